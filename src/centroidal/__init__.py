@@ -1,0 +1,34 @@
+"""Fast, exact k-means clustering.
+
+Names load on first use, so that `kmeans` and `--help` do not pay for importing scikit-learn or Polars.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from centroidal.engine.fit import kmeans as kmeans
+    from centroidal.engine.result import KMeansResult as KMeansResult
+    from centroidal.errors import FewerClustersWarning as FewerClustersWarning
+    from centroidal.errors import InputError as InputError
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "FewerClustersWarning": "errors",
+    "InputError": "errors",
+    "KMeansResult": "engine.result",
+    "kmeans": "engine.fit",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

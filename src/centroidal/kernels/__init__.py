@@ -1,0 +1,1 @@
+"""Vectors, threads and compiled loops. Arrays in, arrays out."""

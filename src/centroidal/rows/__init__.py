@@ -1,0 +1,1 @@
+"""Where rows live, and the few requests that the engine makes of them."""

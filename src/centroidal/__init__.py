@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
+    from centroidal.estimators.storage import load as load
 
 __version__ = "0.1.0"
 
@@ -19,6 +20,7 @@ _HOMES = {
     "InputError": "errors",
     "KMeansResult": "engine.result",
     "kmeans": "engine.fit",
+    "load": "estimators.storage",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,93 @@
+"""Model files: versioned plain JSON, described in docs/model-format.md. Opening one never runs code from it."""
+
+import hashlib
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.files import StrPath, atomic_write
+
+FORMAT = "centroidal-model"
+VERSION = 1
+
+# A file picks from this table, so it can never name a module to import.
+_CLASSES = {
+    "kmeans": ("centroidal.estimators.kmeans", "KMeans"),
+    "segmentation": ("centroidal.tables.segmentation", "Segmentation"),
+}
+# What reading well-formed JSON of the wrong structure can raise.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+def load(path: StrPath) -> Any:
+    """Open a model written by its `save` method, or by `centroidal fit`."""
+    kind, body = read_model(path)
+    if kind not in _CLASSES:
+        raise InputError(f"{path} holds an unknown kind of model, {kind!r}. A newer Centroidal may open it.")
+    module, name = _CLASSES[kind]
+    model_class = getattr(import_module(module), name)
+    try:
+        return model_class.from_saved(body)
+    except _MALFORMED as error:
+        raise _damaged(path, f"it lacks {error}" if isinstance(error, KeyError) else str(error)) from error
+
+
+def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
+    """Write `body`, which holds only JSON's types (see `encode_array`), as a model of that `kind`."""
+    body = json.loads(json.dumps(body, allow_nan=False))  # The checksum must be of what a reader will see.
+    document = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(body), "body": body}
+    with atomic_write(path) as file:
+        file.write(json.dumps(document).encode() + b"\n")
+
+
+def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:
+    """The kind and the body of a model file, after checking its version and its checksum."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a Centroidal model: it is not valid JSON.") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a Centroidal model. Give a file written by `save` or `centroidal fit`.")
+
+    version, kind, body = (document.get(key) for key in ("version", "kind", "body"))
+    if type(version) is not int or version < 1:
+        raise _damaged(path, "it has no valid version")
+    if version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, newer than this release reads ({VERSION}). Upgrade Centroidal."
+        )
+    if not isinstance(kind, str) or not isinstance(body, dict):
+        raise _damaged(path, "it lacks its kind or its body")
+    if document.get("sha256") != _checksum(body):
+        raise _damaged(path, "its contents do not match its checksum")
+    return kind, body
+
+
+def encode_array(array: np.ndarray) -> dict[str, Any]:
+    """A numeric array in JSON's types. Python prints floats with enough digits to get every bit back."""
+    values = array.ravel().tolist()
+    for index in np.flatnonzero(~np.isfinite(array)):
+        values[index] = str(values[index])  # JSON has no NaN or infinity.
+    return {"dtype": array.dtype.name, "shape": list(array.shape), "values": values}
+
+
+def decode_array(encoded: dict[str, Any]) -> np.ndarray:
+    """The array that `encode_array` was given."""
+    dtype = np.dtype(encoded["dtype"])
+    if dtype.kind not in "biuf":
+        raise InputError(f"an array has the type {dtype}, which is not numeric")
+    return np.array(encoded["values"], dtype=dtype).reshape(encoded["shape"])
+
+
+def _checksum(body: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(body, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _damaged(path: StrPath, reason: str) -> InputError:
+    return InputError(f"{path} is damaged: {reason.rstrip('.')}. Restore it from a copy, or fit and save again.")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
+    from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.storage import load as load
 
 __version__ = "0.1.0"
@@ -18,6 +19,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "FewerClustersWarning": "errors",
     "InputError": "errors",
+    "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
     "kmeans": "engine.fit",
     "load": "estimators.storage",

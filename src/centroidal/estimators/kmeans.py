@@ -1,0 +1,172 @@
+"""`KMeans`: the engine's `kmeans` behind scikit-learn's estimator protocol."""
+
+from contextlib import nullcontext
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal import progress
+from centroidal.engine.fit import kmeans
+from centroidal.errors import InputError
+from centroidal.estimators.base import CenterModel
+from centroidal.estimators.state import decode_values, describe
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
+from centroidal.rows.checks import as_matrix
+
+# `labels_` is not among them: it describes the training rows, and would make a file grow with them.
+_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
+
+
+class KMeans(CenterModel):
+    """K-means clustering, with the arguments and attributes of scikit-learn's class.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters, k.
+    init : str, array of shape (k, d), or callable
+        "k-means++" (greedy), "plain-k-means++", "random" (rows), "box" (points in the data's bounding box), the
+        starting centres, or a function `(X, k, random_state)` that returns them.
+    n_init : int or "auto"
+        How many fits to make. The one of lowest inertia is kept.
+    max_iter : int
+        The most Lloyd passes in one run.
+    tol : float
+        Stop when the centres' summed squared shift is at most `tol` times the columns' mean variance.
+    algorithm : str
+        How a pass is computed. It changes the time, never the result.
+    random_state : int, RandomState, Generator or None
+        The seed. None gives another result each time.
+    effort : str
+        How hard to look for a low inertia. "plain" is the textbook method.
+    on_empty : "reseed" or "drop"
+        Whether a cluster that loses all its rows restarts at the farthest row, or is removed.
+    n_threads : int or None
+        None takes the cores that the process may use.
+    inertia_tol : float
+        Stop when a pass lowers the inertia by less than this share of it.
+    verbose : int
+        If not zero, print the fit's progress.
+    copy_x : bool
+        Accepted for scikit-learn's sake. The input is never changed, whatever its value.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (k, d)
+    labels_ : ndarray of shape (n,)
+    inertia_ : float
+    sizes_ : ndarray of shape (k,)
+    n_iter_ : int
+    converged_ : bool
+    stop_reason_ : str
+    history_ : ndarray of shape (n_iter_,)
+        Each as in `KMeansResult`.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (d,)
+        Only after a fit on a data frame whose column names are strings.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "auto",
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        effort: str = "auto",
+        on_empty: str = "reseed",
+        n_threads: int | None = None,
+        inertia_tol: float = 0.0,
+        verbose: int = 0,
+        copy_x: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.random_state = random_state
+        self.effort = effort
+        self.on_empty = on_empty
+        self.n_threads = n_threads
+        self.inertia_tol = inertia_tol
+        self.verbose = verbose
+        self.copy_x = copy_x
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+        with progress.watch(_print_event) if self.verbose else nullcontext():
+            result = kmeans(
+                X,
+                self.n_clusters,
+                sample_weight=sample_weight,
+                init=self.init,
+                n_init=self.n_init,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                inertia_tol=self.inertia_tol,
+                algorithm=self.algorithm,
+                effort=self.effort,
+                on_empty=self.on_empty,
+                random_state=self.random_state,
+                n_threads=self.n_threads,
+            )
+        # The names are recorded last, so that a failed fit leaves an earlier model whole.
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_ = result.centers
+        self.labels_ = result.labels
+        self.inertia_ = result.inertia
+        self.sizes_ = result.sizes
+        self.n_iter_ = result.n_iter
+        self.converged_ = result.converged
+        self.stop_reason_ = result.stop_reason
+        self.history_ = result.history
+        return self
+
+    @classmethod
+    def from_centers(cls, centers: ArrayLike, **parameters: Any) -> Self:
+        """A model that predicts with `centers`, of shape (k, d), in their order. A later `fit` starts from them."""
+        matrix = as_matrix(centers)
+        if not np.isfinite(matrix).all():
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
+            raise InputError(f"The centres hold {matrix[row, column]} at row {row}, column {column}: give numbers.")
+        model = cls(len(matrix), init=matrix.copy(), **parameters)
+        validate_data(model, centers, skip_check_array=True)
+        model.cluster_centers_ = matrix.copy()
+        return model
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON, which `centroidal.load` opens in this and every later release."""
+        write_model(path, "kmeans", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        """The body of this model's file, in JSON's types."""
+        check_is_fitted(self)
+        return describe(self, _SAVED)
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        """The model whose `to_saved` gave `body`."""
+        fitted = decode_values(body["fitted"])
+        model = cls.from_centers(fitted["cluster_centers_"]).set_params(init="k-means++")
+        model.set_params(**decode_values(body["parameters"]))
+        for name in fitted.keys() & _SAVED:
+            setattr(model, name, fitted[name])
+        if (names := body["feature_names"]) is not None:
+            if len(names) != model.n_features_in_:
+                raise InputError(f"it has {len(names)} feature names for {model.n_features_in_} columns")
+            model.feature_names_in_ = np.array(names, dtype=object)
+        return model
+
+
+def _print_event(event: progress.Event) -> None:
+    steps = "" if event.total is None else f" {event.done}/{event.total}"
+    inertia = "" if event.inertia is None else f", inertia {event.inertia:.8g}"
+    print(f"{event.stage}{steps}{inertia}", flush=True)

@@ -1,0 +1,105 @@
+"""Lloyd's algorithm (1982): the one driver. How a pass is computed lies behind `Partition`."""
+
+from typing import Protocol
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.options import LloydOptions
+from centroidal.engine.result import KMeansResult, StopReason
+
+
+class Partition(Protocol):
+    """Rows, wherever they live, and the cluster that each is in."""
+
+    @property
+    def labels(self) -> np.ndarray: ...
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each cluster's total weight."""
+
+    @property
+    def n_distances(self) -> int: ...
+
+    def assign(self, centers: np.ndarray) -> int:
+        """Put each row with its nearest centre, and return how many of positive weight moved."""
+
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
+        """The clusters' means, and the inertia about them."""
+
+    def inertia(self, centers: np.ndarray) -> float: ...
+
+    def has_empty(self) -> bool: ...
+
+    def reseed(self, centers: np.ndarray) -> None:
+        """Move far rows into empty clusters, for as long as there are rows to spare."""
+
+    def drop_empty(self, centers: np.ndarray) -> np.ndarray:
+        """Renumber the clusters without the empty ones, and return the centres that are left."""
+
+
+def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> KMeansResult:
+    """Iterate from `centers`. `tol` and `n_iter` mean what they do in scikit-learn."""
+    history: list[float] = []
+    trail = [centers]
+    reason: StopReason | None = None
+    least_shift = 0.0
+    while reason is None:
+        moved = partition.assign(centers)
+        repaired = partition.has_empty()
+        previous = _repair(partition, centers, options.on_empty) if repaired else centers
+        centers, inertia = partition.update(previous)
+
+        if not history and options.tol:
+            least_shift = options.tol * _mean_variance(partition.weights, centers, inertia)
+        if not moved and not repaired:
+            reason = "labels"
+        elif np.square(np.subtract(centers, previous, dtype=np.float64)).sum() <= least_shift:
+            reason = "shift"
+        elif history and options.inertia_tol and history[-1] - inertia <= options.inertia_tol * history[-1]:
+            reason = "inertia"
+        elif len(history) + 1 == options.max_iter:
+            reason = "max_iter"
+
+        history.append(inertia)
+        if options.record_centers:
+            trail.append(centers)
+        progress.report("passes", len(history), options.max_iter, inertia)
+
+    if reason != "labels" or not np.array_equal(centers, previous):
+        centers = settle(partition, centers, options.on_empty)
+    return KMeansResult(
+        centers=centers,
+        inertia=partition.inertia(centers),
+        labels=partition.labels,
+        sizes=partition.weights.copy(),
+        n_iter=len(history),
+        stop_reason=reason,
+        history=np.array(history),
+        center_history=tuple(trail) if options.record_centers else None,
+        n_distances=partition.n_distances,
+    )
+
+
+def settle(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndarray:
+    """A last assignment, so that labels belong to the centres. Each repair lowers the inertia, so they come to an end."""
+    partition.assign(centers)
+    while partition.has_empty():
+        centers, _ = partition.update(_repair(partition, centers, on_empty))
+        partition.assign(centers)
+    return centers
+
+
+def _repair(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndarray:
+    if on_empty == "reseed":
+        partition.reseed(centers)
+    return partition.drop_empty(centers) if partition.has_empty() else centers
+
+
+def _mean_variance(weights: np.ndarray, means: np.ndarray, inertia: float) -> float:
+    """The columns' mean variance. The total sum of squares is that within clusters plus that between them."""
+    offsets = means.astype(np.float64) - means[0]
+    offsets -= np.average(offsets, axis=0, weights=weights)
+    between = (np.square(offsets).sum(axis=1) * weights).sum()
+    return float((inertia + between) / weights.sum() / means.shape[1])

@@ -1,0 +1,58 @@
+"""The options of a fit, checked once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels.threads import MAX_THREADS, default_threads
+
+ALGORITHMS = ("auto", "lloyd", "elkan")
+EFFORTS = ("auto", "plain")
+SEEDINGS = ("k-means++", "plain-k-means++", "random", "box")
+ON_EMPTY = ("reseed", "drop")
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def thread_count(n_threads: Any) -> int:
+    return default_threads() if n_threads is None else min(whole_number("n_threads", n_threads), MAX_THREADS)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(whole_number("random_state", random_state, least=0))
+
+
+@dataclass(frozen=True)
+class LloydOptions:
+    max_iter: int = 300
+    tol: float = 1e-4
+    inertia_tol: float = 0.0
+    algorithm: str = "auto"
+    on_empty: str = "reseed"
+    record_centers: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number("max_iter", self.max_iter)
+        one_of("algorithm", self.algorithm, ALGORITHMS)
+        one_of("on_empty", self.on_empty, ON_EMPTY)
+        for name, value in (("tol", self.tol), ("inertia_tol", self.inertia_tol)):
+            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+                raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")

@@ -1,0 +1,88 @@
+"""How one pass is computed on rows in memory: an assignment step, and a ledger that follows its labels."""
+
+from functools import partial
+
+import numpy as np
+
+from centroidal.engine.ledger import Ledger
+from centroidal.engine.steps.choice import choose_step
+from centroidal.kernels import nearest
+from centroidal.rows.dense import DenseRows
+
+
+class DensePartition:
+    """The `lloyd.Partition` of dense rows."""
+
+    def __init__(self, rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int) -> None:
+        self._rows, self._algorithm, self._passes = rows, algorithm, passes
+        self._earlier_distances = 0
+        self.has_ties = False
+        self._begin(centers)
+
+    def _begin(self, centers: np.ndarray) -> None:
+        self._step = choose_step(self._rows, centers, self._algorithm, self._passes)
+        self._ledger = Ledger(self._rows, centers)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._ledger.labels
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._ledger.weights
+
+    @property
+    def n_distances(self) -> int:
+        return self._earlier_distances + self._step.n_distances
+
+    def assign(self, centers: np.ndarray) -> int:
+        step, ledger = self._step, self._ledger
+        ties = step.lens.count(nearest.TIED)
+        if ledger.spans:
+            step.assign(centers, ledger.spans, partial(ledger.record_span, step.labels))
+            moved = ledger.close()
+        else:
+            step.assign(centers)
+            moved = ledger.record(step.labels)
+        self.has_ties = step.lens.count(nearest.TIED) != ties
+        return moved
+
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
+        means = centers.copy()
+        return means, self._ledger.cost(means, recenter=True)
+
+    def inertia(self, centers: np.ndarray) -> float:
+        return self._ledger.cost(centers)
+
+    def has_empty(self) -> bool:
+        return not self._ledger.counts.all()
+
+    def reseed(self, centers: np.ndarray) -> None:
+        """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""
+        rows, labels, counts = self._rows, self.labels.copy(), self._ledger.counts.copy()
+        empty = np.flatnonzero(counts == 0).tolist()[::-1]
+        costs = rows.costs(centers, labels)
+        if rows.weights is not None:
+            costs[rows.weights == 0] = 0
+        pool_size = 4 * len(empty)
+        while empty and costs.any():
+            least = np.partition(costs, -pool_size)[-pool_size] if pool_size < len(costs) else 0.0
+            pool = rows.distinct(np.flatnonzero((costs >= least) & (costs > 0)))
+            copies, homes = np.bincount(pool.groups), labels[pool.leaders]
+            for group in np.argsort(-costs[pool.leaders], kind="stable"):
+                if empty and counts[homes[group]] > copies[group]:
+                    counts[homes[group]] -= copies[group]
+                    homes[group] = empty.pop()
+            labels[pool.members] = homes[pool.groups]
+            costs[pool.members] = 0
+            pool_size *= 8
+        self._ledger.record(labels)
+
+    def drop_empty(self, centers: np.ndarray) -> np.ndarray:
+        kept = self._ledger.counts > 0
+        labels = np.maximum(np.cumsum(kept, dtype=np.int32) - 1, 0)[self.labels]
+        self._earlier_distances = self.n_distances
+        del self._step, self._ledger
+        self._begin(centers[kept])
+        self._ledger.record(labels)
+        return centers[kept]

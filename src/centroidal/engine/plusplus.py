@@ -1,0 +1,46 @@
+"""k-means++ on a cloud: each new seed is drawn in proportion to its squared distance from the seeds so far."""
+
+from math import log
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.cloud import Cloud
+from centroidal.kernels import threads
+from centroidal.kernels.host import TILE, UNROLL
+from centroidal.kernels.seeding import add_seeds
+from centroidal.kernels.tiles import aligned, padded
+
+
+def greedy_trials(k: int) -> int:
+    """The customary 2 + ln k, to the nearest number that the kernel tries at the price of one."""
+    return UNROLL * max(1, round((2 + log(k)) / UNROLL))
+
+
+def more_seeds(cloud: Cloud, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
+    size, slots, dtype = len(cloud.weights), padded(n_trials, UNROLL), cloud.points.dtype
+    space = (
+        np.empty(size // TILE),
+        np.empty(slots, np.int32),
+        aligned(slots * TILE, dtype),
+        aligned(slots * size, dtype),
+    )
+    shares, seeds = rng.random((count, n_trials)), np.empty(count, np.int32)
+    for start, stop in threads.split(count, 4 * slots * cloud.tiles.size):
+        add_seeds(cloud.points, cloud.tiles, cloud.weights, costs, shares[start:stop], *space, seeds[start:stop])
+        if stop - start < count:
+            progress.report("seeding", stop, count)
+    return seeds
+
+
+def plus_plus(cloud: Cloud, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
+    """The numbers of k points. The first is drawn by weight alone."""
+    n = len(cloud.points)
+    running = np.cumsum(cloud.weights[:n], dtype=np.float64)
+    first = np.searchsorted(running[:-1], rng.random() * running[-1], side="right")
+    offsets = cloud.points - cloud.points[first]
+    costs = aligned(len(cloud.weights), cloud.points.dtype)
+    costs[:n] = np.einsum("ij,ij->i", offsets, offsets)
+    del offsets
+    return np.append(first, more_seeds(cloud, costs, k - 1, n_trials, rng))

@@ -1,0 +1,1 @@
+"""Assignment steps. All give the same labels; they differ in the work that they avoid."""

@@ -1,0 +1,74 @@
+"""Finding identical rows, and an order of rows that depends on their content alone."""
+
+import numpy as np
+
+from centroidal.kernels.compiler import inline, kernel
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_GOLDEN = 0.6180339887498949
+
+
+@inline
+def scramble(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> _HALF)) * _ODD
+    word = (word ^ (word >> _HALF)) * _ODD
+    return word ^ (word >> _HALF)
+
+
+@kernel
+def hash_rows(X: np.ndarray, rows: np.ndarray, start: int, stop: int, hashes: np.ndarray) -> None:
+    """Hash the values of `X[rows]`, so that neither the float type nor the sign of a zero matters."""
+    for at in range(start, stop):
+        i = np.uintp(rows[at])
+        total = np.uint64(0)
+        for f in range(X.shape[1]):
+            total += scramble(np.float64(X[i, f] + 0.0).view(np.uint64) + np.uint64(f + 1) * _ODD)
+        hashes[at] = scramble(total)
+
+
+@inline
+def _compare(X: np.ndarray, a: int, b: int) -> int:
+    for f in range(X.shape[1]):
+        if X[a, f] != X[b, f]:
+            return -1 if X[a, f] < X[b, f] else 1
+    return 0
+
+
+@kernel
+def group_rows(
+    X: np.ndarray, rows: np.ndarray, keys: np.ndarray, place_bits: int, groups: np.ndarray, leaders: np.ndarray
+) -> int:
+    """Number the distinct rows of `X[rows]`, and return how many there are.
+
+    `keys` are sorted, and hold a hash above `place_bits` bits of a place in `rows`. Each place gets its number in
+    `groups`, and each number its first place in `leaders`. Rows that share a hash are told apart by their values.
+    """
+    shift = np.uint64(place_bits)
+    mask = (np.uint64(1) << shift) - np.uint64(1)
+    count = first_of_hash = 0
+    for at in range(len(keys)):
+        place = keys[at] & mask
+        if at and keys[at] >> shift != keys[at - 1] >> shift:
+            first_of_hash = count
+        group = first_of_hash
+        while group < count and _compare(X, rows[leaders[group]], rows[place]):
+            group += 1
+        if group == count:
+            leaders[count] = place
+            count += 1
+        groups[place] = group
+    return count
+
+
+@kernel
+def slant(X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Where `X[rows]` fall along a fixed oblique line. Their order there survives a shift or a change of unit."""
+    for at in range(len(rows)):
+        total, weight = 0.0, 0.0
+        for f in range(X.shape[1]):
+            weight = weight * weight + _GOLDEN
+            weight -= np.floor(weight)
+            weight += 1.0
+            total += weight * X[rows[at], f]
+        out[at] = total

@@ -1,0 +1,83 @@
+"""A plain thread pool for serial kernels. OpenMP and `prange` hang after `fork` and abort under concurrent callers."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from functools import cache
+from itertools import count
+from math import ceil
+from pathlib import Path
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+MAX_THREADS = 512
+
+# Work is counted in multiply-adds. The least is worth a hand-over to a thread; the most keeps Ctrl-C prompt.
+_LEAST_WORK = 1 << 22
+_MOST_WORK = 1 << 31
+_SPANS_WANTED = 32
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="centroidal")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@cache
+def container_cpus(root: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPU quota of a version 2 or version 1 control group, rounded up."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no such group, or the quota "max"
+            quota, period = (int(word) for name in names for word in (root / name).read_text().split())
+            if quota > 0:
+                return ceil(quota / period)
+    return MAX_THREADS
+
+
+def default_threads() -> int:
+    """The least of the CPU affinity, the container's quota and OMP_NUM_THREADS."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        limits.append(int(outermost))
+    return min(*limits, container_cpus())
+
+
+def split(total: int, work_each: float, multiple: int = 1) -> list[tuple[int, int]]:
+    """Cut `total` items into (start, stop) spans. The cut ignores the thread count, so results do too."""
+    work = min(max(total * work_each / _SPANS_WANTED, _LEAST_WORK), _MOST_WORK)
+    size = ceil(work / work_each / multiple) * multiple
+    return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def run(task: Callable[..., Result], spans: list[tuple[int, int]], threads: int) -> list[Result]:
+    """`task(start, stop)` for every span, on the caller's thread and `threads - 1` others; results in order."""
+    if threads == 1 or len(spans) <= 1:
+        return [task(*span) for span in spans]
+    results: list[Any] = [None] * len(spans)
+    tickets = count()
+    stopped = False
+
+    def work() -> None:
+        while not stopped and (ticket := next(tickets)) < len(spans):
+            results[ticket] = task(*spans[ticket])
+
+    helpers: list[Future[None]] = []
+    try:
+        with suppress(RuntimeError):  # no new threads at interpreter shutdown: the caller works alone
+            for _ in range(min(threads, len(spans)) - 1):
+                helpers.append(_pool().submit(copy_context().run, work))
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stopped = True
+    return results

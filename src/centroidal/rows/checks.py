@@ -1,0 +1,121 @@
+"""Turning what users pass into arrays, with errors that name the place of a fault."""
+
+import sys
+from math import isfinite
+from typing import Any, NoReturn
+
+import numpy as np
+
+from centroidal.errors import InputError, InputTypeError
+from centroidal.kernels import threads
+from centroidal.kernels.columns import largest_magnitude
+from centroidal.kernels.compiler import read_only
+
+MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
+MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing
+# Within these, squares and their weighted sums neither overflow nor vanish in float64.
+LARGEST_VALUE, SMALLEST_VALUE = 1e100, 1e-100
+LARGEST_WEIGHT, SMALLEST_WEIGHT = 1e50, 1e-50
+
+
+def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> str:
+    if len(index) != 2:
+        return f"{name} at position {', '.join(map(str, index))}"
+    column = index[1] if columns is None else repr(list(columns)[index[1]])
+    return f"{name} at row {index[0]}, column {column}"
+
+
+def _refuse_cell(array: np.ndarray, name: str, columns: Any) -> NoReturn:
+    for index, cell in np.ndenumerate(array):
+        try:
+            if isinstance(cell, str | bytes):
+                raise ValueError(f"{str(cell)[:40]!r} is text")
+            float(cell)
+        except (TypeError, ValueError, OverflowError) as error:
+            message = f"{_place(name, index, columns)} is not a number: {error}. Convert it, or leave the column out."
+            raise (InputTypeError if isinstance(error, TypeError) else InputError)(message) from None
+    raise InputTypeError(f"{name} holds values of type {array.dtype}, not numbers. Convert them first.")
+
+
+def as_floats(values: Any, name: str) -> np.ndarray:
+    """A C-ordered array of float32 if it was that, or else of float64."""
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(values):
+        raise InputTypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray().")
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The rows of {name} differ in length. Give every row the same columns.") from error
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: split {name} into real and imaginary columns.")
+    columns = getattr(values, "columns", None)
+    if array.dtype.kind in "US":
+        _refuse_cell(np.asarray(values, dtype=object), name, columns)
+    if array.dtype.kind not in "biufO":
+        _refuse_cell(np.empty(0, array.dtype), name, columns)
+    single = array.dtype.kind == "f" and array.dtype.itemsize == 4
+    try:
+        return np.require(array, np.float32 if single else np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    except (TypeError, ValueError, OverflowError):
+        _refuse_cell(array, name, columns)
+
+
+def as_matrix(X: Any, name: str = "X") -> np.ndarray:
+    """Read-only rows of floats, copied only if they must be. Their values are not looked at."""
+    matrix = as_floats(X, name)
+    if matrix.ndim != 2:
+        raise InputError(
+            f"{name} must be a 2D array of rows by columns, but its shape is {matrix.shape}. Reshape your data, "
+            f"with {name}.reshape(-1, 1) for one column or {name}.reshape(1, -1) for one row."
+        )
+    n, d = matrix.shape
+    if n == 0:
+        raise InputError(f"{name} has no rows: 0 sample(s) (shape={matrix.shape}) while a minimum of 1 is required.")
+    if d == 0:
+        raise InputError(
+            f"{name} has no columns: 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    if n > MAX_ROWS or d > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {n:,} rows and {d:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}. Use fewer."
+        )
+    return read_only(matrix)
+
+
+def check_values(matrix: np.ndarray, name: str = "X", n_threads: int = 1, columns: Any = None) -> float:
+    """Refuse NaN, infinity and values too large to square. Returns the largest magnitude."""
+    spans = threads.split(matrix.size, 16)
+    peaks = threads.run(lambda start, stop: largest_magnitude(matrix, start, stop), spans, n_threads)
+    for (start, stop), peak in zip(spans, peaks, strict=True):
+        if not peak <= LARGEST_VALUE:
+            cells = matrix.ravel()[start:stop].astype(np.float64)
+            first = int(np.argmin(np.abs(cells) <= LARGEST_VALUE))
+            value, place = cells[first], _place(name, divmod(start + first, matrix.shape[1]), columns)
+            if isfinite(value):
+                raise InputError(f"{place} is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
+            raise InputError(f"{place} is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")
+    return max(peaks)
+
+
+def as_weights(sample_weight: Any, n: int) -> np.ndarray | None:
+    """One float64 weight for each of `n` rows, or None if none are given."""
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of the {n} rows.")
+    usable = (weights == 0) | ((weights >= SMALLEST_WEIGHT) & (weights <= LARGEST_WEIGHT))
+    if not usable.all():
+        row = int(np.argmin(usable))
+        value = "NaN" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise InputError(
+            f"sample_weight at row {row} is {value}. A weight must be finite and not negative: zero, or between "
+            f"{SMALLEST_WEIGHT:g} and {LARGEST_WEIGHT:g}."
+        )
+    if not weights.any():
+        raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
+    return read_only(weights)

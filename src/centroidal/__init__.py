@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.storage import load as load
+    from centroidal.tables.reading import TableWarning as TableWarning
+    from centroidal.tables.reading import read_table as read_table
+    from centroidal.tables.segmentation import segment as segment
 
 __version__ = "0.1.0"
 
@@ -21,8 +24,11 @@ _HOMES = {
     "InputError": "errors",
     "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
+    "TableWarning": "tables.reading",
     "kmeans": "engine.fit",
     "load": "estimators.storage",
+    "read_table": "tables.reading",
+    "segment": "tables.segmentation",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,23 @@
+"""centroidal demo"""
+
+from importlib.resources import as_file, files
+
+from centroidal.cli import options
+from centroidal.cli.display import say
+from centroidal.cli.fit import fit
+
+_COLUMNS = "bill_length_mm,bill_depth_mm"
+
+
+def demo(out: options.OutFolder = None, force: options.Force = False, as_json: options.AsJson = False) -> None:
+    """Cluster the Palmer penguins by the shape of their bills."""
+    if not as_json:
+        say(
+            "Can the shape of its bill tell a penguin's species? 344 birds from Palmer Station, Antarctica.",
+            "Data: Kristen Gorman and Palmer Station LTER, published by Horst, Hill and Gorman (CC0).",
+            "",
+            f"$ centroidal fit penguins.csv --columns {_COLUMNS} -k 3 --truth species",
+            "",
+        )
+    with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
+        fit(penguins, 3, columns=[_COLUMNS], truth="species", out=out, force=force, as_json=as_json)

@@ -1,0 +1,37 @@
+"""The `centroidal` command. Commands import the library when they run, so that --help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from centroidal import __version__
+from centroidal.cli.demo import demo
+from centroidal.cli.fit import fit
+from centroidal.cli.predict import predict
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(fit)
+app.command()(predict)
+app.command()(demo)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"centroidal {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Find clusters in a table with k-means. To see it work, run: centroidal demo"""
+
+
+def main() -> None:
+    # A name that the terminal's encoding lacks must not fail a finished fit.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="centroidal")

@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or other text table, Parquet or .npy file.")]
+OutFolder = Annotated[
+    Path | None, typer.Option("-o", "--out", metavar="DIR", help="Folder for the results. Default: a fresh name.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier results. An input is never replaced.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only the summary, as JSON.")]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use. Default: all available.")]
+
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Text encoding, such as cp1250. Default: detected.")]
+Separator = Annotated[str | None, typer.Option(metavar="CHAR", help="One character, tab or space. Default: detected.")]
+HeaderRow = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Row that names the columns; 0 for none. Default: detected.")
+]
+FooterRows = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Rows at the end that are not data. Default: detected.")
+]
+Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="Decimal mark. Default: detected.")]

@@ -1,0 +1,237 @@
+"""What a column's cells mean. The whole column decides, so a few odd cells cannot change its kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from centroidal.tables.categories import MAX_CATEGORIES, clean_text, merge_spellings
+from centroidal.tables.dates import parse_dates
+from centroidal.tables.missing import MISSING_VALUE, without_missing
+from centroidal.tables.numbers import currencies, is_number, parse_numbers, reads_either_way, undecorated
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.wording import counted, listed, quoted
+
+Kind = Literal["number", "date", "category", "text", "code", "empty", "other"]
+
+_SAMPLE = 1000
+_LARGEST_EXACT_WHOLE = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    """Typed values, null where missing.
+
+    `notes` say what was repaired. `doubt` says why the values cannot be trusted; it is raised only if the column is
+    used, so that an ambiguous column does not stop work on the others.
+    """
+
+    kind: Kind
+    values: pl.Series
+    notes: list[str] = field(default_factory=list)
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the file says about a column.
+
+    `decimal_for(mark)` gives the decimal mark for a column whose only clue is a cell such as 1.234 or 1,234, or None.
+    """
+
+    options: ReadOptions
+    row_numbers: pl.Series
+    decimal_for: Callable[[str], str | None]
+
+    def first(self, cells: pl.Series, where: pl.Series) -> str:
+        at = where.arg_true()[0]
+        return f"{quoted(cells[at])} in row {self.row_numbers[at]}"
+
+
+def interpret(cells: pl.Series, context: Context, as_number: bool = False) -> Column:
+    """Type one column. With `as_number`, codes such as 007 and columns with many bad cells are numbers too."""
+    dtype = cells.dtype
+    if cells.null_count() == len(cells):
+        return Column("empty", cells)
+    if dtype.is_numeric() or (as_number and dtype == pl.Boolean):
+        return _stored_numbers(cells, context)
+    if dtype in (pl.Date, pl.Datetime):
+        return Column("date", cells)
+    if dtype == pl.Boolean:
+        return Column("category", cells)
+    if dtype in (pl.Categorical, pl.Enum) and not as_number:
+        return as_words(cells.cast(pl.String), [])
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return Column("other", cells)
+    return _written(cells.cast(pl.String), context, as_number)
+
+
+def _stored_numbers(cells: pl.Series, context: Context) -> Column:
+    if cells.dtype.is_integer():
+        return Column("number", cells)
+    values = cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)
+    notes = _bad_cells(cells, values.is_infinite(), "finite numbers", context)
+    if not values.is_finite().all():
+        values = values.set(~values.is_finite().fill_null(True), None)
+    return Column("empty" if values.null_count() == len(values) else "number", values, notes)
+
+
+def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
+    # Most cells of most files are plain numbers, which a cast reads many times faster than patterns can.
+    plain = cells.cast(pl.Float64, strict=False)
+    is_plain = plain.is_finite().fill_null(False)
+    others = without_missing(cells.filter(~is_plain), MISSING_VALUE).drop_nulls()
+    n_present = int(is_plain.sum()) + len(others)
+    if n_present == 0:
+        column = as_words(cells, [])
+        return Column("empty", column.values) if column.values.null_count() == len(cells) else column
+
+    sample = others.sample(min(len(others), _SAMPLE), seed=0)
+    has_dressed_numbers = bool(is_number(others if is_plain.any() or as_number else sample).any())
+    notes = []
+    if is_plain.any() or has_dressed_numbers:
+        if not as_number and _is_code(cells.filter(is_plain), len(others)):
+            return Column("code", clean_text(cells))
+        if has_dressed_numbers or context.options.decimal == "," or _only_clue_is_a_point(cells.filter(is_plain)):
+            values, doubt = _dressed_numbers(without_missing(cells, MISSING_VALUE), context)
+        else:
+            values, doubt = _plain_numbers(cells, plain, is_plain), None
+        n_good = len(values) - values.null_count()
+        if n_good == n_present:
+            return Column("number", values, doubt=doubt)
+        is_bad = values.is_null() & without_missing(cells, MISSING_VALUE).is_not_null()
+        if _is_nearly_all(n_good, n_present) or (as_number and 2 * n_good >= n_present):
+            return Column("number", values, _bad_cells(cells, is_bad, "numbers", context), doubt)
+        if 2 * n_good >= n_present:
+            notes.append(
+                f"Column {quoted(cells.name)} is read as text: {n_present - n_good:,} of its {n_present:,} values are"
+                f" not numbers, such as {context.first(cells, is_bad)}. Name it in --columns to use its numbers."
+            )
+    if any(2 * parse_dates(sample, order).count() > len(sample) for order in ("dmy", "mdy")):
+        dates = _dates(cells, context)
+        if _is_nearly_all(dates.values.count(), n_present):
+            return dates
+    return as_words(cells, notes)
+
+
+def _is_nearly_all(n_good: int, n_present: int) -> bool:
+    n_bad = n_present - n_good
+    return n_good > n_bad and n_bad <= max(3, n_present // 10)
+
+
+def _is_code(digits: pl.Series, n_others: int) -> bool:
+    """Digits of one length with leading zeros (00021, 02134), or too many digits for a quantity."""
+    if len(digits) <= n_others or not digits.head(_SAMPLE).str.contains("^[0-9]{3,}$").all():
+        return False
+    lengths = digits.str.len_bytes()
+    if (lengths > 19).all():
+        return True
+    is_padded = digits.str.contains("^0[0-9]+$")
+    return bool(is_padded.any() and (lengths.n_unique() == 1 or 10 * is_padded.sum() >= len(digits)))
+
+
+def _only_clue_is_a_point(numbers: pl.Series) -> bool:
+    """Whether there are points, and each of them could be grouping thousands."""
+    for cells in (numbers.head(_SAMPLE), numbers):
+        pointed = cells.filter(cells.str.contains(".", literal=True))
+        if not reads_either_way(pointed).all():
+            return False
+    return len(pointed) > 0
+
+
+def _plain_numbers(cells: pl.Series, plain: pl.Series, is_plain: pl.Series) -> pl.Series:
+    if not cells.head(_SAMPLE).filter(is_plain.head(_SAMPLE)).str.contains(".", literal=True).any():
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.count() == is_plain.sum():
+            return whole
+    return plain if plain.count() == is_plain.sum() else plain.set(~is_plain, None)
+
+
+def _dressed_numbers(text: pl.Series, context: Context) -> tuple[pl.Series, str | None]:
+    bare = undecorated(text)
+    decimal, doubt = context.options.decimal, None
+    if decimal:
+        values = parse_numbers(bare, decimal)
+    else:
+        readings = {mark: parse_numbers(bare, mark) for mark in ".,"}
+        open_cells = reads_either_way(bare)
+        decimal = shown_decimal(readings)
+        if decimal is None and open_cells.any():
+            marks = bare.filter(open_cells).str.slice(-4, 1).unique()
+            decimal = context.decimal_for(marks[0]) if len(marks) == 1 else None
+            if decimal is None:
+                doubt = (
+                    f"is ambiguous: in {context.first(text, open_cells)}, the mark may start decimals or group"
+                    " thousands. Say which mark starts decimals with --decimal point or --decimal comma."
+                )
+        decimal = decimal or "."
+        # A stray 12,5 among points can mean only one thing.
+        values = readings[decimal].fill_null(readings["," if decimal == "." else "."])
+
+    doubt = doubt or _mixed_units(text, values, context)
+    if not bare.filter(values.is_not_null()).str.contains(f"[{decimal}eE]").any():
+        whole = values.cast(pl.Int64, strict=False)
+        if ((whole == values) & (values.abs() < _LARGEST_EXACT_WHOLE)).all() and whole.count() == values.count():
+            values = whole
+    return values, doubt
+
+
+def shown_decimal(readings: dict[str, pl.Series]) -> str | None:
+    """The decimal mark that a column's cells show, given their values under each mark."""
+    points = (readings["."].is_not_null() & readings[","].is_null()).sum()
+    commas = (readings[","].is_not_null() & readings["."].is_null()).sum()
+    return "." if points > 4 * commas else "," if commas > 4 * points else None
+
+
+def _mixed_units(text: pl.Series, values: pl.Series, context: Context) -> str | None:
+    remedy = "Write them in one unit, or leave the column out with --ignore."
+    signs = currencies(text.filter(values.is_not_null()))
+    if len(signs) > 1:
+        return f"mixes currencies ({listed(signs)}). {remedy}"
+    is_percent = text.str.contains("%", literal=True) & values.is_not_null()
+    is_fraction = ~is_percent & values.abs().is_between(0, 1, closed="none")
+    if is_percent.any() and is_fraction.any():
+        return f"mixes {context.first(text, is_percent)} with {context.first(text, is_fraction)}. {remedy}"
+    return None
+
+
+def _dates(cells: pl.Series, context: Context) -> Column:
+    text = without_missing(cells, MISSING_VALUE)
+    spellings = text.drop_nulls().unique()
+    orders = [context.options.date_order] if context.options.date_order else ["dmy", "mdy"]
+    best, *rival = sorted((parse_dates(spellings, order) for order in orders), key=lambda dates: -dates.count())
+    doubt = None
+    # The order is known only if some cell rules out the other one, and none rules out this one.
+    if rival and (best.count() == rival[0].count() or (best.is_null() & rival[0].is_not_null()).any()):
+        disputed = spellings.filter(best.ne_missing(rival[0]))
+        if len(disputed):
+            doubt = (
+                f"is ambiguous: in {context.first(text, text.is_in(disputed.implode()))}, the day or the month may"
+                " come first. Say which with --date-order dmy or --date-order mdy."
+            )
+    values = text.replace_strict(spellings, best, default=None)
+    return Column("date", values, _bad_cells(cells, values.is_null() & text.is_not_null(), "dates", context), doubt)
+
+
+def as_words(cells: pl.Series, notes: list[str]) -> Column:
+    text = clean_text(cells)
+    n_distinct = text.drop_nulls().n_unique()
+    if n_distinct <= MAX_CATEGORIES:
+        merged, respelled = merge_spellings(text)
+        if n_distinct - len(respelled) <= max(10, text.count() // 2):
+            if respelled:
+                changes = [f"{quoted(stray)} as {quoted(usual)}" for stray, usual in respelled.items()]
+                notes = [*notes, f"Column {quoted(cells.name)}: read {listed(changes, 3)}."]
+            return Column("category", merged, notes)
+    is_code = n_distinct == text.count() and not text.str.contains(" ", literal=True).any()
+    return Column("code" if is_code else "text", text, notes)
+
+
+def _bad_cells(cells: pl.Series, is_bad: pl.Series, expected: str, context: Context) -> list[str]:
+    if not is_bad.any():
+        return []
+    return [
+        f"Column {quoted(cells.name)} should hold {expected}: took {counted(int(is_bad.sum()), 'other cell')} as"
+        f" missing, starting with {context.first(cells, is_bad)}."
+    ]

@@ -1,0 +1,88 @@
+"""Rows among or below the data that are not data: totals, notes and repeats of the header."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.missing import PADDING
+from centroidal.tables.numbers import is_number, parse_numbers, undecorated
+from centroidal.tables.wording import quoted
+
+_TOTAL = (
+    r"(?i)^\W*(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|gesamtergebnis|average"
+    r"|mean|итого|合計|合计)(?:\W*$|\s*[:(])"
+)
+_NOTE = r"(?i)^(?:#|```|\*|©|\(?\d+ (?:rows?|records?)\b|(?:source|notes?|generated|exported|total|end of)\b)|: "
+_MOST_FOOTER_ROWS = 20
+
+
+def count_footer(cells: pl.DataFrame, row_numbers: pl.Series) -> int:
+    """How many rows at the end are totals or notes."""
+    end = len(cells)
+    while end > max(1, len(cells) - _MOST_FOOTER_ROWS):
+        row = [(cell or "").strip() for cell in cells.row(end - 1)]
+        follows_gap = row_numbers[end - 1] - row_numbers[end - 2] > 1
+        if not (
+            _is_note(row, follows_gap) or _is_total(row, cells.head(end - 1), row_numbers[end - 1], len(cells) - end)
+        ):
+            break
+        end -= 1
+    return len(cells) - end
+
+
+def is_interruption(cells: pl.DataFrame, header: list[str] | None) -> pl.Series:
+    """Subtotals, and the header again where files were joined."""
+    found = pl.nth(0).str.contains(r"(?i)^\s*(?:sub[- ]?total|zwischensumme)\b")
+    if header and not is_number(pl.Series(header)).all():
+        is_repeat = cells.to_series(0).fill_null("").str.strip_chars(PADDING) == header[0].strip()
+        if is_repeat.any():
+            same = (pl.nth(at).fill_null("").str.strip_chars(PADDING) == name.strip() for at, name in enumerate(header))
+            found |= pl.all_horizontal(same)
+    return cells.select(found.fill_null(False)).to_series()
+
+
+def _is_note(row: list[str], follows_gap: bool) -> bool:
+    if not row[0] or any(row[1:]):
+        return False
+    return bool(re.search(_NOTE, row[0])) or (follows_gap and len(row) > 1 and " " in row[0])
+
+
+def _is_total(row: list[str], above: pl.DataFrame, row_number: int, n_below: int) -> bool:
+    numeric = is_number(pl.Series(row)).to_list()
+    words = [at for at, cell in enumerate(row) if cell and not numeric[at]]
+    numbers = [at for at in range(len(row)) if numeric[at]]
+    if not words:
+        # With no label, a total shows only by a blank first cell and sums that all agree.
+        return (
+            not row[0]
+            and len(above) > 2
+            and all(_sums_up(row[at], above.to_series(at), exactly=True) for at in numbers)
+        )
+
+    label, labels_above = row[words[0]], above.to_series(words[0])
+    if not re.search(_TOTAL, label) or (labels_above.str.strip_chars() == label).any():
+        return False
+    if not numbers or is_number(labels_above.head(10)).any():
+        return True
+    # Rows above may be totals too, as in Total and then Average.
+    data = above.filter(~labels_above.str.contains(_TOTAL).fill_null(False) & ~is_interruption(above, None))
+    if any(_sums_up(row[at], data.to_series(at), exactly=False) for at in numbers):
+        return True
+    raise InputError(
+        f"Row {row_number} is labelled {quoted(label)}, but it is not the sum or mean of the rows above. Pass"
+        f" --footer-rows {n_below + 1} to leave it out, or --footer-rows {n_below} to keep it."
+    )
+
+
+def _sums_up(cell: str, above: pl.Series, exactly: bool) -> bool:
+    bare = undecorated(pl.concat([above, pl.Series([cell])]).str.strip_chars(PADDING))
+    for decimal in ".,":
+        values = parse_numbers(bare, decimal)
+        total, parts = values[-1], values.head(-1).drop_nulls().to_numpy()
+        if total and len(parts):
+            expected = [parts.sum()] if exactly else [parts.sum(), parts.mean()]
+            if np.isclose(expected, total, rtol=1e-6 if exactly else 5e-3, atol=0).any():
+                return True
+    return False

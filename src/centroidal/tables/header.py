@@ -1,0 +1,148 @@
+"""Which of a file's first rows names the columns, and where the data starts."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.delimited import HEAD_ROWS, Grid
+from centroidal.tables.missing import MISSING_VALUE, without_missing
+from centroidal.tables.numbers import is_number
+
+_YEAR = re.compile(r"(18|19|20|21)\d\d")
+
+
+@dataclass(frozen=True)
+class Top:
+    """Positions of rows in the grid. `header` is None if the columns have no names."""
+
+    header: int | None
+    first_data: int
+
+
+class _Head:
+    """The first rows, with each cell classed as blank, missing, a number or text."""
+
+    def __init__(self, grid: Grid) -> None:
+        width = max(map(len, grid.head))
+        self.rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in grid.head]
+        flat = pl.Series([cell for row in self.rows for cell in row], dtype=pl.String)
+        text = without_missing(flat, MISSING_VALUE)
+        self.filled = (flat != "").to_numpy().reshape(-1, width)
+        self.present = text.is_not_null().to_numpy().reshape(-1, width)
+        self.numeric = is_number(text).to_numpy().reshape(-1, width)
+
+        self.content = [at for at, row in enumerate(self.rows) if self.filled[at].any() and not _is_remark(row)]
+        # Titles and names come first, so the later rows show what data looks like.
+        self.body = self.content[len(self.content) // 2 :]
+        self.used = self.filled[self.body].any(axis=0)
+        self.number_columns = 2 * self.numeric[self.body].sum(axis=0) >= self.present[self.body].sum(axis=0).clip(1)
+
+    def is_data(self, at: int) -> bool:
+        """Whether a row has numbers where the later rows do, and is not a short line of export details."""
+        numbers = (self.numeric[at] & self.number_columns).sum()
+        words = (self.present[at] & ~self.numeric[at] & self.number_columns).sum()
+        is_detail = (
+            self.rows[at][0].endswith(":") or 2 * self.filled[at].sum() < self.filled[self.body].sum(axis=1).min()
+        )
+        return bool(numbers > words and not is_detail)
+
+    def spans_table(self, at: int) -> bool:
+        """Whether a row has enough cells to be the names. An index column often has none."""
+        named = (self.present[at] & self.used).sum()
+        return bool(
+            2 * named > self.used.sum() or (named > 0 and self.present[at][self.used][1:].all() and self.used.sum() > 1)
+        )
+
+    def is_numbered_header(self, at: int) -> bool:
+        """Whether a row's numbers are labels: years, or 0, 1, 2 above columns that hold something else."""
+        labels = [self.rows[at][column] for column in np.flatnonzero(self.numeric[at])]
+        below = [
+            self.rows[row][column]
+            for row in self.content
+            if row > at
+            for column in np.flatnonzero(self.numeric[at] & self.numeric[row])
+        ]
+        if not below or not all(label.isdecimal() and len(label) < 10 for label in labels):
+            return False
+        steps = np.diff([int(label) for label in labels])
+        if not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        if len(labels) > 1 and all(map(_YEAR.fullmatch, labels)):
+            return 2 * sum(bool(_YEAR.fullmatch(cell.split(".")[0])) for cell in below) < len(below)
+        if labels[0] == "0" and (steps == 1).all() and not self.filled[at][0] and self.number_columns[0]:
+            return True
+        is_even_run = len(set(steps)) == 1 and (len(labels) > 2 or labels == ["0", "1"])
+        return is_even_run and 10 * sum(cell.isdecimal() for cell in below) < len(below)
+
+    def is_units(self, at: int) -> bool:
+        """Whether a row has short words above the numbers, and nothing above the text."""
+        cells = [(self.rows[at][column], self.number_columns[column]) for column in np.flatnonzero(self.present[at])]
+        return bool(cells) and all(
+            re.fullmatch(r"[(\[].*[)\]]", cell)
+            or (above_numbers and re.fullmatch(r"[^\d#]{1,12}[23]?", cell) and "inf" not in cell.lower())
+            for cell, above_numbers in cells
+        )
+
+
+def _is_remark(row: list[str]) -> bool:
+    first = row[0]
+    return first.startswith(("```", "sep=")) or (first.startswith("#") and not any(row[1:]))
+
+
+def find_top(grid: Grid, header_row: int | None) -> Top:
+    if header_row == 0:
+        return Top(None, 0)
+    if header_row is not None:
+        if header_row > len(grid.head):
+            raise InputError(f"--header-row must be within the first {min(HEAD_ROWS, len(grid.head))} rows.")
+        return Top(header_row - 1, header_row)
+
+    head = _Head(grid)
+    if not head.content:
+        raise InputError(f"There is no table in the first {HEAD_ROWS} rows.")
+    first_data = next((at for at in head.content if head.is_data(at)), None)
+    above = [at for at in head.content if first_data is None or at < first_data]
+    candidates = [at for at in above if head.spans_table(at)]
+    if first_data is None:
+        header = max(candidates or above, key=lambda at: head.filled[at].sum())
+        return Top(header, header + 1)
+
+    if head.is_numbered_header(first_data) and all(
+        head.filled[at].sum() < head.filled[first_data].sum() for at in candidates
+    ):
+        return Top(first_data, first_data + 1)
+    if not candidates:
+        _refuse_split_numbers(grid, head, above, first_data)
+        # Rows such as NA,NA before the first numbers are data too.
+        while (
+            first_data > 0 and head.filled[first_data - 1][head.used].all() and not head.present[first_data - 1].any()
+        ):
+            first_data -= 1
+        return Top(None, first_data)
+
+    def fitness(at: int) -> tuple[int, bool, int]:
+        """Most distinct names, then no blank row between it and the data, then first."""
+        names = {
+            name
+            for name, present in zip(head.rows[at], head.present[at], strict=True)
+            if present and not name.endswith(":")
+        }
+        return len(names), bool(head.filled[at:first_data].any(axis=1).all()), -at
+
+    header = max(candidates, key=fitness)
+    has_units = header + 1 < first_data and head.is_units(header + 1)
+    return Top(header, header + 1 + has_units)
+
+
+def _refuse_split_numbers(grid: Grid, head: _Head, above: list[int], first_data: int) -> None:
+    """One name above 12,5 may be one column with decimal commas, or a title above two columns."""
+    if grid.separator == "," and above and above[-1] == first_data - 1 and len(grid.head[first_data - 1]) == 1:
+        lines = [",".join(grid.head[at]) for at in head.content if at >= first_data]
+        if all(re.fullmatch(r"-?[\d.]+(,\d+)?|-?\d{1,3}(,\d{3})+(\.\d+)?", line) for line in lines):
+            raise InputError(
+                f"Row {first_data + 1} may be one number or several cells. If the file has one column, pass"
+                " --separator ';'. If not, add a row of names."
+            )

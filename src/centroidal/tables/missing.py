@@ -1,0 +1,22 @@
+"""The ways in which people and programs write "no value"."""
+
+import polars as pl
+
+_ANYWHERE = ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "(blank)"]
+_MARKS = ["?", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"]
+# Among words, these can be real answers.
+_AMONG_VALUES = ["none", "nil", "missing", "unknown", "undefined", "not available", "nd", "n.d.", "n/d", "k.a."]
+
+MISSING_TEXT = frozenset(_ANYWHERE + _MARKS)
+MISSING_VALUE = MISSING_TEXT | frozenset(_AMONG_VALUES)
+
+# Fixed-width exports pad with NUL, and web pages leave no-break and zero-width spaces.
+PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+
+
+def without_missing(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
+    """The cells with their padding removed, and null wherever one of `spellings` stood."""
+    text = pl.first().str.strip_chars(PADDING)
+    return (
+        cells.to_frame("cell").select(pl.when(~text.str.to_lowercase().is_in(list(spellings))).then(text)).to_series()
+    )

@@ -1,7 +1,7 @@
 """What a column's cells mean. The whole column decides, so a few odd cells cannot change its kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
@@ -9,14 +9,13 @@ import polars as pl
 from centroidal.tables.categories import MAX_CATEGORIES, clean_text, merge_spellings
 from centroidal.tables.dates import parse_dates
 from centroidal.tables.missing import MISSING_VALUE, without_missing
-from centroidal.tables.numbers import currencies, is_number, parse_numbers, reads_either_way, undecorated
+from centroidal.tables.numbers import cast_plain, currencies, is_number, parse_numbers, reads_either_way, undecorated
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.wording import counted, listed, quoted
 
 Kind = Literal["number", "date", "category", "text", "code", "empty", "other"]
 
 _SAMPLE = 1000
-_LARGEST_EXACT_WHOLE = 2**53
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Context:
     `decimal_for(mark)` gives the decimal mark for a column whose only clue is a cell such as 1.234 or 1,234, or None.
     """
 
+    name: str
     options: ReadOptions
     row_numbers: pl.Series
     decimal_for: Callable[[str], str | None]
@@ -61,7 +61,7 @@ def interpret(cells: pl.Series, context: Context, as_number: bool = False) -> Co
     if dtype == pl.Boolean:
         return Column("category", cells)
     if dtype in (pl.Categorical, pl.Enum) and not as_number:
-        return as_words(cells.cast(pl.String), [])
+        return as_words(cells.cast(pl.String), context.name)
     if dtype not in (pl.String, pl.Categorical, pl.Enum):
         return Column("other", cells)
     return _written(cells.cast(pl.String), context, as_number)
@@ -78,13 +78,14 @@ def _stored_numbers(cells: pl.Series, context: Context) -> Column:
 
 
 def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
-    # Most cells of most files are plain numbers, which a cast reads many times faster than patterns can.
-    plain = cells.cast(pl.Float64, strict=False)
+    # Most cells of most files are plain numbers, so only the others are examined closely.
+    decimal = context.options.decimal or ("," if _starts_with_decimal_commas(cells) else ".")
+    plain = cast_plain(cells, decimal)
     is_plain = plain.is_finite().fill_null(False)
     others = without_missing(cells.filter(~is_plain), MISSING_VALUE).drop_nulls()
     n_present = int(is_plain.sum()) + len(others)
     if n_present == 0:
-        column = as_words(cells, [])
+        column = as_words(cells, context.name)
         return Column("empty", column.values) if column.values.null_count() == len(cells) else column
 
     sample = others.sample(min(len(others), _SAMPLE), seed=0)
@@ -93,7 +94,8 @@ def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
     if is_plain.any() or has_dressed_numbers:
         if not as_number and _is_code(cells.filter(is_plain), len(others)):
             return Column("code", clean_text(cells))
-        if has_dressed_numbers or context.options.decimal == "," or _only_clue_is_a_point(cells.filter(is_plain)):
+        is_settled = context.options.decimal or decimal == "," or not _only_clue_is_a_point(cells.filter(is_plain))
+        if has_dressed_numbers or not is_settled:
             values, doubt = _dressed_numbers(without_missing(cells, MISSING_VALUE), context)
         else:
             values, doubt = _plain_numbers(cells, plain, is_plain), None
@@ -105,14 +107,15 @@ def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
             return Column("number", values, _bad_cells(cells, is_bad, "numbers", context), doubt)
         if 2 * n_good >= n_present:
             notes.append(
-                f"Column {quoted(cells.name)} is read as text: {n_present - n_good:,} of its {n_present:,} values are"
+                f"Column {quoted(context.name)} is read as text: {n_present - n_good:,} of its {n_present:,} values are"
                 f" not numbers, such as {context.first(cells, is_bad)}. Name it in --columns to use its numbers."
             )
     if any(2 * parse_dates(sample, order).count() > len(sample) for order in ("dmy", "mdy")):
         dates = _dates(cells, context)
         if _is_nearly_all(dates.values.count(), n_present):
             return dates
-    return as_words(cells, notes)
+    column = as_words(cells, context.name)
+    return replace(column, notes=notes + column.notes)
 
 
 def _is_nearly_all(n_good: int, n_present: int) -> bool:
@@ -131,6 +134,11 @@ def _is_code(digits: pl.Series, n_others: int) -> bool:
     return bool(is_padded.any() and (lengths.n_unique() == 1 or 10 * is_padded.sum() >= len(digits)))
 
 
+def _starts_with_decimal_commas(cells: pl.Series) -> bool:
+    first = cells.head(_SAMPLE)
+    return bool((first.str.contains("^-?[0-9]+,[0-9]+$") & ~reads_either_way(first)).any())
+
+
 def _only_clue_is_a_point(numbers: pl.Series) -> bool:
     """Whether there are points, and each of them could be grouping thousands."""
     for cells in (numbers.head(_SAMPLE), numbers):
@@ -141,7 +149,7 @@ def _only_clue_is_a_point(numbers: pl.Series) -> bool:
 
 
 def _plain_numbers(cells: pl.Series, plain: pl.Series, is_plain: pl.Series) -> pl.Series:
-    if not cells.head(_SAMPLE).filter(is_plain.head(_SAMPLE)).str.contains(".", literal=True).any():
+    if not cells.head(_SAMPLE).filter(is_plain.head(_SAMPLE)).str.contains("[.,]").any():
         whole = cells.cast(pl.Int64, strict=False)
         if whole.count() == is_plain.sum():
             return whole
@@ -159,7 +167,8 @@ def _dressed_numbers(text: pl.Series, context: Context) -> tuple[pl.Series, str 
         decimal = shown_decimal(readings)
         if decimal is None and open_cells.any():
             marks = bare.filter(open_cells).str.slice(-4, 1).unique()
-            decimal = context.decimal_for(marks[0]) if len(marks) == 1 else None
+            shows_both = (readings["."].is_null() != readings[","].is_null()).any()
+            decimal = context.decimal_for(marks[0]) if len(marks) == 1 and not shows_both else None
             if decimal is None:
                 doubt = (
                     f"is ambiguous: in {context.first(text, open_cells)}, the mark may start decimals or group"
@@ -171,8 +180,9 @@ def _dressed_numbers(text: pl.Series, context: Context) -> tuple[pl.Series, str 
 
     doubt = doubt or _mixed_units(text, values, context)
     if not bare.filter(values.is_not_null()).str.contains(f"[{decimal}eE]").any():
-        whole = values.cast(pl.Int64, strict=False)
-        if ((whole == values) & (values.abs() < _LARGEST_EXACT_WHOLE)).all() and whole.count() == values.count():
+        # From the digits, because a float rounds long whole numbers.
+        whole = bare.str.replace_all("[., ]", "").cast(pl.Int64, strict=False).set(values.is_null(), None)
+        if (whole == values).sum() == values.count():
             values = whole
     return values, doubt
 
@@ -186,7 +196,7 @@ def shown_decimal(readings: dict[str, pl.Series]) -> str | None:
 
 def _mixed_units(text: pl.Series, values: pl.Series, context: Context) -> str | None:
     remedy = "Write them in one unit, or leave the column out with --ignore."
-    signs = currencies(text.filter(values.is_not_null()))
+    signs = currencies(text.filter(values.is_not_null() & text.str.contains("[^0-9.,-]")))
     if len(signs) > 1:
         return f"mixes currencies ({listed(signs)}). {remedy}"
     is_percent = text.str.contains("%", literal=True) & values.is_not_null()
@@ -208,30 +218,29 @@ def _dates(cells: pl.Series, context: Context) -> Column:
         if len(disputed):
             doubt = (
                 f"is ambiguous: in {context.first(text, text.is_in(disputed.implode()))}, the day or the month may"
-                " come first. Say which with --date-order dmy or --date-order mdy."
+                " come first. Say which with date_order='dmy' or date_order='mdy'."
             )
     values = text.replace_strict(spellings, best, default=None)
     return Column("date", values, _bad_cells(cells, values.is_null() & text.is_not_null(), "dates", context), doubt)
 
 
-def as_words(cells: pl.Series, notes: list[str]) -> Column:
+def as_words(cells: pl.Series, name: str) -> Column:
+    """The column as categories, codes or free text."""
     text = clean_text(cells)
     n_distinct = text.drop_nulls().n_unique()
     if n_distinct <= MAX_CATEGORIES:
         merged, respelled = merge_spellings(text)
         if n_distinct - len(respelled) <= max(10, text.count() // 2):
-            if respelled:
-                changes = [f"{quoted(stray)} as {quoted(usual)}" for stray, usual in respelled.items()]
-                notes = [*notes, f"Column {quoted(cells.name)}: read {listed(changes, 3)}."]
-            return Column("category", merged, notes)
+            changes = [f"{quoted(stray)} as {quoted(usual)}" for stray, usual in respelled.items()]
+            return Column("category", merged, [f"Column {quoted(name)}: read {listed(changes, 3)}."] if changes else [])
     is_code = n_distinct == text.count() and not text.str.contains(" ", literal=True).any()
-    return Column("code" if is_code else "text", text, notes)
+    return Column("code" if is_code else "text", text)
 
 
 def _bad_cells(cells: pl.Series, is_bad: pl.Series, expected: str, context: Context) -> list[str]:
     if not is_bad.any():
         return []
     return [
-        f"Column {quoted(cells.name)} should hold {expected}: took {counted(int(is_bad.sum()), 'other cell')} as"
+        f"Column {quoted(context.name)} should hold {expected}: took {counted(int(is_bad.sum()), 'other cell')} as"
         f" missing, starting with {context.first(cells, is_bad)}."
     ]

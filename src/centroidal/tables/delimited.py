@@ -19,7 +19,7 @@ HEAD_ROWS = 200
 
 # Look-alike code pages (cp1250, Mac Roman) are left out: short Western files get taken for them.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t| "
 _DIALECT_SAMPLE = 20_000
 
 
@@ -74,17 +74,10 @@ def _find_separator(text: bytes) -> str:
     lines = b"".join(islice(io.BytesIO(text), HEAD_ROWS)).decode().split("\n")
     sample = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
     sample = sample[: max(_DIALECT_SAMPLE, sample.find("\n"))]
-    # Spaces occur in any text, so they separate cells only where nothing else does on most lines.
-    rows = sample.split("\n")
-    common = [mark for mark in _SEPARATORS if 2 * sum(mark in row for row in rows) >= len(rows)]
-    if not common or (common == [","] and not re.search(r"(?<![0-9]),|,(?![0-9])", sample)):
-        common += [" "] if 2 * sum(" " in row.strip() for row in rows) > len(rows) else []
-    dialect = clevercsv.Detector().detect(sample, delimiters=common) if len(common) > 1 else None
-    if dialect and dialect.delimiter:
-        return dialect.delimiter
-    if len(common) > 1:
-        raise InputError(f"Cells may be separated by {' or '.join(map(repr, common))}. Say which with --separator.")
-    return common[0] if common else ","
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
+    if dialect is None:
+        raise InputError("It is not clear what separates the cells. Say so with --separator.")
+    return dialect.delimiter or " "
 
 
 def _records(text: bytes, separator: str, forgiving: bool = False) -> "csv.Reader":  # type: ignore[name-defined]

@@ -12,6 +12,8 @@ from centroidal.tables.missing import MISSING_VALUE, without_missing
 from centroidal.tables.numbers import is_number
 
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
+_UNIT = re.compile(r"(?i)(?!.*(?:inf|err|fail))[^\d#]{1,12}[23]?")
+_MOST_TITLE_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,45 @@ class _Head:
         self.body = self.content[len(self.content) // 2 :]
         self.used = self.filled[self.body].any(axis=0)
         self.number_columns = 2 * self.numeric[self.body].sum(axis=0) >= self.present[self.body].sum(axis=0).clip(1)
+        self.n_filled = self.filled.sum(axis=1)
+        self.n_numbers = (self.numeric & self.number_columns).sum(axis=1)
+        self.n_words = (self.present & ~self.numeric & self.number_columns).sum(axis=1)
 
-    def is_data(self, at: int) -> bool:
-        """Whether a row has numbers where the later rows do, and is not a short line of export details."""
-        numbers = (self.numeric[at] & self.number_columns).sum()
-        words = (self.present[at] & ~self.numeric[at] & self.number_columns).sum()
-        is_detail = (
-            self.rows[at][0].endswith(":") or 2 * self.filled[at].sum() < self.filled[self.body].sum(axis=1).min()
-        )
-        return bool(numbers > words and not is_detail)
+    def first_data(self) -> int | None:
+        """The first row that has numbers where the later rows do, and is not a line of export details."""
+        # Names that are wider than everything above them show that those rows were details, numbers or not.
+        widest = max(self.content[:_MOST_TITLE_ROWS], key=lambda at: self.n_filled[at])
+        start = widest if self.n_words[widest] and not self.n_numbers[widest] and not self._follows_names(widest) else 0
+        fewest_cells = self.n_filled[self.body].min()
+        for at in self.content:
+            is_short = 2 * self.n_filled[at] < fewest_cells and not self.numeric[at][0]
+            is_detail = at < start or is_short or self.rows[at][0].endswith(":")
+            if self.n_numbers[at] > self.n_words[at] and not is_detail:
+                return at
+        return None
+
+    def _follows_names(self, row: int) -> bool:
+        return any(self.n_words[at] == self.number_columns.sum() for at in self.content if at < row)
 
     def spans_table(self, at: int) -> bool:
         """Whether a row has enough cells to be the names. An index column often has none."""
-        named = (self.present[at] & self.used).sum()
-        return bool(
-            2 * named > self.used.sum() or (named > 0 and self.present[at][self.used][1:].all() and self.used.sum() > 1)
-        )
+        # NA may be a name, in a row that plainly is not data.
+        is_named = (self.filled if self.n_words[at] else self.present)[at][self.used]
+        return bool(2 * is_named.sum() > len(is_named) or (len(is_named) > 1 and is_named[1:].all()))
+
+    def may_be_numbered_header(self, at: int) -> bool:
+        """Whether a row such as store,1,2,3 or country,2020 could as well be names as data."""
+        words = np.flatnonzero(self.present[at] & ~self.numeric[at])
+        below = [row for row in self.content if row > at]
+        if not len(words) or not below or any(self.rows[row][words[0]] == self.rows[at][words[0]] for row in below):
+            return False
+        columns = np.flatnonzero(self.numeric[at])
+        labels = [self.rows[at][column] for column in columns]
+        if len(labels) == 1:
+            return bool(_YEAR.fullmatch(labels[0])) and not any(
+                _YEAR.fullmatch(self.rows[row][columns[0]]) for row in below
+            )
+        return any(labels == [str(first + step) for step in range(len(labels))] for first in (0, 1))
 
     def is_numbered_header(self, at: int) -> bool:
         """Whether a row's numbers are labels: years, or 0, 1, 2 above columns that hold something else."""
@@ -81,8 +106,7 @@ class _Head:
         """Whether a row has short words above the numbers, and nothing above the text."""
         cells = [(self.rows[at][column], self.number_columns[column]) for column in np.flatnonzero(self.present[at])]
         return bool(cells) and all(
-            re.fullmatch(r"[(\[].*[)\]]", cell)
-            or (above_numbers and re.fullmatch(r"[^\d#]{1,12}[23]?", cell) and "inf" not in cell.lower())
+            re.fullmatch(r"[(\[].*[)\]]", cell) or (above_numbers and _UNIT.fullmatch(cell))
             for cell, above_numbers in cells
         )
 
@@ -103,19 +127,22 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
     head = _Head(grid)
     if not head.content:
         raise InputError(f"There is no table in the first {HEAD_ROWS} rows.")
-    first_data = next((at for at in head.content if head.is_data(at)), None)
+    first_data = head.first_data()
     above = [at for at in head.content if first_data is None or at < first_data]
     candidates = [at for at in above if head.spans_table(at)]
     if first_data is None:
-        header = max(candidates or above, key=lambda at: head.filled[at].sum())
+        header = max(candidates or above, key=lambda at: head.n_filled[at])
         return Top(header, header + 1)
 
-    if head.is_numbered_header(first_data) and all(
-        head.filled[at].sum() < head.filled[first_data].sum() for at in candidates
-    ):
+    if head.is_numbered_header(first_data) and all(head.n_filled[at] < head.n_filled[first_data] for at in candidates):
         return Top(first_data, first_data + 1)
     if not candidates:
         _refuse_split_numbers(grid, head, above, first_data)
+        if head.may_be_numbered_header(first_data):
+            raise InputError(
+                f"Row {first_data + 1} may be names or data. Pass --header-row {first_data + 1} if it names the"
+                " columns, or --header-row 0 if no row does."
+            )
         # Rows such as NA,NA before the first numbers are data too.
         while (
             first_data > 0 and head.filled[first_data - 1][head.used].all() and not head.present[first_data - 1].any()
@@ -123,14 +150,15 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
             first_data -= 1
         return Top(None, first_data)
 
-    def fitness(at: int) -> tuple[int, bool, int]:
-        """Most distinct names, then no blank row between it and the data, then first."""
+    def fitness(at: int) -> tuple[int, bool, bool, int]:
+        """Most distinct names, then not a comment, then no blank row between it and the data, then first."""
         names = {
             name
             for name, present in zip(head.rows[at], head.present[at], strict=True)
             if present and not name.endswith(":")
         }
-        return len(names), bool(head.filled[at:first_data].any(axis=1).all()), -at
+        is_comment = head.rows[at][0].startswith("# ")
+        return len(names), not is_comment, bool(head.filled[at:first_data].any(axis=1).all()), -at
 
     header = max(candidates, key=fitness)
     has_units = header + 1 < first_data and head.is_units(header + 1)

@@ -22,7 +22,17 @@ def undecorated(text: pl.Series) -> pl.Series:
         .str.replace(rf" ?(?:{_CURRENCY}|%)([-)]?)$", "${1}")
         .str.replace(r"^\(([^-+].*)\)$|^([^-+].*)-$|^- (.*)$", "-${1}${2}${3}")
     )
-    return text.to_frame("cell").select(bare).to_series()
+    decorated = text.str.contains(r"[^0-9.,-]|.-").arg_true()
+    if decorated.is_empty():
+        return text
+    return text.clone().scatter(decorated, text.gather(decorated).to_frame("cell").select(bare).to_series())
+
+
+def cast_plain(cells: pl.Series, decimal: str) -> pl.Series:
+    """The values of cells that hold only a sign, digits and `decimal`. Many times faster than the patterns below."""
+    if decimal == ",":
+        cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    return cells.cast(pl.Float64, strict=False)
 
 
 def parse_numbers(bare: pl.Series, decimal: str) -> pl.Series:

@@ -10,7 +10,7 @@ DECIMAL_WORDS = {"point": ".", "comma": ","}
 
 @dataclass
 class ReadOptions:
-    """None means "work it out from the file". The command line has an option of the same name for each.
+    """None means "work it out from the file". Messages name these as the command line spells them.
 
     Attributes
     ----------
@@ -39,6 +39,6 @@ class ReadOptions:
             if self.decimal not in DECIMAL_WORDS.values():
                 raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
+            raise InputError(f"date_order must be dmy or mdy, not {self.date_order!r}.")
         if min(self.header_row or 0, self.footer_rows or 0) < 0:
             raise InputError("--header-row and --footer-rows cannot be negative.")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import warnings
 import zlib
 from dataclasses import replace
@@ -191,6 +192,7 @@ def _name_columns(cells: pl.DataFrame, row_numbers: pl.Series, header: list[str]
     lengths = [len(row) for row in grid.head if row]
     width = max(sorted(set(lengths)), key=lengths.count) if header is None else len(header)
     headings = [*(header or []), *[""] * cells.width]
+    headings[0] = re.sub(r"^# (?!of )(?=\S)", "", headings[0])  # NumPy writes its header as a comment.
     kept = []
     for at, column in enumerate(cells):
         if headings[at].strip() or _is_filled(column.head(100)).any() or _is_filled(column).any():

@@ -20,7 +20,7 @@ _ID_NAME = re.compile(
     rf"|\b({_THING}|phone|serial) ?(id|no|nr|number|code|key)$"
 )
 # These may also name a quantity (price index, atomic number), so the values must be distinct too.
-_MAYBE_ID_NAME = re.compile(r"^(index|idx|key|row|no|nr|number|code|unnamed 0|)$|\b(no|nr|key|code)$")
+_MAYBE_ID_NAME = re.compile(r"^(index|idx|key|row|no|nr|number|code|unnamed 0)$|\b(no|nr|key|code)$")
 _LEFT_OUT: dict[str, tuple[Role, str]] = {
     "category": ("category", "category"),
     "date": ("date", "date"),
@@ -97,7 +97,7 @@ def _is_id(name: str, values: pl.Series, is_first: bool) -> bool:
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
     if _ID_NAME.search(words):
         return True
-    if _MAYBE_ID_NAME.search(words):
+    if _MAYBE_ID_NAME.search(words) or name in ("#", "№"):
         return values.drop_nulls().n_unique() == values.count()
     # A short run such as ages 21 to 32 is chance. One that leads the table from 0 or 1, or a long one, counts rows.
     could_count_rows = len(values) >= 100 or (is_first and len(values) >= 5 and values[0] in (0, 1))

@@ -49,10 +49,13 @@ class Table:
     def find(self, name: str) -> str:
         return find_name(name, self.names)
 
+    def cells_of(self, name: str) -> pl.Series:
+        # Polars takes a name such as * or ^a$ for a pattern, so the user's name stays out of its hands.
+        return self.cells.get_column(name).alias("cell")
+
     def column(self, name: str, as_number: bool = False) -> Column:
-        return interpret(
-            self.cells.get_column(name), Context(self.options, self.row_numbers, self._decimal_for), as_number
-        )
+        context = Context(name, self.options, self.row_numbers, self._decimal_for)
+        return interpret(self.cells_of(name), context, as_number)
 
     def typed(self) -> tuple[pl.DataFrame, list[str]]:
         """Every column's values, and all the notes on reading them."""
@@ -70,7 +73,10 @@ class Table:
     @cached_property
     def _shown_decimals(self) -> set[str]:
         shown = set()
-        for cells in self.cells.head(_EVIDENCE_ROWS).select(pl.col(pl.String)):
+        for name in self.names:
+            cells = self.cells_of(name).head(_EVIDENCE_ROWS)
+            if cells.dtype != pl.String:
+                continue
             bare = undecorated(cells.str.strip_chars(PADDING))
             readings = {mark: parse_numbers(bare, mark) for mark in ".,"}
             if (mark := shown_decimal(readings)) and 2 * readings[mark].count() > cells.count():

@@ -16,8 +16,10 @@ from centroidal.tables.wording import quoted
 def read_classes(table: Table, name: str) -> Column:
     """Each row's class, checked before any long work starts."""
     column = table.column(name)
-    if column.kind == "number" and column.notes and table.cells[name].dtype == pl.String:
-        column = as_words(table.cells[name], [])  # Among classes 1, 2 and 3, "other" is a class and not a bad number.
+    if column.kind == "number" and column.notes and table.cells_of(name).dtype == pl.String:
+        column = as_words(
+            table.cells_of(name), name
+        )  # Among classes 1, 2 and 3, "other" is a class and not a bad number.
     if column.kind in ("empty", "other"):
         raise InputError(f"Column {quoted(name)} has no classes to use as the --truth.")
     if (n_classes := column.values.drop_nulls().n_unique()) > MAX_CATEGORIES:

@@ -12,6 +12,8 @@ from centroidal.tables.numbers import is_number
 from centroidal.tables.table import Table
 
 _BLOCK_CELLS = 2_000_000
+# A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
+_FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
 
 
 def added_name(table: Table, wanted: str) -> str:
@@ -33,6 +35,7 @@ def write_rows(table: Table, path: Path, labels: np.ndarray, distances: np.ndarr
                 return
             header = _as_text(pl.Series(rows.columns))
             pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
+            rows = pl.DataFrame({str(at): column for at, column in enumerate(rows)})
             for block in rows.iter_slices(max(1, _BLOCK_CELLS // rows.width)):
                 pl.DataFrame([_as_text(column) for column in block]).write_csv(file, include_header=False)
         except pl.exceptions.PolarsError as error:
@@ -44,11 +47,9 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     column = column.cast(pl.String)
-    suspects = column.cast(pl.Float64, strict=False).is_null().arg_true()
-    suspects = suspects.filter(
-        column.gather(suspects).str.contains(r"^(?:[\t\r]|\s*[=@]|\s*[+-].*[^-\s]|\s*[+-]\s*\n)")
-    )
+    suspects = column.str.contains(_FORMULA).arg_true()
     if len(suspects):
-        suspects = suspects.filter(~is_number(column.gather(suspects).str.strip_chars()))
+        text = column.gather(suspects).str.strip_chars()
+        suspects = suspects.filter(~is_number(text) & ~text.str.contains("^-+$"))
         column = column.clone().scatter(suspects, "'" + column.gather(suspects))
     return column

@@ -1,0 +1,121 @@
+from datetime import date, datetime
+
+import pytest
+
+import centroidal as ct
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.reading import open_table
+
+
+@pytest.fixture
+def column_of(file_of):
+    def read(cells, separator=",", beside="1", **options):
+        rows = [f'"{cell}"{separator}{beside}\n' for cell in cells]
+        return open_table(file_of(f"x{separator}y\n" + "".join(rows)), ReadOptions(**options)).column("x")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12"], [1234.5, 12]),
+        (["1.234,5", "1.234"], [1234.5, 1234]),
+        (["1\xa0234,5", "1'234,25"], [1234.5, 1234.25]),
+        (["12,34,567", "1,000"], [1234567, 1000]),
+        (["$1,200.50", "-$3", "($4.00)", "$-5"], [1200.5, -3, -4, -5]),
+        (["3,5 €", "4 €"], [3.5, 4]),
+        (["12.5%", "3 %", "0"], [12.5, 3, 0]),
+        (["\N{MINUS SIGN}2", "3-", "+4", " 5 "], [-2, -3, 4, 5]),
+        (["\uff11\uff12", "1e3", "1,5E-1"], [12, 1000, 0.15]),
+        (["1", "NA", "n/a", "#N/A", "NULL", "nan", "?", "-", ".", "None", "2"], [1, *[None] * 9, 2]),
+        ([*["1.5"] * 5, "2,5"], [*[1.5] * 5, 2.5]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["9007199254740993", " 1"], [9007199254740993, 1]),
+        (["05", "17"], [5, 17]),
+    ],
+)
+def test_numbers(column_of, cells, values):
+    column = column_of(cells)
+    assert (column.kind, column.values.to_list(), column.notes, column.doubt) == ("number", values, [], None)
+
+
+@pytest.mark.parametrize("bad", ["#DIV/0!", "about 5", "inf", "1e999", "1,2,3", "10²"])
+def test_a_few_bad_cells_become_gaps(column_of, bad):
+    column = column_of(["1", "2.5", bad, "4"])
+    assert column.values.to_list() == [1, 2.5, None, 4]
+    assert f"{bad!r} in row 4" in column.notes[0]
+
+
+def test_the_whole_column_decides(column_of):
+    assert column_of(["1"] * 3000 + ["2.5"]).values[-1] == 2.5
+    assert column_of(["1.234"] * 3000 + ["2,5"], ";").values[0] == 1234
+
+
+@pytest.mark.parametrize(
+    ("cell", "separator", "beside", "value"),
+    [
+        ("1.234", ",", "1", 1.234),
+        ("1,234", ",", "1", 1234),
+        ("1.234", ";", "2,5", 1234),
+        ("1.234", ";", "2.5", 1.234),
+        ("1,234", "\t", "2,5", 1.234),
+        ("1.234", ";", "1", None),
+        ("1,234", "\t", "1", None),
+        ("1.234", ",", '"2,5"', None),
+    ],
+)
+def test_the_rest_of_the_file_settles_a_lone_mark(column_of, cell, separator, beside, value):
+    column = column_of([cell, "7"], separator, beside)
+    assert "--decimal" in column.doubt if value is None else (column.values[0], column.doubt) == (value, None)
+
+
+def test_ambiguity_names_the_column_and_the_option(file_of):
+    path = file_of("age;spend\n21;1.234\n22;2.234\n")
+    with pytest.raises(ct.InputError, match=r"'spend'.*'1.234' in row 2.*--decimal"):
+        ct.read_table(path)
+    assert ct.read_table(path, decimal="comma")["spend"].to_list() == [1234, 2234]
+    assert ct.read_table(path, decimal="point")["spend"].to_list() == [1.234, 2.234]
+
+
+@pytest.mark.parametrize("cells", [["$5", "€6"], ["50%", "0.5"], ["1.5", "2,5", "1,234"]])
+def test_mixed_conventions_are_in_doubt(column_of, cells):
+    assert column_of(cells).doubt
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["2024-03-25", "2024/3/25", "25/03/2024", "3/25/24", "25.03.2024", "25 March 2024", "Mar 25th, 2024", "25-MAR-24"],
+)
+def test_dates(column_of, cell):
+    assert column_of([cell, "", "2023-01-02"]).values.to_list() == [date(2024, 3, 25), None, date(2023, 1, 2)]
+
+
+def test_times(column_of):
+    cells = ["2024-03-25T14:30:00Z", "2024-03-25 16:30+02:00", "3/25/2024 2:30 PM"]
+    assert column_of(cells).values.to_list() == [datetime(2024, 3, 25, 14, 30)] * 3
+
+
+def test_day_or_month_first(column_of):
+    assert column_of(["01/02/2024", "13/02/2024"]).values[0] == date(2024, 2, 1)
+    assert column_of(["01/02/2024", "02/13/2024"]).values[0] == date(2024, 1, 2)
+    assert "date_order" in column_of(["01/02/2024", "03/04/2024"]).doubt
+    assert "date_order" in column_of(["01/02/2024", "13/02/2024", "02/13/2024"]).doubt
+    assert column_of(["01/02/2024"], date_order="mdy").values[0] == date(2024, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["web", "web", " WEB ", "Web.", "app", "n/a"], ["web"] * 4 + ["app", None]),
+        (["café", "cafe\u0301"], ["café"] * 2),
+        (["AA", "Aa"] * 3, ["AA", "Aa"] * 3),
+        (["DE", "NA", "FR"], ["DE", "NA", "FR"]),
+        (["MALE", "NA", "FEMALE"], ["MALE", None, "FEMALE"]),
+        (["none", "some"], ["none", "some"]),
+        (["00021", "10022"], ["00021", "10022"]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+    ],
+)
+def test_text(column_of, cells, values):
+    assert column_of(cells).values.to_list() == values

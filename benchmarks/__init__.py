@@ -1,0 +1,1 @@
+"""Centroidal beside other k-means libraries, on Linux. `make bench ARGS=--help` lists the suites."""

@@ -1,0 +1,17 @@
+"""A suite is a module with `CASES`, the names of what it runs on, and `main(run)`, which measures and prints."""
+
+from benchmarks.suites import default, groups, memory, optima, passes, predict, quick, scaling, seeding, startup
+
+SUITES = {
+    "passes": passes,
+    "memory": memory,
+    "startup": startup,
+    "seeding": seeding,
+    "predict": predict,
+    "scaling": scaling,
+    "default": default,
+    "quick": quick,
+    "optima": optima,
+    "groups": groups,
+}
+NEED_DATA = ("optima", "groups")

@@ -1,0 +1,19 @@
+"""Each library's default fit, seeding included."""
+
+from benchmarks import jobs, report
+from benchmarks.inputs import ALL, LARGE
+from benchmarks.libraries import INTELEX, OURS, SKLEARN
+from benchmarks.run import Run
+
+CASES = ALL
+
+
+def main(run: Run) -> None:
+    for case in run.cases:
+        for library in (OURS, SKLEARN, INTELEX):
+            run.measure(case, library, jobs.fit, random_state=run.variant)
+    report.comparison(run)
+    speedups = run.ratios(SKLEARN, OURS)
+    report.target_on_mean("Speed-up over scikit-learn", speedups, LARGE, 5)
+    report.target_on_each("Speed-up over scikit-learn", speedups, LARGE, "at least", 1.5)
+    report.target_on_each("Inertia over scikit-learn's", run.ratios(OURS, SKLEARN, "inertia"), LARGE, "at most", 1.001)

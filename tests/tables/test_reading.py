@@ -28,7 +28,8 @@ SAME_TABLE = {
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
     "one space": PLAIN.replace(",", " "),
     "spaces and decimal commas": PLAIN.replace(",", " ").replace(".", ","),
-    "aligned": "Report\n\nname  age   spend\n----  ---  ------\n" + "".join(f"{n:4}{a:5}{s:8}\n" for n, a, s in ROWS),
+    "aligned": "Report for March\nname  age   spend\n----  ---  ------\n"
+    + "".join(f"{n:4}{a:5}{s:8}\n" for n, a, s in ROWS),
     "commented header": "# " + PLAIN.replace(",", " "),
     "space after separator": PLAIN.replace(",", ", "),
     "space before quotes": "".join(", ".join(f'"{c}"' for c in row.split(",")) + "\n" for row in PLAIN.split()),
@@ -115,6 +116,8 @@ def test_layouts(file_of, text, names, rows):
         (PLAIN + '"Bob,30,12\nAnn,1,2\n', "Line 6 opens a quote"),
         (PLAIN + "Total,9,9\n", "--footer-rows 1 to leave it out"),
         ("spend\n12,5\n13,75\n", "--separator"),
+        ("spend\n$1,234.50\n$2,000.25\n", "--separator"),
+        ("spend\n1 234\n2 000\n", "--separator"),
         ("land,2020\nA,5\nB,7\n", "--header-row 1"),
         ("store,1,2,3\nA,5,9,2\nB,7,1,4\n", "--header-row 1"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
@@ -147,6 +150,10 @@ def test_skipped_rows_are_reported(file_of):
 def test_an_accent_far_into_a_legacy_file(file_of):
     text = "name,n\n" + "Ann,1\n" * 50_000 + "Zoë,2\n"
     assert typed(file_of(text.encode("cp1252"))).row(-1) == ("Zoë", 2)
+
+
+def test_nul_padding(file_of):
+    assert typed(file_of("Title\n" + HEADER + BODY * 20 + "Ann\0,1,2\n")).row(-1) == ("Ann", 1, 2)
 
 
 def test_gzip_has_a_limit(file_of, monkeypatch):

@@ -39,12 +39,20 @@ def test_roles():
             "same": [0.1] * 6,
             "shop": list("ababab"),
             "day": ["01/02/2024"] * 6,
+            "OrderDate": [45376, 45001, 44000, 45376, 45100, 45200],
             "nothing": [None] * 6,
         }
     )
     roles = ct.segment(table, 2).summary["columns"]
-    assert list(roles.values()) == ["id"] * 3 + ["number"] * 3 + ["ignored", "category", "date", "ignored"]
+    assert list(roles.values()) == ["id"] * 3 + ["number"] * 3 + ["ignored", "category", "date", "date", "ignored"]
     assert ct.segment(table, 2, columns=["n", "same"]).centers["same"].to_list() == pytest.approx([0.1, 0.1])
+
+
+def test_the_order_of_rows_and_columns_does_not_matter():
+    table = pl.DataFrame(np.random.default_rng(0).random((400, 4)))
+    found, turned = ct.segment(table, 9), ct.segment(table.reverse().select(table.columns[::-1]), 9)
+    assert found.labels.tolist() == turned.labels[::-1].tolist()
+    assert (found.centers.columns, turned.centers.columns) == (table.columns, table.columns[::-1])
 
 
 def test_gaps_are_filled_and_empty_rows_stay_unlabelled():

@@ -89,7 +89,7 @@ def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
         return Column("empty", column.values) if column.values.null_count() == len(cells) else column
 
     sample = others.sample(min(len(others), _SAMPLE), seed=0)
-    has_dressed_numbers = bool(is_number(others if is_plain.any() or as_number else sample).any())
+    has_dressed_numbers = len(others) > 0 and bool(is_number(others if is_plain.any() or as_number else sample).any())
     notes = []
     if is_plain.any() or has_dressed_numbers:
         if not as_number and _is_code(cells.filter(is_plain), len(others)):

@@ -73,7 +73,7 @@ def _find_separator(text: bytes) -> str:
         return declared[1].decode()
     lines = b"".join(islice(io.BytesIO(text), HEAD_ROWS)).decode().split("\n")
     sample = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
-    sample = sample[: max(_DIALECT_SAMPLE, sample.find("\n"))]
+    sample = sample[:_DIALECT_SAMPLE].replace("\0", "")  # CleverCSV rejects NUL.
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
     if dialect is None:
         raise InputError("It is not clear what separates the cells. Say so with --separator.")
@@ -144,6 +144,9 @@ def _split_aligned(text: bytes) -> pl.DataFrame:
         )
     # NumPy writes its header as a comment.
     is_split = (counts == width) & (~is_comment | (is_content.cum_sum() == 0))
+    names_at = (has_gutter & is_full & ~has_number).arg_true()
+    if len(names_at) and not (has_number & is_full).head(names_at[0]).any():
+        is_split &= pl.int_range(len(lines), eager=True) >= names_at[0]  # A title may have as many words by chance.
     cell = pl.col("words").list
     return pl.DataFrame({"line": lines, "words": words, "split": is_split}).select(
         pl.when("split")

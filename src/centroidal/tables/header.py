@@ -167,9 +167,9 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
 
 def _refuse_split_numbers(grid: Grid, head: _Head, above: list[int], first_data: int) -> None:
     """One name above 12,5 may be one column with decimal commas, or a title above two columns."""
-    if grid.separator == "," and above and above[-1] == first_data - 1 and len(grid.head[first_data - 1]) == 1:
-        lines = [",".join(grid.head[at]) for at in head.content if at >= first_data]
-        if all(re.fullmatch(r"-?[\d.]+(,\d+)?|-?\d{1,3}(,\d{3})+(\.\d+)?", line) for line in lines):
+    if grid.separator in ", " and above and above[-1] == first_data - 1 and head.n_filled[first_data - 1] == 1:
+        lines = [grid.separator.join(grid.head[at]).strip() for at in head.content if at >= first_data]
+        if is_number(pl.Series(lines)).all():
             raise InputError(
                 f"Row {first_data + 1} may be one number or several cells. If the file has one column, pass"
                 " --separator ';'. If not, add a row of names."

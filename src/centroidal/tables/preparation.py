@@ -1,6 +1,7 @@
 """How columns become the coordinates that k-means sees, in a form that a saved model can repeat."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -22,7 +23,8 @@ class NumberFeature:
 
     @classmethod
     def learn(cls, name: str, values: pl.Series, standardize: bool) -> Self:
-        present = values.drop_nulls().cast(pl.Float64).to_numpy()
+        # Sorted, so that row order cannot change the last bits, on which the seeding depends.
+        present = np.sort(values.drop_nulls().cast(pl.Float64).to_numpy())
         with np.errstate(over="ignore", invalid="ignore"):
             mean, deviation = float(present.mean()), float(present.std())
         if not math.isfinite(deviation):
@@ -61,8 +63,9 @@ def coordinates(
     return rows, has_value
 
 
-def in_own_units(features: list[NumberFeature], points: np.ndarray) -> pl.DataFrame:
+def in_own_units(features: list[NumberFeature], points: np.ndarray, order: Iterable[str]) -> pl.DataFrame:
+    """Prepared points as values of the columns, which come in `order` as far as it names them."""
+    place = {name: at for at, name in enumerate(order)}
+    ordered = sorted(enumerate(features), key=lambda pair: place.get(pair[1].name, len(place)))
     points = points.astype(np.float64)
-    return pl.DataFrame(
-        {feature.name: points[:, at] * feature.scale + feature.offset for at, feature in enumerate(features)}
-    )
+    return pl.DataFrame({feature.name: points[:, at] * feature.scale + feature.offset for at, feature in ordered})

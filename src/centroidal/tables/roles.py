@@ -21,6 +21,8 @@ _ID_NAME = re.compile(
 )
 # These may also name a quantity (price index, atomic number), so the values must be distinct too.
 _MAYBE_ID_NAME = re.compile(r"^(index|idx|key|row|no|nr|number|code|unnamed 0)$|\b(no|nr|key|code)$")
+_DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
+_SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
 _LEFT_OUT: dict[str, tuple[Role, str]] = {
     "category": ("category", "category"),
     "date": ("date", "date"),
@@ -86,15 +88,21 @@ def _exclusion(name: str, column: Column, table: Table) -> tuple[Role, str] | No
         return _LEFT_OUT[column.kind]
     if table.form == "array":
         return None
+    if _DATE_NAME.search(_words_of(name)) and column.values.cast(pl.Float64).is_between(*_SERIAL_DAYS).all():
+        return "date", "date"
     if _is_id(name, column.values, is_first=name == table.names[0] and len(table.names) > 1):
         return "id", "ID"
     return ("ignored", "constant") if column.values.min() == column.values.max() else None
 
 
+def _words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
 def _is_id(name: str, values: pl.Series, is_first: bool) -> bool:
     if values.dtype.is_float() and not (values == values.floor()).all():
         return False
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    words = _words_of(name)
     if _ID_NAME.search(words):
         return True
     if _MAYBE_ID_NAME.search(words) or name in ("#", "№"):

@@ -41,7 +41,7 @@ class Segmentation:
     Attributes
     ----------
     features : list of NumberFeature
-        How each clustered column was prepared.
+        How each clustered column was prepared, in the order of `prepared_centers`.
     prepared_centers : ndarray of shape (k, len(features))
     summary : dict
         The contents of summary.json.
@@ -61,7 +61,7 @@ class Segmentation:
     @property
     def centers(self) -> pl.DataFrame:
         """A row for each cluster, in the table's own units."""
-        return in_own_units(self.features, self.prepared_centers)
+        return in_own_units(self.features, self.prepared_centers, self.summary.get("columns", ()))
 
     def predict(self, table: Any, *, n_threads: int | None = None, **read_options: Any) -> np.ndarray:
         """The cluster of each row of a path or frame, or -1 where a row has no value. Columns match by name."""
@@ -161,8 +161,12 @@ def segment(
     classes = None if truth is None else read_classes(table, truth)
     selection = select_columns(table, None if columns is None else _names(columns), _names(ignore), truth)
     features = [NumberFeature.learn(name, values, standardize) for name, values in selection.numbers.items()]
+    if table.form != "array":
+        # An order that comes from the values keeps the result the same when columns are moved or renamed.
+        features.sort(key=lambda feature: (feature.fill, feature.scale, feature.name))
     is_single = all(values.dtype == pl.Float32 for values in selection.numbers.values())
-    rows, has_value = coordinates(features, list(selection.numbers.values()), np.dtype("f4" if is_single else "f8"))
+    dtype = np.dtype(np.float32 if is_single else np.float64)
+    rows, has_value = coordinates(features, [selection.numbers[feature.name] for feature in features], dtype)
     notes = (
         table.notes + selection.notes + (classes.notes if classes else []) + _gap_notes(selection.numbers, has_value)
     )
@@ -187,7 +191,7 @@ def segment(
         "unlabelled": len(labels) - len(rows),
         "inertia": float(result.inertia),
         "sizes": [int(size) for size in result.sizes],
-        "centers": in_own_units(features, result.centers).to_dict(as_series=False),
+        "centers": in_own_units(features, result.centers, table.names).to_dict(as_series=False),
         "scale": "standard" if standardize else "none",
         "columns": selection.roles,
         "left_out": selection.reasons,

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.engine.apply import costs, distances, nearest
+from centroidal.errors import InputError
 from centroidal.rows.checks import as_matrix, as_weights
 
 
@@ -20,15 +21,18 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of each row's nearest centre, with ties to the lower index."""
-        return nearest(self._new_rows(X), self.cluster_centers_, n_threads=self.n_threads)
+        self._check_columns(X)
+        return nearest(X, self.cluster_centers_, n_threads=self.n_threads)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (n, k)."""
-        return distances(self._new_rows(X), self.cluster_centers_, n_threads=self.n_threads)
+        self._check_columns(X)
+        return distances(X, self.cluster_centers_, n_threads=self.n_threads)
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
-        rows = self._new_rows(X)
+        self._check_columns(X)
+        rows = as_matrix(X)
         weights = as_weights(sample_weight, len(rows))
         labels = nearest(rows, self.cluster_centers_, n_threads=self.n_threads)
         row_costs = costs(rows, self.cluster_centers_, labels, n_threads=self.n_threads)
@@ -42,12 +46,14 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Fit, and return the distances from the rows to the centres. `y` is ignored."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def _new_rows(self, X: ArrayLike) -> np.ndarray:
+    def _check_columns(self, X: ArrayLike) -> None:
+        """Only their names and number: the engine checks the values as it reads them."""
         check_is_fitted(self)
-        rows = as_matrix(X)
-        # Only the names and the width: the engine checks the values as it reads them.
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return rows
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except (ValueError, IndexError) as error:
+            as_matrix(X)  # It explains better why something is not rows at all.
+            raise InputError(str(error)) from error
 
     @property
     def _n_features_out(self) -> int:

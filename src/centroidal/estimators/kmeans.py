@@ -14,7 +14,7 @@ from centroidal.estimators.base import CenterModel
 from centroidal.estimators.state import decode_values, describe
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
-from centroidal.rows.checks import as_matrix
+from centroidal.rows.checks import as_matrix, check_values
 
 # `labels_` is not among them: it describes the training rows, and would make a file grow with them.
 _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
@@ -133,11 +133,9 @@ class KMeans(CenterModel):
     @classmethod
     def from_centers(cls, centers: ArrayLike, **parameters: Any) -> Self:
         """A model that predicts with `centers`, of shape (k, d), in their order. A later `fit` starts from them."""
-        matrix = as_matrix(centers)
-        if not np.isfinite(matrix).all():
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            raise InputError(f"The centres hold {matrix[row, column]} at row {row}, column {column}: give numbers.")
-        model = cls(len(matrix), init=matrix.copy(), **parameters)
+        matrix = as_matrix(centers, "centers")
+        check_values(matrix, "centers", columns=getattr(centers, "columns", None))
+        model = cls(**{"n_clusters": len(matrix), "init": matrix.copy(), **parameters})
         validate_data(model, centers, skip_check_array=True)
         model.cluster_centers_ = matrix.copy()
         return model
@@ -155,7 +153,7 @@ class KMeans(CenterModel):
     def from_saved(cls, body: dict[str, Any]) -> Self:
         """The model whose `to_saved` gave `body`."""
         fitted = decode_values(body["fitted"])
-        model = cls.from_centers(fitted["cluster_centers_"]).set_params(init="k-means++")
+        model = cls.from_centers(fitted["cluster_centers_"], init="k-means++")
         model.set_params(**decode_values(body["parameters"]))
         for name in fitted.keys() & _SAVED:
             setattr(model, name, fitted[name])

@@ -33,7 +33,7 @@ def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:
 
 
 def _encode(value: Any) -> Any:
-    if value is None or isinstance(value, str):
+    if value is None or isinstance(value, str | int):
         return value
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":  # Such as a data frame with nullable columns.

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from inspect import getdoc
 from pathlib import Path
 
 from benchmarks.libraries import MODULES
@@ -51,7 +52,7 @@ def main() -> int:
         suite = SUITES[name]
         cases = [case for case in suite.CASES if not arguments.workloads or case in arguments.workloads]
         if cases:
-            print(f"\n## {name}\n\n{suite.__doc__.strip()}\n", flush=True)
+            print(f"\n## {name}\n\n{getdoc(suite)}\n", flush=True)
             run = Run(name, cases, libraries, arguments.variant, arguments.data, arguments.json)
             suite.main(run)
             failed |= run.failed

@@ -21,7 +21,13 @@ CASES = ("breast", "d15112", "german", "heart", "image", "iris", "pendigit", "ru
 INSTANCES = 81
 TOLERANCE = 1e-4  # Some published values have five digits.
 THOROUGH, RESTARTS = f"{OURS} thorough", f"{SKLEARN} n_init=10"
-ENTRIES = {OURS: {}, THOROUGH: {"effort": "thorough"}, SKLEARN: {}, RESTARTS: {"n_init": 10}, BKMEANS: {}}
+ENTRIES: dict[str, dict[str, Any]] = {
+    OURS: {},
+    THOROUGH: {"effort": "thorough"},
+    SKLEARN: {},
+    RESTARTS: {"n_init": 10},
+    BKMEANS: {},
+}
 
 
 def main(run: Run) -> None:

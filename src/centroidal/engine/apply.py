@@ -14,7 +14,7 @@ from centroidal.kernels.compiler import read_only
 from centroidal.kernels.distances import distance_table
 from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.nearest import NOT_FINITE
-from centroidal.kernels.tiles import as_tiles
+from centroidal.kernels.tiles import aligned, as_tiles
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.dense import DenseRows
 
@@ -89,7 +89,8 @@ def _table(rows: DenseRows, centers: np.ndarray) -> np.ndarray:
     tiles, table = as_tiles(centers), np.empty((n, k), centers.dtype)
 
     def fill(start: int, stop: int) -> None:
-        distance_table(rows.values, tiles, start, stop, np.empty(UNROLL, np.int32), np.empty(TILE, table.dtype), table)
+        space = np.empty(UNROLL, np.int32), aligned(UNROLL * TILE, table.dtype)
+        distance_table(rows.values, tiles, start, stop, *space, table)
 
     threads.run(fill, threads.split(n, (d + 16) * (k + TILE), UNROLL), rows.n_threads)
     return table

@@ -15,7 +15,8 @@ from centroidal.engine.runs import numbered, run_from
 from centroidal.engine.sample import draw_sample
 from centroidal.engine.seeding import cluster_count, given_centers, seed
 from centroidal.errors import FewerClustersWarning
-from centroidal.rows.dense import DenseRows, Distinct
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import Distinct
 
 # Up to this many cells, rows are always merged and sorted, so that their order cannot change even the rounding.
 _SMALL_CELLS = 1 << 18
@@ -72,7 +73,7 @@ def kmeans(
         Keep the centres of every pass in `center_history`.
     """
     options = LloydOptions(max_iter, tol, inertia_tol, algorithm, on_empty, record_centers)
-    rng, effort = generator(random_state), one_of("effort", effort, EFFORTS)
+    effort = one_of("effort", effort, EFFORTS)
     n_starts = _start_count(n_init, init, effort)
     rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
     k = cluster_count(k, rows)
@@ -80,11 +81,11 @@ def kmeans(
     is_given = not isinstance(init, str) and not callable(init)
     is_small = rows.values.size <= _SMALL_CELLS
     distinct = rows.distinct() if is_small or not is_given else None
-    working, places = _merged(rows, distinct)
+    working, groups = _merged(rows, distinct)
     if distinct is None or is_given:
         result, _ = run_from(working, given_centers(init, rows, k), options)
     else:
-        starts = _starts(rows, distinct, k, init, n_starts, rng)
+        starts = _starts(rows, distinct, k, init, n_starts, generator(random_state))
         del distinct
         best = min((run_from(working, start, options) for start in starts), key=lambda run: run[0].inertia)
         result = numbered(working, *best, options)
@@ -93,7 +94,7 @@ def kmeans(
         found = len(result.centers)
         message = f"X has only {found} distinct rows, so there are {found} clusters instead of {k}."
         warnings.warn(message, FewerClustersWarning, stacklevel=2)
-    return _for_all_rows(result, rows, places)
+    return _for_all_rows(result, rows, groups)
 
 
 def _start_count(n_init: Any, init: Any, effort: str) -> int:
@@ -122,7 +123,7 @@ def _starts(
 def _merged(rows: DenseRows, distinct: Distinct | None) -> tuple[DenseRows, np.ndarray | None]:
     """The rows to iterate on: one weighted copy of each, where that is small or saves much.
 
-    With them comes each row's place among those copies, or -1 for a row of weight zero.
+    With them comes the place among those copies of each row of positive weight.
     """
     if distinct is None:
         return rows, None
@@ -130,22 +131,15 @@ def _merged(rows: DenseRows, distinct: Distinct | None) -> tuple[DenseRows, np.n
     count = len(distinct.leaders)
     # The copy's memory must leave room for bounds; narrow rows fit in the allowance for each row.
     share = 0.75 if d * rows.values.itemsize <= 16 else 0.2
-    if count * d <= _SMALL_CELLS:
-        order = rows.slanted(distinct.leaders)
-    elif count <= share * n:
-        order = np.arange(count)
-    else:
+    if count * d > _SMALL_CELLS and count > share * n:
         return rows, None
-    ranks, places = np.empty(count, np.int32), np.full(n, -1, np.int32)
-    ranks[order] = np.arange(count, dtype=np.int32)
-    places[distinct.members] = ranks[distinct.groups]
-    return rows.take(distinct.leaders[order], distinct.weights[order]), places
+    return rows.take(distinct.leaders, distinct.weights), distinct.groups
 
 
-def _for_all_rows(result: KMeansResult, rows: DenseRows, places: np.ndarray | None) -> KMeansResult:
+def _for_all_rows(result: KMeansResult, rows: DenseRows, groups: np.ndarray | None) -> KMeansResult:
     labels, sizes = result.labels, result.sizes
-    if places is not None and places.min() < 0:
+    if groups is not None and len(groups) < len(rows.values):
         labels = apply.nearest(rows.values, result.centers, rows.n_threads)
-    elif places is not None:
-        labels = labels[places]
+    elif groups is not None:
+        labels = labels.take(groups)
     return replace(result, labels=labels, sizes=sizes.astype(np.int64) if rows.weights is None else sizes)

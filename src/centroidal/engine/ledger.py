@@ -33,7 +33,7 @@ class Ledger:
         self._parts = np.zeros((1 if shared else len(spans), k, d + tally.SUMS))
         self._totals = self._parts[0] if len(self._parts) == 1 else np.zeros_like(self._parts[0])
         self._cluster_spans = threads.split(k, 64 * d)
-        self._costs, self._stale = np.zeros(k), np.zeros(k, np.bool_)
+        self._stale = np.zeros(k, np.bool_)
         self._entered: list[int] = []
 
     @property
@@ -69,19 +69,26 @@ class Ledger:
             np.copyto(self.labels, labels)
         return self.close()
 
-    def cost(self, centers: np.ndarray, recenter: bool = False) -> float:
-        """The inertia about `centers`. With `recenter` they first become the means; an empty cluster's stays."""
+    def cost(self, centers: np.ndarray) -> float:
+        return self._summarize(centers, centers)[0]
 
-        def summarize(start: int, stop: int) -> int:
-            return tally.summarize(
-                self._totals, self._anchors, centers, recenter, start, stop, self._costs, self._stale
-            )
+    def means(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
+        """The means, the inertia about them, and their squared shift from `centers`. An empty cluster's centre stays."""
+        means = centers.copy()
+        return means, *self._summarize(centers, means)
+
+    def _summarize(self, before: np.ndarray, centers: np.ndarray) -> tuple[float, float]:
+        def summarize(start: int, stop: int) -> tuple[float, float, int]:
+            recenter = centers is not before
+            return tally.summarize(self._totals, self._anchors, before, centers, recenter, start, stop, self._stale)
 
         for _ in range(_MOST_RECOUNTS):
-            if not any(threads.run(summarize, self._cluster_spans, self._rows.n_threads)):
+            parts = threads.run(summarize, self._cluster_spans, self._rows.n_threads)
+            cost, shift, n_stale = parts[0] if len(parts) == 1 else map(sum, zip(*parts, strict=True))
+            if not n_stale:
                 break
             self._recount(centers)
-        return float(self._costs.sum())
+        return cost, shift
 
     def _recount(self, centers: np.ndarray) -> None:
         """Count the stale clusters afresh, about their centres."""

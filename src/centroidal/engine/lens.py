@@ -6,7 +6,6 @@ from threading import get_ident
 import numpy as np
 
 from centroidal.kernels import nearest
-from centroidal.kernels.compiler import read_only
 from centroidal.kernels.nearest import Scratch, Targets, View
 from centroidal.kernels.pairs import FLOAT32_ROUNDING
 
@@ -37,12 +36,12 @@ class Lens:
     def __init__(self, view: View, k: int) -> None:
         self.view, self.k = view, k
         m = view.scored.shape[1]
-        self._factors, self._norms = np.zeros((k + 1, m), np.float32), np.zeros((2, k + 1), np.float32)
+        self._prepared = tuple(np.zeros(shape, np.float32) for shape in ((k + 1, m), k + 1, k + 1))
         self._scratches: dict[int, Scratch] = {}
 
     @classmethod
-    def plain(cls, X: np.ndarray, k: int, amid: np.ndarray) -> "Lens":
-        origin, scale = locate(amid)
+    def plain(cls, X: np.ndarray, k: int) -> "Lens":
+        origin, scale = locate(X)
         return cls(View(X, X, origin, scale, scale * scale, score_error(X.shape[1]), False), k)
 
     @property
@@ -51,10 +50,10 @@ class Lens:
         return (self.view.scored.shape[1] + 6) * (self.k + 16)
 
     def scored(self, centers: np.ndarray) -> np.ndarray:
-        return read_only(centers)
+        return centers
 
     def aim(self, centers: np.ndarray) -> Targets:
-        view, targets = self.view, Targets(centers, self._factors, self._norms[0], self._norms[1])
+        view, targets = self.view, Targets(centers, *self._prepared)
         nearest.prepare_targets(self.scored(centers), view.origin, view.scale, view.error, targets)
         return targets
 
@@ -66,4 +65,4 @@ class Lens:
 
     def count(self, what: int) -> int:
         """How often the kernel has done one of the things that `kernels.nearest` counts."""
-        return sum(int(scratch.counts[what]) for scratch in self._scratches.values())
+        return sum([scratch.counts.item(what) for scratch in self._scratches.values()])

@@ -25,8 +25,8 @@ class Partition(Protocol):
     def assign(self, centers: np.ndarray) -> int:
         """Put each row with its nearest centre, and return how many of positive weight moved."""
 
-    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
-        """The clusters' means, and the inertia about them."""
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
+        """The clusters' means, the inertia about them, and their summed squared shift from `centers`."""
 
     def inertia(self, centers: np.ndarray) -> float: ...
 
@@ -49,13 +49,13 @@ def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> K
         moved = partition.assign(centers)
         repaired = partition.has_empty()
         previous = _repair(partition, centers, options.on_empty) if repaired else centers
-        centers, inertia = partition.update(previous)
+        centers, inertia, shift = partition.update(previous)
 
         if not history and options.tol:
             least_shift = options.tol * _mean_variance(partition.weights, centers, inertia)
         if not moved and not repaired:
             reason = "labels"
-        elif np.square(np.subtract(centers, previous, dtype=np.float64)).sum() <= least_shift:
+        elif shift <= least_shift:
             reason = "shift"
         elif history and options.inertia_tol and history[-1] - inertia <= options.inertia_tol * history[-1]:
             reason = "inertia"
@@ -67,7 +67,7 @@ def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> K
             trail.append(centers)
         progress.report("passes", len(history), options.max_iter, inertia)
 
-    if reason != "labels" or not np.array_equal(centers, previous):
+    if reason != "labels" or shift:
         centers = settle(partition, centers, options.on_empty)
     return KMeansResult(
         centers=centers,
@@ -83,10 +83,10 @@ def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> K
 
 
 def settle(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndarray:
-    """A last assignment, so that labels belong to the centres. Each repair lowers the inertia, so they come to an end."""
+    """A last assignment, so that labels belong to the centres. Repairs end, as each lowers the inertia."""
     partition.assign(centers)
     while partition.has_empty():
-        centers, _ = partition.update(_repair(partition, centers, on_empty))
+        centers = partition.update(_repair(partition, centers, on_empty))[0]
         partition.assign(centers)
     return centers
 

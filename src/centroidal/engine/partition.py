@@ -16,7 +16,6 @@ class DensePartition:
     def __init__(self, rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int) -> None:
         self._rows, self._algorithm, self._passes = rows, algorithm, passes
         self._earlier_distances = 0
-        self.has_ties = False
         self._begin(centers)
 
     def _begin(self, centers: np.ndarray) -> None:
@@ -35,27 +34,27 @@ class DensePartition:
     def n_distances(self) -> int:
         return self._earlier_distances + self._step.n_distances
 
+    @property
+    def saw_ties(self) -> bool:
+        """Whether some row has been exactly as near to two centres."""
+        return self._step.lens.count(nearest.TIED) > 0
+
     def assign(self, centers: np.ndarray) -> int:
         step, ledger = self._step, self._ledger
-        ties = step.lens.count(nearest.TIED)
         if ledger.spans:
             step.assign(centers, ledger.spans, partial(ledger.record_span, step.labels))
-            moved = ledger.close()
-        else:
-            step.assign(centers)
-            moved = ledger.record(step.labels)
-        self.has_ties = step.lens.count(nearest.TIED) != ties
-        return moved
+            return ledger.close()
+        step.assign(centers)
+        return ledger.record(step.labels)
 
-    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
-        means = centers.copy()
-        return means, self._ledger.cost(means, recenter=True)
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
+        return self._ledger.means(centers)
 
     def inertia(self, centers: np.ndarray) -> float:
         return self._ledger.cost(centers)
 
     def has_empty(self) -> bool:
-        return not self._ledger.counts.all()
+        return 0 in self._ledger.counts.tolist()
 
     def reseed(self, centers: np.ndarray) -> None:
         """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""

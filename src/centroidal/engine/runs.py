@@ -13,9 +13,9 @@ from centroidal.rows.dense import DenseRows
 
 
 def run_from(rows: DenseRows, centers: np.ndarray, options: LloydOptions) -> tuple[KMeansResult, bool]:
-    """The result, and whether some row is exactly as near to another centre as to its own."""
+    """The result, and whether some row may be exactly as near to another centre as to its own."""
     partition = DensePartition(rows, centers, options.algorithm, options.max_iter + 1)
-    return lloyd(partition, centers, options), partition.has_ties
+    return lloyd(partition, centers, options), partition.saw_ties
 
 
 def numbered(rows: DenseRows, result: KMeansResult, has_ties: bool, options: LloydOptions) -> KMeansResult:

@@ -11,9 +11,9 @@ import numpy as np
 from centroidal.engine.cloud import Cloud
 from centroidal.engine.plusplus import plus_plus
 from centroidal.engine.steps.choice import choose_step
-from centroidal.rows.dense import DenseRows, Distinct
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import FEW_ROWS, Distinct
 
-_LEAST_ROWS = 16_384
 _ROWS_PER_CENTER = 32
 _MOST_ROUGH_CENTERS = 64
 _PILOT_ROWS = 2_048
@@ -26,12 +26,10 @@ class Sample(NamedTuple):
 
 
 def draw_sample(rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Sample:
-    size = max(_LEAST_ROWS, _ROWS_PER_CENTER * k)
+    size = max(FEW_ROWS, _ROWS_PER_CENTER * k)
     chosen, weights = distinct.leaders, distinct.weights
     if len(chosen) > size:
         chosen, weights = _draw(distinct, _importance(rows, distinct, min(k, _MOST_ROUGH_CENTERS), rng), size, rng)
-    order = rows.slanted(chosen)
-    chosen, weights = chosen[order], weights[order]
     return Sample(chosen, weights, Cloud(rows.values[chosen], weights))
 
 

@@ -1,4 +1,4 @@
-"""Finding identical rows, and an order of rows that depends on their content alone."""
+"""Finding identical rows, and orders of rows that depend on their content alone."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from centroidal.kernels.compiler import inline, kernel
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
-_GOLDEN = 0.6180339887498949
 
 
 @inline
@@ -62,13 +61,10 @@ def group_rows(
 
 
 @kernel
-def slant(X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Where `X[rows]` fall along a fixed oblique line. Their order there survives a shift or a change of unit."""
-    for at in range(len(rows)):
-        total, weight = 0.0, 0.0
+def slant(X: np.ndarray, rows: np.ndarray, direction: np.ndarray, start: int, stop: int, positions: np.ndarray) -> None:
+    """Where `X[rows]` fall along a line. Unlike BLAS, it rounds a row alike wherever the row stands."""
+    for at in range(start, stop):
+        i, total = np.uintp(rows[at]), 0.0
         for f in range(X.shape[1]):
-            weight = weight * weight + _GOLDEN
-            weight -= np.floor(weight)
-            weight += 1.0
-            total += weight * X[rows[at], f]
-        out[at] = total
+            total += direction[f] * X[i, f]
+        positions[at] = total

@@ -14,7 +14,7 @@ import numpy as np
 from centroidal.kernels.compiler import inline, kernel
 from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.pairs import rough_error, rough_squared_distance, squared_distance
-from centroidal.kernels.tiles import CACHE_LINE, aligned, dot_products, pack_tile
+from centroidal.kernels.tiles import aligned, dot_products, pack_tile, prefetch_row
 from centroidal.kernels.vectors import (
     bits,
     fma,
@@ -24,7 +24,7 @@ from centroidal.kernels.vectors import (
     lowest_bit,
     maximum,
     minimum,
-    prefetch,
+    scatter,
     select,
     splat,
     sqrt,
@@ -66,7 +66,7 @@ class Targets(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working space. After `label_tile` it holds the tile's results."""
 
-    rows: np.ndarray  # (TILE,)
+    rows: np.ndarray  # (2 * TILE,): this tile's, then the next one's
     tile: np.ndarray  # (m * TILE,)
     candidates: np.ndarray  # (k + UNROLL,) in rising order, then fillers
     scores: np.ndarray  # (candidates * TILE,), each still to be raised by its row's base
@@ -77,13 +77,12 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(m: int, k: int) -> Scratch:
-    """Working space whose candidates are all the centres."""
     slots = k + UNROLL
     floats = aligned((m + slots + 1) * TILE, np.float32)
     return Scratch(
-        rows=np.empty(TILE, np.int32),
+        rows=np.empty(2 * TILE, np.int32),
         tile=floats[: m * TILE],
-        candidates=np.minimum(np.arange(slots, dtype=np.int32), k),
+        candidates=np.empty(slots, np.int32),
         scores=floats[m * TILE : -TILE],
         labels=np.empty(TILE, np.int32),
         reach=floats[-TILE:],
@@ -122,9 +121,13 @@ def _measure(X: np.ndarray, i: int, centers: np.ndarray, j: int) -> float:
 
 @inline
 def _settle(view: View, centers: np.ndarray, count: int, doubtful: int, base: Any, scratch: Scratch) -> None:
-    """Decide the lanes in `doubtful`: measure the favourite, then every centre whose score is below that."""
+    """Decide the lanes in `doubtful`: measure the favourite, then every candidate whose score is below that."""
     X, labels, nearest = view.rows, scratch.labels, scratch.nearest
     tolerance = 1 + 3 * rough_error(X.shape[1])
+    lanes = doubtful
+    while lanes:
+        prefetch_row(X, scratch.rows[lowest_bit(lanes)])
+        lanes &= lanes - 1
     lanes = doubtful
     while lanes:
         lane = lowest_bit(lanes)
@@ -157,6 +160,7 @@ def _settle(view: View, centers: np.ndarray, count: int, doubtful: int, base: An
                     continue
             labels[lane], nearest[lane] = j, distance
             scratch.reach[lane] = distance * view.unit * tolerance + _UNDERFLOW
+            limit = load(scratch.reach, 0) - base
 
 
 @inline
@@ -171,55 +175,69 @@ def label_tile(view: View, targets: Targets, count: int, scratch: Scratch) -> tu
     for f in range(m):
         column = load(tile, f * TILE)
         norm = fma(column, column, norm)
+    upcoming, share = TILE, TILE * UNROLL // (count + UNROLL) + 1
+    for slot in range(0, count, UNROLL):
+        # Asked for a few at a time, the next rows arrive while this tile is scored. All at once, they would stall it.
+        for _ in range(min(share, 2 * TILE - upcoming)):
+            prefetch_row(view.scored, scratch.rows[np.uintp(upcoming)])
+            upcoming += 1
+        dot_products(tile, 0, (0, m), targets.factors, candidates, slot, targets.norms, scratch.scores)
+    scratch.counts[SCORED] += count * TILE
 
     best = second = splat(tile, np.inf)
     label = splat(candidates, candidates[0])
-    for slot in range(0, count, UNROLL):
-        products = dot_products(tile, 0, 0, m, targets.factors, m, candidates, slot)
-        for u in range(UNROLL):
-            j = candidates[np.uintp(slot + u)]
-            score = products[u] + targets.norms[np.uintp(j)]
-            store(scratch.scores, (slot + u) * TILE, score)
-            label = select(score < best, j, label)
+    if view.sketched:
+        # A score takes the two leftovers as parallel. The likeliest case is at right angles, and the worst opposed.
+        twice, lowest = load(tile, (m - 1) * TILE) * 2, best
+        for slot in range(count):
+            score = load(scratch.scores, slot * TILE)
+            likely = fma(twice, targets.leftovers[np.uintp(candidates[slot])], score)
+            label = select(likely < best, candidates[slot], label)
+            best = minimum(likely, best)
+            second = minimum(maximum(score, lowest), second)
+            lowest = minimum(score, lowest)
+        best = fma(twice, gather(targets.leftovers, label), best)
+    else:
+        for slot in range(count):
+            score = load(scratch.scores, slot * TILE)
+            label = select(score < best, candidates[slot], label)
             second = minimum(maximum(score, best), second)
             best = minimum(score, best)
-    scratch.counts[SCORED] += count * TILE
 
     base = norm * (1 - view.error) - _UNDERFLOW
     # The error depends on the winner's length too, but |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
-    reach = fma(norm, 6 * view.error, best + base) + 2 * _UNDERFLOW
-    if view.sketched:
-        reach = fma(load(tile, (m - 1) * TILE) * 4, gather(targets.leftovers, label), reach)
-    reach *= 1 + 8 * view.error
+    reach = (fma(norm, 6 * view.error, best + base) + 2 * _UNDERFLOW) * (1 + 8 * view.error)
     rival = second + base
     store(scratch.labels, 0, label)
     store(scratch.reach, 0, reach)
 
-    tame = bits(norm < _FAR_ROW) & bits(best < _FAR_SCORE / 10)
-    doubtful = _ALL_LANES & ~(tame & bits(reach < rival))
+    wild = _ALL_LANES & ~(bits(norm < _FAR_ROW) & bits(best < _FAR_SCORE / 10))
+    doubtful = wild | _ALL_LANES & ~bits(reach < rival)
     if doubtful:
-        if tame != _ALL_LANES:
+        rival = select(reach < rival, rival, 0)
+        if wild:
             base, rival = select(norm < _FAR_ROW, base, 0), splat(tile, 0)
             for slot in range(count):
-                scores = load(scratch.scores, slot * TILE)
-                store(scratch.scores, slot * TILE, select(norm < _FAR_ROW, scores, 0))
+                store(scratch.scores, slot * TILE, select(norm < _FAR_ROW, load(scratch.scores, slot * TILE), 0))
         _settle(view, targets.centers, count, doubtful, base, scratch)
-        rival = select(load(scratch.labels, 0) == label, rival, 0)
     return base, rival
 
 
 @inline
-def take_rows(view: View, order: np.ndarray, at: int, stop: int, scratch: Scratch) -> None:
-    """Put `order[at:]` in the scratch, the last row repeated past `stop`, and ask for the rows of a later tile."""
-    for lane in range(TILE):
-        scratch.rows[lane] = order[np.uintp(min(at + lane, stop - 1))]
-    m = view.scored.shape[1]
-    per_line = CACHE_LINE // view.scored.itemsize
-    for later in range(at + TILE, min(at + 2 * TILE, len(order))):
-        first = np.intp(order[np.uintp(later)]) * m
-        for f in range(0, min(m, 8 * per_line), per_line):
-            prefetch(view.scored, first + f)
-        prefetch(view.scored, first + m - 1)
+def take_rows(order: np.ndarray, at: int, stop: int, scratch: Scratch) -> None:
+    """Put the rows at places `at` onward of `order` in the scratch, or those very rows if `order` is empty.
+
+    The last before `stop` fills up the tile.
+    """
+    if not len(order):
+        store(scratch.rows, 0, select(lane_numbers() < stop - at, lane_numbers() + at, stop - 1))
+        store(scratch.rows, TILE, lane_numbers() + (at + TILE))
+    elif at + TILE <= stop and at + 2 * TILE <= len(order):
+        store(scratch.rows, 0, load(order, at))
+        store(scratch.rows, TILE, load(order, at + TILE))
+    else:
+        for lane in range(2 * TILE):
+            scratch.rows[lane] = order[min(at + lane, stop - 1)]
 
 
 @kernel
@@ -240,22 +258,20 @@ def label_rows(
     Unless empty, `reaches` receives each row's upper bound, and `margins` how much nearer its centre is than any
     other, plus that centre's `travel`.
     """
+    k = len(targets.centers)
+    for slot in range(k + UNROLL):
+        scratch.candidates[slot] = min(slot, k)
     for at in range(start, stop, TILE):
-        if len(chosen):
-            take_rows(view, chosen, at, stop, scratch)
-        else:
-            store(scratch.rows, 0, select(lane_numbers() < stop - at, lane_numbers() + at, stop - 1))
-        rival = label_tile(view, targets, len(targets.centers), scratch)[1]
+        take_rows(chosen, at, stop, scratch)
+        rival = label_tile(view, targets, k, scratch)[1]
+        rows, found = load(scratch.rows, 0), load(scratch.labels, 0)
         if len(chosen) or at + TILE > stop:
-            for lane in range(TILE):
-                labels[np.uintp(scratch.rows[lane])] = scratch.labels[lane]
+            scatter(labels, rows, found)
         else:
-            store(labels, at, load(scratch.labels, 0))
+            store(labels, at, found)
         if len(reaches):
-            for lane in range(TILE):
-                reaches[np.uintp(scratch.rows[lane])] = scratch.reach[lane]
+            scatter(reaches, rows, load(scratch.reach, 0))
         if len(margins):
             lead = sqrt(maximum(rival, 0)) * ROUND_DOWN - sqrt(load(scratch.reach, 0)) * ROUND_UP
-            store(scratch.reach, 0, maximum(lead, -1))
-            for lane in range(TILE):
-                margins[np.uintp(scratch.rows[lane])] = scratch.reach[lane] + travel[np.uintp(scratch.labels[lane])]
+            store(scratch.nearest, 0, maximum(lead, -1))
+            scatter(margins, rows, load(scratch.nearest, 0) + gather(travel, found))

@@ -64,13 +64,13 @@ def add_seeds(
             trials[trial] = _draw(weights, costs, running, shares[step, min(trial, n_trials - 1)])
             store(gains, trial * TILE, splat(gains, 0))
         for at in range(0, size, TILE):
-            cost, weight = load(costs, at), load(weights, at)
+            squares = gaps[at * len(trials) :]
             for slot in range(0, len(trials), UNROLL):
-                squares = squared_gaps(tiles, at * m, 0, m, points, m, trials, slot)
-                for u in range(UNROLL):
-                    store(gaps, at * len(trials) + (slot + u) * TILE, squares[u])
-                    saved = maximum(cost - squares[u], 0)
-                    store(gains, (slot + u) * TILE, fma(saved, weight, load(gains, (slot + u) * TILE)))
+                squared_gaps(tiles, at * m, (0, m), points, trials, slot, None, squares)
+            cost, weight = load(costs, at), load(weights, at)
+            for trial in range(n_trials):
+                saved = maximum(cost - load(squares, trial * TILE), 0)
+                store(gains, trial * TILE, fma(saved, weight, load(gains, trial * TILE)))
         best, best_gain = 0, -1.0
         for trial in range(n_trials):
             gain = lane_sum(load(gains, trial * TILE))

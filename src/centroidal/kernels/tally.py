@@ -4,8 +4,8 @@ import numpy as np
 
 from centroidal.kernels.compiler import inline, kernel
 from centroidal.kernels.host import TILE
-from centroidal.kernels.tiles import CACHE_LINE
-from centroidal.kernels.vectors import bits, fma, lane_sum, load, load_wide, lowest_bit, prefetch, store
+from centroidal.kernels.tiles import prefetch_row
+from centroidal.kernels.vectors import bits, fma, lane_sum, load, load_wide, lowest_bit, store
 
 # A cluster's totals are these, then the weighted sum of (row - anchor). The churn is all that was ever added: it
 # tells how much rounding the running value has suffered.
@@ -62,8 +62,6 @@ def tally_moves(
     Empty `weights` stand for ones. A call that covers all clusters also brings `counted` up to date. Returns how
     many rows of positive weight entered those clusters.
     """
-    d = X.shape[1]
-    per_line = CACHE_LINE // X.itemsize
     covers_all = high - low == len(anchors)
     entered = 0
     at = start
@@ -83,9 +81,7 @@ def tally_moves(
                 )
             at += step
         for place in range(found):
-            ahead = np.intp(batch[np.uintp(min(place + _LOOKAHEAD, found - 1))]) * d
-            for f in range(0, min(d, 4 * per_line), per_line):
-                prefetch(X, ahead + f)
+            prefetch_row(X, batch[np.uintp(min(place + _LOOKAHEAD, found - 1))])
             i = np.uintp(batch[np.uintp(place)])
             old, new = np.intp(counted[i]), np.intp(labels[i])
             if covers_all:
@@ -110,32 +106,34 @@ _TRUSTED_SHARE = 1e-4
 def summarize(
     totals: np.ndarray,
     anchors: np.ndarray,
+    before: np.ndarray,
     centers: np.ndarray,
     recenter: bool,
     start: int,
     stop: int,
-    costs: np.ndarray,
     stale: np.ndarray,
-) -> int:
+) -> tuple[float, float, int]:
     """The cost of clusters `start` to `stop` about `centers`, which with `recenter` first become the means.
 
-    Marks as `stale`, and counts, the clusters whose totals must be counted afresh.
+    Also returns the centres' squared shift from `before`, and the number of clusters that it marks as `stale`:
+    their totals must be counted afresh.
     """
     d = anchors.shape[1]
+    total = shift = 0.0
     n_stale = 0
-    for j in range(start, stop):
-        weight = totals[j, WEIGHT]
+    for j in range(np.uintp(start), np.uintp(stop)):
+        stale[j], weight = False, totals[j, WEIGHT]
         if totals[j, COUNT] == 0:
-            costs[j], stale[j] = 0.0, False
             continue
         if recenter and weight > 0:
             for f in range(d):
-                centers[j, f] = anchors[j, f] + totals[j, SUMS + f] / weight
+                centers[j, f] = anchors[j, f] + totals[j, np.uintp(SUMS + f)] / weight
         cost = totals[j, SQUARES]
         for f in range(d):
-            offset = centers[j, f] - anchors[j, f]
-            cost += offset * (weight * offset - 2 * totals[j, SUMS + f])
-        costs[j] = max(cost, 0.0)
+            offset, step = centers[j, f] - anchors[j, f], np.float64(centers[j, f]) - before[j, f]
+            cost += offset * (weight * offset - 2 * totals[j, np.uintp(SUMS + f)])
+            shift += step * step
+        total += max(cost, 0.0)
         stale[j] = cost < _TRUSTED_SHARE * totals[j, SQUARES_CHURN] or weight < _TRUSTED_SHARE * totals[j, WEIGHT_CHURN]
         n_stale += stale[j]
-    return n_stale
+    return total, shift, n_stale

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from centroidal.kernels.compiler import inline, kernel, read_only
 from centroidal.kernels.host import TILE, UNROLL
-from centroidal.kernels.vectors import I64, Emitter, Vector, emits
+from centroidal.kernels.vectors import I64, Emitter, Vector, emits, prefetch
 
 CACHE_LINE = 64
 
@@ -24,6 +24,24 @@ def aligned(count: int, dtype: Any) -> np.ndarray:
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.__array_interface__["data"][0] % CACHE_LINE
     return raw[start : start + size].view(dtype)
+
+
+@intrinsic
+def _per_line(_: Any, array: Any) -> Any:
+    """The elements in a cache line, as a constant. To Numba `itemsize` is a variable, which would cost a division."""
+    return emits(types.intp(array), lambda *_: I64(8 * CACHE_LINE // array.dtype.bitwidth))
+
+
+@inline
+def prefetch_row(matrix: np.ndarray, i: int) -> None:
+    """Ask for the start of a row ahead of its use. The processor follows a long one by itself."""
+    d, per_line = matrix.shape[1], _per_line(matrix)
+    last = min(d, 8 * per_line) - 1
+    f = 0
+    while f < last:
+        prefetch(matrix, np.intp(i) * d + f)
+        f += per_line
+    prefetch(matrix, np.intp(i) * d + last)
 
 
 def _join(emit: Emitter, parts: list[Any]) -> Any:
@@ -104,35 +122,44 @@ def as_tiles(matrix: np.ndarray) -> np.ndarray:
 
 
 def _accumulator(step: Callable[[Emitter, Any, Any, Any], Any]) -> Any:
-    """An intrinsic that folds `step` over columns `first` to `stop` of a tile, for UNROLL points at once.
+    """An intrinsic that folds `step` over some columns of a tile, for UNROLL points at once.
 
-    Its points are the rows `chosen[at : at + UNROLL]` of a matrix with `d` columns. It returns a vector for each.
+    The tile starts at `offset`, and `columns` is a (first, stop) pair. The points are the rows
+    `chosen[at : at + UNROLL]` of a matrix. Each sum starts at its point's `bias`, or at zero if that is None, and
+    ends as one vector of `out`, from vector `at` on. Results that stayed in registers would make LLVM spill others.
     """
 
     @intrinsic
     def accumulate(
-        _: Any, tile: Any, offset: Any, first: Any, stop: Any, points: Any, d: Any, chosen: Any, at: Any
+        _: Any, tile: Any, offset: Any, columns: Any, points: Any, chosen: Any, at: Any, bias: Any, out: Any
     ) -> Any:
         vector = Vector(tile.dtype)
-        result = types.UniTuple(vector, UNROLL)
+        signature = types.void(tile, types.intp, types.UniTuple(types.intp, 2), points, chosen, types.intp, bias, out)
 
-        def body(
-            emit: Emitter, tile_: Any, base: Any, low: Any, high: Any, data: Any, d_: Any, ids: Any, to: Any
-        ) -> Any:
-            builder = emit.builder
-            numbers = [builder.sext(emit.element(ids, builder.add(to, I64(u))), I64) for u in range(UNROLL)]
-            starts = [builder.gep(data, [builder.mul(number, d_)]) for number in numbers]
-            sums = [cgutils.alloca_once_value(builder, emit.context.get_value_type(vector)(None)) for _ in starts]
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            emit, slot = Emitter(context, builder), values[5]
+            first, stop = cgutils.unpack_tuple(builder, values[2])
+            width = builder.extract_value(context.make_array(points)(context, builder, values[3]).shape, 1)
+            data = builder.gep(emit.data(tile, values[0]), [values[1]])
             at_once = UNROLL * 32 // tile.dtype.bitwidth  # float64 takes twice the registers, so two sweeps
             for group in range(0, UNROLL, at_once):
-                with cgutils.for_range(builder, high, start=low) as loop:
-                    column = emit.load(builder.gep(tile_, [base]), builder.mul(loop.index, I64(TILE)), vector)
-                    for u in range(group, group + at_once):
-                        value = emit.splat(emit.element(starts[u], loop.index))
-                        builder.store(step(emit, column, value, builder.load(sums[u])), sums[u])
-            return emit.context.make_tuple(builder, result, [builder.load(total) for total in sums])
+                places = [builder.add(slot, I64(u)) for u in range(group, group + at_once)]
+                numbers = [builder.sext(emit.element(emit.data(chosen, values[4]), place), I64) for place in places]
+                starts = [builder.gep(emit.data(points, values[3]), [builder.mul(j, width)]) for j in numbers]
+                sums = [cgutils.alloca_once_value(builder, context.get_value_type(vector)(None)) for _ in places]
+                if isinstance(bias, types.Array):
+                    for j, total in zip(numbers, sums, strict=True):
+                        builder.store(emit.splat(emit.element(emit.data(bias, values[6]), j)), total)
+                with cgutils.for_range(builder, stop, start=first) as loop:
+                    column = emit.load(data, builder.mul(loop.index, I64(TILE)), vector)
+                    for start, total in zip(starts, sums, strict=True):
+                        value = emit.splat(emit.element(start, loop.index))
+                        builder.store(step(emit, column, value, builder.load(total)), total)
+                for place, total in zip(places, sums, strict=True):
+                    emit.store(emit.data(out, values[7]), builder.mul(place, I64(TILE)), builder.load(total))
+            return context.get_dummy_value()
 
-        return emits(result(tile, types.intp, types.intp, types.intp, points, types.intp, chosen, types.intp), body)
+        return signature, generate
 
     return accumulate
 

@@ -187,6 +187,16 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
 
 
 @intrinsic
+def scatter(_: Any, array: Any, offsets: Any, vector: Any) -> Any:
+    def body(emit: Emitter, data: Any, at: Any, values: Any) -> None:
+        for lane in map(I32, range(TILE)):
+            place = emit.builder.gep(data, [emit.builder.extract_element(at, lane)])
+            emit.builder.store(emit.builder.extract_element(values, lane), place)
+
+    return emits(types.void(array, offsets, vector), body)
+
+
+@intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the host can."""
     return emits(a(a, b, c), lambda emit, x, y, z: emit.fma(x, emit.spread(y, b, a), emit.spread(z, c, a)))

@@ -43,7 +43,7 @@ def as_floats(values: Any, name: str) -> np.ndarray:
     if sparse is not None and sparse.issparse(values):
         raise InputTypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray().")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
+        values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -1,0 +1,47 @@
+"""One bound for each row (Hamerly, 2010): its margin over the second-nearest centre.
+
+Margins are stored with the centres' travel so far added in, so a row that is passed over is only read. It wins with
+few centres. With many, the fastest-moving one soon uses up every margin.
+"""
+
+import numpy as np
+
+from centroidal.engine.steps.bounded import BoundedStep
+from centroidal.engine.steps.plain import ALL_ROWS, NO_REACHES, Follower, Spans
+from centroidal.kernels import threads
+from centroidal.kernels.bounds import overtaken_rows
+from centroidal.kernels.nearest import label_rows
+
+_ROUND_UP = 1 + 2.0**-48
+
+
+class HamerlyStep(BoundedStep):
+    futile_share, patience = 0.8, 5
+
+    def _restart(self, centers: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
+        self._margins, self._travel = np.empty(len(self.labels)), np.zeros(len(centers))
+        self._label(centers, spans, then, everything=True)
+
+    def _advance(self, centers: np.ndarray, drifts: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
+        own = drifts[: len(centers)].astype(np.float64)
+        fastest = own.argmax()
+        others = np.full(len(own), own[fastest])
+        others[fastest] = np.delete(own, fastest).max(initial=0.0)
+        self._travel = (self._travel + own + others) * _ROUND_UP
+        self._label(centers, spans, then, everything=False)
+
+    def _label(self, centers: np.ndarray, spans: Spans | None, then: Follower | None, everything: bool) -> None:
+        lens, targets, labels = self.lens, self.lens.aim(centers), self.labels
+        bounds = self._margins, self._travel
+
+        def label(start: int, stop: int) -> None:
+            chosen, places = ALL_ROWS, (start, stop)
+            if not everything:
+                chosen = np.empty(stop - start, np.int32)
+                chosen = chosen[: overtaken_rows(labels, *bounds, start, stop, chosen)]
+                places = 0, len(chosen)
+            label_rows(lens.view, targets, chosen, *places, labels, NO_REACHES, *bounds, lens.scratch())
+            if then:
+                then(start, stop)
+
+        threads.run(label, spans or self._spans(), self.n_threads)

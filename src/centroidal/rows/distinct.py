@@ -1,0 +1,82 @@
+"""Merging identical rows, and putting the rest in an order that only their content decides."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.kernels import threads
+from centroidal.kernels.hashing import group_rows, hash_rows, slant
+
+# Up to this many distinct rows are ordered along a line, which a shift or a change of unit leaves alone. More are
+# ordered by their hashes, from which samples are drawn.
+FEW_ROWS = 16_384
+
+
+class Distinct(NamedTuple):
+    members: np.ndarray  # the rows that were looked at
+    groups: np.ndarray  # for each member, which distinct row it is
+    leaders: np.ndarray  # for each distinct row, one row that holds it
+    weights: np.ndarray
+    hashes: np.ndarray  # empty for few rows
+
+
+def find_distinct(X: np.ndarray, weights: np.ndarray | None, members: np.ndarray, n_threads: int) -> Distinct:
+    """The distinct rows of positive weight among `members`."""
+    if weights is not None:
+        members = members[weights[members] > 0]
+    hashes = np.empty(0, np.uint64)
+    if len(members) <= FEW_ROWS:
+        positions = _slant(X, members, n_threads)
+        order = positions.argsort()
+        positions = positions.take(order)
+        if not np.count_nonzero(positions[1:] == positions[:-1]):
+            leaders = members.take(order)
+            merged = np.ones(len(leaders)) if weights is None else weights[leaders]
+            return Distinct(members, _ranks(order), leaders, merged, hashes)
+
+    groups, leaders, leader_hashes = _group_by_hash(X, members, n_threads)
+    if len(leaders) <= FEW_ROWS:
+        order = _slant(X, leaders, n_threads).argsort(kind="stable")
+        groups, leaders = _ranks(order)[groups], leaders[order]
+    else:
+        hashes = leader_hashes
+    return Distinct(members, groups, leaders, _group_weights(groups, weights, members), hashes)
+
+
+def _slant(X: np.ndarray, chosen: np.ndarray, n_threads: int) -> np.ndarray:
+    direction, positions = np.sin(np.arange(1.0, X.shape[1] + 1)), np.empty(len(chosen))
+    spans = threads.split(len(chosen), 64 * X.shape[1])
+    threads.run(lambda start, stop: slant(X, chosen, direction, start, stop, positions), spans, n_threads)
+    return positions
+
+
+def _ranks(order: np.ndarray) -> np.ndarray:
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks
+
+
+def _group_by_hash(X: np.ndarray, members: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count = len(members)
+    hashes = np.empty(count, np.uint64)
+    spans = threads.split(count, 32 * X.shape[1] + 64)
+    threads.run(lambda start, stop: hash_rows(X, members, start, stop, hashes), spans, n_threads)
+
+    # Sorting plain words is several times faster than argsort, so each carries its place in its low bits.
+    place_bits = count.bit_length()
+    keys = hashes >> place_bits
+    keys <<= place_bits
+    keys |= np.arange(count, dtype=np.uint32)
+    keys.sort()
+    groups, leaders = np.empty(count, np.int32), np.empty(count, np.int32)
+    leaders = leaders[: group_rows(X, members, keys, place_bits, groups, leaders)]
+    del keys
+    return groups, members.take(leaders), hashes.take(leaders)
+
+
+def _group_weights(groups: np.ndarray, weights: np.ndarray | None, members: np.ndarray) -> np.ndarray:
+    if weights is None:
+        return np.bincount(groups).astype(np.float64)
+    weights = weights[members]
+    rising = np.argsort(weights)  # a sum's rounding depends on its order
+    return np.bincount(groups[rising], weights[rising])

@@ -1,0 +1,66 @@
+"""Other vector widths, and caches that cannot be used, each in a fresh process."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from centroidal.kernels.host import VECTOR_BITS
+
+EVERY_KERNEL = """
+import numpy as np
+from scipy.spatial.distance import cdist
+import centroidal as ct
+from centroidal.engine import apply
+from centroidal.kernels.host import TILE
+
+rng = np.random.default_rng(0)
+for n, d, k in [(40_001, 3, 20), (30_001, 9, 7), (9_001, 150, 70)]:
+    X = (rng.normal(size=(n, 3)) @ rng.normal(size=(3, d))).astype(np.float32)
+    result = ct.kmeans(X, k, n_init=1)
+    squares = cdist(X, result.centers, "sqeuclidean")
+    np.testing.assert_array_equal(result.labels, squares.argmin(axis=1))
+    np.testing.assert_allclose(result.inertia, squares.min(axis=1).sum(), rtol=1e-9)
+    np.testing.assert_allclose(apply.distances(X, result.centers), squares**0.5, rtol=1e-5)
+print(TILE)
+"""
+
+ONE_KERNEL = """
+import numpy as np
+from centroidal import progress
+from centroidal.rows.checks import as_matrix, check_values
+
+with progress.watch(lambda event: print(event.stage)):
+    print(check_values(as_matrix([[1, -7]])))
+"""
+
+
+def output_of(script, **environment):
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize("bits", sorted({128, 256, 512} - {VECTOR_BITS}))
+def test_other_vector_widths(bits):
+    (lanes,) = output_of(EVERY_KERNEL, CENTROIDAL_VECTOR_BITS=str(bits))
+    assert int(lanes) in (bits // 16, bits // 8)
+
+
+def test_kernels_compile_once_and_again_after_damage(tmp_path):
+    assert output_of(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == ["compiling", "7.0"]
+    assert output_of(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == ["7.0"]
+    (entry,) = tmp_path.rglob("*.nbc")
+    entry.write_bytes(entry.read_bytes()[:200])
+    assert output_of(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == ["compiling", "7.0"]
+
+
+def test_an_unwritable_cache_is_no_error(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = {
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+    }
+    assert output_of(ONE_KERNEL, **nowhere) == ["compiling", "7.0"]

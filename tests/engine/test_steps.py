@@ -10,6 +10,7 @@ import centroidal as ct
 from centroidal.engine import partition
 from centroidal.engine.lens import Lens
 from centroidal.engine.sketch import SketchLens, leading_directions
+from centroidal.engine.steps import choice
 from centroidal.engine.steps.boxes import BoxStep
 from centroidal.engine.steps.choice import choose_step
 from centroidal.engine.steps.elkan import ElkanStep
@@ -71,7 +72,7 @@ def test_every_step_gives_the_same_bits_as_the_plain_one(monkeypatch, d, data, d
 
     results = {}
     for name, make in STEPS.items():
-        monkeypatch.setattr(partition, "choose_step", lambda rows, c, *_, make=make: make(rows.values, len(c)))
+        monkeypatch.setattr(partition, "choose_step", lambda rows, c, *_, make=make, **__: make(rows.values, len(c)))
         results[name] = ct.kmeans(X, len(start), init=start, sample_weight=weights, tol=0, max_iter=30)
         oracles.assert_same_bits(results[name], results["plain"])
     assert_nearest(X, results["plain"].centers, results["plain"].labels)
@@ -138,6 +139,14 @@ def test_auto_prunes_in_each_regime(make, k, step, sketched, most):
 def test_noise_is_not_sketched():
     X = read_only(np.random.default_rng(0).random((50_000, 64), np.float32))
     assert not choose_step(DenseRows(X), X[:256].copy(), "auto", 20).lens.view.sketched
+
+
+def test_a_sketch_that_prunes_nothing_is_given_up(monkeypatch):
+    X = np.random.default_rng(0).random((3_000, 64))
+    monkeypatch.setattr(choice, "_sketch_if_it_pays", lambda rows, centers, _: sketch(rows.values, len(centers)))
+    plain, auto = (ct.kmeans(X, 40, init=X[:40], max_iter=20, tol=0, algorithm=name) for name in ("lloyd", "auto"))
+    oracles.assert_same_bits(auto, plain)
+    assert plain.n_distances < auto.n_distances < 1.4 * plain.n_distances  # kept on, it would double them
 
 
 def test_directions_are_orthonormal_or_zero():

@@ -1,25 +1,25 @@
 """`kmeans`: check the input, merge identical rows, start, iterate, and keep the best run."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from centroidal import progress
 from centroidal.engine import apply
+from centroidal.engine.line import exact_centers
 from centroidal.engine.options import EFFORTS, SEEDINGS, LloydOptions, generator, one_of, thread_count, whole_number
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
-from centroidal.engine.sample import draw_sample
-from centroidal.engine.seeding import cluster_count, given_centers, seed
+from centroidal.engine.seeding import cluster_count, given_centers
+from centroidal.engine.starts import starts
 from centroidal.errors import FewerClustersWarning
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
 # Up to this many cells, rows are always merged and sorted, so that their order cannot change even the rounding.
 _SMALL_CELLS = 1 << 18
+_QUICK_PASSES, _QUICK_GAIN = 16, 3e-4
 
 
 def kmeans(
@@ -62,8 +62,10 @@ def kmeans(
         If above zero, stop when a pass lowers the inertia by at most this share.
     algorithm : {"auto", "lloyd", "elkan"}
         How a pass is computed. It never changes the result.
-    effort : {"auto", "plain"}
-        How hard to look for a good optimum. Given centres are always just iterated from.
+    effort : {"auto", "plain", "quick", "thorough"}
+        "auto" seeds, searches for a better optimum, and iterates; one column it solves exactly. "plain" only seeds
+        and iterates. "quick" makes few passes, for vector indexes. "thorough" searches far longer. Given centres are
+        always just iterated from.
     on_empty : {"reseed", "drop"}
         Whether a cluster that loses all its rows takes the farthest row, or goes.
     random_state : int, Generator, RandomState or None
@@ -79,17 +81,26 @@ def kmeans(
     k = cluster_count(k, rows)
 
     is_given = not isinstance(init, str) and not callable(init)
-    is_small = rows.values.size <= _SMALL_CELLS
-    distinct = rows.distinct() if is_small or not is_given else None
-    working, groups = _merged(rows, distinct)
-    if distinct is None or is_given:
-        result, _ = run_from(working, given_centers(init, rows, k), options)
+    is_exact = not is_given and rows.values.shape[1] == 1 and effort in ("auto", "thorough")
+    needs_seeds = not is_given and not is_exact
+    distinct = rows.distinct() if needs_seeds or rows.values.size <= _SMALL_CELLS else None
+    if is_given:
+        centers = [given_centers(init, rows, k)]
+    elif is_exact:
+        centers = [exact_centers(rows, k)]
     else:
-        starts = _starts(rows, distinct, k, init, n_starts, generator(random_state))
-        del distinct
-        best = min((run_from(working, start, options) for start in starts), key=lambda run: run[0].inertia)
-        result = numbered(working, *best, options)
+        assert distinct
+        centers = starts(rows, distinct, k, init, effort, n_starts, generator(random_state))
+        if effort == "quick":
+            options = replace(options, max_iter=min(max_iter, _QUICK_PASSES), inertia_tol=max(inertia_tol, _QUICK_GAIN))
+    working, groups = _merged(rows, distinct)
+    del distinct
 
+    result, has_ties = min((run_from(working, start, options) for start in centers), key=lambda run: run[0].inertia)
+    if not is_given:
+        result = numbered(working, result, has_ties, options)
+    if is_exact:
+        result = replace(result, stop_reason="exact")
     if len(result.centers) < k and (on_empty == "reseed" or result.inertia == 0):
         found = len(result.centers)
         message = f"X has only {found} distinct rows, so there are {found} clusters instead of {k}."
@@ -102,22 +113,8 @@ def _start_count(n_init: Any, init: Any, effort: str) -> int:
         one_of("init", init, SEEDINGS)
     if isinstance(n_init, str):
         one_of("n_init", n_init, ["auto"])
-        return 10
+        return 10 if effort == "plain" else 1
     return whole_number("n_init", n_init)
-
-
-def _starts(
-    rows: DenseRows, distinct: Distinct, k: int, init: Any, count: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    if len(distinct.leaders) <= k:
-        yield rows.values[distinct.leaders]
-        return
-    sample = draw_sample(rows, distinct, k, rng)
-    del distinct
-    for done in range(count):
-        if count > 1:
-            progress.report("restarts", done, count)
-        yield seed(rows, sample, k, init, rng)
 
 
 def _merged(rows: DenseRows, distinct: Distinct | None) -> tuple[DenseRows, np.ndarray | None]:

@@ -73,7 +73,7 @@ class Ledger:
         return self._summarize(centers, centers)[0]
 
     def means(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        """The means, the inertia about them, and their squared shift from `centers`. An empty cluster's centre stays."""
+        """The means, the inertia about them, and their squared shift from `centers`. Empty clusters stay put."""
         means = centers.copy()
         return means, *self._summarize(centers, means)
 

@@ -11,7 +11,7 @@ from centroidal.errors import InputError
 from centroidal.kernels.threads import MAX_THREADS, default_threads
 
 ALGORITHMS = ("auto", "lloyd", "elkan")
-EFFORTS = ("auto", "plain")
+EFFORTS = ("auto", "plain", "quick", "thorough")
 SEEDINGS = ("k-means++", "plain-k-means++", "random", "box")
 ON_EMPTY = ("reseed", "drop")
 

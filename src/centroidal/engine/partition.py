@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from centroidal.engine.ledger import Ledger
-from centroidal.engine.steps.choice import choose_step
+from centroidal.engine.steps.choice import choose_step, sketch_has_failed
 from centroidal.kernels import nearest
 from centroidal.rows.dense import DenseRows
 
@@ -21,6 +21,7 @@ class DensePartition:
     def _begin(self, centers: np.ndarray) -> None:
         self._step = choose_step(self._rows, centers, self._algorithm, self._passes)
         self._ledger = Ledger(self._rows, centers)
+        self._passes_made = 0
 
     @property
     def labels(self) -> np.ndarray:
@@ -40,6 +41,10 @@ class DensePartition:
         return self._step.lens.count(nearest.TIED) > 0
 
     def assign(self, centers: np.ndarray) -> int:
+        if sketch_has_failed(self._step.lens, self._passes_made):
+            self._earlier_distances = self.n_distances
+            self._step = choose_step(self._rows, centers, self._algorithm, self._passes, may_sketch=False)
+        self._passes_made += 1
         step, ledger = self._step, self._ledger
         if ledger.spans:
             step.assign(centers, ledger.spans, partial(ledger.record_span, step.labels))

@@ -11,6 +11,8 @@ from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.seeding import add_seeds
 from centroidal.kernels.tiles import aligned, padded
 
+_LONG_SEEDING = 200
+
 
 def greedy_trials(k: int) -> int:
     """The customary 2 + ln k, to the nearest number that the kernel tries at the price of one."""
@@ -19,7 +21,7 @@ def greedy_trials(k: int) -> int:
 
 def more_seeds(cloud: Cloud, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
     """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
-    size, slots, dtype = len(cloud.weights), padded(n_trials, UNROLL), cloud.points.dtype
+    size, slots, dtype = len(cloud.points.weights), padded(n_trials, UNROLL), cloud.dtype
     space = (
         np.empty(size // TILE),
         np.empty(slots, np.int32),
@@ -27,20 +29,20 @@ def more_seeds(cloud: Cloud, costs: np.ndarray, count: int, n_trials: int, rng: 
         aligned(slots * size, dtype),
     )
     shares, seeds = rng.random((count, n_trials)), np.empty(count, np.int32)
-    for start, stop in threads.split(count, 4 * slots * cloud.tiles.size):
-        add_seeds(cloud.points, cloud.tiles, cloud.weights, costs, shares[start:stop], *space, seeds[start:stop])
-        if stop - start < count:
+    for start, stop in threads.split(count, 4 * slots * cloud.points.tiles.size):
+        add_seeds(*cloud.points, costs, shares[start:stop], *space, seeds[start:stop])
+        if count > _LONG_SEEDING:
             progress.report("seeding", stop, count)
     return seeds
 
 
 def plus_plus(cloud: Cloud, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
     """The numbers of k points. The first is drawn by weight alone."""
-    n = len(cloud.points)
-    running = np.cumsum(cloud.weights[:n], dtype=np.float64)
+    n = len(cloud)
+    running = np.cumsum(cloud.points.weights[:n], dtype=np.float64)
     first = np.searchsorted(running[:-1], rng.random() * running[-1], side="right")
-    offsets = cloud.points - cloud.points[first]
-    costs = aligned(len(cloud.weights), cloud.points.dtype)
+    offsets = cloud.points.rows - cloud.points.rows[first]
+    costs = aligned(len(cloud.points.weights), cloud.dtype)
     costs[:n] = np.einsum("ij,ij->i", offsets, offsets)
     del offsets
     return np.append(first, more_seeds(cloud, costs, k - 1, n_trials, rng))

@@ -53,8 +53,10 @@ def leading_directions(sample: np.ndarray, m: int, n_threads: int) -> Projection
     It uses our own kernels because BLAS would bring its own threads, and bits that depend on their number.
     """
     middle, scale = locate(sample)
-    moved = np.nan_to_num(((sample - middle) * scale).astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
-    lengths = np.abs(moved).max(axis=1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        moved = ((sample - middle) * scale).astype(np.float32, copy=False)
+    moved[~np.isfinite(moved)] = 0
+    lengths = np.sqrt(np.einsum("ij,ij->i", moved, moved, dtype=np.float64))
     longest = _LONGEST_TYPICAL * (np.median(lengths) or 1.0)
     moved *= (longest / np.maximum(lengths, longest))[:, None]  # one far row must not drown the other directions
     mean = moved.mean(axis=0)

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import count
 from math import ceil
 from pathlib import Path
+from threading import Event
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -19,6 +20,9 @@ MAX_THREADS = 512
 _LEAST_WORK = 1 << 22
 _MOST_WORK = 1 << 31
 _SPANS_WANTED = 32
+
+
+_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
 
 @cache
@@ -63,21 +67,31 @@ def run(task: Callable[..., Result], spans: list[tuple[int, int]], threads: int)
         return [task(*span) for span in spans]
     results: list[Any] = [None] * len(spans)
     tickets = count()
-    stopped = False
+    stopped = Event()
 
     def work() -> None:
-        while not stopped and (ticket := next(tickets)) < len(spans):
+        while not stopped.is_set() and (ticket := next(tickets)) < len(spans):
             results[ticket] = task(*spans[ticket])
+
+    def help_out() -> None:
+        _stop.set(stopped)
+        work()
 
     helpers: list[Future[None]] = []
     try:
         with suppress(RuntimeError):  # no new threads at interpreter shutdown: the caller works alone
             for _ in range(min(threads, len(spans)) - 1):
-                helpers.append(_pool().submit(copy_context().run, work))
+                helpers.append(_pool().submit(copy_context().run, help_out))
         work()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
     finally:
-        stopped = True
+        stopped.set()
     return results
+
+
+def give_up_if_stopped() -> None:
+    """Long tasks call this, so that they end soon after the caller of `run` was interrupted."""
+    if (stopped := _stop.get()) and stopped.is_set():
+        raise CancelledError

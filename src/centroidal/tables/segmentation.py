@@ -182,7 +182,7 @@ def segment(
         notes.append(
             f"There are only {counted(found, 'distinct row')}, so there are fewer clusters than the {k} asked for."
         )
-    if not result.converged:
+    if not result.converged and effort != "quick":
         notes.append(f"The centres were still moving after {result.n_iter} passes.")
 
     summary = {

@@ -25,7 +25,9 @@ _PAIR_PENALTY = 5  # a pair measured alone costs about this many scored in a til
 _EARLY_PENALTY = 5
 
 
-def choose_step(rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int) -> PlainStep:
+def choose_step(
+    rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int, may_sketch: bool = True
+) -> PlainStep:
     """A step for at most `passes` assignments, the first to `centers`."""
     X, n_threads = rows.values, rows.n_threads
     (n, d), k = X.shape, len(centers)
@@ -36,11 +38,21 @@ def choose_step(rows: DenseRows, centers: np.ndarray, algorithm: str, passes: in
         return PlainStep(lens, n_threads)
     if d <= _BOX_COLUMNS and n >= _BOX_ROWS_PER_CENTER * k and (passes > _FEW_PASSES or k > 512):
         return BoxStep(lens, n_threads)
-    lens = _sketch_if_it_pays(rows, centers, passes) or lens
+    if may_sketch:
+        lens = _sketch_if_it_pays(rows, centers, passes) or lens
     if passes <= _FEW_PASSES:
         return PlainStep(lens, n_threads)
     bounded = ElkanStep if k >= _MANY_CENTERS or lens.view.sketched else HamerlyStep
     return bounded(lens, n_threads, may_rest=True)
+
+
+def sketch_has_failed(lens: Lens, passes_made: int) -> bool:
+    """Whether a sketch, past the early passes, has so far cost more than plain passes would have."""
+    if not lens.view.sketched or passes_made <= _FEW_PASSES:
+        return False
+    (n, d), width = lens.view.rows.shape, lens.view.scored.shape[1]
+    spent = lens.count(nearest.SCORED) * (width + 8) + lens.count(nearest.MEASURED) * _PAIR_PENALTY * d
+    return spent > passes_made * n * lens.k * d
 
 
 def _sketch_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -> SketchLens | None:

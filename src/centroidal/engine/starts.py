@@ -1,0 +1,116 @@
+"""The centres from which Lloyd's passes over all rows start, for each effort."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.population import evolved
+from centroidal.engine.sample import Sample, assigned, cloud_cells, draw, draw_sample, sample_of
+from centroidal.engine.search import Budget, improved, settled, tidied
+from centroidal.engine.seeding import seed, seed_points
+from centroidal.kernels import threads
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import Distinct
+
+# The search's work, in multiply-adds: at least enough for small inputs, and for large ones some plain passes' worth.
+_LEAST_WORK = 4e9
+_WORK_IN_PASSES = 3
+_THOROUGH_WORK = 100  # times that
+_FAILURES = 24
+_TOLERANCE = 1e-4
+_QUICK_PASSES = 4
+
+# Above this k, rows are first parted into regions, and each is solved alone.
+_MOST_AT_ONCE = 1024
+_CENTERS_PER_REGION = 256
+_ROWS_PER_CENTER = 32
+_USUAL_DIMENSION = 16
+
+
+def starts(
+    rows: DenseRows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
+    if len(distinct.leaders) <= k:
+        return [rows.values[distinct.leaders]]
+    work = _LEAST_WORK + _WORK_IN_PASSES * len(distinct.leaders) * k * min(rows.values.shape[1] + 12, 256)
+    by_regions = k > _MOST_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
+    sample = None if by_regions else draw_sample(rows, distinct, k, rng)
+    found = []
+    for done in range(count):
+        if count > 1:
+            progress.report("restarts", done, count)
+        if sample is None:
+            found.append(_by_regions(rows, distinct, k, init, effort, work, rng))
+        elif effort == "plain":
+            found.append(seed(rows, sample, k, init, rng))
+        else:
+            found.append(_searched(rows, sample, k, init, effort, work, rng, reports=True))
+    return found
+
+
+def _searched(
+    rows: DenseRows,
+    sample: Sample,
+    k: int,
+    init: Any,
+    effort: str,
+    work: float,
+    rng: np.random.Generator,
+    reports: bool = False,
+) -> np.ndarray:
+    def seeds(own: np.random.Generator) -> np.ndarray:
+        if callable(init) or init == "box":
+            return sample.place(seed(rows, sample, k, init, own))
+        return sample.cloud.points.rows[seed_points(sample, k, init, own)]
+
+    centers = seeds(rng)
+    sample = sample.reordered(tidied(sample.cloud, centers))
+    if effort == "quick":
+        return sample.means(rows, settled(sample.cloud, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
+    best = improved(settled(sample.cloud, centers, k, _TOLERANCE), Budget(work, _FAILURES, _TOLERANCE), rng, reports)
+    if effort == "thorough" and k > 1:
+        centers = evolved(sample.cloud, best.centers, seeds, _THOROUGH_WORK * work, rng, rows.n_threads)
+        best = settled(sample.cloud, centers, k, 0.0)
+    return sample.means(rows, best.labels, k)
+
+
+def _by_regions(
+    rows: DenseRows, distinct: Distinct, k: int, init: str, effort: str, work: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Two levels, so that the cost grows with k rather than with its square."""
+    n_regions = min(k // _CENTERS_PER_REGION, _MOST_AT_ONCE)
+    hubs = _searched(rows, draw_sample(rows, distinct, n_regions, rng), n_regions, init, "quick", 0, rng)
+    labels, costs = assigned(rows, distinct, hubs)
+    regions = np.split(np.argsort(labels, kind="stable").astype(np.int32), np.cumsum(np.bincount(labels))[:-1])
+    regions = [region for region in regions if len(region)]
+    del labels
+    d = min(rows.values.shape[1], _USUAL_DIMENSION)
+    needs = np.array([costs[region].sum() for region in regions]) ** (d / (d + 2))
+    shares = _apportion(k, needs, np.array([len(region) for region in regions]))
+    generators, alone = rng.spawn(len(regions)), replace(rows, n_threads=1)
+
+    def solve(number: int, _: int) -> np.ndarray:
+        region, share, own = regions[number], int(shares[number]), generators[number]
+        weights = distinct.weights[region]
+        if len(distinct.hashes) and len(region) > _ROWS_PER_CENTER * share:
+            importance = costs[region] / (costs[region].sum() or 1.0) + weights / weights.sum()
+            kept, weights = draw(distinct.hashes[region], weights, importance, _ROWS_PER_CENTER * share, own)
+            region = region[kept]
+        sample = sample_of(alone, distinct.leaders[region], weights, share)
+        progress.report("searching", number, len(regions))
+        return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
+
+    cells = _ROWS_PER_CENTER * int(shares.max()) * min(rows.values.shape[1], 256)
+    at_once = min(rows.n_threads, max(2, cloud_cells(rows) // cells))
+    return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
+
+
+def _apportion(total: int, needs: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Whole shares of `total`, from 1 to `most` each, and otherwise in proportion to `needs`."""
+    shares = np.ones(len(needs), np.intp)
+    for _ in range(total - len(needs)):
+        shares[np.where(shares < most, needs / (shares + 0.5), -1.0).argmax()] += 1
+    return shares

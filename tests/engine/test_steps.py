@@ -17,6 +17,7 @@ from centroidal.engine.steps.elkan import ElkanStep
 from centroidal.engine.steps.hamerly import HamerlyStep
 from centroidal.engine.steps.plain import PlainStep
 from centroidal.kernels.compiler import read_only
+from centroidal.kernels.nearest import SCORED
 from centroidal.rows.dense import DenseRows
 
 
@@ -143,10 +144,12 @@ def test_noise_is_not_sketched():
 
 def test_a_sketch_that_prunes_nothing_is_given_up(monkeypatch):
     X = np.random.default_rng(0).random((3_000, 64))
-    monkeypatch.setattr(choice, "_sketch_if_it_pays", lambda rows, centers, _: sketch(rows.values, len(centers)))
+    lens = sketch(read_only(X), 40)
+    monkeypatch.setattr(choice, "_sketch_if_it_pays", lambda *_: lens)
     plain, auto = (ct.kmeans(X, 40, init=X[:40], max_iter=20, tol=0, algorithm=name) for name in ("lloyd", "auto"))
     oracles.assert_same_bits(auto, plain)
-    assert plain.n_distances < auto.n_distances < 1.4 * plain.n_distances  # kept on, it would double them
+    passes_with_the_sketch = lens.count(SCORED) / len(X) / 40
+    assert 1 < passes_with_the_sketch < 6 < auto.n_iter
 
 
 def test_directions_are_orthonormal_or_zero():

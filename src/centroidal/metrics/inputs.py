@@ -1,0 +1,66 @@
+"""Checked rows, and labels of any kind as numbers from 0."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels.threads import MAX_THREADS, default_threads
+from centroidal.rows.dense import DenseRows
+
+
+def encode(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in order, and each row's place among them."""
+    # NumPy would turn a list's NaN into the word "nan", and its 1 and "1" into one label.
+    has_text = isinstance(labels, list | tuple) and any(isinstance(label, str | list | tuple) for label in labels)
+    values = np.asarray(labels, dtype=object if has_text else None)
+    if values.ndim != 1 or not len(values):
+        raise InputError(f"{name} must hold one label for each row, but its shape is {values.shape}.")
+    try:
+        if values.dtype == object:  # Sorting every object is many times slower than hashing it.
+            places = {label: at for at, label in enumerate(sorted(set(values)))}
+            distinct = np.fromiter(places, object)
+            codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+        else:
+            distinct, codes = np.unique(values, return_inverse=True)
+        is_usable = distinct[0] is not None and bool((distinct == distinct).all())
+    except TypeError:
+        is_usable = False
+    if not is_usable or np.ma.is_masked(labels):
+        raise InputError(
+            f"{name} has missing values, or mixes text with numbers. Leave out the rows that have no label, and give"
+            " the others labels of one kind."
+        )
+    return distinct, codes
+
+
+def require_two(n_clusters: int, measure: str) -> None:
+    if n_clusters < 2:
+        raise InputError(f"{measure} compares clusters, but all rows are in one. Give labels of two clusters or more.")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Rows and their clusters. A label that only rows of weight zero have is no cluster: their code is -1."""
+
+    rows: DenseRows
+    weights: np.ndarray
+    labels: np.ndarray
+    codes: np.ndarray
+    clusters: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def checked(cls, X: Any, labels: Any, sample_weight: Any, n_threads: int | None) -> Self:
+        if n_threads is not None and (not isinstance(n_threads, int | np.integer) or n_threads < 1):
+            raise InputError(f"n_threads must be a whole number of 1 or more, or None, not {n_threads!r}.")
+        rows = DenseRows.checked(X, sample_weight, min(int(n_threads or default_threads()), MAX_THREADS))
+        distinct, codes = encode(labels, "labels")
+        if len(codes) != len(rows.values):
+            raise InputError(f"X has {len(rows.values):,} rows and {len(codes):,} labels. Give each row one label.")
+        weights = np.ones(len(codes)) if rows.weights is None else rows.weights
+        sizes = np.bincount(codes, weights)
+        present = sizes > 0
+        renumbered = np.where(present, present.cumsum() - 1, -1).astype(np.int32)
+        return cls(rows, weights, distinct[codes], renumbered[codes], distinct[present], sizes[present])

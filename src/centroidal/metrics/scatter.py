@@ -1,0 +1,110 @@
+"""Measures of the scatter about cluster means. They take linear time, and favour round clusters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from centroidal.metrics.inputs import Labelled, require_two
+
+_BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class SumsOfSquares:
+    """Squared distances within clusters, between them and in total: `tss == wss + bss`, for each cluster too.
+
+    Attributes
+    ----------
+    clusters, sizes : ndarray of shape (k,)
+        The sorted labels, and the total weight of each.
+    cluster_wss, cluster_bss, cluster_tss : ndarray of shape (k,)
+    """
+
+    clusters: np.ndarray
+    sizes: np.ndarray
+    cluster_wss: np.ndarray
+    cluster_bss: np.ndarray
+
+    @property
+    def cluster_tss(self) -> np.ndarray:
+        return self.cluster_wss + self.cluster_bss
+
+    @property
+    def wss(self) -> float:
+        return float(self.cluster_wss.sum())
+
+    @property
+    def bss(self) -> float:
+        return float(self.cluster_bss.sum())
+
+    @property
+    def tss(self) -> float:
+        return self.wss + self.bss
+
+
+def _gaps(data: Labelled, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Blocks of rows less their cluster's anchor, with their codes and weights."""
+    n, d = data.rows.values.shape
+    step = max(_BLOCK_CELLS // d, len(anchors))
+    for start in range(0, n, step):
+        codes = data.codes[start : start + step].clip(0).astype(np.intp)  # Rows in no cluster weigh nothing.
+        yield data.rows.values[start : start + step] - anchors[codes], codes, data.weights[start : start + step]
+
+
+def _scatter(data: Labelled) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cluster's mean less the overall mean, and its weighted sums of squared and plain distances to its mean."""
+    k, d = len(data.clusters), data.rows.values.shape[1]
+    # Sums are taken about a row of each cluster, so that an offset costs no digits.
+    members, weighty = np.empty(k, np.intp), np.flatnonzero(data.weights)
+    members[data.codes[weighty]] = weighty
+    anchors, shifts = data.rows.values[members].astype(np.float64), np.zeros((k, d))
+    for gaps, codes, weights in _gaps(data, anchors):
+        cells = codes[:, None] * d + np.arange(d)
+        shifts += np.bincount(cells.ravel(), (gaps * weights[:, None]).ravel(), k * d).reshape(k, d)
+    shifts /= data.sizes[:, None]
+    squares, lengths = np.zeros(k), np.zeros(k)
+    for gaps, codes, weights in _gaps(data, anchors):
+        gaps -= shifts[codes]
+        costs = np.einsum("ij,ij->i", gaps, gaps)
+        squares += np.bincount(codes, weights * costs, k)
+        lengths += np.bincount(codes, weights * np.sqrt(costs), k)
+    means = anchors - anchors[data.sizes.argmax()] + shifts
+    return means - np.average(means, axis=0, weights=data.sizes), squares, lengths
+
+
+def sums_of_squares(X: Any, labels: Any, *, sample_weight: Any = None) -> SumsOfSquares:
+    """WSS, BSS and TSS. For a converged k-means, WSS is the inertia."""
+    data = Labelled.checked(X, labels, sample_weight, None)
+    means, squares, _ = _scatter(data)
+    return SumsOfSquares(data.clusters, data.sizes, squares, data.sizes * np.square(means).sum(axis=1))
+
+
+def calinski_harabasz(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
+    """BSS / (k - 1) over WSS / (n - k). Higher is better, and it is infinite if every row is at its centre."""
+    sums = sums_of_squares(X, labels, sample_weight=sample_weight)
+    k = len(sums.clusters)
+    require_two(k, "The Calinski-Harabasz index")
+    if sums.wss == 0:
+        return inf if sums.bss else 0.0
+    # Weights that are shares, not counts, would leave no degrees of freedom.
+    n = float(max(sums.sizes.sum(), len(labels) if sample_weight is None else np.count_nonzero(sample_weight)))
+    return sums.bss / sums.wss * (n - k) / (k - 1)
+
+
+def davies_bouldin(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
+    """The mean over clusters of the worst ratio of two clusters' radii to the gap between their means.
+
+    Lower is better, and it is infinite if two clusters have the same mean.
+    """
+    data = Labelled.checked(X, labels, sample_weight, None)
+    require_two(len(data.clusters), "The Davies-Bouldin index")
+    means, _, lengths = _scatter(data)
+    radii, worst = lengths / data.sizes, np.zeros(len(means))
+    for at in range(1, len(means)):
+        gaps = np.linalg.norm(means[:at] - means[at], axis=1)
+        ratios = np.divide(radii[:at] + radii[at], gaps, out=np.full(at, inf), where=gaps > 0)
+        worst[:at], worst[at] = np.maximum(worst[:at], ratios), ratios.max()
+    return float(worst.mean())

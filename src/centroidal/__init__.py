@@ -7,12 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from centroidal import metrics as metrics
+    from centroidal import plot as plot
     from centroidal.engine.fit import kmeans as kmeans
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.storage import load as load
+    from centroidal.selection.choice import choose_k as choose_k
+    from centroidal.selection.stability import stability as stability
     from centroidal.tables.reading import TableWarning as TableWarning
     from centroidal.tables.reading import read_table as read_table
     from centroidal.tables.segmentation import segment as segment
@@ -25,15 +29,20 @@ _HOMES = {
     "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
     "TableWarning": "tables.reading",
+    "choose_k": "selection.choice",
     "kmeans": "engine.fit",
     "load": "estimators.storage",
     "read_table": "tables.reading",
     "segment": "tables.segmentation",
+    "stability": "selection.stability",
 }
-__all__ = list(_HOMES)
+_SUBMODULES = ("metrics", "plot")
+__all__ = [*_HOMES, *_SUBMODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

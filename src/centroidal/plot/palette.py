@@ -1,0 +1,34 @@
+"""The colours of every figure, as hex strings that serve in CSS too.
+
+The first six are from Okabe and Ito's set for colour-blind readers, the last two from Paul Tol's muted set.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#882255")
+UNLABELLED = "#BBBBBB"
+INK, MUTED, FAINT = "#222222", "#666666", "#E6E6E6"
+LINE, ACCENT = COLORS[0], COLORS[5]
+SHADES = "Blues"
+
+
+def colors(clusters: Sequence[Any] | np.ndarray) -> list[str]:
+    """A colour for each of these distinct labels. Past the eighth, colours repeat."""
+    # A cluster keeps its colour in a figure that lacks some of the others.
+    if all(isinstance(label, int | np.integer) and 0 <= label < len(COLORS) for label in clusters):
+        return [COLORS[label] for label in clusters]
+    return [COLORS[place % len(COLORS)] for place in range(len(clusters))]
+
+
+def map_colors(positions: np.ndarray) -> list[str]:
+    """A colour for each position, such that those which share one lie far apart. The first eight are as in `colors`."""
+    gaps = np.full((len(COLORS), len(positions)), np.inf)  # from each position to the nearest use of each colour
+    chosen = []
+    for place, position in enumerate(positions):
+        color = int(gaps[:, place].argmax())
+        np.minimum(gaps[color], np.hypot(*(positions - position).T), out=gaps[color])
+        chosen.append(COLORS[color])
+    return chosen

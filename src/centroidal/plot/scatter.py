@@ -1,0 +1,113 @@
+"""The map of a clustering: rows, centres and Voronoi cells."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from centroidal.engine import apply
+from centroidal.errors import InputError
+from centroidal.plot import style
+from centroidal.plot.scene import Scene
+from centroidal.plot.thinning import thinned
+from centroidal.plot.view import view_of
+from centroidal.rows.checks import as_matrix, check_values
+
+_ROWS_DRAWN = 20_000
+
+
+def clusters(
+    X: Any, labels: Any, centers: Any = None, *, names: Sequence[Any] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the rows in the colours of their clusters.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        One column is drawn as a histogram of dots, two as they are, and more on their first two principal components.
+    labels : array-like of shape (n,)
+        Numbers or text. The number -1 means unlabelled. With `centers`, each is the index of a centre.
+    centers : array-like of shape (k, d), optional
+        Their Voronoi cells are drawn too where they are true: d is at most 2, and rows have their nearest centre.
+    names : sequence of d names, optional
+        The names of the columns; by default those of a data frame.
+    """
+    values, names = checked_rows(X, names)
+    centers = None if centers is None else _checked_centers(centers, values)
+    known, groups = _grouped(labels, len(values), centers)
+    view = view_of(values, names)
+    shown = thinned(view.points, groups + 1, _ROWS_DRAWN)
+    points, shown_groups = view.points[shown], groups[shown]
+    positions = _middle_points(points, shown_groups) if centers is None else view.place(centers)
+
+    scene = Scene(style.axes(ax), view, positions)
+    colors = scene.colors(known, positions)
+    scene.rows(points, shown_groups, colors)
+    notes = [rows_note(len(shown), len(values))]
+    if centers is not None:
+        scene.centers(positions)
+        notes.append("crosses: centres")
+        if len(centers) > 1 and _are_nearest(values[shown], shown_groups, centers) and scene.cells(centers, colors):
+            notes.append("cells: nearest centre")
+    if unlabelled := int((groups < 0).sum()):
+        notes.append(f"grey: {unlabelled:,} unlabelled")
+    scene.names(positions, known)
+    projection = f", PCA view of {view.n_columns:,} columns" if view.n_columns > 2 else ""
+    style.heading(scene.ax, style.counted(len(known), "cluster") + projection, "; ".join(notes))
+    return scene.ax
+
+
+def checked_rows(X: Any, names: Sequence[Any] | None) -> tuple[np.ndarray, Sequence[Any] | None]:
+    values, columns = as_matrix(X), getattr(X, "columns", None)
+    check_values(values, columns=columns)
+    names = columns if names is None else names
+    return values, None if names is None else list(names)
+
+
+def rows_note(shown: int, total: int) -> str:
+    return style.counted(total, "row") if shown == total else f"{shown:,} of {total:,} rows"
+
+
+def _checked_centers(centers: Any, values: np.ndarray) -> np.ndarray:
+    matrix = as_matrix(centers, "centers")
+    check_values(matrix, "centers")
+    if matrix.shape[1] != values.shape[1]:
+        raise InputError(f"X has {values.shape[1]} columns and centers has {matrix.shape[1]}. Give both the same ones.")
+    return matrix
+
+
+def _grouped(labels: Any, n: int, centers: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters' labels, and each row's place among them, or -1."""
+    labels = np.asarray(labels)
+    if labels.shape != (n,):
+        raise InputError(f"labels has shape {labels.shape}. Give one label for each of the {n} rows.")
+    if labels.dtype.kind == "f" and (np.abs(labels) < 2**53).all() and (labels == labels.round()).all():
+        labels = labels.astype(np.int64)
+    if centers is not None:
+        if labels.dtype.kind not in "iu" or labels.min() < -1 or labels.max() >= len(centers):
+            raise InputError(f"With {len(centers)} centres, give labels from 0 to {len(centers) - 1}, or -1 for none.")
+        return np.arange(len(centers)), labels.astype(np.intp)
+    labels = labels.astype(str) if labels.dtype.kind == "O" else labels
+    is_labelled = labels != ("-1" if labels.dtype.kind == "U" else -1)
+    groups = np.full(n, -1)
+    known, groups[is_labelled] = np.unique(labels[is_labelled], return_inverse=True)
+    return known, groups
+
+
+def _middle_points(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each cluster's point nearest its mean. The mean itself may lie in another cluster, as that of a ring does."""
+    points, groups = points[groups >= 0], groups[groups >= 0]
+    sizes = np.bincount(groups)
+    means = np.column_stack([np.bincount(groups, column) / sizes for column in points.T])
+    order = np.lexsort((np.hypot(*(points - means[groups]).T), groups))
+    return points[order[sizes.cumsum() - sizes]]
+
+
+def _are_nearest(values: np.ndarray, groups: np.ndarray, centers: np.ndarray) -> bool:
+    """Whether these rows, of one or two columns, lie in the cells of their own centres."""
+    values, groups = values[groups >= 0], groups[groups >= 0]
+    if values.shape[1] > 2 or not len(values):
+        return False
+    least = apply.costs(values, centers, apply.nearest(values, centers))
+    return bool((apply.costs(values, centers, groups) <= least * (1 + 1e-5)).all())

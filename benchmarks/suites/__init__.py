@@ -1,6 +1,18 @@
 """A suite is a module with `CASES`, the names of what it runs on, and `main(run)`, which measures and prints."""
 
-from benchmarks.suites import default, groups, memory, optima, passes, predict, quick, scaling, seeding, startup
+from benchmarks.suites import (
+    default,
+    groups,
+    memory,
+    optima,
+    passes,
+    predict,
+    quick,
+    scaling,
+    seeding,
+    silhouette,
+    startup,
+)
 
 SUITES = {
     "passes": passes,
@@ -11,6 +23,7 @@ SUITES = {
     "scaling": scaling,
     "default": default,
     "quick": quick,
+    "silhouette": silhouette,
     "optima": optima,
     "groups": groups,
 }

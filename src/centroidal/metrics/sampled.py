@@ -18,7 +18,8 @@ from centroidal.metrics.spaces import Targets
 QUICK_WORK = 6 * 10**9  # multiply-adds
 _SETS = 8
 _FEWEST, _MOST = 200, 4000  # probes, and targets in a set, to share among the clusters
-_FEWEST_EACH = 16
+_ENOUGH_EACH = 16
+_FEWEST_PROBES, _FEWEST_TARGETS = 2, 8  # for each of very many clusters
 
 
 class Estimate(NamedTuple):
@@ -28,20 +29,25 @@ class Estimate(NamedTuple):
     standard_error: float
 
 
-def _quotas(points: Points) -> np.ndarray:
+def _quotas(points: Points, fewest: int) -> np.ndarray:
     total = min(max(isqrt(QUICK_WORK // (_SETS * points.space.pair_work)), _FEWEST), _MOST)
-    return np.maximum(total * points.sizes / points.sizes.sum(), _FEWEST_EACH).astype(np.intp)
+    least = max(fewest, min(_ENOUGH_EACH, total // len(points.sizes)))
+    return np.maximum(total * points.sizes / points.sizes.sum(), least).astype(np.intp)
 
 
 def estimate_pairs(points: Points) -> int:
     """How many distances an estimate takes."""
-    return _SETS * int(np.minimum(_quotas(points), np.diff(points.bounds)).sum()) ** 2
+    probes, targets = (
+        int(np.minimum(_quotas(points, fewest), np.diff(points.bounds)).sum())
+        for fewest in (_FEWEST_PROBES, _FEWEST_TARGETS)
+    )
+    return _SETS * probes * targets
 
 
-def _draw(points: Points, chances: np.ndarray, sets: int, rng: np.random.Generator) -> list[Targets]:
+def _draw(points: Points, chances: np.ndarray, fewest: int, sets: int, rng: np.random.Generator) -> list[Targets]:
     """Sets of point numbers, drawn with replacement and weighted to stand for their clusters. Small ones go whole."""
     chosen, weights = [], []
-    for (first, end), quota, size in zip(pairwise(points.bounds), _quotas(points), points.sizes, strict=True):
+    for (first, end), quota, size in zip(pairwise(points.bounds), _quotas(points, fewest), points.sizes, strict=True):
         if end - first <= quota:
             drawn = np.tile(np.arange(first, end), (sets, 1))
             shares = points.weights[drawn]
@@ -69,10 +75,10 @@ def _favouring_far(points: Points, probes: Targets) -> np.ndarray:
 
 def estimate(points: Points, rng: np.random.Generator) -> Estimate:
     space, data = points.space, points.data
-    (probes,) = _draw(points, points.weights, 1, rng)
+    (probes,) = _draw(points, points.weights, _FEWEST_PROBES, 1, rng)
     sets = [
         drawn._replace(points=space.locate(points.leaders[drawn.points]))
-        for drawn in _draw(points, _favouring_far(points, probes), _SETS, rng)
+        for drawn in _draw(points, _favouring_far(points, probes), _FEWEST_TARGETS, _SETS, rng)
     ]
     rows = points.leaders[probes.points]
     totals = np.array([np.add.reduceat(drawn.weights, drawn.bounds[:-1]) for drawn in sets])[:, :, None]
@@ -86,7 +92,7 @@ def estimate(points: Points, rng: np.random.Generator) -> Estimate:
         parts = (points.own_and_nearest(mean * points.sizes[:, None], codes) for mean in means)
         return np.array([points.widths(rows[start:stop], *part) for part in parts])
 
-    slabs = points.slabs(0, len(rows), _SETS * len(rows))
+    slabs = points.slabs(0, len(rows), _SETS * len(sets[0].points))
     widths = np.hstack(threads.run(measure, slabs, data.rows.n_threads if space.is_compiled else 1))
 
     starts, counts, shares = probes.bounds[:-1], np.diff(probes.bounds), points.sizes / points.sizes.sum()
@@ -94,5 +100,8 @@ def estimate(points: Points, rng: np.random.Generator) -> Estimate:
     squares = np.add.reduceat(np.square(widths[0] - scores[0].repeat(counts)), starts)
     is_drawn = counts < np.diff(points.bounds)
     from_probes = (shares**2 * squares)[is_drawn] / (counts * (counts - 1))[is_drawn]
-    from_targets = (_SETS - 1) * (scores[1:] * shares).sum(axis=1).var()
+    overall = (scores * shares).sum(axis=1)
+    # The least of several noisy means is too low. That bias shrinks no faster than the root of the sample size.
+    bias = 2 * (_SETS - 1) * (overall[1:].mean() - overall[0])
+    from_targets = (_SETS - 1) * overall[1:].var() + bias**2
     return Estimate(rows, widths[0], scores[0], float(np.sqrt(from_probes.sum() + from_targets)))

@@ -1,0 +1,154 @@
+"""centroidal evaluate"""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from centroidal import progress
+from centroidal.cli import options
+from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+
+if TYPE_CHECKING:
+    from centroidal.tables.evaluation import Evaluation
+
+
+def evaluate(
+    file: options.TableFile,
+    labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
+    truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
+    columns: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Columns that were clustered. Default: as in fit.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None,
+    scale: Annotated[Literal["auto", "standard", "none"], typer.Option(help="As in fit.")] = "auto",
+    metric: Annotated[
+        Literal["euclidean", "manhattan", "cosine"], typer.Option(help="The silhouette's distance.")
+    ] = "euclidean",
+    exact: Annotated[bool, typer.Option("--exact", help="An exact silhouette, however long it takes.")] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the sample of an estimated silhouette.")] = 0,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the silhouettes and the classes: .png, .svg or .pdf.")
+    ] = None,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header_row: options.HeaderRow = None,
+    footer_rows: options.FooterRows = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Measure clusters from any source.
+
+    Says how tight and how far apart they are, and how well they agree with known classes.
+    """
+    with working(threads):
+        from centroidal.tables.evaluation import evaluate_table
+        from centroidal.tables.names import split_names
+        from centroidal.tables.options import ReadOptions
+        from centroidal.tables.reading import open_table
+
+        if plot is not None:
+            _check_plot(plot, file, force)
+        progress.report("reading")
+        table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
+        evaluation = evaluate_table(
+            table,
+            labels,
+            truth=truth,
+            columns=split_names(columns, table.names) if columns else None,
+            ignore=split_names(ignore or [], table.names),
+            scale=scale,
+            metric=metric,
+            exact=exact or None,
+            random_state=seed,
+            n_threads=threads,
+        )
+        if plot is not None:
+            progress.report("drawing")
+            _draw(plot, evaluation)
+
+    if as_json:
+        print(json.dumps(evaluation.summary, indent=2))
+        return
+    _show(evaluation.summary)
+    if plot is not None:
+        say(f"Wrote {plot}.")
+
+
+def _check_plot(path: Path, source: Path, force: bool) -> None:
+    from centroidal.plot.figures import check_path
+
+    check_path(path)
+    if path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input, and inputs are never replaced. Give --plot another name.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Replace it with --force, or give --plot another name.")
+
+
+def _draw(path: Path, evaluation: "Evaluation") -> None:
+    from centroidal import plot
+    from centroidal.plot.figures import write
+
+    pairs: list[tuple[Callable[..., Any], Any]]
+    pairs = [(plot.silhouette, evaluation.silhouette), (plot.contingency, evaluation.contingency)]
+    if not (drawings := [partial(draw, result) for draw, result in pairs if result is not None]):
+        raise InputError("All rows have the same label, so there is no silhouette to draw. Leave out --plot.")
+    write(path, drawings)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from centroidal.tables.wording import counted, listed, quoted
+
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
+    # The table's own first column counts from 0, which serves only if the labels do.
+    is_from_zero = summary["clusters"] == [str(at) for at in range(summary["k"])]
+    names = [] if is_from_zero else [("label", [quoted(name, 40) for name in summary["clusters"]])]
+    columns = [*names, *size_columns(summary["sizes"])]
+    if "wss" in summary:
+        measured = [name for name, role in summary["columns"].items() if role == "number"]
+        say(f"Measured on {'standardised' if summary['scale'] == 'standard' else 'unscaled'} {listed(measured)}.", "")
+        _show_scatter(summary)
+        columns += [(part.upper(), [f"{value:.5g}" for value in summary[f"cluster_{part}"]]) for part in ("wss", "bss")]
+    if "silhouette" in summary:
+        columns.append(("silhouette", [f"{value:z.3f}" for value in summary["cluster_silhouettes"]]))
+    say("")
+    show_by_cluster(columns)
+    if truth := summary.get("truth"):
+        _show_agreement(truth)
+        counts = [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
+        show_by_cluster([*names, *counts])
+    if summary["warnings"]:
+        say("", *summary["warnings"])
+
+
+def _show_scatter(summary: dict[str, Any]) -> None:
+    if "silhouette" in summary:
+        error = summary["silhouette_standard_error"]
+        kind = "exact" if summary["silhouette_exact"] else f"estimated from a sample, standard error {error:.2g}"
+        say(f"Silhouette         {summary['silhouette']:z.3f} ({summary['silhouette_metric']}, {kind})")
+        for title, key, better in (
+            ("Calinski-Harabasz", "calinski_harabasz", "higher"),
+            ("Davies-Bouldin", "davies_bouldin", "lower"),
+        ):
+            say(f"{title:19}{'infinite' if summary[key] is None else f'{summary[key]:.4g}'} ({better} is better)")
+    say(f"Sums of squares    {summary['wss']:.5g} within + {summary['bss']:.5g} between = {summary['tss']:.5g}")
+
+
+def _show_agreement(truth: dict[str, Any]) -> None:
+    say(
+        "",
+        f"Against {truth['column']}: {truth['matched']:,} of {truth['rows']:,} match"
+        f" ({truth['matched'] / truth['rows']:.1%}).",
+        f"Purity {truth['purity']:.3f}, Rand {truth['rand']:.3f}, adjusted Rand {truth['adjusted_rand']:z.3f},"
+        f" Jaccard {truth['jaccard']:.3f}.",
+        f"Entropy {truth['entropy']:.3f} bits, mutual information {truth['mutual_information']:.3f} nats"
+        f" (normalised {truth['normalized_mutual_information']:.3f}).",
+        "",
+    )

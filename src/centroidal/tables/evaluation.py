@@ -1,0 +1,152 @@
+"""Measure a clustering that a table holds in one of its columns."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal import metrics, progress
+from centroidal.errors import InputError
+from centroidal.tables.preparation import NumberFeature, coordinates
+from centroidal.tables.roles import Selection, _exclusion, select_columns
+from centroidal.tables.table import Table
+from centroidal.tables.truth import compare, numbered, read_classes
+from centroidal.tables.wording import counted, listed, quoted
+
+MAX_CLUSTERS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The summary, and the results that can be drawn: each is None where the table cannot give it."""
+
+    summary: dict[str, Any]
+    silhouette: metrics.Silhouette | None
+    contingency: metrics.Contingency | None
+
+
+def evaluate_table(
+    table: Table,
+    labels: str,
+    *,
+    truth: str | None = None,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    scale: str = "auto",
+    metric: str = "euclidean",
+    exact: bool | None = None,
+    random_state: int = 0,
+    n_threads: int | None = None,
+) -> Evaluation:
+    """Columns are chosen and scaled as `segment` does it, over all rows. Then the labelled rows are measured."""
+    labels, truth = table.find(labels), None if truth is None else table.find(truth)
+    if labels == truth or labels in map(table.find, columns or ()):
+        raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --columns or be the --truth.")
+    notes = list(table.notes)
+    given = _read_labels(table, labels, notes)
+    classes = None if truth is None else read_classes(table, truth)
+    selection = _select(table, labels, truth, columns, ignore)
+    notes += selection.notes + (classes.notes if classes else [])
+
+    used = given.is_not_null().to_numpy()
+    if n_unlabelled := given.null_count():
+        notes.append(f"Left out {counted(n_unlabelled, 'row')} with no label.")
+    standardize = scale == "standard" or (scale == "auto" and table.form != "array")
+    if selection.numbers:
+        rows, used = _prepare(selection, standardize, used, notes)
+    names, codes = numbered(given.filter(used))
+    summary: dict[str, Any] = {
+        "labels": labels,
+        "k": len(names),
+        "rows": len(codes),
+        "clusters": names,
+        "sizes": np.bincount(codes).tolist(),
+    }
+    clusters = np.array(names, dtype=object)
+
+    silhouette = contingency = None
+    if selection.numbers:
+        summary |= {"scale": "standard" if standardize else "none"} | _scatter(rows, codes)
+        if len(names) > 1:
+            found = metrics.silhouette(
+                rows, codes, metric=metric, exact=exact, random_state=random_state, n_threads=n_threads
+            )
+            silhouette = replace(found, clusters=clusters, labels=clusters[found.labels])
+            summary |= {
+                "silhouette": found.score,
+                "silhouette_exact": found.exact,
+                "silhouette_standard_error": found.standard_error,
+                "silhouette_metric": metric,
+                "cluster_silhouettes": found.cluster_scores.tolist(),
+            }
+        else:
+            notes.append("All rows have the same label, so the measures that compare clusters are left out.")
+    if truth is not None and classes is not None:
+        agreement = compare(truth, classes.values.filter(used), codes, len(names))
+        if not agreement.contingency.n_rows:
+            raise InputError(f"No row has both a label and a class in {quoted(truth)}. Name another --truth.")
+        summary["truth"], contingency = agreement.summary(), replace(agreement.contingency, clusters=clusters)
+    summary |= {"columns": selection.roles, "left_out": selection.reasons, "warnings": notes}
+    return Evaluation(summary, silhouette, contingency)
+
+
+def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
+    column = read_classes(table, name, "--labels", MAX_CLUSTERS)
+    notes += column.notes
+    values = column.values
+    # Where clusters are numbered from 0, -1 marks noise or an outlier. Beside 1 alone, it is a cluster.
+    if column.kind == "number" and values.min() == -1 and (values == 0).any():
+        notes.append(f"Read -1 in {quoted(name)} as no label, since the clusters are numbered from 0.")
+        values = values.set((values == -1).fill_null(False), None)
+    return values
+
+
+def _select(
+    table: Table, labels: str, truth: str | None, columns: Sequence[str] | None, ignore: Sequence[str]
+) -> Selection:
+    ignore = [*map(table.find, ignore), labels]
+    # `predict` writes each row's distance after its cluster. That is a result, not a measurement.
+    if columns is None and re.fullmatch(r"cluster(_\d+)?,distance(_\d+)?", ",".join(table.names[-2:])):
+        ignore.append(table.names[-1])
+    others = (name for name in table.names if name != truth and name not in ignore)
+    if truth is not None and columns is None and all(_exclusion(name, table.column(name), table) for name in others):
+        return Selection(notes=["No other column holds measurements, so the labels are only compared with the truth."])
+    selection = select_columns(table, columns, ignore, truth)
+    selection.reasons[labels] = "labels"
+    return selection
+
+
+def _prepare(
+    selection: Selection, standardize: bool, has_label: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coordinates of the rows that have a label and any value, and a mask of those rows."""
+    features = [NumberFeature.learn(name, values, standardize) for name, values in selection.numbers.items()]
+    features.sort(key=lambda feature: (feature.fill, feature.scale, feature.name))
+    values = [selection.numbers[feature.name] for feature in features]
+    rows, has_value = coordinates(features, values, np.dtype(np.float64))
+    used = has_label & has_value
+    if not used.any():
+        raise InputError("No row has both a label and a value to measure. Check --labels and --columns.")
+    if n_empty := int((has_label & ~has_value).sum()):
+        notes.append(f"Left out {counted(n_empty, 'labelled row')} with no value in any measured column.")
+    gaps = {name: count for name, column in selection.numbers.items() if (count := column.filter(used).null_count())}
+    if gaps:
+        where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
+        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with the column's mean: {where}.")
+    return rows[has_label[has_value]], used
+
+
+def _scatter(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any]:
+    progress.report("measuring")
+    sums = metrics.sums_of_squares(rows, codes)
+    found: dict[str, Any] = {name: getattr(sums, name) for name in ("wss", "bss", "tss")}
+    found |= {name: getattr(sums, name).tolist() for name in ("cluster_wss", "cluster_bss", "cluster_tss")}
+    if len(sums.clusters) > 1:
+        for index in (metrics.calinski_harabasz, metrics.davies_bouldin):
+            value = index(rows, codes)
+            found[index.__name__] = value if math.isfinite(value) else None  # JSON has no infinity.
+    return found

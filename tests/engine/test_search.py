@@ -66,6 +66,22 @@ def test_many_centres_are_found_region_by_region(effort, rival):
     np.testing.assert_array_equal(shuffled.labels, result.labels[order])
 
 
+def test_a_region_with_too_many_centres_is_parted_again():
+    X = np.random.default_rng(0).normal(size=(9_000, 2))
+    X[:4] = [[1e6, 0], [-1e6, 0], [0, 1e6], [0, -1e6]]
+    result = ct.kmeans(X, 1_100)
+    oracles.assert_consistent(X, result)
+    assert result.sizes[result.labels[:4]].tolist() == [1, 1, 1, 1]
+    assert result.inertia < ct.kmeans(X, 1_100, effort="plain", n_init=1).inertia
+
+
+def test_weights_and_repeats_give_the_same_sample_of_wide_rows():
+    X = np.random.default_rng(0).normal(size=(6_000, 400))
+    weighted, repeated = DenseRows.checked(X, np.full(len(X), 3), 2), DenseRows.checked(np.tile(X, (3, 1)), None, 2)
+    first, second = (draw_sample(rows, rows.distinct(), 100, np.random.default_rng(0)) for rows in (weighted, repeated))
+    np.testing.assert_array_equal(first.cloud.points.rows, second.cloud.points.rows)
+
+
 @pytest.mark.parametrize("d", [2, 300])
 def test_a_small_group_in_a_direction_of_its_own_is_kept(effort, d):
     rng = np.random.default_rng(0)

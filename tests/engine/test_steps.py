@@ -143,7 +143,7 @@ def test_noise_is_not_sketched():
 
 
 def test_a_sketch_that_prunes_nothing_is_given_up(monkeypatch):
-    X = np.random.default_rng(0).random((3_000, 64))
+    X = np.random.default_rng(0).random((5_000, 64))
     lens = sketch(read_only(X), 40)
     monkeypatch.setattr(choice, "_sketch_if_it_pays", lambda *_: lens)
     plain, auto = (ct.kmeans(X, 40, init=X[:40], max_iter=20, tol=0, algorithm=name) for name in ("lloyd", "auto"))

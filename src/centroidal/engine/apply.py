@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.engine.lens import locate
 from centroidal.engine.options import thread_count
 from centroidal.engine.steps.choice import choose_step
 from centroidal.errors import InputError
@@ -19,7 +18,7 @@ from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.dense import DenseRows
 
 _SLAB_CELLS = 1 << 22
-_FLOAT32_SQUARES = 1e15  # float32 can square and sum values from the inverse of this up to this
+_FLOAT32_SQUARES = 1e10  # float32 can square and sum the gaps between values from the inverse of this up to this
 
 
 def _checked(X: Any, centers: np.ndarray) -> np.ndarray:
@@ -55,7 +54,7 @@ def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.nda
         with np.errstate(invalid="ignore", over="ignore"):  # the kernel finds bad values, which saves a sweep
             step = choose_step(rows, centers, "auto", passes=1)
         step.assign(centers)
-        if step.lens.count(NOT_FINITE):
+        if step.lens.count(NOT_FINITE) or not step.counts_bad_values:
             check_values(values, "X", n_threads, getattr(X, "columns", None))
         parts.append(step.labels)
     return _joined(parts)
@@ -78,7 +77,7 @@ def distances(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.n
     values, n_threads = _checked(X, centers), thread_count(n_threads)
     peak = max(check_values(values, "X", n_threads, getattr(X, "columns", None)), float(np.abs(centers).max()))
     centers = _widened(centers, values)
-    if max(peak, locate(centers)[1]) > _FLOAT32_SQUARES:
+    if not 1 / _FLOAT32_SQUARES < peak < _FLOAT32_SQUARES:
         centers = centers.astype(np.float64)
     parts = [_table(rows, centers) for _, rows in _slabs(values, centers.dtype, n_threads)]
     return _joined(parts).astype(values.dtype, copy=False)

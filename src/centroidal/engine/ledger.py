@@ -9,6 +9,7 @@ from centroidal.rows.dense import DenseRows
 
 _UNWEIGHTED = read_only(np.empty(0))
 _MOST_PARTIAL_CELLS = 1 << 17
+_MOST_CELLS_AT_ONCE = 1 << 27  # keeps Ctrl-C prompt
 _MOST_RECOUNTS = 24  # each moves an anchor at least ten digits nearer its cluster
 
 
@@ -65,7 +66,10 @@ class Ledger:
         else:
             share = -(-k // n_threads)
             clusters = [(low, min(low + share, k)) for low in range(0, k, share)]
-            threads.run(lambda *owned: self._tally(labels, (0, len(labels)), owned, self._totals), clusters, n_threads)
+            size = -(-_MOST_CELLS_AT_ONCE // self._anchors.shape[1])
+            for start in range(0, len(labels), size):
+                span = start, min(start + size, len(labels))
+                threads.run(lambda *owned, at=span: self._tally(labels, at, owned, self._totals), clusters, n_threads)
             np.copyto(self.labels, labels)
         return self.close()
 

@@ -95,6 +95,10 @@ def _by_regions(
     def solve(number: int, _: int) -> np.ndarray:
         region, share, own = regions[number], int(shares[number]), generators[number]
         weights = distinct.weights[region]
+        if share > _MOST_AT_ONCE:  # the other hubs went to outliers
+            hashes = distinct.hashes[region] if len(distinct.hashes) else distinct.hashes
+            part = distinct._replace(leaders=distinct.leaders[region], weights=weights, hashes=hashes)
+            return _by_regions(alone, part, share, init, effort, work * (share / k) ** 2, own)
         if len(distinct.hashes) and len(region) > _ROWS_PER_CENTER * share:
             importance = costs[region] / (costs[region].sum() or 1.0) + weights / weights.sum()
             kept, weights = draw(distinct.hashes[region], weights, importance, _ROWS_PER_CENTER * share, own)
@@ -103,8 +107,8 @@ def _by_regions(
         progress.report("searching", number, len(regions))
         return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
 
-    cells = _ROWS_PER_CENTER * int(shares.max()) * min(rows.values.shape[1], 256)
-    at_once = min(rows.n_threads, max(2, cloud_cells(rows) // cells))
+    cells = _ROWS_PER_CENTER * min(int(shares.max()), _MOST_AT_ONCE) * min(rows.values.shape[1], 256)
+    at_once = min(rows.n_threads, max(2, cloud_cells(rows, distinct) // cells))
     return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
 
 

@@ -17,6 +17,8 @@ _MOST_DEPTH = 15
 
 
 class BoxStep(PlainStep):
+    counts_bad_values = False
+
     def __init__(self, lens: Lens, n_threads: int) -> None:
         super().__init__(lens, n_threads)
         X = lens.view.rows

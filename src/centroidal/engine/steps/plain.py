@@ -21,6 +21,8 @@ class PlainStep:
     given, so none can move behind its back.
     """
 
+    counts_bad_values = True  # so that a caller need not sweep the rows for NaN first
+
     def __init__(self, lens: Lens, n_threads: int) -> None:
         self.lens, self.n_threads = lens, n_threads
         self.labels = np.empty(len(lens.view.rows), np.int32)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -111,7 +112,12 @@ def _draw(scene: Scene, step: _Step, values: np.ndarray, points: np.ndarray) -> 
 
 
 def _gif(frames: list[Image.Image]) -> bytes:
-    first, *rest = (frame.quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
+    # One table of the palette's tints serves all frames. A table fitted to each would merge the cells' pale colours.
+    inks = to_rgba_array([*palette.COLORS, "black"])[:, :3]
+    tints = 1 - np.linspace(0.1, 1, 19)[:, None, None] * (1 - inks)
+    table = Image.new("P", (1, 1))
+    table.putpalette([255, 255, 255, *(255 * tints).round().astype(int).ravel().tolist()])
+    first, *rest = (frame.quantize(palette=table, dither=Image.Dither.NONE) for frame in frames)
     gif = BytesIO()
     first.save(gif, "GIF", save_all=True, append_images=rest, duration=[_STEP_MS] * len(rest) + [_END_MS], loop=0)
     return gif.getvalue()

@@ -15,7 +15,12 @@ def elbow(choice: Any, ax: Axes | None = None) -> Axes:
     if not hasattr(choice, "runners_up"):
         raise InputError("The elbow plot needs the result of a sweep. Give it what choose_k(X) returns.")
     ks, inertias = choice.table["k"].to_numpy(), choice.table["inertia"].to_numpy()
-    ax = _curve(ax, ks, inertias, "Number of clusters, k")
+    # The long tail of a wide sweep would squeeze the bend into a corner.
+    bend = max(choice.k, choice.elbow or 1)
+    count = max(10, np.searchsorted(ks, max([2 * bend, *choice.runners_up]), "right") + 1)
+    x_label = "Number of clusters, k" + (f" (the sweep went on to {ks[-1]})" if count < len(ks) else "")
+    ks, inertias = ks[:count], inertias[:count]
+    ax = _curve(ax, ks, inertias, x_label, float(np.interp(bend, ks, inertias)))
     marks: list[tuple[str, list[int], dict[str, Any]]] = [
         ("Chosen", [choice.k], {"marker": "o", "s": 70, "color": palette.ACCENT}),
         ("Elbow", [choice.elbow], {"marker": "D", "s": 130, "facecolors": "none", "edgecolors": palette.INK}),
@@ -37,18 +42,18 @@ def history(result: Any, ax: Axes | None = None) -> Axes:
     if not hasattr(result, f"history{suffix}"):
         raise InputError("There is no history to draw. Give what kmeans(X, k) returns, or a fitted KMeans.")
     inertias = np.asarray(getattr(result, f"history{suffix}"))
-    ax = _curve(ax, np.arange(1, len(inertias) + 1), inertias, "Pass")
+    ax = _curve(ax, np.arange(1, len(inertias) + 1), inertias, "Pass", inertias[-1])
     ending = "Converged" if getattr(result, f"converged{suffix}") else "Stopped by max_iter, not converged,"
     passes, final = style.counted(len(inertias), "pass", "passes"), getattr(result, f"inertia{suffix}")
     style.heading(ax, "Inertia by pass", f"{ending} after {passes}; final inertia {style.number(final)}")
     return ax
 
 
-def _curve(ax: Axes | None, steps: np.ndarray, inertias: np.ndarray, x_label: str) -> Axes:
+def _curve(ax: Axes | None, steps: np.ndarray, inertias: np.ndarray, x_label: str, focus: float) -> Axes:
+    """The scale is logarithmic if on a linear one the inertia `focus` would lie on the floor."""
     ax = style.axes(ax)
     ax.plot(steps, inertias, color=palette.LINE, marker="o", markersize=4 if len(steps) <= 50 else 2)
-    # On a linear scale, all but the first few of a steep curve's points would lie on the floor.
-    is_steep = inertias.min() > 0 and inertias.max() > 30 * inertias.min()
+    is_steep = inertias.max() > 30 * focus and inertias.min() > 1e-12 * inertias.max()
     if is_steep:
         ax.set_yscale("log")
         ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if inertias.max() < 1e3 * inertias.min() else (1,)))

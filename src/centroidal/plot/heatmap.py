@@ -31,6 +31,9 @@ def contingency(result: Any, ax: Axes | None = None) -> Axes:
     bar = ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), fraction=0.04, pad=0.03)
     bar.set_label("Share of the cluster's rows", size=9)
     bar.ax.tick_params(labelsize=9)
+    if min(cell_width, cell_height) >= 10:
+        ax.hlines(np.arange(1, len(table)) - 0.5, -0.5, len(classes) - 0.5, color="white", linewidth=1)
+        ax.vlines(np.arange(1, len(classes)) - 0.5, -0.5, len(table) - 0.5, color="white", linewidth=1)
     if has_counts:
         for row, column in np.argwhere(table):
             color = "white" if shares[row, column] > 0.6 else palette.INK

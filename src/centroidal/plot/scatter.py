@@ -27,7 +27,7 @@ def clusters(
     X : array-like of shape (n, d)
         One column is drawn as a histogram of dots, two as they are, and more on their first two principal components.
     labels : array-like of shape (n,)
-        Numbers or text. The number -1 means unlabelled. With `centers`, each is the index of a centre.
+        Numbers or text; -1 or a missing value means unlabelled. With `centers`, each is the index of a centre.
     centers : array-like of shape (k, d), optional
         Their Voronoi cells are drawn too where they are true: d is at most 2, and rows have their nearest centre.
     names : sequence of d names, optional
@@ -82,6 +82,10 @@ def _grouped(labels: Any, n: int, centers: np.ndarray | None) -> tuple[np.ndarra
     labels = np.asarray(labels)
     if labels.shape != (n,):
         raise InputError(f"labels has shape {labels.shape}. Give one label for each of the {n} rows.")
+    if labels.dtype.kind == "O":
+        labels = np.array([-1 if _is_missing(label) else label for label in labels])
+    if labels.dtype.kind == "f":
+        labels = np.where(np.isnan(labels), -1, labels)
     if labels.dtype.kind == "f" and (np.abs(labels) < 2**53).all() and (labels == labels.round()).all():
         labels = labels.astype(np.int64)
     if centers is not None:
@@ -93,6 +97,10 @@ def _grouped(labels: Any, n: int, centers: np.ndarray | None) -> tuple[np.ndarra
     groups = np.full(n, -1)
     known, groups[is_labelled] = np.unique(labels[is_labelled], return_inverse=True)
     return known, groups
+
+
+def _is_missing(label: Any) -> bool:
+    return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>")
 
 
 def _middle_points(points: np.ndarray, groups: np.ndarray) -> np.ndarray:

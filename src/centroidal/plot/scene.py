@@ -64,7 +64,8 @@ class Scene:
         is_rare = (groups >= 0) & (sizes[groups + 1] < 0.05 * len(points) / len(sizes))
         order = np.argsort(is_rare.astype(int) - (groups < 0), kind="stable")
         self.ax.scatter(
-            *points[order].T,
+            points[order, 0],
+            points[order, 1],
             s=np.where(is_rare, max(area, 12), area)[order],
             c=colors[groups[order]],
             alpha=0.8,
@@ -77,7 +78,8 @@ class Scene:
         area = float(np.clip(1200 / len(positions), 4, 60))
         width = area**0.5 / 4.5
         halo = withStroke(linewidth=width + 1, foreground="white")
-        self.ax.scatter(*positions.T, s=area, c="black", marker="x", linewidths=width, zorder=4, path_effects=[halo])
+        x, y = positions.T
+        self.ax.scatter(x, y, s=area, c="black", marker="x", linewidths=width, zorder=4, path_effects=[halo])
 
     def names(self, positions: np.ndarray, clusters: Sequence[Any] | np.ndarray) -> None:
         """Name each cluster beside its position, so that colour is not the only clue. No two names overlap."""

@@ -26,7 +26,9 @@ def silhouette(result: Any, ax: Axes | None = None) -> Axes:
     middles, bottom = tops + heights / 2, tops[-1] + heights[-1] + gap
 
     outlines = [_outline(*band) for band in zip(bands, tops, heights, strict=True)]
-    ax.add_collection(PolyCollection(outlines, facecolors=palette.colors(result.clusters), linewidths=0))
+    # Once colours no longer identify clusters, two that alternate are calmer to read.
+    colors = palette.colors(result.clusters) if k <= len(palette.COLORS) else [palette.LINE, palette.COLORS[4]]
+    ax.add_collection(PolyCollection(outlines, facecolors=colors, linewidths=0))
     ax.scatter(result.cluster_scores, middles, s=22 if k <= 30 else 5, color="white", ec=palette.INK, lw=0.7, zorder=3)
     ax.axvline(0, color=palette.MUTED, linewidth=0.8)
     ax.axvline(result.score, color=palette.INK, linestyle="--", linewidth=1)

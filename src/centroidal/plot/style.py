@@ -51,7 +51,7 @@ def plain_numbers() -> FuncFormatter:
 
 
 def size_in_points(ax: Axes) -> np.ndarray:
-    return ax.bbox.size * 72 / ax.figure.dpi
+    return np.array(ax.bbox.size) * 72 / ax.figure.dpi
 
 
 def spaced(positions: Sequence[float] | np.ndarray, gap: float) -> list[int]:

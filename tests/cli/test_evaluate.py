@@ -37,7 +37,6 @@ def test_what_fit_wrote_gives_what_fit_found():
     found = summary(f"evaluate out/clusters.csv --labels cluster {BILL} --truth species")
     assert (found["rows"], round(found["wss"], 2), found["truth"]["matched"]) == (342, 186.92, 317)
     assert (found["truth"], found["sizes"]) == (fitted["truth"], fitted["sizes"])
-    assert "Left out 2 rows with no label." in found["warnings"]
 
     rows = pl.read_csv("out/clusters.csv", null_values=["NA", ""]).drop_nulls("cluster")
     X = rows.select("bill_length_mm", "bill_depth_mm").to_numpy()
@@ -52,6 +51,12 @@ def test_the_distance_that_predict_wrote_is_no_measurement():
     fitted = summary("fit penguins.csv -k 3 -o out")
     output("predict out/model.json penguins.csv -o new.csv")
     assert summary("evaluate new.csv --labels cluster")["wss"] == pytest.approx(fitted["inertia"])
+
+
+def test_unlabelled_rows_are_left_out():
+    Path("in.csv").write_text(Path("six.csv").read_text() + "90,90,\n")
+    found = summary("evaluate in.csv --labels group --scale none")
+    assert (found["wss"], found["warnings"]) == (9.5, ["Left out 1 row with no label."])
 
 
 def test_text_labels_are_shown_and_drawn():

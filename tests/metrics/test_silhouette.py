@@ -94,6 +94,17 @@ def test_the_estimate_misses_by_about_its_standard_error(outlier):
     assert estimates[0].cluster_scores == pytest.approx(exact.cluster_scores, abs=0.05)
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "cosine", "precomputed", lambda a, b: abs(a[0] - b[0])])
+def test_the_estimate_with_weights_and_other_metrics(metric):
+    X, labels = groups([5000, 2000, 9] if metric in ("manhattan", "cosine") else [250, 150, 9], d=2)
+    X = cdist(X, X) if metric == "precomputed" else X
+    options = {"metric": metric, "sample_weight": np.where(labels == 2, 0, np.arange(len(X)) % 4)}
+    found = ct.metrics.silhouette(X, labels, exact=False, **options)
+    assert list(found.clusters) == [0, 1]
+    exact = ct.metrics.silhouette_score(X, labels, **options)
+    assert found.score == pytest.approx(exact, abs=3 * found.standard_error + 1e-12)
+
+
 def test_large_inputs_are_estimated_unless_they_repeat_few_rows():
     X, labels = groups([30_000, 20_000], d=2)
     assert "estimated" in repr(ct.metrics.silhouette(X, labels))

@@ -1,7 +1,6 @@
 """centroidal evaluate"""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from centroidal import progress
-from centroidal.cli import options
+from centroidal.cli import options, plots
 from centroidal.cli.display import say, show_by_cluster, size_columns
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
@@ -22,19 +21,15 @@ def evaluate(
     file: options.TableFile,
     labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
     truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
-    columns: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Columns that were clustered. Default: as in fit.")
-    ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None,
-    scale: Annotated[Literal["auto", "standard", "none"], typer.Option(help="As in fit.")] = "auto",
+    columns: options.Columns = None,
+    ignore: options.Ignore = None,
+    scale: options.Scale = "auto",
     metric: Annotated[
         Literal["euclidean", "manhattan", "cosine"], typer.Option(help="The silhouette's distance.")
     ] = "euclidean",
     exact: Annotated[bool, typer.Option("--exact", help="An exact silhouette, however long it takes.")] = False,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the sample of an estimated silhouette.")] = 0,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the silhouettes and the classes: .png, .svg or .pdf.")
-    ] = None,
+    seed: options.Seed = 0,
+    plot: options.Plot = None,
     threads: options.Threads = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
@@ -55,7 +50,7 @@ def evaluate(
         from centroidal.tables.reading import open_table
 
         if plot is not None:
-            _check_plot(plot, file, force)
+            plots.check(plot, file, force)
         progress.report("reading")
         table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
         evaluation = evaluate_table(
@@ -82,23 +77,16 @@ def evaluate(
         say(f"Wrote {plot}.")
 
 
-def _check_plot(path: Path, source: Path, force: bool) -> None:
-    from centroidal.plot.figures import check_path
-
-    check_path(path)
-    if path.exists() and source.exists() and path.samefile(source):
-        raise InputError(f"{path} is the input, and inputs are never replaced. Give --plot another name.")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists. Replace it with --force, or give --plot another name.")
-
-
 def _draw(path: Path, evaluation: "Evaluation") -> None:
     from centroidal import plot
-    from centroidal.plot.figures import write
+    from centroidal.plot.figures import Drawing, write
 
-    pairs: list[tuple[Callable[..., Any], Any]]
-    pairs = [(plot.silhouette, evaluation.silhouette), (plot.contingency, evaluation.contingency)]
-    if not (drawings := [partial(draw, result) for draw, result in pairs if result is not None]):
+    drawings: list[Drawing] = []
+    if evaluation.silhouette is not None:
+        drawings.append(partial(plot.silhouette, evaluation.silhouette))
+    if evaluation.contingency is not None:
+        drawings.append(partial(plot.contingency, evaluation.contingency))
+    if not drawings:
         raise InputError("All rows have the same label, so there is no silhouette to draw. Leave out --plot.")
     write(path, drawings)
 

@@ -4,20 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.kernels.compiler import kernel
-from centroidal.kernels.host import TILE, UNROLL
-from centroidal.kernels.tiles import _accumulator, squared_gaps
-from centroidal.kernels.vectors import Emitter, fma, lane_sum, load, splat, sqrt, store
+from centroidal.kernels.compiler import inline, kernel
+from centroidal.kernels.host import TILE
+from centroidal.kernels.vectors import absolute, fma, lane_sum, load, splat, sqrt, store
 
 EUCLIDEAN, MANHATTAN, SQUARED = range(3)
 
 
-def _add_absolute_gap(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
-    gap = emit.builder.fsub(value, column)
-    return emit.builder.fadd(total, emit.call(f"llvm.fabs.v{TILE}f64", gap.type, gap))
-
-
-_absolute_gaps = _accumulator(_add_absolute_gap)
+@inline
+def _distances(tiles: np.ndarray, i: int, points: np.ndarray, p: int, q: int, metric: int) -> tuple[Any, Any]:
+    """From the tile that starts at row i to two points. In float64, more than two would spill registers."""
+    d = points.shape[1]
+    to_p = to_q = splat(tiles, 0.0)
+    if metric == MANHATTAN:
+        for f in range(d):
+            column = load(tiles, i * d + f * TILE)
+            to_p += absolute(column - points[p, f])
+            to_q += absolute(column - points[q, f])
+        return to_p, to_q
+    for f in range(d):
+        column = load(tiles, i * d + f * TILE)
+        gap_p, gap_q = column - points[p, f], column - points[q, f]
+        to_p, to_q = fma(gap_p, gap_p, to_p), fma(gap_q, gap_q, to_q)
+    return (sqrt(to_p), sqrt(to_q)) if metric == EUCLIDEAN else (to_p, to_q)
 
 
 @kernel
@@ -28,38 +37,24 @@ def distance_sums(
     weights: np.ndarray,
     bounds: np.ndarray,
     metric: int,
-    chosen: np.ndarray,
-    scratch: np.ndarray,
     by_cluster: np.ndarray,
     by_point: np.ndarray,
 ) -> None:
     """Sum each distance both ways, so that no pair is measured twice.
 
     Cluster c is `points[bounds[c] : bounds[c + 1]]`. `by_cluster[c, i]`, zero on entry, gets the weighted sum from
-    row i of the tiles to that cluster, and `by_point[j]` the one from point j to all rows of the tiles. `chosen` has
-    room for UNROLL numbers and `scratch` for twice as many vectors.
+    row i of the tiles to that cluster, and `by_point[j]` the one from point j to all rows of the tiles.
     """
-    d, width = points.shape[1], len(tile_weights)
+    width = len(tile_weights)
     for cluster in range(len(bounds) - 1):
         stop = bounds[cluster + 1]
-        for first in range(bounds[cluster], stop, UNROLL):
-            count = min(UNROLL, stop - first)
-            for u in range(UNROLL):
-                chosen[u] = min(first + u, stop - 1)
-                store(scratch, (UNROLL + u) * TILE, splat(scratch, 0.0))
+        for first in range(bounds[cluster], stop, 2):
+            p, q = np.uintp(first), np.uintp(min(first + 1, stop - 1))
+            weight_p, weight_q = weights[p], weights[q] if q > p else 0.0
+            sum_p = sum_q = splat(tiles, 0.0)
             for i in range(0, width, TILE):
-                if metric == MANHATTAN:
-                    _absolute_gaps(tiles, i * d, (0, d), points, chosen, 0, None, scratch)
-                else:
-                    squared_gaps(tiles, i * d, (0, d), points, chosen, 0, None, scratch)
-                total = load(by_cluster, cluster * width + i)
-                for u in range(count):
-                    lengths = load(scratch, u * TILE)
-                    if metric == EUCLIDEAN:
-                        lengths = sqrt(lengths)
-                    total = fma(lengths, weights[np.uintp(first + u)], total)
-                    at = (UNROLL + u) * TILE
-                    store(scratch, at, fma(lengths, load(tile_weights, i), load(scratch, at)))
-                store(by_cluster, cluster * width + i, total)
-            for u in range(count):
-                by_point[np.uintp(first + u)] = lane_sum(load(scratch, (UNROLL + u) * TILE))
+                to_p, to_q = _distances(tiles, i, points, p, q, metric)
+                at, row_weights = cluster * width + i, load(tile_weights, i)
+                store(by_cluster, at, fma(to_q, weight_q, fma(to_p, weight_p, load(by_cluster, at))))
+                sum_p, sum_q = fma(to_p, row_weights, sum_p), fma(to_q, row_weights, sum_q)
+            by_point[p], by_point[q] = lane_sum(sum_p), lane_sum(sum_q)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
-from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED, distance_sums
 from centroidal.kernels.tiles import aligned, as_tiles, padded
 
@@ -84,9 +83,8 @@ class Space:
         tile_weights[: len(probes)] = weights
         by_cluster = aligned((len(targets.bounds) - 1) * width, np.float64).reshape(-1, width)
         by_point = np.empty(len(targets.points))
-        scratch: Any = np.empty(UNROLL, np.int32), aligned(2 * UNROLL * TILE, np.float64)
         kind = _KERNELS[str(self.metric)]
-        distance_sums(as_tiles(probes), tile_weights, *targets, kind, *scratch, by_cluster, by_point)
+        distance_sums(as_tiles(probes), tile_weights, *targets, kind, by_cluster, by_point)
         return by_cluster[:, : len(probes)], by_point
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels.host import UNROLL
+from centroidal.kernels.host import TILE
 from centroidal.metrics.all_pairs import exact_widths
 from centroidal.metrics.inputs import Labelled, require_two
 from centroidal.metrics.points import Points
@@ -93,7 +93,8 @@ def _exact_is_cheap(points: Points) -> bool:
         return True
     pairs = len(points.leaders) ** 2
     if points.space.is_compiled:
-        pairs = (len(points.leaders) + UNROLL * len(points.sizes)) ** 2 // 2  # Each cluster pads its last tile.
+        # Each pair is measured once, but each cluster pads its last tile.
+        pairs = (pairs + TILE * len(points.sizes) * len(points.leaders)) // 2
     return pairs <= max(QUICK_WORK // points.space.pair_work, estimate_pairs(points))
 
 

@@ -11,11 +11,11 @@ import polars as pl
 
 from centroidal import metrics, progress
 from centroidal.errors import InputError
-from centroidal.tables.preparation import NumberFeature, coordinates
-from centroidal.tables.roles import Selection, _exclusion, select_columns
+from centroidal.tables.prepared import PreparedTable
+from centroidal.tables.roles import _exclusion
 from centroidal.tables.table import Table
 from centroidal.tables.truth import compare, numbered, read_classes
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.tables.wording import counted, quoted
 
 MAX_CLUSTERS = 10_000
 
@@ -46,18 +46,29 @@ def evaluate_table(
     labels, truth = table.find(labels), None if truth is None else table.find(truth)
     if labels == truth or labels in map(table.find, columns or ()):
         raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --columns or be the --truth.")
-    notes = list(table.notes)
+    notes: list[str] = []
     given = _read_labels(table, labels, notes)
-    classes = None if truth is None else read_classes(table, truth)
-    selection = _select(table, labels, truth, columns, ignore)
-    notes += selection.notes + (classes.notes if classes else [])
-
     used = given.is_not_null().to_numpy()
-    if n_unlabelled := given.null_count():
+    ignore = [*map(table.find, ignore), labels]
+    # `predict` writes each row's distance after its cluster. That is a result, not a measurement.
+    if columns is None and re.fullmatch(r"cluster(_\d+)?,distance(_\d+)?", ",".join(table.names[-2:])):
+        ignore.append(table.names[-1])
+
+    classes: tuple[str, pl.Series] | None
+    if truth is not None and columns is None and not _has_measurements(table, [*ignore, truth]):
+        column = read_classes(table, truth)
+        prepared, classes, n_usable = None, (truth, column.values), len(used)
+        notes += [*table.notes, *column.notes, "No other column holds measurements, so only agreement is measured."]
+    else:
+        prepared = PreparedTable.of(table, columns, ignore, truth, scale)
+        rows, used = prepared.rows[used[prepared.has_value]], used & prepared.has_value
+        classes, n_usable = prepared.classes, len(prepared.rows)
+        notes += prepared.notes
+    if not used.any():
+        raise InputError("No row has both a label and a value to measure. Check --labels and --columns.")
+    if n_unlabelled := n_usable - int(used.sum()):
         notes.append(f"Left out {counted(n_unlabelled, 'row')} with no label.")
-    standardize = scale == "standard" or (scale == "auto" and table.form != "array")
-    if selection.numbers:
-        rows, used = _prepare(selection, standardize, used, notes)
+
     names, codes = numbered(given.filter(used))
     summary: dict[str, Any] = {
         "labels": labels,
@@ -69,8 +80,9 @@ def evaluate_table(
     clusters = np.array(names, dtype=object)
 
     silhouette = contingency = None
-    if selection.numbers:
-        summary |= {"scale": "standard" if standardize else "none"} | _scatter(rows, codes)
+    if prepared is not None:
+        summary |= _scatter(rows, codes) | prepared.summary()
+        summary["left_out"][labels] = "labels"
         if len(names) > 1:
             found = metrics.silhouette(
                 rows, codes, metric=metric, exact=exact, random_state=random_state, n_threads=n_threads
@@ -85,12 +97,12 @@ def evaluate_table(
             }
         else:
             notes.append("All rows have the same label, so the measures that compare clusters are left out.")
-    if truth is not None and classes is not None:
-        agreement = compare(truth, classes.values.filter(used), codes, len(names))
+    if classes is not None:
+        agreement = compare(classes[0], classes[1].filter(used), codes, len(names))
         if not agreement.contingency.n_rows:
             raise InputError(f"No row has both a label and a class in {quoted(truth)}. Name another --truth.")
         summary["truth"], contingency = agreement.summary(), replace(agreement.contingency, clusters=clusters)
-    summary |= {"columns": selection.roles, "left_out": selection.reasons, "warnings": notes}
+    summary["warnings"] = notes
     return Evaluation(summary, silhouette, contingency)
 
 
@@ -105,39 +117,8 @@ def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
     return values
 
 
-def _select(
-    table: Table, labels: str, truth: str | None, columns: Sequence[str] | None, ignore: Sequence[str]
-) -> Selection:
-    ignore = [*map(table.find, ignore), labels]
-    # `predict` writes each row's distance after its cluster. That is a result, not a measurement.
-    if columns is None and re.fullmatch(r"cluster(_\d+)?,distance(_\d+)?", ",".join(table.names[-2:])):
-        ignore.append(table.names[-1])
-    others = (name for name in table.names if name != truth and name not in ignore)
-    if truth is not None and columns is None and all(_exclusion(name, table.column(name), table) for name in others):
-        return Selection(notes=["No other column holds measurements, so the labels are only compared with the truth."])
-    selection = select_columns(table, columns, ignore, truth)
-    selection.reasons[labels] = "labels"
-    return selection
-
-
-def _prepare(
-    selection: Selection, standardize: bool, has_label: np.ndarray, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The coordinates of the rows that have a label and any value, and a mask of those rows."""
-    features = [NumberFeature.learn(name, values, standardize) for name, values in selection.numbers.items()]
-    features.sort(key=lambda feature: (feature.fill, feature.scale, feature.name))
-    values = [selection.numbers[feature.name] for feature in features]
-    rows, has_value = coordinates(features, values, np.dtype(np.float64))
-    used = has_label & has_value
-    if not used.any():
-        raise InputError("No row has both a label and a value to measure. Check --labels and --columns.")
-    if n_empty := int((has_label & ~has_value).sum()):
-        notes.append(f"Left out {counted(n_empty, 'labelled row')} with no value in any measured column.")
-    gaps = {name: count for name, column in selection.numbers.items() if (count := column.filter(used).null_count())}
-    if gaps:
-        where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with the column's mean: {where}.")
-    return rows[has_label[has_value]], used
+def _has_measurements(table: Table, apart_from: Sequence[str]) -> bool:
+    return any(not _exclusion(name, table.column(name), table) for name in table.names if name not in apart_from)
 
 
 def _scatter(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any]:

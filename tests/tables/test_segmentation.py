@@ -69,13 +69,9 @@ def test_truth_is_tidied_and_left_out():
     found = ct.segment(
         SIX.with_columns(kind=pl.Series(["a", "a", " A", "b", "b", None])), 2, scale="none", truth="kind"
     )
-    assert found.summary["truth"] == {
-        "column": "kind",
-        "rows": 5,
-        "matched": 4,
-        "classes": ["a", "b"],
-        "table": [[3, 1], [0, 1]],
-    }
+    expected = {"column": "kind", "rows": 5, "matched": 4, "classes": ["a", "b"], "table": [[3, 1], [0, 1]]}
+    expected |= {"purity": 0.8, "rand": 0.6, "jaccard": 3 / 7, "adjusted_rand": 3 / 13}
+    assert {key: found.summary["truth"][key] for key in expected} == expected
 
 
 def test_a_word_among_numbered_classes_is_a_class():

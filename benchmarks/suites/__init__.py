@@ -1,6 +1,7 @@
 """A suite is a module with `CASES`, the names of what it runs on, and `main(run)`, which measures and prints."""
 
 from benchmarks.suites import (
+    choice,
     default,
     groups,
     memory,
@@ -12,6 +13,7 @@ from benchmarks.suites import (
     seeding,
     silhouette,
     startup,
+    sweep,
 )
 
 SUITES = {
@@ -26,5 +28,7 @@ SUITES = {
     "silhouette": silhouette,
     "optima": optima,
     "groups": groups,
+    "sweep": sweep,
+    "choice": choice,
 }
-NEED_DATA = ("optima", "groups")
+NEED_DATA = ("optima", "groups", "choice")

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.resources import files
@@ -50,7 +51,42 @@ def test_demo_prints_centres_in_own_units_and_credit():
     shown = run("demo").stdout
     assert "317 of 342" in shown
     assert "Gorman" in shown
-    assert ["0", "153", "44.7%", "38.77", "18.26"] in [line.split() for line in shown.splitlines()]
+    assert re.search(r"0 +153 +44.7% +0.9\d +38.77 +18.26", shown)
+
+
+def test_fit_chooses_k_unless_told():
+    bills = "--columns bill_depth_mm,flipper_length_mm"
+    shown = run(f"fit {bills}", PENGUINS).stdout
+    assert shown.startswith("2 clusters of 342 rows")
+    assert "Valleys" in shown
+    assert "(exact)" in shown
+    assert "continuous cloud" not in shown
+    assert "continuous cloud" in run("fit six.csv").stdout
+
+
+def test_choose_k_prints_a_row_for_each_k_asked_for():
+    command = "choose-k --columns bill_depth_mm,flipper_length_mm -k 1-14"
+    summary = json.loads(run(f"{command} --json", PENGUINS).stdout)
+    assert (summary["k"], summary["rows"]) == (2, 342)
+    assert summary["table"][0]["inertia"] == pytest.approx(2 * 342)
+    lines = run(command, PENGUINS).stdout.splitlines()
+    assert lines[0] == "Recommended k: 2"
+    rows = [line.split() for line in lines if re.match(r" *\d+  ", line)]
+    assert [int(row[0]) for row in rows] == list(range(1, 15))
+    assert "chosen" in rows[1][5]
+
+
+@pytest.mark.parametrize("command", ["fit six.csv -k 2", "choose-k six.csv"])
+def test_a_plot_replaces_a_file_only_by_force(command):
+    Path("a.png").write_text("mine")
+    assert "another place with --plot" in run(f"{command} --plot a.png", status=2).stderr
+    run(f"{command} --plot a.png --force")
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_plot_may_go_into_the_new_folder():
+    run("fit six.csv -k 2 -o out --plot out/map.svg")
+    assert "2 clusters" in Path("out/map.svg").read_text()
 
 
 def test_each_run_takes_a_fresh_folder():
@@ -76,7 +112,7 @@ def test_a_failed_write_leaves_nothing(monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Segmentation, "save", fill_disk)
-    assert "No space left" in run("fit six.csv -k 2 -o out", status=2).stderr
+    assert "No space left" in run("fit six.csv -k 2 -o out --plot map.png", status=2).stderr
     assert os.listdir() == ["six.csv"]
 
 
@@ -85,7 +121,13 @@ def test_a_failed_write_leaves_nothing(monkeypatch):
     [
         ("fit absent.csv -k 2", "Cannot read absent.csv"),
         ("fit . -k 2", "Cannot read"),
-        ("fit six.csv", "-k"),
+        ("fit six.csv -k some", "-k must be auto or"),
+        ("fit six.csv -k 0", "-k must be auto or"),
+        ("fit six.csv --plot map.txt", ".png"),
+        ("fit six.csv --plot absent/map.png", "no folder"),
+        ("choose-k six.csv -k 5-2", "rising range"),
+        ("choose-k six.csv -k 2-5000", "limit"),
+        ("choose-k six.csv -k 8-9", "6 distinct rows"),
         ("fit six.csv -k 9", "9 clusters from 6 rows"),
         ("fit six.csv -k 2 --truth z", "no column 'z'"),
         ("fit six.csv -k 2 --encoding klingon", "--encoding"),
@@ -167,7 +209,8 @@ def test_compiling_is_said_once_and_a_pipe_gets_no_bar(capsys):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "unwanted"), [("fit --help", {"numba", "polars", "sklearn"}), ("fit six.csv -k 2", {"sklearn"})]
+    ("arguments", "unwanted"),
+    [("fit --help", {"numba", "polars", "sklearn"}), ("fit six.csv", {"sklearn", "matplotlib"})],
 )
 def test_slow_libraries_load_only_when_needed(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "centroidal", *arguments.split()]

@@ -20,4 +20,4 @@ def demo(out: options.OutFolder = None, force: options.Force = False, as_json: o
             "",
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
-        fit(penguins, 3, columns=[_COLUMNS], truth="species", out=out, force=force, as_json=as_json)
+        fit(penguins, "3", columns=[_COLUMNS], truth="species", out=out, force=force, as_json=as_json)

@@ -10,6 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from centroidal.cli.terminal import printable
 
 _MOST_ROWS = 50
+_FEWEST_KS = 10
 _MOST_COLUMNS = 30
 _WIDEST_HEADING = 40
 _GAP = "  "
@@ -18,16 +19,25 @@ TextColumn = tuple[str, Sequence[str]]
 
 
 def show_fit(summary: dict[str, Any]) -> None:
-    from centroidal.tables.wording import counted, listed
+    from centroidal.tables.wording import counted
 
-    scaling = "standardised" if summary["scale"] == "standard" else "unscaled"
-    say(
-        f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')}, on"
-        f" {counted(len(summary['centers']), f'{scaling} column')}. Inertia {_numbers([summary['inertia']], 5)[0]}."
-    )
+    scope, inertia = _scope(summary, len(summary["centers"])), _numbers([summary["inertia"]], 5)[0]
+    say(f"{counted(summary['k'], 'cluster')} of {scope}. Inertia {inertia}.")
+    if (score := summary["silhouette"]) is not None:
+        error = summary["silhouette_standard_error"]
+        kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
+        say(f"Silhouette {score:z.3f} ({kind}).")
+    if choice := summary["choice"]:
+        say(*_verdict(choice))
+        if choice["sample_rows"]:
+            say(f"k was chosen on a weighted sample of {choice['sample_rows']:,} rows.")
     say("", "Sizes and centres, in the file's own units:")
     centers = [(name, _numbers(values, 4)) for name, values in summary["centers"].items()]
-    show_by_cluster([*size_columns(summary["sizes"]), *centers])
+    stability = [("stability", _fixed(summary["stability"], 2))] if summary["stability"] else []
+    show_by_cluster([*size_columns(summary["sizes"]), *stability, *centers])
+    if stability:
+        sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
+        say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
 
     if truth := summary.get("truth"):
         share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
@@ -35,6 +45,48 @@ def show_fit(summary: dict[str, Any]) -> None:
         show_by_cluster(
             [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
         )
+
+    _show_preparation(summary)
+
+
+def show_choice(summary: dict[str, Any], in_full: bool) -> None:
+    say(f"Recommended k: {summary['k']}", *_verdict(summary))
+    if summary["k"] == 1 < summary["elbow"]:
+        say(f"To cut this one continuous cloud all the same, use the elbow: k = {summary['elbow']}.")
+    table = {name: [row[name] for row in summary["table"]] for name in summary["table"][0]}
+    marks = {"chosen": [summary["k"]], "runner-up": summary["runners_up"], "elbow": [summary["elbow"]]}
+    columns = [
+        _aligned("k", [str(k) for k in table["k"]]),
+        _aligned("inertia", _numbers(table["inertia"], 6)),
+        _aligned("silhouette", _fixed(table["silhouette"], 3)),
+        _aligned("gap", _fixed(table["gap"], 3)),
+        _aligned("BIC", _fixed(table["bic"], 1)),
+        ["", *(", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])],
+    ]
+    lines = [_GAP.join(cells).rstrip() for cells in zip(*columns, strict=True)]
+    last = table["k"][-1] if in_full else max(_FEWEST_KS, 2 * summary["k"], *summary["runners_up"])
+    shown = sum(k <= last for k in table["k"])
+    say("", *lines[: shown + 1])
+    if shown < len(table["k"]):
+        say(f"The JSON summary goes on to k = {table['k'][-1]}.")
+    say("", *summary["notes"], f"Used {_scope(summary, list(summary['columns'].values()).count('number'))}.")
+    _show_preparation(summary)
+
+
+def _verdict(choice: dict[str, Any]) -> list[str]:
+    others = ", ".join(map(str, choice["runners_up"]))
+    return [choice["reason"], *([f"Runners-up: {others}."] if others else [])]
+
+
+def _scope(summary: dict[str, Any], n_columns: int) -> str:
+    from centroidal.tables.wording import counted
+
+    scaling = "standardised" if summary["scale"] == "standard" else "unscaled"
+    return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, f'{scaling} column')}"
+
+
+def _show_preparation(summary: dict[str, Any]) -> None:
+    from centroidal.tables.wording import listed
 
     by_reason: dict[str, list[str]] = {}
     for name, reason in summary["left_out"].items():
@@ -57,10 +109,10 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     if not columns:
         return
     k, room = len(columns[0][1]), shutil.get_terminal_size((120, 0)).columns
-    clusters = _aligned("cluster", [str(cluster) for cluster in range(k)])
+    clusters = _aligned("cluster", [str(cluster) for cluster in range(min(k, _MOST_ROWS))])
     lines = clusters
     for heading, cells in columns[:_MOST_COLUMNS]:
-        column = _aligned(heading, cells)
+        column = _aligned(heading, cells[:_MOST_ROWS])
         if lines is not clusters and cell_len(lines[0] + _GAP + column[0]) > room:
             say(*lines, "")
             lines = clusters
@@ -74,9 +126,13 @@ def _aligned(heading: str, cells: Sequence[str]) -> list[str]:
     heading = printable(heading)
     if cell_len(heading) > _WIDEST_HEADING:
         heading = set_cell_size(heading, _WIDEST_HEADING - 3) + "..."
-    texts = [heading, *cells[:_MOST_ROWS]]
+    texts = [heading, *cells]
     width = max(map(cell_len, texts))
     return [" " * (width - cell_len(text)) + text for text in texts]
+
+
+def _fixed(values: Sequence[float | None], decimals: int) -> list[str]:
+    return ["-" if value is None else f"{value:z,.{decimals}f}" for value in values]
 
 
 def _numbers(values: Sequence[float], digits: int) -> list[str]:

@@ -1,37 +1,37 @@
 """centroidal fit"""
 
 import json
+import re
+from contextlib import nullcontext
 from typing import Annotated, Literal
 
 import typer
 
 from centroidal import progress
-from centroidal.cli import options
+from centroidal.cli import options, plots
 from centroidal.cli.display import say, show_fit
 from centroidal.cli.terminal import working
+from centroidal.errors import InputError
 
 
 def fit(
     file: options.TableFile,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Number of clusters.")],
-    columns: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Columns to cluster. Default: all numbers but IDs and constants."),
-    ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None,
+    k: Annotated[
+        str, typer.Option("-k", metavar="N|auto", help="Number of clusters. auto finds it from the data.")
+    ] = "auto",
+    columns: options.Columns = None,
+    ignore: options.Ignore = None,
     truth: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Known classes to compare the clusters with.")
     ] = None,
-    scale: Annotated[
-        Literal["auto", "standard", "none"],
-        typer.Option(help="auto standardises a table, and takes an array as it is."),
-    ] = "auto",
+    scale: options.Scale = "auto",
     effort: Annotated[
         Literal["auto", "plain", "quick", "thorough"], typer.Option(help="How hard to look for the best clustering.")
     ] = "auto",
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")] = 0,
+    seed: options.Seed = 0,
     threads: options.Threads = None,
     out: options.OutFolder = None,
+    plot: options.Plot = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
     encoding: options.Encoding = None,
@@ -52,12 +52,15 @@ def fit(
         from centroidal.tables.segmentation import segment
         from centroidal.tables.writing import added_name
 
+        n_clusters = _cluster_count(k)
         folder = ResultFolder.choose(out, file, force)
+        if plot:
+            plots.check(plot, file, force, folder.path)
         progress.report("reading")
         table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
         segmentation = segment(
             table,
-            k,
+            n_clusters,
             columns=split_names(columns, table.names) if columns else None,
             ignore=split_names(ignore or [], table.names),
             truth=truth,
@@ -67,10 +70,21 @@ def fit(
             n_threads=threads,
         )
         progress.report("writing")
-        written = folder.write(table, segmentation)
+        with plots.map_written(plot, table, segmentation) if plot else nullcontext():
+            written = folder.write(table, segmentation)
 
     if as_json:
         print(json.dumps(segmentation.summary, indent=2))
         return
     show_fit(segmentation.summary)
     say(f"Wrote {', '.join(written)} in {folder.path}. The new column is {added_name(table, 'cluster')!r}.")
+    if plot:
+        say(f"Drew the clusters in {plot}.")
+
+
+def _cluster_count(text: str) -> int | Literal["auto"]:
+    if text == "auto":
+        return "auto"
+    if not re.fullmatch("0*[1-9][0-9]{0,17}", text):
+        raise InputError(f"-k must be auto or a whole number of 1 or more, not {text!r}.")
+    return int(text)

@@ -7,13 +7,17 @@ from typing import Annotated
 import typer
 
 from centroidal import __version__
+from centroidal.cli.choose_k import choose_k
 from centroidal.cli.demo import demo
+from centroidal.cli.evaluate import evaluate
 from centroidal.cli.fit import fit
 from centroidal.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(fit)
 app.command()(predict)
+app.command()(choose_k)
+app.command()(evaluate)
 app.command()(demo)
 
 

@@ -6,6 +6,16 @@ from typing import Annotated, Literal
 import typer
 
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or other text table, Parquet or .npy file.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Columns to cluster. Default: all numbers but IDs and constants."),
+]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")]
+Scale = Annotated[
+    Literal["auto", "standard", "none"], typer.Option(help="auto standardises a table, and takes an array as it is.")
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the result, as .png, .svg or .pdf.")]
 OutFolder = Annotated[
     Path | None, typer.Option("-o", "--out", metavar="DIR", help="Folder for the results. Default: a fresh name.")
 ]

@@ -3,24 +3,27 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
-from centroidal import progress
 from centroidal.engine.apply import costs, nearest
 from centroidal.engine.fit import kmeans
+from centroidal.engine.options import EFFORTS, one_of
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, load, read_model, write_model
 from centroidal.files import StrPath
+from centroidal.selection.fitting import fit_choice
+from centroidal.tables.judging import choose_for, judge, verdict_notes
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.preparation import NumberFeature, coordinates, in_own_units
+from centroidal.tables.prepared import PreparedTable, gap_notes
 from centroidal.tables.reading import TableWarning, open_table
-from centroidal.tables.roles import require_numbers, select_columns
+from centroidal.tables.roles import require_numbers
 from centroidal.tables.table import Table, trusted
-from centroidal.tables.truth import compare, read_classes
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.tables.truth import compare
+from centroidal.tables.wording import counted
 
 UNLABELLED = -1
 
@@ -70,8 +73,8 @@ class Segmentation:
             warnings.warn(note, TableWarning, stacklevel=2)
         return assignment.labels
 
-    def assign(self, table: Table, n_threads: int | None = None) -> Assignment:
-        """What `predict` finds, with distances, and with its warnings in a summary."""
+    def prepare(self, table: Table) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """The coordinates of the rows that have a value, a mask of those rows, and what was repaired or filled."""
         numbers, notes = {}, list(table.notes)
         for feature in self.features:
             name = table.find(feature.name)
@@ -82,6 +85,11 @@ class Segmentation:
             numbers[feature.name] = column.values
             notes += column.notes
         rows, has_value = coordinates(self.features, list(numbers.values()), self.prepared_centers.dtype)
+        return rows, has_value, notes + gap_notes(numbers, has_value)
+
+    def assign(self, table: Table, n_threads: int | None = None) -> Assignment:
+        """What `predict` finds, with distances, and with its warnings in a summary."""
+        rows, has_value, notes = self.prepare(table)
         labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
         if len(rows):
             labels[has_value] = found = nearest(rows, self.prepared_centers, n_threads=n_threads)
@@ -91,7 +99,7 @@ class Segmentation:
             "rows": len(rows),
             "unlabelled": len(labels) - len(rows),
             "sizes": np.bincount(labels[has_value], minlength=self.k).tolist(),
-            "warnings": notes + _gap_notes(numbers, has_value),
+            "warnings": notes,
         }
         return Assignment(labels, distances, summary)
 
@@ -125,7 +133,7 @@ class Segmentation:
 
 def segment(
     table: Any,
-    k: int,
+    k: int | Literal["auto"] = "auto",
     *,
     columns: Sequence[str] | str | None = None,
     ignore: Sequence[str] | str = (),
@@ -140,6 +148,7 @@ def segment(
 
     Parameters
     ----------
+    k : the number of clusters. "auto" finds the groups with `choose_k` or, if there are none, cuts at the elbow.
     columns : the columns to cluster. By default, all that hold numbers, except IDs and constants.
     ignore : columns to leave out.
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
@@ -149,36 +158,27 @@ def segment(
 
     Whatever was skipped, repaired or filled is listed in `summary["warnings"]`.
     """
-    if scale not in ("auto", "standard", "none"):
-        raise InputError(f"--scale must be auto, standard or none, not {scale!r}.")
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-        raise InputError(f"k must be a whole number of 1 or more, not {k!r}.")
+    is_auto = isinstance(k, str) and k == "auto"
+    if not is_auto and (isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1):
+        raise InputError(f'k must be "auto" or a whole number of 1 or more, not {k!r}.')
+    one_of("effort", effort, EFFORTS)
     table = open_table(table, ReadOptions(**read_options))
-    standardize = scale == "standard" or (scale == "auto" and table.form != "array")
+    prepared = PreparedTable.of(table, columns, ignore, truth, scale)
+    rows, has_value, features, notes = prepared.rows, prepared.has_value, prepared.features, list(prepared.notes)
 
-    progress.report("preparing")
-    truth = None if truth is None else table.find(truth)
-    classes = None if truth is None else read_classes(table, truth)
-    selection = select_columns(table, None if columns is None else _names(columns), _names(ignore), truth)
-    features = [NumberFeature.learn(name, values, standardize) for name, values in selection.numbers.items()]
-    if table.form != "array":
-        # An order that comes from the values keeps the result the same when columns are moved or renamed.
-        features.sort(key=lambda feature: (feature.fill, feature.scale, feature.name))
-    is_single = all(values.dtype == pl.Float32 for values in selection.numbers.values())
-    dtype = np.dtype(np.float32 if is_single else np.float64)
-    rows, has_value = coordinates(features, [selection.numbers[feature.name] for feature in features], dtype)
-    notes = (
-        table.notes + selection.notes + (classes.notes if classes else []) + _gap_notes(selection.numbers, has_value)
-    )
-    selection.numbers.clear()  # Free the typed columns before the fit takes its memory.
-    if k > len(rows):
-        raise InputError(f"Cannot make {counted(k, 'cluster')} from {counted(len(rows), 'row')} with values. Lower k.")
-
-    result = kmeans(rows, k, effort=effort, random_state=random_state, n_threads=n_threads)
+    choice = choose_for(prepared, None, random_state, n_threads) if is_auto else None
+    if choice:
+        result = fit_choice(rows, choice, effort, random_state, n_threads)
+    elif int(k) > len(rows):
+        raise InputError(f"Cannot make {k:,} clusters from {counted(len(rows), 'row')} with values. Lower k.")
+    else:
+        result = kmeans(rows, int(k), effort=effort, random_state=random_state, n_threads=n_threads)
     labels = np.full(len(has_value), UNLABELLED, np.int32)
     labels[has_value] = result.labels
     found = len(result.centers)
-    if found < k:
+    if choice:
+        notes += verdict_notes(choice, found)
+    elif found < int(k):
         notes.append(
             f"There are only {counted(found, 'distinct row')}, so there are fewer clusters than the {k} asked for."
         )
@@ -192,27 +192,11 @@ def segment(
         "inertia": float(result.inertia),
         "sizes": [int(size) for size in result.sizes],
         "centers": in_own_units(features, result.centers, table.names).to_dict(as_series=False),
-        "scale": "standard" if standardize else "none",
-        "columns": selection.roles,
-        "left_out": selection.reasons,
+        **judge(rows, result.labels, found, choice, random_state, n_threads),
+        "choice": choice and choice.summary(),
+        **prepared.summary(),
         "warnings": notes,
     }
-    if truth is not None and classes is not None:
-        summary["truth"] = compare(truth, classes.values, labels, found).summary()
+    if prepared.classes is not None:
+        summary["truth"] = compare(*prepared.classes, labels, found).summary()
     return Segmentation(features, result.centers, summary, labels)
-
-
-def _names(names: Sequence[str] | str) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
-def _gap_notes(numbers: dict[str, pl.Series], has_value: np.ndarray) -> list[str]:
-    n_unlabelled = int((~has_value).sum())
-    gaps = {name: count for name, values in numbers.items() if (count := values.null_count() - n_unlabelled)}
-    notes = []
-    if gaps:
-        where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with the column's mean: {where}.")
-    if n_unlabelled:
-        notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")
-    return notes

@@ -1,0 +1,57 @@
+"""The --plot option of fit and choose-k. Matplotlib loads only when it is given."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import move
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from centroidal import progress
+from centroidal.errors import InputError
+
+if TYPE_CHECKING:
+    from centroidal.selection.choice import Choice
+    from centroidal.tables.segmentation import Segmentation
+    from centroidal.tables.table import Table
+
+
+def check(path: Path, source: Path, force: bool, coming_folder: Path | None = None) -> None:
+    """Refuse a bad place before any long work. It may lie in `coming_folder`, which does not exist yet."""
+    from centroidal.plot.figures import check_path
+    from centroidal.tables.results import check_target
+
+    is_coming = (
+        coming_folder is not None and not path.parent.exists() and path.parent.resolve() == coming_folder.resolve()
+    )
+    check_path(path.name if is_coming else path)
+    try:
+        check_target(path, [source], force)
+    except InputError as error:
+        raise InputError(str(error).removesuffix("-o.") + "--plot.") from None
+
+
+def write_elbow(path: Path, choice: "Choice") -> None:
+    from centroidal import plot
+    from centroidal.plot.figures import write
+
+    progress.report("drawing")
+    write(path, [lambda ax: plot.elbow(choice, ax=ax)])
+
+
+@contextmanager
+def map_written(path: Path, table: "Table", segmentation: "Segmentation") -> Iterator[None]:
+    """Draw the clusters first, and put the picture in place only if the block succeeds."""
+    from centroidal import plot
+    from centroidal.plot.figures import write
+
+    progress.report("drawing")
+    rows, has_value, _ = segmentation.prepare(table)
+    labels, features = segmentation.labels[has_value], segmentation.features
+    unit = " (standardised)" if segmentation.summary["scale"] == "standard" and len(features) <= 2 else ""
+    names = [feature.name + unit for feature in features]
+    with TemporaryDirectory() as folder:
+        draft = Path(folder, path.name)
+        write(draft, [lambda ax: plot.clusters(rows, labels, segmentation.prepared_centers, names=names, ax=ax)])
+        yield
+        move(draft, path)

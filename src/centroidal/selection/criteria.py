@@ -1,0 +1,86 @@
+"""The figures by which one k is set against another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from centroidal.engine.cloud import Cloud
+from centroidal.engine.sample import draw
+from centroidal.kernels import threads
+from centroidal.metrics import silhouette_score
+from centroidal.selection.survey import Survey
+from centroidal.selection.sweep import Solution, Sweep
+
+_SILHOUETTE_ROWS, _SILHOUETTE_WORK = (256, 2_048), 1 << 29
+_REFERENCES = 4
+_REFERENCE_ROWS = 2_048
+_STEEP = 30
+_NEARLY_NOTHING = 1e-12  # of the total sum of squares. It keeps the logarithm of a perfect fit finite
+
+
+def spherical_bic(solution: Solution, whole: Solution, survey: Survey) -> float:
+    """The BIC of a mixture of equal round Gaussians, with each row wholly in its cluster. Higher is better."""
+    (k, d), n = solution.centers.shape, survey.evidence
+    if n < k + 0.5:
+        return -np.inf
+    shares = np.bincount(solution.labels, survey.weights) / survey.weights.sum()
+    shares = shares[shares > 0]
+    left = max(solution.inertia / (whole.inertia or 1.0), _NEARLY_NOTHING)
+    return float(n * shares @ np.log(shares) - n * d / 2 * np.log(left / (n - k)) - k * (d + 1) / 2 * np.log(n))
+
+
+def elbow(ks: Sequence[int], inertias: Sequence[float]) -> int:
+    """The k at which the curve of the inertia, or of its logarithm if it is steep, lies farthest below its chord."""
+    if len(ks) < 3 or inertias[0] == 0:
+        return ks[-1]
+    heights = np.maximum(inertias, _NEARLY_NOTHING * inertias[0])
+    if heights[0] > _STEEP * heights[-1]:
+        heights = np.log(heights)
+    sag = np.interp(ks, [ks[0], ks[-1]], heights[[0, -1]]) - heights
+    return ks[1 + int(sag[1:-1].argmax())]
+
+
+def silhouette_rows(survey: Survey) -> int:
+    """How many rows the silhouettes rest on."""
+    return min(len(survey), int(np.clip(np.sqrt(_SILHOUETTE_WORK / survey.rows.values.shape[1]), *_SILHOUETTE_ROWS)))
+
+
+def silhouettes(survey: Survey, labelings: list[np.ndarray], rng: np.random.Generator) -> list[float | None]:
+    """The mean silhouette of each labelling, all on the same rows."""
+    kept, weights = np.arange(len(survey)), survey.weights
+    if (size := silhouette_rows(survey)) < len(survey):
+        lots = rng.integers(2**64, size=len(survey), dtype=np.uint64)
+        kept, weights = draw(lots, weights, survey.copies, size, rng)
+    values, n_threads = survey.rows.values[kept], survey.rows.n_threads
+    return [
+        silhouette_score(values, labels[kept], sample_weight=weights, n_threads=n_threads)
+        if 1 < len(np.unique(labels[kept])) < survey.copies[kept].sum()
+        else None
+        for labels in labelings
+    ]
+
+
+def gaps(cloud: Cloud, survey: Survey, inertias: dict[int, float], rng: np.random.Generator) -> list[float | None]:
+    """The gap statistic (Tibshirani, Walther and Hastie, 2001) of each inertia, which is in the cloud's units.
+
+    The reference clouds are uniform in the box of the rows' principal directions.
+    """
+    points, ks = cloud.points.rows.astype(np.float64), sorted(inertias)
+    shares = survey.weights / survey.weights.sum()
+    points -= shares @ points
+    sides = np.ptp(points @ np.linalg.eigh((points.T * shares) @ points)[1], axis=0)
+    size = min(round(survey.evidence), max(_REFERENCE_ROWS, 8 * ks[-1]))
+    usable = [k for k in ks if k < size and inertias[k] > 0]
+    generators = rng.spawn(_REFERENCES)
+
+    def log_mean_costs(number: int, _: int) -> np.ndarray:
+        reference = Cloud.of(generators[number].random((size, len(sides))) * sides, np.ones(size))
+        sweep = Sweep(reference, generators[number])
+        sweep.climb(k for k in usable if k > 1)
+        return np.log([sweep.found[k].inertia / size for k in usable]) - 2 * np.log(reference.scale)
+
+    spans = [(number, number + 1) for number in range(_REFERENCES)]
+    expected = dict(
+        zip(usable, np.mean(threads.run(log_mean_costs, spans, survey.rows.n_threads), axis=0), strict=True)
+    )
+    return [float(expected[k] - np.log(inertias[k] / len(cloud))) if k in expected else None for k in ks]

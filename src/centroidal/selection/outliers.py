@@ -1,0 +1,66 @@
+"""Far outliers: rows with too few companions to be a group, yet far enough to win a centre from one."""
+
+import numpy as np
+
+from centroidal.engine.apply import distances
+from centroidal.engine.plusplus import greedy_trials, plus_plus
+from centroidal.engine.search import settled
+from centroidal.selection.survey import LEAST_GROUP, Survey
+
+_MOST_ROUGH_CENTERS, _MOST_ON_A_LINE = 24, 6
+_ROWS_PER_CENTER = 20
+_REACH = 5  # in radii of rough clusters, a radius holding 90% of the rows
+_MOST_SHARE = 0.05  # more than this are a thin part of the data, and not exceptions
+_ROUNDS = 3  # the farthest outliers take rough centres, which widens the radius and hides nearer ones
+_SLAB_ROWS = 256
+
+
+def set_aside(survey: Survey, rng: np.random.Generator) -> tuple[Survey, np.ndarray]:
+    """The survey without its far outliers, and their numbers in the input."""
+    allowance = max(_MOST_SHARE, (LEAST_GROUP - 0.5) / survey.evidence) * survey.weights.sum()
+    outliers = np.empty(0, np.intp)
+    for _ in range(_ROUNDS):
+        far = _far_rows(survey, allowance, rng)
+        if not far.any():
+            break
+        allowance -= survey.weights[far].sum()
+        outliers = np.append(outliers, survey.chosen[far])
+        survey = survey.only(np.flatnonzero(~far))
+    return survey, outliers
+
+
+def _far_rows(survey: Survey, allowance: float, rng: np.random.Generator) -> np.ndarray:
+    # On a line, many centres would make the radius so small that the tail of a Gaussian looked far.
+    most = _MOST_ROUGH_CENTERS if survey.rows.values.shape[1] > 1 else _MOST_ON_A_LINE
+    k = min(most, int(survey.evidence + 0.5) // _ROWS_PER_CENTER, len(survey) // 4)
+    if k == 0:
+        return np.zeros(len(survey), bool)
+    cloud = survey.laid_out(k).cloud
+    points = cloud.points.rows
+    rough = settled(cloud, points[plus_plus(cloud, k, greedy_trials(k), rng)], k, 1e-2)
+    radii = np.sqrt(rough.costs[: len(survey)])
+    reach = _REACH * float(np.quantile(radii, 0.9, weights=survey.weights, method="inverted_cdf"))
+    if reach == 0:
+        return np.zeros(len(survey), bool)
+
+    # Rows within half the reach of one centre are within reach of each other, so few need a look.
+    is_inner = radii <= reach / 2
+    company = np.bincount(rough.labels, survey.copies * is_inner)[rough.labels]
+    suspects = np.flatnonzero((~is_inner | (company < LEAST_GROUP)) & (survey.copies < LEAST_GROUP))
+    isolation = np.zeros(len(survey))
+    for start in range(0, len(suspects), _SLAB_ROWS):
+        slab = suspects[start : start + _SLAB_ROWS]
+        isolation[slab] = _span_of_group(distances(points[slab], points, survey.rows.n_threads), survey.copies)
+    while survey.weights[isolation > reach].sum() > max(allowance, 0):
+        reach *= 2
+    return isolation > reach
+
+
+def _span_of_group(table: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """For each row of a table of distances, how far it must reach to gather a group."""
+    count = min(LEAST_GROUP, table.shape[1])
+    near = np.argpartition(table, count - 1, axis=1)[:, :count]
+    near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
+    last = (copies[near].cumsum(axis=1) < LEAST_GROUP).sum(axis=1).clip(max=count - 1)
+    each = np.arange(len(table))
+    return table[each, near[each, last]]

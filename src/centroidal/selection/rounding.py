@@ -1,0 +1,21 @@
+"""Undoing the look of rounded values, whose empty steps would pass for valleys."""
+
+import numpy as np
+
+_PROBE_ROWS = 512
+_WIDEST_STEP = 2  # times the steps about it. A wider one is a true gap
+
+
+def spread_out(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Scatter each repeated value, in place, halfway to its column's next values. The rows come in random order."""
+    probe = np.sort(values[:_PROBE_ROWS], axis=0)
+    for column in np.flatnonzero((probe[1:] == probe[:-1]).any(axis=0)):
+        levels, places, counts = np.unique(values[:, column], return_inverse=True, return_counts=True)
+        if len(levels) == 1:
+            continue
+        steps = np.diff(levels)
+        below, above = np.append(steps[0], steps), np.append(steps, steps[-1])
+        widest = _WIDEST_STEP * np.maximum(np.minimum(below, above), np.median(steps))
+        below, above = (np.minimum(side, widest) * (counts > 1) / 2 for side in (below, above))
+        values[:, column] += rng.random(len(values)) * (below + above)[places] - below[places]
+    return values

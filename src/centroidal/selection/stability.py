@@ -1,0 +1,100 @@
+"""How well each cluster survives resampling (Hennig, "Cluster-wise assessment of cluster stability", 2007).
+
+A stable cluster need not be a separate group: one long cloud cut in two is very stable.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.cloud import Cloud
+from centroidal.engine.options import generator, thread_count, whole_number
+from centroidal.engine.plusplus import greedy_trials, plus_plus
+from centroidal.engine.search import settled
+from centroidal.errors import InputError
+from centroidal.kernels import threads
+from centroidal.rows.dense import DenseRows
+from centroidal.selection.survey import Survey
+
+MOST_CLUSTERS = 256
+_TOLERANCE = 2e-3
+_CLEARLY_WORSE = 0.15  # of an average cluster's inertia
+_MOST_COPIES = 1e12  # the Poisson generator has a limit, and beyond this a resample changes nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """
+    Attributes
+    ----------
+    clusters : ndarray of shape (k,)
+        The distinct labels, sorted.
+    scores : ndarray of shape (k,)
+        Each cluster's mean Jaccard overlap with its best match in a resample's clustering, from 0 to 1. NaN for a
+        cluster that was in no resample.
+    sample_rows : int or None
+        The size of the sample that was resampled, or None if that was all rows.
+    """
+
+    clusters: np.ndarray
+    scores: np.ndarray
+    sample_rows: int | None
+
+
+def stability(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    n_resamples: int = 20,
+    random_state: Any = 0,
+    n_threads: int | None = None,
+) -> Stability:
+    """Cluster bootstrap resamples of `X` into as many clusters as `labels` has, and see which clusters come back."""
+    rows, rng = DenseRows.checked(X, sample_weight, thread_count(n_threads)), generator(random_state)
+    generators = rng.spawn(whole_number("n_resamples", n_resamples))
+    clusters, codes = _coded(labels, len(rows.values))
+    progress.report("resampling")
+    survey = Survey.of(rows, rows.distinct(), len(clusters), rng)
+    survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
+    codes, points = codes[survey.chosen], survey.laid_out(len(clusters)).cloud.points.rows
+
+    def resample(number: int, _: int) -> np.ndarray:
+        own, copies = generators[number], np.minimum(survey.copies, _MOST_COPIES)
+        weights = survey.weights * own.poisson(copies) / copies
+        drawn = np.flatnonzero(weights)
+        if not len(drawn):
+            return np.full(len(clusters), np.nan)
+        return _best_overlaps(Cloud.of(points[drawn], weights[drawn]), codes[drawn], len(clusters), own)
+
+    spans = [(number, number + 1) for number in range(n_resamples)]
+    scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
+    return Stability(clusters, scores, len(survey) if survey.is_sample else None)
+
+
+def _coded(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+    if np.shape(labels) != (n,):
+        raise InputError(f"labels has shape {np.shape(labels)}. Give one label for each of the {n} rows.")
+    try:
+        clusters, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InputError("labels mixes types or has gaps. Give every row a number, or every row a text.") from None
+    if len(clusters) > MOST_CLUSTERS:
+        raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MOST_CLUSTERS}.")
+    return clusters, codes
+
+
+def _best_overlaps(cloud: Cloud, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    points, weights, present = cloud.points.rows, cloud.points.weights[: len(cloud)], np.unique(codes)
+    k = len(present)
+    means = np.array([np.average(points[codes == code], axis=0, weights=weights[codes == code]) for code in present])
+    starts = means, points[plus_plus(cloud, k, greedy_trials(k), rng)]
+    warm, fresh = (settled(cloud, start, k, _TOLERANCE) for start in starts)
+    # An unlucky start must not pass for instability. But in a close call, starting from the answer would flatter it.
+    found = warm if fresh.inertia > warm.inertia * (1 + _CLEARLY_WORSE / k) else fresh
+    shared = np.bincount(codes * k + found.labels, weights, n_clusters * k).reshape(n_clusters, k)[present]
+    scores = np.full(n_clusters, np.nan)
+    scores[present] = (shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)).max(axis=1)
+    return scores

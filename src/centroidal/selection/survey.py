@@ -1,0 +1,61 @@
+"""The rows that a choice of k is made on: all distinct rows, or a weighted sample of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from centroidal.engine.sample import Sample, draw_sample, sample_of
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import Distinct
+
+LEAST_GROUP = 5  # rows
+_FEW_VALUES, _FEW_ON_A_LINE = 20, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Distinct rows, in an order that only their content decides. Their weights estimate sums over all rows."""
+
+    rows: DenseRows
+    weights: np.ndarray
+    chosen: np.ndarray  # each one's number in the input
+    copies: np.ndarray  # how many observations each one is
+    is_sample: bool
+
+    @classmethod
+    def of(cls, rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Self:
+        """Enough rows for k clusters. Whole weights count as observations; others only say how much a row matters."""
+        chosen, weights = draw_sample(rows, distinct, k, rng)[:2]
+        are_counts = rows.weights is None or bool((rows.weights == np.floor(rows.weights)).all())
+        copies = distinct.weights if are_counts else np.bincount(distinct.groups).astype(np.float64)
+        copies = copies[distinct.groups[np.searchsorted(distinct.members, chosen)]]
+        rows = rows.take(chosen, weights)
+        # Rows of few values repeat by chance. If most rows of measurements repeat, they were copied or weighted, and
+        # taking each copy for an observation would make a group of every row.
+        if (usual := np.median(copies)) > 1 and not _has_few_values(rows.values):
+            copies = np.maximum(1.0, np.round(copies / usual))
+        return cls(rows, weights, chosen, copies, len(chosen) < len(distinct.leaders))
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def evidence(self) -> float:
+        """How many equally weighted observations would tell as much (Kish's effective sample size)."""
+        shares = self.weights / self.weights.sum()
+        return float(1 / (shares**2 / self.copies).sum())
+
+    def only(self, kept: np.ndarray) -> Self:
+        """The rows with these numbers, in this order."""
+        weights = self.weights[kept]
+        return type(self)(self.rows.take(kept, weights), weights, self.chosen[kept], self.copies[kept], self.is_sample)
+
+    def laid_out(self, k: int) -> Sample:
+        """The rows as the search for up to k clusters needs them."""
+        return sample_of(self.rows, np.arange(len(self)), self.weights, k)
+
+
+def _has_few_values(values: np.ndarray) -> bool:
+    most = _FEW_VALUES if values.shape[1] > 1 else _FEW_ON_A_LINE
+    return all(len(np.unique(column)) <= most for column in values.T)

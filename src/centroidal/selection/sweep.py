@@ -1,0 +1,101 @@
+"""Clusterings of one cloud for many k, each made from a neighbour's by adding or merging centres."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.engine.arrangement import Arrangement
+from centroidal.engine.cloud import Cloud
+from centroidal.engine.plusplus import more_seeds
+from centroidal.engine.search import Budget, improved, settled
+from centroidal.kernels.host import UNROLL
+
+_TOLERANCE = 2e-3
+_TRIALS = 3 * UNROLL
+_POLISH = Budget(work=1e9, failures=6, tolerance=1e-4)
+
+
+class Solution(NamedTuple):
+    """In the cloud's units."""
+
+    centers: np.ndarray
+    labels: np.ndarray
+    costs: np.ndarray
+    inertia: float
+
+
+class Sweep:
+    """`found[k]` is the best clustering seen for k. Its inertia never rises with k."""
+
+    def __init__(self, cloud: Cloud, rng: np.random.Generator) -> None:
+        self._cloud, self._rng = cloud, rng
+        self.found: dict[int, Solution] = {}
+        self.polished = {1}
+        self._keep(settled(cloud, cloud.points.rows[:1], 1, _TOLERANCE))
+
+    def climb(self, ks: Iterable[int]) -> None:
+        """Reach each k by adding centres where the clustering below it costs most."""
+        for k in sorted(ks):
+            below = self.found[max(known for known in self.found if known < k)]
+            seeds = more_seeds(self._cloud, below.costs.copy(), k - len(below.centers), _TRIALS, self._rng)
+            centers = np.concatenate([below.centers, self._cloud.points.rows[seeds]])
+            self._keep(settled(self._cloud, centers, k, _TOLERANCE))
+
+    def cover(self, ks: Iterable[int]) -> None:
+        """Climb to the new ones of `ks`, then come down again, which undoes early choices that turned out badly."""
+        new = sorted(set(ks) - self.found.keys())
+        self.climb(new)
+        for k in reversed(new):
+            if above := min((known for known in self.found if known > k), default=None):
+                self._come_down(above, k)
+        self._restore_order()
+
+    def polish(self, k: int) -> None:
+        """Search once for a better optimum at k, and let the k just below it profit."""
+        if k in self.polished:
+            return
+        self.polished.add(k)
+        self._keep(improved(settled(self._cloud, self.found[k].centers, k, _POLISH.tolerance), _POLISH, self._rng))
+        if k > 2 and k - 1 in self.found:
+            self._come_down(k, k - 1)
+        self._restore_order()
+
+    def _come_down(self, above: int, k: int) -> None:
+        solution = self.found[above]
+        masses = np.bincount(solution.labels, self._cloud.points.weights[: len(self._cloud)], above)
+        self._keep(settled(self._cloud, _merged(solution.centers, masses, k), k, _TOLERANCE))
+
+    def _restore_order(self) -> None:
+        for lower, higher in pairwise(sorted(self.found)):
+            if self.found[higher].inertia > self.found[lower].inertia:
+                self.climb([higher])
+
+    def _keep(self, arrangement: Arrangement) -> None:
+        k = len(arrangement.centers)
+        if k not in self.found or arrangement.inertia < self.found[k].inertia:
+            self.found[k] = Solution(arrangement.centers, arrangement.labels, arrangement.costs, arrangement.inertia)
+
+
+def _merged(centers: np.ndarray, masses: np.ndarray, k: int) -> np.ndarray:
+    """Join the pair that costs least (Ward, 1963) until k are left.
+
+    Just dropping a centre would overprice the halves of a large group, and sacrifice a small group instead.
+    """
+    centers, masses, is_left = centers.astype(np.float64), masses.clip(min=1e-150), np.ones(len(centers), bool)
+
+    def prices_for(one: int) -> np.ndarray:
+        prices = np.square(centers - centers[one]).sum(axis=1) / (1 / masses + 1 / masses[one])
+        prices[one] = prices[~is_left] = np.inf
+        return prices
+
+    table = np.array([prices_for(one) for one in range(len(centers))])
+    for _ in range(len(centers) - k):
+        kept, gone = divmod(int(table.argmin()), len(table))
+        masses[kept] += masses[gone]
+        centers[kept] += (centers[gone] - centers[kept]) * (masses[gone] / masses[kept])
+        is_left[gone] = False
+        table[gone] = table[:, gone] = np.inf
+        table[kept] = table[:, kept] = prices_for(kept)
+    return centers[is_left]

@@ -1,0 +1,151 @@
+"""Whether clusters are parted by valleys: fewer rows midway between neighbours than at either centre.
+
+k-means cuts any cloud, and in many dimensions it finds a line on which the very rows it saw look parted. So the line
+is fitted to some rows and judged on the others. Groups that overlap so much that no valley is left are missed.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.engine.sample import sample_of
+from centroidal.rows.dense import DenseRows
+from centroidal.selection.rounding import spread_out
+from centroidal.selection.survey import LEAST_GROUP, Survey
+
+_MOST_ROWS = 16_384
+_FOLDS = 5
+_TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
+_WINDOW = 0.15  # of the line's length, to either side of its ends and its middle
+_LEAST_DEPTH, _LEAST_POOLED_DEPTH = 1.0, 3.0  # in standard errors
+_SHALLOW_SHARE = 0.1  # of the clusters may lack a valley
+_PEAK_DEPTH = -2.5  # but none may have a clear peak there, which is one group cut in two
+_APART = 2.5  # times two clusters' summed deviations along their line. Cells of an even cloud reach 1.7
+_MINGLED = 0.75  # the halves of a Gaussian reach 1.3
+_POWER_STEPS, _LLOYD_STEPS = 6, 4
+
+
+class Counts(NamedTuple):
+    """The rows at the emptier end of a line less those at its middle, and the variance of that."""
+
+    surplus: float
+    variance: float
+
+    @property
+    def depth(self) -> float:
+        return self.surplus / np.sqrt(self.variance) if self.variance else 0.0
+
+
+class Valleys:
+    """Judges clusterings of a survey by the given columns."""
+
+    def __init__(self, survey: Survey, columns: np.ndarray, rng: np.random.Generator) -> None:
+        # Copies of a row are separate observations: each gets its own fold and its own place within the rounding.
+        repeats = np.ceil(survey.copies * min(1.0, _MOST_ROWS / survey.copies.sum())).astype(np.intp)
+        self._origins = rng.permutation(np.repeat(np.arange(len(survey)), repeats))
+        weights = (survey.weights / repeats)[self._origins]
+        self._weights = weights / weights.mean()
+        values = spread_out(survey.rows.values[np.ix_(self._origins, columns)], rng)
+        rows = DenseRows(values, None, survey.rows.n_threads)
+        self._points = sample_of(rows, np.arange(len(values)), weights, _MOST_ROWS).cloud.points.rows.astype(np.float64)
+        self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
+
+    def part(self, labels: np.ndarray, k: int) -> bool:
+        """Whether nearly every cluster is parted from its nearest neighbour, and all together clearly so."""
+        labels = labels[self._origins]
+        sizes = np.bincount(labels, minlength=k)
+        if sizes.min() < LEAST_GROUP:
+            return False
+        members = np.split(np.argsort(labels, kind="stable"), sizes.cumsum()[:-1])
+        centers = np.array([self._weights[own] @ self._points[own] / self._weights[own].sum() for own in members])
+        gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
+        np.fill_diagonal(gaps, np.inf)
+
+        @cache
+        def deviations(cluster: int) -> np.ndarray:
+            """A cluster's deviation towards each other one, times their distance."""
+            return ((self._points[members[cluster]] - centers[cluster]) @ (centers - centers[cluster]).T).std(axis=0)
+
+        def are_apart(one: int, other: int, least: float = _APART) -> bool:
+            return gaps[one, other] > least * (deviations(one)[other] + deviations(other)[one])
+
+        @cache
+        def count(one: int, other: int) -> Counts:
+            if not are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
+                return Counts(0.0, 0.0)
+            sums, squares = self._windows(np.concatenate([members[one], members[other]]), labels, k)
+            # A neighbouring cell of the same cloud fills the middle, and must count. In many dimensions the fringe of
+            # a separate group reaches into the tube too, and must not.
+            for third in np.flatnonzero(sums.any(axis=0)).tolist():
+                if third not in (one, other) and are_apart(one, third) and are_apart(other, third):
+                    sums[:, third] = squares[:, third] = 0
+            sums, squares = sums.sum(axis=1), squares.sum(axis=1)
+            end = 0 if sums[0] <= sums[2] else 2
+            return Counts(sums[end] - sums[1], squares[end] + squares[1])
+
+        found: list[Counts] = []
+        for cluster in gaps.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
+            found.append(count(*sorted((cluster, gaps[cluster].argmin()))))
+            n_shallow = sum(counts.depth <= _LEAST_DEPTH for counts in found)
+            if n_shallow > _SHALLOW_SHARE * k or found[-1].depth < _PEAK_DEPTH:
+                return False
+        return bool(Counts(*np.sum(found, axis=0)).depth > _LEAST_POOLED_DEPTH)
+
+    def _windows(self, pair: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each cluster's weights, and their squares, at one end, the middle and the other end of a pair's line."""
+        middle = self._points[pair].mean(axis=0)
+        points = self._points[pair] - middle
+        is_seen = pair % _FOLDS != np.arange(_FOLDS)[:, None]
+        starts, ends = _two_means(points, is_seen * self._weights[pair])
+        sums, squares = np.zeros((3, k)), np.zeros((3, k))
+        for fold, (start, line) in enumerate(zip(starts, ends - starts, strict=True)):
+            if not (length := line @ line):
+                continue
+            seen = points[is_seen[fold]] - start
+            width = np.sort(_across(seen, line))[int(_TUBE * len(seen))]
+            # The folds' lines may point anywhere. Adding one's full end to another's empty end would fake a valley.
+            fullness = (np.abs(seen @ line / length - [[0], [1]]) <= _WINDOW) @ self._weights[pair[is_seen[fold]]]
+            marks = [0, 0.5, 1] if fullness[0] <= fullness[1] else [1, 0.5, 0]
+            along = (self._folds[fold] @ line - (start + middle) @ line) / length
+            near = np.flatnonzero(np.abs(along - 0.5) <= 0.5 + _WINDOW)
+            near = near[_across(self._folds[fold][near] - (start + middle), line) <= width + 1e-9 * length]
+            for window, mark in enumerate(marks):
+                inside = near[np.abs(along[near] - mark) <= _WINDOW] * _FOLDS + fold
+                sums[window] += np.bincount(labels[inside], self._weights[inside], k)
+                squares[window] += np.bincount(labels[inside], self._weights[inside] ** 2, k)
+        return sums, squares
+
+
+def _across(offsets: np.ndarray, line: np.ndarray) -> np.ndarray:
+    """Squared distances from a line through the origin."""
+    return np.einsum("ij,ij->i", offsets, offsets) - (offsets @ line) ** 2 / (line @ line)
+
+
+def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two centres for each row of `weights`, from the best cut across the direction of greatest spread."""
+    shares = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
+    means = shares @ points
+
+    def along(directions: np.ndarray) -> np.ndarray:
+        return directions @ points.T - (directions * means).sum(axis=1, keepdims=True)
+
+    lengths = np.square(points).sum(axis=1) - 2 * means @ points.T
+    directions = points[np.where(shares > 0, lengths, -np.inf).argmax(axis=1)] - means
+    for _ in range(_POWER_STEPS):
+        directions = (shares * along(directions)) @ points
+        directions /= np.abs(directions).max(axis=1, keepdims=True).clip(min=1e-300)
+
+    places = along(directions)
+    order = places.argsort(axis=1)
+    masses, moments = (np.take_along_axis(terms, order, axis=1).cumsum(axis=1) for terms in (shares, shares * places))
+    cuts = (moments**2 / (masses * (1 - masses)).clip(min=1e-12)).argmax(axis=1)
+    folds = np.arange(len(weights))
+    is_low = places <= places[folds, order[folds, cuts], None]
+    for _ in range(_LLOYD_STEPS):
+        low, high = (
+            side @ points / side.sum(axis=1, keepdims=True).clip(min=1e-300)
+            for side in (shares * is_low, shares * ~is_low)
+        )
+        is_low = (high - low) @ points.T <= ((high - low) * (high + low)).sum(axis=1, keepdims=True) / 2
+    return low, high

@@ -1,0 +1,168 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
+
+import centroidal as ct
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def groups(rng, sizes, d=2, gap=8):
+    """Unit Gaussians on a square grid."""
+    side = int(np.ceil(np.sqrt(len(sizes))))
+    centers = np.zeros((len(sizes), d))
+    centers[:, :2] = gap * np.column_stack(np.divmod(np.arange(len(sizes)), side))
+    return np.repeat(centers, sizes, axis=0) + rng.normal(size=(sum(sizes), d))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "d"),
+    [([80, 80], 2), ([60, 200, 900], 50), ([100] * 4, 300), ([300, 300, 12], 3), ([40] * 49, 2), ([30] * 169, 2)],
+)
+def test_finds_the_number_of_groups(rng, sizes, d):
+    choice = ct.choose_k(groups(rng, sizes, d, gap=10))
+    assert choice.k == len(choice.centers) == len(sizes)
+    assert choice.k not in choice.runners_up
+    assert (np.diff(choice.table["inertia"]) <= 0).all()
+
+
+CLOUDS = {
+    "round": lambda rng: rng.normal(size=(800, 2)),
+    "long": lambda rng: rng.normal(size=(800, 2)) * [10, 1],
+    "uniform": lambda rng: rng.random((2000, 4)),
+    "skewed": lambda rng: rng.lognormal(size=(600, 3)),
+    "wide": lambda rng: rng.normal(size=(150, 40)),
+    "one column": lambda rng: rng.normal(size=(500, 1)),
+    "ratings": lambda rng: rng.integers(1, 6, size=(5000, 2)),
+    "logarithms of counts": lambda rng: np.log1p(rng.poisson(2, size=(3000, 2))),
+    "copied rows": lambda rng: rng.normal(size=(300, 2)).repeat(rng.integers(1, 100, 300), axis=0),
+    "an indicator": lambda rng: np.column_stack([rng.normal(size=(900, 2)), 9 * rng.integers(2, size=900)]),
+}
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+def test_one_cloud_is_one_group(rng, name):
+    choice = ct.choose_k(CLOUDS[name](rng))
+    assert (choice.k, choice.runners_up) == (1, ())
+    assert "no evidence" in choice.reason
+    assert 2 <= choice.elbow == len(choice.centers) <= 9
+
+
+def test_rounding_does_not_hide_groups(rng):
+    assert ct.choose_k(np.round(groups(rng, [400] * 3))).k == 3
+
+
+def test_a_split_by_an_indicator_gets_no_credit_for_valleys_in_other_columns(rng):
+    X = np.column_stack([groups(rng, [300, 300]), 50 * rng.integers(2, size=600)])
+    assert ct.choose_k(X, [2]).k == 1
+
+
+def one_hot(levels):
+    return np.concatenate([0.7 * np.eye(3)[column] for column in levels.T], axis=1)
+
+
+@pytest.mark.parametrize("indicators", [(), np.arange(18).reshape(6, 3).tolist()])
+def test_indicators_alone(rng, indicators):
+    noise = rng.integers(3, size=(900, 6))
+    assert ct.choose_k(one_hot(noise), indicators=indicators).k == 1
+    planted = np.where(rng.random((900, 6)) < 0.8, np.arange(900)[:, None] % 3, noise)
+    assert ct.choose_k(one_hot(planted), indicators=indicators).k == 3
+
+
+def test_far_outliers_are_not_groups(rng):
+    far = [[900, 0], [900, 0], [0, -400], [1e6, 1e6]]
+    choice = ct.choose_k(np.concatenate([far, groups(rng, [60, 200, 500])]))
+    assert (choice.k, choice.outliers.tolist()) == (3, [0, 1, 2, 3])
+    assert np.abs(choice.centers).max() < 9
+
+
+def test_a_sample_keeps_a_small_far_group_and_says_what_it_is(rng):
+    X = np.concatenate([groups(rng, [30_000, 30_000]), 500 + rng.normal(size=(20, 2))])
+    choice = ct.choose_k(X, range(1, 7))
+    assert choice.k == 3
+    assert f"sample of {choice.sample_rows:,} rows" in choice.notes[0]
+    assert choice.table["inertia"][2] == pytest.approx(2 * len(X), rel=0.03)
+
+
+def test_the_table_against_the_textbook(rng):
+    X = groups(rng, [50, 100, 150])
+    table, (n, d) = ct.choose_k(X, [3, 1, 2]).table, X.shape
+    fits = [KMeans(k, n_init=10, random_state=0).fit(X) for k in (1, 2, 3)]
+    assert table["inertia"].to_list() == pytest.approx([fit.inertia_ for fit in fits])
+    assert table["silhouette"].to_list() == pytest.approx([None, *(silhouette_score(X, f.labels_) for f in fits[1:])])
+
+    def bic(fit):
+        sizes, k = np.bincount(fit.labels_), fit.n_clusters
+        return sizes @ np.log(sizes / n) - n * d / 2 * np.log(fit.inertia_ / (n - k)) - k * (d + 1) / 2 * np.log(n)
+
+    assert table["bic"].to_list() == pytest.approx([bic(fit) - bic(fits[0]) for fit in fits], abs=1e-2)
+
+
+def test_gap_against_its_closed_form_on_a_line(rng):
+    X = 1000 * rng.normal(size=(2000, 1))
+    table = ct.choose_k(X, range(1, 4)).table
+    uniform = len(X) * (np.ptp(X) / table["k"].to_numpy()) ** 2 / 12
+    assert table["gap"].to_numpy() == pytest.approx(np.log(uniform / table["inertia"].to_numpy()), abs=0.05)
+
+
+def test_the_elbow_of_clear_groups_is_their_number(rng):
+    choice = ct.choose_k(groups(rng, [100] * 4, gap=12))
+    assert choice.table.filter("elbow")["k"].to_list() == [choice.elbow] == [4]
+
+
+@pytest.mark.parametrize("n", [500, 20_000])
+def test_order_and_threads_change_nothing(rng, n):
+    X = rng.random((n, 3))
+    assert ct.choose_k(X, range(1, 8), n_threads=1).table.equals(ct.choose_k(X[::-1], range(1, 8), n_threads=2).table)
+
+
+def test_whole_weights_are_repeated_rows_and_the_scale_of_others_is_nothing(rng):
+    X = groups(rng, [100] * 3)
+    counts = np.append(rng.integers(1, 4, 200), np.zeros(100, int))
+    weighted = ct.choose_k(X, sample_weight=counts)
+    assert weighted.k == 2
+    assert weighted.table.equals(ct.choose_k(X.repeat(counts, axis=0)).table)
+    assert ct.choose_k(X, sample_weight=rng.uniform(1, 2, 300) * 1e-9).k == 3
+
+
+@settings(max_examples=40)
+@given(arrays(float, st.tuples(st.integers(1, 40), st.integers(1, 3)), elements=st.sampled_from([0, 1, 2, 2.5, 1e9])))
+def test_any_small_input_gets_an_answer(X):
+    choice = ct.choose_k(X)
+    assert {choice.k, choice.elbow} <= set(choice.table["k"]) <= set(range(1, len(np.unique(X, axis=0)) + 1))
+    assert (np.diff(choice.table["inertia"]) <= 0).all()
+    assert np.isfinite(choice.table.fill_null(0).to_numpy()).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ks": 5}, "such as range"),
+        ({"ks": []}, "empty"),
+        ({"ks": [0]}, "at least 1"),
+        ({"ks": range(1, 10**12)}, "limit"),
+        ({"ks": [7]}, "4 distinct rows"),
+        ({"indicators": [4]}, "from 0 to 3"),
+        ({"indicators": [[0, 1], 1]}, "each column once"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ct.InputError, match=message):
+        ct.choose_k(np.eye(4), **options)
+
+
+def test_the_manuals_examples_hold():
+    page = (Path(__file__).parents[2] / "docs/choosing-k.md").read_text()
+    code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert "assert" in code
+    exec(code, {})

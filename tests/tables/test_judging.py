@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import silhouette_score
+
+import centroidal as ct
+
+
+@pytest.mark.parametrize("effort", ["auto", "plain"])
+def test_outliers_take_no_centre_from_a_group(effort):
+    truth = np.repeat([0, 1, 2], [400, 200, 80])
+    usual = np.array([[0, 0], [9, 0], [0, 9]])[truth] + np.random.default_rng(0).normal(size=(680, 2))
+    X = np.concatenate([usual, [[5000, 0], [0, 7000]]])
+    found = ct.segment(X, effort=effort)
+    assert found.labels.tolist() == [*truth, 1, 2] == found.predict(X).tolist()
+    assert found.prepared_centers == pytest.approx(np.array([usual[truth == at].mean(axis=0) for at in range(3)]))
+    summary = found.summary
+    assert summary["sizes"] == [400, 201, 81]
+    assert summary["inertia"] == pytest.approx(np.square(X - found.prepared_centers[found.labels]).sum())
+    assert (summary["silhouette"], summary["silhouette_exact"]) == (
+        pytest.approx(silhouette_score(X, found.labels)),
+        True,
+    )
+    assert summary["stability"] == [1, 1, 1]
+    assert "2 far outliers" in summary["warnings"][0]
+
+
+def test_one_cloud_is_cut_at_the_elbow_and_says_so():
+    found = ct.segment(np.random.default_rng(0).normal(size=(500, 2)))
+    assert found.summary["choice"]["k"] == 1 < found.k == found.summary["choice"]["elbow"]
+    assert "one continuous cloud" in found.summary["warnings"][0]
+
+
+def test_a_filled_gap_does_not_hide_that_a_column_says_yes_or_no():
+    answers = np.random.default_rng(0).choice([0, 1, np.nan], size=(900, 4), p=[0.49, 0.49, 0.02])
+    choice = ct.segment(pl.DataFrame(answers, nan_to_null=True)).summary["choice"]
+    assert choice["k"] == 1
+    assert "independent categories" in choice["reason"]
+
+
+@pytest.mark.parametrize("rows", [[[1.0]], [[1.0]] * 9, [[1.0], [2.0]], [[0.0], [1.0], [5.0]]])
+def test_what_is_undefined_is_null(rows):
+    summary = ct.segment(np.array(rows)).summary
+    assert json.loads(json.dumps(summary, allow_nan=False)) == summary
+    assert (summary["silhouette"] is None) == (summary["k"] in (1, len(rows)))

@@ -5,13 +5,13 @@ import sys
 from inspect import getdoc
 from pathlib import Path
 
-from benchmarks.libraries import MODULES
+from benchmarks.libraries import LIBRARIES
 from benchmarks.run import Run
 from benchmarks.suites import NEED_DATA, SUITES
 
 
 def parse_arguments() -> argparse.Namespace:
-    summaries = [f"  {name:9}{(suite.__doc__ or '').splitlines()[0]}" for name, suite in SUITES.items()]
+    summaries = [f"  {name:13}{(suite.__doc__ or '').splitlines()[0]}" for name, suite in SUITES.items()]
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description="Time Centroidal beside other libraries, each in a process of its own.",
@@ -20,16 +20,16 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: all that can run")
     parser.add_argument("--workloads", type=comma_list, metavar="A,B", help="only these workloads or data sets")
-    parser.add_argument("--libraries", type=comma_list, default=list(MODULES), metavar="A,B", help=", ".join(MODULES))
+    parser.add_argument("--libraries", type=comma_list, default=LIBRARIES, metavar="A,B", help=", ".join(LIBRARIES))
     parser.add_argument("--variant", type=int, default=0, metavar="N", help="other rows and seeds of the same kind")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="holds best-known/ and labelled/")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="holds best-known/, labelled/ and tables/")
     parser.add_argument("--json", type=Path, metavar="FILE", help="merge results into it; it supplies those not rerun")
     parser.add_argument("--stored", action="store_true", help="measure nothing: print what --json holds")
     arguments = parser.parse_args()
 
     arguments.suites = arguments.suites or [name for name in SUITES if arguments.data or name not in NEED_DATA]
     cases = dict.fromkeys(case for name in arguments.suites if name in SUITES for case in SUITES[name].CASES)
-    for given, known in ((arguments.suites, SUITES), (arguments.libraries, MODULES), (arguments.workloads, cases)):
+    for given, known in ((arguments.suites, SUITES), (arguments.libraries, LIBRARIES), (arguments.workloads, cases)):
         for name in given or ():
             if name not in known:
                 parser.error(f"{name!r} is not one of {', '.join(known)}")

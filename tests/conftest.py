@@ -33,3 +33,13 @@ def effort(request):
 @pytest.fixture(params=ALGORITHMS)
 def algorithm(request):
     return request.param
+
+
+@pytest.fixture
+def file_of(tmp_path):
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

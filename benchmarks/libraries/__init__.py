@@ -19,6 +19,10 @@ INTELEX = "sklearnex"
 FAISS = "faiss"
 SUPERKMEANS = "superkmeans"
 BKMEANS = "bkmeans"
+KMEDOIDS = "kmedoids"
+CONSTRAINED = "k-means-constrained"
+DASK_ML = "dask-ml"
+PILLOW = "pillow"
 
 MODULES = {
     OURS: "ours",
@@ -28,7 +32,9 @@ MODULES = {
     SUPERKMEANS: "super_kmeans",
     BKMEANS: "breathing",
 }
-DISTRIBUTIONS = {name: name for name in MODULES} | {INTELEX: "scikit-learn-intelex", FAISS: "faiss-cpu"}
+# Peers of one suite each, which calls them itself.
+LIBRARIES = (*MODULES, KMEDOIDS, CONSTRAINED, DASK_ML, PILLOW)
+DISTRIBUTIONS = {name: name for name in LIBRARIES} | {INTELEX: "scikit-learn-intelex", FAISS: "faiss-cpu"}
 
 
 def adapter(library: str) -> ModuleType:

@@ -1,34 +1,10 @@
-"""A suite is a module with `CASES`, the names of what it runs on, and `main(run)`, which measures and prints."""
+"""A suite is a module here with `CASES`, the names of what it runs on, and `main(run)`, which measures and prints.
 
-from benchmarks.suites import (
-    choice,
-    default,
-    groups,
-    memory,
-    optima,
-    passes,
-    predict,
-    quick,
-    scaling,
-    seeding,
-    silhouette,
-    startup,
-    sweep,
-)
+One that reads the folder given as --data also sets `NEEDS_DATA`.
+"""
 
-SUITES = {
-    "passes": passes,
-    "memory": memory,
-    "startup": startup,
-    "seeding": seeding,
-    "predict": predict,
-    "scaling": scaling,
-    "default": default,
-    "quick": quick,
-    "silhouette": silhouette,
-    "optima": optima,
-    "groups": groups,
-    "sweep": sweep,
-    "choice": choice,
-}
-NEED_DATA = ("optima", "groups", "choice")
+from importlib import import_module
+from pkgutil import iter_modules
+
+SUITES = {module.name: import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)}
+NEED_DATA = tuple(name for name, suite in SUITES.items() if getattr(suite, "NEEDS_DATA", False))

@@ -16,6 +16,7 @@ from benchmarks.measure import Record, timed
 from benchmarks.run import Run
 
 TARGETS = {"round": 100, "separated": 90, "structureless": 95}  # percent
+NEEDS_DATA = True
 CASES = tuple(TARGETS)
 ROUND_SETS = ("s1", "s3", "a1", "a3", "r15", "unbalance", "birch1", "hepta", "tetra")
 

@@ -15,6 +15,7 @@ from benchmarks.libraries import OURS, SKLEARN
 from benchmarks.measure import Record, timed
 from benchmarks.run import Run
 
+NEEDS_DATA = True
 CASES = ("s1", "s3", "a1", "a3", "r15", "unbalance", "birch1")
 SEEDS = 100
 

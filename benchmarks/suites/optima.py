@@ -17,6 +17,7 @@ from benchmarks.libraries import BKMEANS, OURS, SKLEARN
 from benchmarks.measure import Record, inertia, timed
 from benchmarks.run import Run
 
+NEEDS_DATA = True
 CASES = ("breast", "d15112", "german", "heart", "image", "iris", "pendigit", "ruspini", "u1060", "wine")
 INSTANCES = 81
 TOLERANCE = 1e-4  # Some published values have five digits.

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.storage import load as load
+    from centroidal.segments.segmentation import segment as segment
     from centroidal.selection.choice import choose_k as choose_k
     from centroidal.selection.stability import stability as stability
     from centroidal.tables.reading import TableWarning as TableWarning
     from centroidal.tables.reading import read_table as read_table
-    from centroidal.tables.segmentation import segment as segment
 
 __version__ = "0.1.0"
 
@@ -33,7 +33,7 @@ _HOMES = {
     "kmeans": "engine.fit",
     "load": "estimators.storage",
     "read_table": "tables.reading",
-    "segment": "tables.segmentation",
+    "segment": "segments.segmentation",
     "stability": "selection.stability",
 }
 _SUBMODULES = ("metrics", "plot")

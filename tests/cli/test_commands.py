@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from centroidal import progress
 from centroidal.cli.main import app
 from centroidal.cli.terminal import working
-from centroidal.tables.segmentation import Segmentation
+from centroidal.segments.segmentation import Segmentation
 
 PENGUINS = files("centroidal.cli") / "data" / "penguins.csv"
 

@@ -35,7 +35,7 @@ def choose_k(
 ) -> None:
     """Find how many groups a table's rows form, if any."""
     with working(threads):
-        from centroidal.tables.judging import choose_for
+        from centroidal.segments.judging import choose_for
         from centroidal.tables.names import split_names
         from centroidal.tables.options import ReadOptions
         from centroidal.tables.prepared import PreparedTable

@@ -45,11 +45,11 @@ def fit(
     Writes the rows with their clusters, a summary and a model into a folder.
     """
     with working(threads):
+        from centroidal.segments.results import ResultFolder
+        from centroidal.segments.segmentation import segment
         from centroidal.tables.names import split_names
         from centroidal.tables.options import ReadOptions
         from centroidal.tables.reading import open_table
-        from centroidal.tables.results import ResultFolder
-        from centroidal.tables.segmentation import segment
         from centroidal.tables.writing import added_name
 
         n_clusters = _cluster_count(k)

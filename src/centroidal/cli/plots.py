@@ -11,15 +11,15 @@ from centroidal import progress
 from centroidal.errors import InputError
 
 if TYPE_CHECKING:
+    from centroidal.segments.segmentation import Segmentation
     from centroidal.selection.choice import Choice
-    from centroidal.tables.segmentation import Segmentation
     from centroidal.tables.table import Table
 
 
 def check(path: Path, source: Path, force: bool, coming_folder: Path | None = None) -> None:
     """Refuse a bad place before any long work. It may lie in `coming_folder`, which does not exist yet."""
     from centroidal.plot.figures import check_path
-    from centroidal.tables.results import check_target
+    from centroidal.segments.results import check_target
 
     is_coming = (
         coming_folder is not None and not path.parent.exists() and path.parent.resolve() == coming_folder.resolve()

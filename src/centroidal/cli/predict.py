@@ -30,10 +30,10 @@ def predict(
     Matches columns by name, and writes every row with its cluster and its distance from the centre.
     """
     with working(threads):
+        from centroidal.segments.results import check_target
+        from centroidal.segments.segmentation import Segmentation
         from centroidal.tables.options import ReadOptions
         from centroidal.tables.reading import open_table
-        from centroidal.tables.results import check_target
-        from centroidal.tables.segmentation import Segmentation
         from centroidal.tables.wording import counted
         from centroidal.tables.writing import added_name, write_rows
 

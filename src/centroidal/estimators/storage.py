@@ -17,7 +17,16 @@ VERSION = 1
 # A file picks from this table, so it can never name a module to import.
 _CLASSES = {
     "kmeans": ("centroidal.estimators.kmeans", "KMeans"),
-    "segmentation": ("centroidal.tables.segmentation", "Segmentation"),
+    "bisecting": ("centroidal.estimators.bisecting", "BisectingKMeans"),
+    "minibatch": ("centroidal.estimators.minibatch", "MiniBatchKMeans"),
+    "trimmed": ("centroidal.estimators.trimmed", "TrimmedKMeans"),
+    "medoids": ("centroidal.estimators.medoids", "KMedoids"),
+    "constrained": ("centroidal.estimators.constrained", "ConstrainedKMeans"),
+    "gmm": ("centroidal.estimators.mixture", "GaussianMixture"),
+    "dbscan": ("centroidal.estimators.density", "DBSCAN"),
+    "hdbscan": ("centroidal.estimators.density", "HDBSCAN"),
+    "hierarchical": ("centroidal.estimators.hierarchical", "Hierarchical"),
+    "segmentation": ("centroidal.segments.segmentation", "Segmentation"),
 }
 # What reading well-formed JSON of the wrong structure can raise.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

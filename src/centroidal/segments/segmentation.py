@@ -14,8 +14,8 @@ from centroidal.engine.options import EFFORTS, one_of
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, load, read_model, write_model
 from centroidal.files import StrPath
+from centroidal.segments.judging import choose_for, judge, verdict_notes
 from centroidal.selection.fitting import fit_choice
-from centroidal.tables.judging import choose_for, judge, verdict_notes
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.preparation import NumberFeature, coordinates, in_own_units
 from centroidal.tables.prepared import PreparedTable, gap_notes

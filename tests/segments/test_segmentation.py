@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.tables.segmentation import Segmentation
+from centroidal.segments.segmentation import Segmentation
 
 SIX = pl.DataFrame({"x": [0, 1, 3, 2, 4, 5], "y": [0, 1, 1, 2, 3, 5]})
 

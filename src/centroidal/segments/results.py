@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from centroidal.errors import InputError
-from centroidal.tables.segmentation import Segmentation
+from centroidal.segments.segmentation import Segmentation
 from centroidal.tables.table import Table
 from centroidal.tables.writing import write_rows
 

@@ -23,6 +23,12 @@ def colors(clusters: Sequence[Any] | np.ndarray) -> list[str]:
     return [COLORS[place % len(COLORS)] for place in range(len(clusters))]
 
 
+def text_on(color: str) -> str:
+    """Black or white, whichever has more contrast with `color` by WCAG's measure."""
+    linear = ((np.array(list(bytes.fromhex(color[1:]))) / 255 + 0.055) / 1.055) ** 2.4
+    return "#000000" if linear @ (0.2126, 0.7152, 0.0722) > 0.179 else "#FFFFFF"
+
+
 def map_colors(positions: np.ndarray) -> list[str]:
     """A colour for each position, such that those which share one lie far apart. The first eight are as in `colors`."""
     gaps = np.full((len(COLORS), len(positions)), np.inf)  # from each position to the nearest use of each colour

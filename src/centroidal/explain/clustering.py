@@ -1,0 +1,104 @@
+"""The input of an explanation, and the sample of it that stands for all rows where exactness does not matter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+_MOST_ROWS = 50_000
+_MOST_CELLS = 4_000_000
+_LEAST_ROWS = 30  # of each cluster
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """Rows with their clusters. Every array and column covers the same n rows.
+
+    Attributes
+    ----------
+    columns : mapping of name to Series
+        Numbers, dates or categories in the table's own units, with nulls for gaps. Those that are not among `sources`
+        describe the clusters without having formed them.
+    rows : ndarray of shape (n, d)
+        The coordinates that were clustered.
+    sources : sequence of d names
+        The column that each coordinate comes from.
+    labels : ndarray of shape (n,)
+        From 0 to k - 1, or -1 for a row in no cluster.
+    row_numbers, ids
+        How a reader finds a row in the file.
+    is_sample : bool
+        Whether the rows stand for a larger file, each for as many rows as its weight.
+    """
+
+    columns: Mapping[str, pl.Series]
+    rows: np.ndarray
+    sources: Sequence[str]
+    labels: np.ndarray
+    k: int
+    weights: np.ndarray | None = None
+    row_numbers: np.ndarray | None = None
+    ids: pl.Series | None = None
+    is_sample: bool = False
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """The labels, with k in place of -1."""
+        return np.where(self.labels < 0, self.k, self.labels).astype(np.intp)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.groups, minlength=self.k + 1)
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        return self.sizes if self.weights is None else np.bincount(self.groups, self.weights, self.k + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows `chosen`, group after group, with weights that add up to each group's true total."""
+
+    chosen: np.ndarray
+    groups: np.ndarray
+    weights: np.ndarray
+    totals: np.ndarray  # of the k clusters, and last of the rows in none
+    is_whole: bool
+
+    @property
+    def k(self) -> int:
+        return len(self.totals) - 1
+
+    def span(self, group: int) -> slice:
+        return slice(*np.searchsorted(self.groups, [group, group + 1]))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.groups, self.weights * values, self.k + 1)
+
+    @classmethod
+    def of(cls, data: Clustering) -> "Sample":
+        budget = min(_MOST_ROWS, _MOST_CELLS // max(len(data.columns), data.rows.shape[1]))
+        weights = np.ones(len(data.labels)) if data.weights is None else np.asarray(data.weights, np.float64)
+        live = np.flatnonzero(weights)
+        order = live[np.argsort(data.groups[live].astype(np.min_scalar_type(data.k)), kind="stable")]
+        rng, parts = np.random.default_rng(0), []
+        for members in np.split(order, np.searchsorted(data.groups[order], np.arange(1, data.k + 1))):
+            # Half of the budget is shared equally, so that a small cluster is known as well as a large one.
+            quota = max(_LEAST_ROWS, int(budget / 2 * (1 / data.k + len(members) / len(order))))
+            is_kept = len(order) <= budget or len(members) <= quota
+            parts.append((members, weights[members]) if is_kept else _drawn(members, weights[members], quota, rng))
+        chosen, shares = map(np.concatenate, zip(*parts, strict=True))
+        return cls(chosen, data.groups[chosen], shares, data.totals.astype(np.float64), len(chosen) == len(order))
+
+
+def _drawn(
+    members: np.ndarray, weights: np.ndarray, quota: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One random row from each of `quota` equal slices of the weight."""
+    reach = weights.cumsum()
+    step = reach[-1] / quota
+    hits = np.searchsorted(reach, (np.arange(quota) + rng.random(quota)) * step).clip(max=len(members) - 1)
+    places, counts = np.unique(hits, return_counts=True)
+    return members[places], counts * step

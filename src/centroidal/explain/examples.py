@@ -1,0 +1,74 @@
+"""Rows worth a look: the most typical of each cluster, and the most unusual of all. They quote cells and IDs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from centroidal.engine.apply import costs, nearest
+from centroidal.explain.geometry import Geometry
+from centroidal.explain.variables import Category, Quantity, cell_text
+from centroidal.explain.wording import percent, short
+
+_TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
+_COLUMNS_SHOWN = 8
+
+
+def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[list[dict[str, Any]]]:
+    """For each cluster, the rows nearest its mean, with their cells in the first few `variables`."""
+    sample, shown = geometry.sample, variables[:_COLUMNS_SHOWN]
+    # A filled gap lies near the middle without being typical.
+    n_gaps = np.zeros(len(sample.chosen)) + sum(~one.is_present for one in shown if one.forms)
+    found = []
+    for cluster, mean in enumerate(geometry.means):
+        span = sample.span(cluster)
+        squares = np.square(geometry.rows[span] - mean).sum(axis=1)
+        rows = sample.chosen[span][np.lexsort((squares, n_gaps[span]))[:_TYPICAL_ROWS]].tolist()
+        found.append(
+            [_about(geometry, row) | {"cells": {one.name: cell_text(one.column, row) for one in shown}} for row in rows]
+        )
+    return found
+
+
+def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[dict[str, Any]]:
+    """Of all rows, those farthest from their cluster's mean, each with the columns that put it there."""
+    data, labels = geometry.data, geometry.data.labels.copy()
+    filled = np.flatnonzero(data.totals[:-1])
+    if not len(filled):
+        return []
+    means, strays = geometry.means.astype(data.rows.dtype), np.flatnonzero(~np.isin(labels, filled))
+    if len(strays):
+        labels[strays] = filled[nearest(data.rows[strays], means[filled])]
+    distances = np.sqrt(costs(data.rows, means, labels))
+    usual = float(np.median(distances)) or float(distances.mean())
+    count = min(_UNUSUAL_ROWS, -(-len(labels) // 10))
+    farthest = np.argpartition(-distances, count - 1)[:count]
+    by_name, found = {one.name: one for one in variables}, []
+    for row in sorted(farthest.tolist(), key=lambda row: (-distances[row], row)):
+        if distances[row] <= max(usual, 1e-6 * np.abs(means).max()):
+            break
+        parts = list(geometry.by_source(np.square(data.rows[row] - geometry.means[labels[row]])).items())
+        causes = [by_name[name] for name, part in parts[:2] if part > parts[0][1] / 3 and name in by_name]
+        reasons = [_reason(one, row, labels[row]) for one in causes]
+        found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
+    return found
+
+
+def _about(geometry: Geometry, row: int) -> dict[str, Any]:
+    data = geometry.data
+    name = None if data.ids is None else data.ids[row]
+    return {
+        "row": row + 1 if data.row_numbers is None else int(data.row_numbers[row]),
+        "id": None if name is None else short(name, 60),
+        "cluster": int(data.labels[row]),
+    }
+
+
+def _reason(variable: Quantity | Category, row: int, cluster: int) -> dict[str, Any]:
+    if isinstance(variable, Quantity):
+        usual = variable.text(variable.typical[cluster])
+    else:
+        place = int(variable.shares[cluster].argmax())
+        level = variable.levels[place]
+        usual = level and f"{short(level)} ({percent(variable.shares[cluster, place])})"
+    return {"column": variable.name, "value": cell_text(variable.column, row), "usual": usual}

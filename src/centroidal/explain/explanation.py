@@ -1,0 +1,97 @@
+"""`explain`: from labelled rows to names, rules, profiles, examples and a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.explain.clustering import Clustering, Sample
+from centroidal.explain.examples import typical_rows, unusual_rows
+from centroidal.explain.geometry import Geometry
+from centroidal.explain.names import names_of
+from centroidal.explain.plane import Plane, plane_of
+from centroidal.explain.profiles import profile_lines
+from centroidal.explain.rules import rules_of
+from centroidal.explain.traits import traits_by_cluster
+from centroidal.explain.variables import Category, Quantity, variable
+from centroidal.explain.verdict import verdict_of
+
+MOST_COLUMNS = 100
+_TRAITS_KEPT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`summary` is JSON about clusters, fit to be saved. The rest is about single rows, and must not be saved."""
+
+    summary: dict[str, Any] = field(repr=False)
+    typical_rows: list[list[dict[str, Any]]] = field(repr=False)
+    unusual_rows: list[dict[str, Any]] = field(repr=False)
+    id_column: str | None
+    plane: Plane = field(repr=False)
+
+
+def explain(
+    data: Clustering,
+    *,
+    choice: dict[str, Any] | None = None,
+    silhouette: float | None = None,
+    stability: Sequence[float | None] | None = None,
+    remarks: Sequence[str] = (),
+) -> Explanation:
+    """Describe the clusters of `data`.
+
+    Parameters
+    ----------
+    choice : the summary of `choose_k` on the same rows, which says whether they form groups at all.
+    silhouette, stability : the overall score, and each cluster's.
+    remarks : further sentences for the verdict.
+    """
+    progress.report("explaining")
+    sample, sources = Sample.of(data), set(data.sources)
+    geometry = Geometry(data, sample)
+    seen = (variable(name, column, name in sources, sample) for name, column in data.columns.items())
+    variables = sorted(filter(None, seen), key=lambda one: (not one.forms, -round(one.strength, 9)))
+    kept = _strongest(variables, data.k)
+    forming = [one for one in kept if one.forms]
+
+    traits = traits_by_cluster(kept, data.k)
+    names, rules = names_of(traits, forming), rules_of(data, forming)
+    sizes = data.totals.round() if data.is_sample else data.sizes
+    clusters = [
+        {
+            "cluster": cluster,
+            "name": names[cluster],
+            "size": int(sizes[cluster]),
+            "share": float(data.totals[cluster] / data.totals.sum()),
+            "traits": [trait.summary() for trait in traits[cluster][:_TRAITS_KEPT]],
+            "rule": rules[cluster],
+            "stability": None if stability is None else stability[cluster],
+        }
+        for cluster in range(data.k)
+    ]
+    summary = {
+        "verdict": verdict_of(geometry, clusters, choice, silhouette, remarks),
+        "clusters": clusters,
+        "noise": int(sizes[-1]),
+        "is_weighted": data.weights is not None and not data.is_sample,
+        "profile": [line for one in kept for line in profile_lines(one)],
+        "columns_omitted": len(variables) - len(kept),
+        "profile_sample": None if sample.is_whole and not data.is_sample else len(sample.chosen),
+        "rule_sample": len(data.labels) if data.is_sample else None,
+    }
+    id_column = None if data.ids is None else data.ids.name
+    examples = typical_rows(geometry, kept), unusual_rows(geometry, variables)
+    return Explanation(summary, *examples, id_column, plane_of(geometry, variables))
+
+
+def _strongest(variables: list[Quantity | Category], k: int) -> list[Quantity | Category]:
+    """Of very many columns: each cluster's most telling ones, and then those that tell most overall."""
+    if len(variables) <= MOST_COLUMNS:
+        return variables
+    contrasts = np.array([np.abs(one.contrasts).reshape(k + 1, -1).max(axis=1)[:-1] for one in variables])
+    wanted = set(np.argsort(-contrasts, axis=0, kind="stable")[:3].ravel().tolist())
+    rest = [place for place in range(len(variables)) if place not in wanted][: max(0, MOST_COLUMNS - len(wanted))]
+    return [variables[place] for place in sorted([*wanted, *rest])]

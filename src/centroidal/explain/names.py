@@ -1,0 +1,87 @@
+"""A plain name for each cluster, from its traits in the columns that formed it. No two are the same."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from centroidal.explain.traits import Trait, spoken
+from centroidal.explain.variables import Category, Quantity
+from centroidal.explain.wording import joined, percent, short
+
+_MOST_TRAITS = 3
+_LONGEST = 70
+_LEAST_SCORE = 0.35  # of every trait but the first
+_MANY_COLUMNS = 5
+
+
+def names_of(traits: list[list[Trait]], variables: Sequence[Quantity | Category]) -> list[str]:
+    """`variables` are those that formed the clusters."""
+    if len(traits) == 1:
+        return ["all rows" if not any(one.sample.totals[-1] for one in variables) else "the main group"]
+    n_numbers = sum(one.kind == "number" for one in variables)
+    parts = [_parts([trait for trait in own if trait.variable.forms], n_numbers) for own in traits]
+    alike = defaultdict(list)
+    for cluster, own in enumerate(parts):
+        alike[frozenset(own)].append(cluster)
+    for clusters in alike.values():
+        if len(clusters) > 1 and variables:
+            _tell_apart(clusters, parts, max(variables, key=lambda one: _difference(one, clusters)))
+    names = [_phrased(own) or "close to average" for own in parts]
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} (no. {cluster})" for cluster, name in enumerate(names)]
+
+
+def _parts(traits: list[Trait], n_numbers: int) -> list[tuple[str, str]]:
+    """Pairs of a word and its subject."""
+    parts = []
+    numbers = [trait for trait in traits if trait.variable.kind == "number"]
+    if n_numbers >= _MANY_COLUMNS and numbers:
+        # To name three of fifty columns that all say the same would suggest that those three are special.
+        direction = Counter(trait.direction for trait in numbers).most_common(1)[0][0]
+        words = [trait.word for trait in numbers if trait.direction == direction and trait.word != "blank"]
+        if len(words) >= 0.8 * n_numbers:
+            word = Counter(words).most_common(1)[0][0]
+            extent = "across the board" if len(words) == n_numbers else "in most columns"
+            parts.append(("", f"{'zero' if word.endswith('no') else word} {extent}"))
+            traits = [trait for trait in traits if trait.variable.kind != "number" or trait.direction * direction < 0]
+    for trait in traits:
+        longer = [*parts, (trait.word, trait.subject)]
+        if not parts or (
+            len(parts) < _MOST_TRAITS and trait.score >= _LEAST_SCORE and len(_phrased(longer)) <= _LONGEST
+        ):
+            parts = longer
+    return parts
+
+
+def _phrased(parts: list[tuple[str, str]]) -> str:
+    """Subjects share their word: "high spend and orders"."""
+    subjects = defaultdict(list)
+    for word, subject in parts:
+        subjects[word].append(subject)
+    return ", ".join(f"{word} {joined(own)}" if word else ", ".join(own) for word, own in subjects.items())
+
+
+def _difference(variable: Quantity | Category, clusters: list[int]) -> float:
+    """How well the column separates these clusters, with most regard for the two that it separates least."""
+    if not variable.present[clusters].all():
+        return 0.0
+    if isinstance(variable, Quantity):
+        steps = np.diff(np.sort(variable.standing[clusters]))
+        return float(steps.min() + steps.mean())
+    shares = variable.shares[clusters]
+    return float(np.ptp(shares, axis=0).max()) / (len(clusters) - 1) * 0.8
+
+
+def _tell_apart(clusters: list[int], parts: list[list[tuple[str, str]]], variable: Quantity | Category) -> None:
+    if not _difference(variable, clusters):
+        return
+    name = spoken(variable.name)
+    for cluster in clusters:
+        if isinstance(variable, Quantity):
+            detail = f"{name} around {variable.text(variable.typical[cluster])}"
+        else:
+            shares = variable.shares[:, :-1]
+            place = int((shares[cluster] - shares[clusters].mean(axis=0)).argmax())
+            detail = f"{percent(shares[cluster, place])} {name} {short(variable.levels[place], 30)}"
+        parts[cluster] = [*[part for part in parts[cluster] if part[1] != name][: _MOST_TRAITS - 1], ("", detail)]

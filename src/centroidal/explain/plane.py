@@ -1,0 +1,73 @@
+"""A sample of the rows laid on a plane, for the report's map."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.engine.sketch import leading_directions
+from centroidal.explain.geometry import Geometry
+from centroidal.explain.thresholds import round_cuts
+from centroidal.explain.variables import Category, Quantity, ratio
+
+_ROWS_FITTED = 4000
+_SPARE_DIRECTIONS = 16
+
+
+class Direction(NamedTuple):
+    """An axis. It is one column's own if it has `ticks`, which pair a position with a value of the column."""
+
+    columns: list[str]
+    ticks: list[tuple[float, str]]
+
+
+class Plane(NamedTuple):
+    """`kept` is the share of the rows' variance that the plane shows. `y` is None if one number was clustered."""
+
+    points: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    x: Direction
+    y: Direction | None
+    kept: float
+
+
+def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Plane:
+    """One or two numbers are shown as they are, and more on their principal components."""
+    data, sample, rows = geometry.data, geometry.sample, geometry.rows
+    labels, quantities = data.labels[sample.chosen], {one.name: one for one in variables if isinstance(one, Quantity)}
+    if len(set(data.sources)) == len(data.sources) <= 2 and all(name in quantities for name in data.sources):
+        x, y, *_ = [*(_own(quantities[name], rows[:, at]) for at, name in enumerate(data.sources)), None]
+        assert x is not None
+        return Plane(np.pad(rows, ((0, 0), (0, 2 - rows.shape[1]))), labels, sample.weights, x, y, 1.0)
+
+    shares = sample.weights / sample.weights.sum()
+    centred = rows - shares @ rows
+    basis = np.eye(rows.shape[1], max(2, min(rows.shape[1], _SPARE_DIRECTIONS)))
+    if rows.shape[1] > _SPARE_DIRECTIONS:
+        fitted = centred[:: -(-len(rows) // _ROWS_FITTED)]
+        basis = leading_directions(fitted, _SPARE_DIRECTIONS, 1).basis.T.astype(np.float64)
+    narrow = centred @ basis
+    basis = basis @ np.linalg.eigh(narrow.T * shares @ narrow)[1][:, :-3:-1]
+    basis *= np.where(basis[np.abs(basis).argmax(axis=0), [0, 1]] < 0, -1, 1)
+    points = centred @ basis
+    kept = float(ratio((shares @ points**2).sum(), (shares @ centred**2).sum()))
+    x, y = (Direction(list(geometry.by_source(direction**2))[:2], []) for direction in basis.T)
+    return Plane(points, labels, sample.weights, x, y, min(kept, 1.0))
+
+
+def _own(variable: Quantity, coordinates: np.ndarray) -> Direction:
+    """Ticks at round values, about evenly spaced however the preparation has bent the scale."""
+    places = np.zeros(len(variable.levels) + 1)
+    places[variable.codes] = coordinates
+    places, levels = places[:-1], variable.levels
+    if places[0] > places[-1]:
+        places, levels = places[::-1], levels[::-1]
+    bands = np.interp(places[0] + np.ptp(places) * (np.arange(5)[:, None] + [0.2, 0.8]) / 5, places, levels)
+    edges = np.sort(bands.ravel())
+    if not (np.diff(edges) > 0).all():
+        return Direction([variable.name], [(float(places[0]), str(variable.text(levels[0])))])
+    values = round_cuts(edges, np.arange(len(edges)), variable.kind == "date")[0][::2]
+    order = np.argsort(levels)
+    ticks = [(float(np.interp(value, levels[order], places[order])), str(variable.text(value))) for value in values]
+    return Direction([variable.name], ticks)

@@ -1,0 +1,179 @@
+"""A short rule for each cluster: a few conditions joined by "and", with round thresholds.
+
+Conditions are added greedily for the F1 score and then revised one at a time. A rule describes a box, so it fits badly
+where a cluster's borders run aslant many columns; its two shares then say so. A gap meets no condition.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.explain.clustering import Clustering
+from centroidal.explain.thresholds import round_cuts
+from centroidal.explain.variables import Category, Quantity, as_numbers, ratio
+from centroidal.explain.wording import exact, joined, moment, short
+
+_MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 4, 3
+_COLUMNS_TRIED = 12
+_LEAST_GAIN = 0.02  # in F1, for another condition
+_PRICE_OF_ROUNDNESS = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    """A column cut into bins, between round thresholds or by level. The last bin holds the gaps."""
+
+    variable: Quantity | Category
+
+    @cached_property
+    def cuts(self) -> tuple[np.ndarray, np.ndarray]:
+        one = self.variable
+        return round_cuts(one.levels, one.codes[one.is_present], one.kind == "date")
+
+    @cached_property
+    def n_bins(self) -> int:
+        return len(self.variable.levels) + 1 if isinstance(self.variable, Category) else len(self.cuts[0]) + 2
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        if isinstance(self.variable, Category):
+            return self.variable.codes
+        by_level = np.searchsorted(self.cuts[0], self.variable.levels, "right")
+        return np.append(by_level, self.n_bins - 1)[self.variable.codes]
+
+    @cached_property
+    def cells(self) -> Any:
+        """The whole column."""
+        return self.variable.cells() if isinstance(self.variable, Category) else as_numbers(self.variable.column)
+
+
+class _Condition(NamedTuple):
+    axis: _Axis
+    test: str
+    value: Any  # a threshold, or a list of levels
+    passes: np.ndarray  # for each bin
+    score: float
+
+    def holds(self) -> np.ndarray:
+        """For every row of the table, from its cell."""
+        cells = self.axis.cells
+        if self.test in ("<", ">="):
+            return cells < self.value if self.test == "<" else cells >= self.value
+        is_listed = cells.is_in(self.value)
+        return (is_listed if self.test == "in" else ~is_listed).fill_null(False).to_numpy()
+
+    def summary(self) -> dict[str, Any]:
+        value = moment(self.value) if self.axis.variable.kind == "date" else self.value
+        return {"column": self.axis.variable.name, "test": self.test, "value": value}
+
+    def words(self) -> str:
+        if self.test in ("in", "not in"):
+            return f"{'is' if self.test == 'in' else 'is not'} {joined([short(level) for level in self.value], 'or')}"
+        if self.axis.variable.kind == "date":
+            return f"{'before' if self.test == '<' else 'on or after'} {moment(self.value)}"
+        return f"{'below' if self.test == '<' else 'at least'} {exact(self.value)}"
+
+
+def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list[dict[str, Any] | None]:
+    """Each cluster's rule, measured on all rows, or None where no condition helps to find the cluster."""
+    axes, rules = [_Axis(one) for one in variables], []
+    for cluster in range(data.k):
+        likely = sorted(axes, key=lambda axis: -_promise(axis.variable, cluster))[:_COLUMNS_TRIED]
+        conditions = _Search(likely, cluster).run() if likely and data.totals[cluster] else []
+        rules.append(_measured(conditions, data, cluster) if conditions else None)
+    return rules
+
+
+def _promise(variable: Quantity | Category, cluster: int) -> float:
+    contrast = float(np.abs(variable.contrasts[cluster]).max())
+    standing_out = contrast if isinstance(variable, Category) else max(contrast, variable.middling[cluster])
+    return standing_out * (1 - variable.gaps[cluster])
+
+
+def _measured(conditions: list[_Condition], data: Clustering, cluster: int) -> dict[str, Any]:
+    covered = np.flatnonzero(np.logical_and.reduce([condition.holds() for condition in conditions]))
+    weights = np.ones(len(covered)) if data.weights is None else data.weights[covered]
+    found = np.bincount(data.groups[covered], weights, data.k + 1)
+    clauses = []
+    for axis in dict.fromkeys(condition.axis for condition in conditions):
+        own = sorted((one for one in conditions if one.axis is axis), key=lambda one: one.test == "<")
+        clauses.append(f"{short(axis.variable.name)} {' but '.join(one.words() for one in own)}")
+    return {
+        "text": " and ".join(clauses),
+        "conditions": [condition.summary() for condition in conditions],
+        "recall": float(found[cluster] / data.totals[cluster]),
+        "precision": float(ratio(found[cluster], found.sum())),
+    }
+
+
+class _Search:
+    def __init__(self, axes: list[_Axis], cluster: int) -> None:
+        sample = axes[0].variable.sample
+        self.axes, self.weights, self.total = axes, sample.weights, sample.totals[cluster]
+        self.is_member = sample.groups == cluster
+
+    def run(self) -> list[_Condition]:
+        rule: list[_Condition] = []
+        score = 2 * self.total / (self.total + self.weights.sum())
+        while len(rule) < _MOST_CONDITIONS and score < 1 - _LEAST_GAIN:
+            if (added := self._best(rule, self.axes)) is None:
+                break
+            longer = [*rule, added]
+            # An earlier threshold was set to do all the work alone, and can now be eased.
+            for place in [*range(len(longer))] * bool(rule):
+                others = longer[:place] + longer[place + 1 :]
+                longer[place] = self._best(others, [longer[place].axis]) or longer[place]
+            if longer[-1].score < score + _LEAST_GAIN:
+                break
+            rule, score = longer, longer[-1].score
+        return rule
+
+    def _best(self, rule: list[_Condition], axes: list[_Axis]) -> _Condition | None:
+        """The best condition to add to `rule`."""
+        rows = np.arange(len(self.weights))
+        for condition in rule:
+            rows = rows[condition.passes[condition.axis.bins[rows]]]
+        weights, is_member, used = self.weights[rows], self.is_member[rows], [one.axis for one in rule]
+        found = []
+        for axis in axes:
+            is_category = isinstance(axis.variable, Category)
+            if is_category if axis in used else len(set(used)) == _MOST_COLUMNS:
+                continue
+            bins = axis.bins[rows] if rule else axis.bins
+            others, members = np.bincount(2 * bins + is_member, weights, 2 * axis.n_bins).reshape(-1, 2)[:-1].T
+            if is_category:
+                found += self._by_level(axis, members, members + others)
+            elif axis.n_bins > 2:
+                taken = [one.test for one in rule if one.axis is axis]
+                found += [
+                    self._by_cut(axis, test, members, members + others) for test in (">=", "<") if test not in taken
+                ]
+        return max(found, key=lambda condition: condition.score, default=None)
+
+    def _by_cut(self, axis: _Axis, test: str, members: np.ndarray, everyone: np.ndarray) -> _Condition:
+        hits, covered = members.cumsum()[:-1], everyone.cumsum()[:-1]
+        if test == ">=":
+            hits, covered = members.sum() - hits, everyone.sum() - covered
+        scores, (cuts, roundness) = 2 * hits / (self.total + covered), axis.cuts
+        # Roundness may cost a little, but no large part of what is left to gain.
+        close = np.flatnonzero(scores >= scores.max() - min(_PRICE_OF_ROUNDNESS, abs(1 - scores.max()) / 2))
+        place = close[np.lexsort((scores[close], roundness[close]))[-1]]
+        passes = np.append((np.arange(len(members)) <= place) == (test == "<"), False)
+        return _Condition(axis, test, float(cuts[place]), passes, scores[place])
+
+    def _by_level(self, axis: _Axis, members: np.ndarray, everyone: np.ndarray) -> list[_Condition]:
+        levels, found = axis.variable.levels, []
+        # The levels that are worth having: most members, and few others.
+        order = np.argsort(-(members / (self.total / 20 + everyone))[:-1], kind="stable")
+        choices = [("in", order[:count]) for count in range(1, min(_MOST_LEVELS, len(order) - 1) + 1)]
+        if len(order) > 2:
+            choices.append(("not in", (everyone - 2 * members)[:-1].argmax(keepdims=True)))
+        for test, places in choices:
+            passes = np.isin(np.arange(len(levels)), places) == (test == "in")
+            score = 2 * members[passes].sum() / (self.total + everyone[passes].sum())
+            score -= _PRICE_OF_ROUNDNESS * (len(places) - 1 + (test != "in") / 2)
+            found.append(_Condition(axis, test, [levels[place] for place in places], np.append(passes, False), score))
+        return found

@@ -1,0 +1,229 @@
+"""A column as the sample shows it, and how far each cluster stands apart in it.
+
+Numbers and dates are compared by rank, so neither skew nor outliers matter. A contrast is Somers' D against all other
+rows: 1 if all the cluster's values lie above theirs, -1 if below, and for a category the difference in shares.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.explain.clustering import Sample
+from centroidal.explain.wording import DAY, exact, moment, rounded, short
+
+_MOST_LEVELS = 200  # of a category; rarer ones count as "other"
+_FEW_VALUES = 12
+
+
+def as_numbers(column: pl.Series) -> np.ndarray:
+    """Floats with NaN for gaps. Dates are seconds since 1970, by the clock of their own time zone."""
+    if is_date(column):
+        times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column.dt.replace_time_zone(None)
+        return (times.dt.epoch("ms") // 1000).cast(pl.Float64).to_numpy()
+    return column.cast(pl.Float64).to_numpy()
+
+
+def is_date(column: pl.Series) -> bool:
+    return column.dtype in (pl.Date, pl.Datetime)
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray | float) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=np.asarray(bottom) > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """`codes` give each sampled row's place among `levels`, the distinct values; `len(levels)` is a gap."""
+
+    name: str
+    column: pl.Series
+    forms: bool
+    sample: Sample
+    levels: Any
+    codes: np.ndarray
+
+    @cached_property
+    def is_present(self) -> np.ndarray:
+        return self.codes < len(self.levels)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Each group's weight that has a value."""
+        return self.sample.sums(self.is_present)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        return ratio(self.sample.sums(~self.is_present), self.sample.totals)
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        """Each level's share of the rows that have a value."""
+        return ratio(np.bincount(self.codes, self.sample.weights, len(self.levels) + 1)[:-1], self.present.sum())
+
+    def _against_rest(self, means: np.ndarray, overall: np.ndarray | float) -> np.ndarray:
+        """From each group's mean and the overall one, the group's lead over all the other rows."""
+        rest = (self.present > 0) * ratio(self.present.sum() - self.present, self.present.sum())
+        return ratio((means - overall).T, rest).T.clip(-1, 1)
+
+
+class Quantity(Variable):
+    """Numbers or dates."""
+
+    @property
+    def kind(self) -> str:
+        return "date" if is_date(self.column) else "number"
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        return np.append(self.mass.cumsum() - self.mass / 2, 0.5)[self.codes] - 0.5
+
+    @cached_property
+    def standing(self) -> np.ndarray:
+        """Each group's mean rank, from -0.5 to 0.5."""
+        return ratio(self.sample.sums(self._ranks), self.present)
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        return self._against_rest(2 * self.standing, 0.0)
+
+    @cached_property
+    def middling(self) -> np.ndarray:
+        """How much nearer the middle each group's ranks lie than all rows' do: 1 at most."""
+        squares = self.sample.sums(self._ranks**2)
+        return (
+            (self.present > 0)
+            * (squares.sum() > 0)
+            * (1 - ratio(squares * self.present.sum(), self.present * squares.sum()))
+        )
+
+    @cached_property
+    def strength(self) -> float:
+        """The share of the ranks' variance that lies between groups."""
+        return float(ratio(self.present @ self.standing**2, self.sample.sums(self._ranks**2).sum()))
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return np.append(self.levels, 0)[self.codes]
+
+    @cached_property
+    def zeros(self) -> np.ndarray:
+        return ratio(self.sample.sums(self.is_present & (self._values == 0)), self.present)
+
+    @cached_property
+    def quartiles(self) -> np.ndarray:
+        """(k + 1, 3): those of each cluster, NaN if it has no value, and last those of all rows."""
+        found = np.full((self.sample.k + 1, 3), np.nan)
+        for group in np.flatnonzero(self.present[:-1]).tolist():
+            span = self.sample.span(group)
+            codes, weights = self.codes[span][self.is_present[span]], self.sample.weights[span][self.is_present[span]]
+            order = codes.argsort()
+            found[group] = _quartiles(self.levels[codes[order]], weights[order])
+        found[-1] = _quartiles(self.levels, self.mass)
+        return found
+
+    @cached_property
+    def statistic(self) -> str:
+        """The median, unless it is too coarse to tell clusters apart, as it is for counts and for mostly zeros."""
+        is_coarse = len(self.levels) <= _FEW_VALUES or self.mass.max() > 0.5
+        return "mean" if is_coarse and self.kind == "number" else "median"
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """The statistic of each cluster, NaN if it has no value, and last that of all rows."""
+        if self.statistic == "median":
+            return self.quartiles[:, 1]
+        means = np.where(self.present > 0, ratio(self.sample.sums(self._values), self.present), np.nan)
+        return np.append(means[:-1], self.mass @ self.levels)
+
+    @cached_property
+    def spread(self) -> float:
+        low, middle, high = self.quartiles[-1]
+        return float(high - low or self.mass @ np.abs(self.levels - middle))
+
+    def text(self, value: float) -> str | None:
+        if np.isnan(value):
+            return None
+        if self.kind == "date":
+            return moment(value, with_time=self.column.dtype != pl.Date and self.spread < 3 * DAY)
+        return rounded(float(value), self.spread)
+
+
+def _quartiles(rising: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Whole weights act as repeated values, and a quartile that falls between two values is their mean."""
+    reach, marks = weights.cumsum() / weights.sum(), np.array([0.25, 0.5, 0.75])
+    return rising[np.searchsorted(reach, marks - 1e-11)] / 2 + rising[np.searchsorted(reach, marks + 1e-11)] / 2
+
+
+class Category(Variable):
+    """Its levels are text, commonest first. The last, None, stands for all those that are too rare to name."""
+
+    kind = "category"
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(k + 1, levels): each level's share of the group's rows that have a value."""
+        width = len(self.levels) + 1
+        table = np.bincount(self.sample.groups * width + self.codes, self.sample.weights, (self.sample.k + 1) * width)
+        return ratio(table.reshape(-1, width)[:, :-1], self.present[:, None]).clip(max=1)
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        return self._against_rest(self.shares, self.mass)
+
+    @cached_property
+    def strength(self) -> float:
+        """The same share of variance as for numbers, over the levels' indicators: Goodman and Kruskal's tau."""
+        between = self.present @ np.square(self.shares - self.mass).sum(axis=1)
+        return float(ratio(between, self.present.sum() * (1 - self.mass @ self.mass)))
+
+    @cached_property
+    def yes(self) -> int | None:
+        """The place of the level that means yes, if this column says yes or no."""
+        words = [level.casefold() for level in self.levels[:-1]]
+        pairs = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"))
+        return next((words.index(yes) for yes, no in pairs if {yes} <= set(words) <= {yes, no}), None)
+
+    def cells(self) -> pl.Series:
+        return _as_words(self.column)
+
+
+def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quantity | Category | None:
+    """None if the sample shows no value."""
+    cells = column.gather(sample.chosen)
+    if is_date(cells) or cells.dtype.is_numeric():
+        values = as_numbers(cells)
+        levels, codes = np.unique(np.where(np.isfinite(values), values, np.inf), return_inverse=True)
+        levels = levels[np.isfinite(levels)]
+        # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.
+        is_coded = not is_date(cells) and len(levels) == 2 and set(levels.tolist()) <= {0, 1, 2}
+        if not is_coded or (not sample.is_whole and column.drop_nulls().n_unique() > 2):
+            return Quantity(name, column, forms, sample, levels, codes) if len(levels) else None
+    words = _as_words(cells)
+    if not words.count():
+        return None
+    counts = words.drop_nulls().value_counts().sort(["count", "cell"], descending=[True, False])
+    # A value that only one row has is that row's cell, which a saved model must not hold.
+    named = [word for word, count in counts.head(_MOST_LEVELS).rows() if count > 1 or len(counts) <= 2]
+    places = words.cast(pl.Enum(named), strict=False).to_physical().cast(pl.Int64).fill_null(len(named)).to_numpy()
+    return Category(name, column, forms, sample, [*named, None], places + words.is_null().to_numpy())
+
+
+def _as_words(cells: pl.Series) -> pl.Series:
+    cells = cells.alias("cell")
+    return (cells.cast(pl.Int64, strict=False) if cells.dtype.is_numeric() else cells).cast(pl.String)
+
+
+def cell_text(column: pl.Series, row: int) -> str | None:
+    """One cell, with its digits as far as they matter to a reader."""
+    cell = column.slice(row, 1)
+    if cell.has_nulls():
+        return None
+    if is_date(cell):
+        return moment(as_numbers(cell)[0])
+    if cell.dtype.is_numeric():
+        value = float(cell[0])
+        return rounded(value, 0) if abs(value) >= 1e9 else exact(value if value.is_integer() else float(f"{value:.7g}"))
+    return short(_as_words(cell)[0], 60)

@@ -1,0 +1,50 @@
+"""An explanation's summary as a data frame, and as lines for a terminal."""
+
+from typing import Any
+
+import polars as pl
+
+from centroidal.explain.wording import percent
+from centroidal.tables.wording import counted
+
+_MOST_LISTED = 20
+
+
+def profile_frame(summary: dict[str, Any]) -> pl.DataFrame:
+    """A row for each cluster: its name, size and rule, then its typical values and its shares of categories."""
+    clusters = summary["clusters"]
+    rules = [cluster["rule"] or {} for cluster in clusters]
+    columns = {key: pl.Series([one[key] for one in clusters]) for key in ("cluster", "name", "size", "share")}
+    columns["stability"] = pl.Series([one["stability"] for one in clusters], dtype=pl.Float64)
+    columns["rule"] = pl.Series([rule.get("text") for rule in rules], dtype=pl.String)
+    for key in ("recall", "precision"):
+        columns[f"rule_{key}"] = pl.Series([rule.get(key) for rule in rules], dtype=pl.Float64)
+    for line in summary["profile"]:
+        name = line["column"] if line["level"] is None else f"{line['column']}={line['level']}"
+        while name in columns:
+            name += f" ({line['statistic']})"
+        columns[name] = (
+            _dates(line["values"]) if line["kind"] == "date" else pl.Series(line["values"], dtype=pl.Float64)
+        )
+    return pl.DataFrame(columns)
+
+
+def _dates(texts: list[str | None]) -> pl.Series:
+    dates = pl.Series([text and f"{text} 00:00:00"[:19] for text in texts], dtype=pl.String).str.to_datetime("%F %T")
+    return dates if any(text and " " in text for text in texts) else dates.dt.date()
+
+
+def summary_lines(summary: dict[str, Any]) -> list[str]:
+    """The verdict, then each cluster's name, size and rule."""
+    verdict, clusters = summary["verdict"], summary["clusters"]
+    lines = [f"{verdict['headline']}.", verdict["text"], *verdict["cautions"], ""]
+    for one in clusters[:_MOST_LISTED]:
+        lines.append(f"{one['cluster']:>2}  {one['name']}: {counted(one['size'], 'row')} ({percent(one['share'])})")
+        if rule := one["rule"]:
+            shares = f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such rows are here"
+            lines.append(f"    {rule['text']} ({shares})")
+    if len(clusters) > _MOST_LISTED:
+        lines.append(f"The report and the JSON summary have the other {len(clusters) - _MOST_LISTED:,}.")
+    if summary["noise"]:
+        lines.append(f"In no segment: {counted(summary['noise'], 'row')}.")
+    return lines

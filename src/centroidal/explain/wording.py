@@ -1,0 +1,53 @@
+"""Numbers, dates and shares as a reader would write them."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+DAY = 86_400
+_EPOCH = datetime(1970, 1, 1)
+_LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
+
+
+def rounded(value: float, spread: float) -> str:
+    """About three digits, and more where values that differ by a tenth of `spread` would look alike."""
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(value)))
+    fine = 1 - math.floor(math.log10(spread)) if spread else 2 - size
+    decimals = max(fine, min(2 - size, fine + 1) if size < 3 else 2 - size)
+    return exact(round(value, max(decimals, 0) if size < 6 else decimals))
+
+
+def exact(value: float) -> str:
+    """Text that stands for this very number."""
+    if value and not 1e-4 <= abs(value) < 1e15:
+        return repr(float(value))
+    for unit, word in _LARGE:
+        if abs(value) >= unit and value % (unit / 100) == 0:
+            return f"{value / unit:g} {word}"
+    # Four digits go ungrouped, as years do.
+    return f"{float(value) + 0.0:{',' if abs(value) >= 10_000 else ''}}".removesuffix(".0")
+
+
+def moment(seconds: float, with_time: bool = True) -> str:
+    """Seconds since 1970 as an ISO date, and the time of day unless it is midnight."""
+    when = _EPOCH + timedelta(seconds=math.floor(seconds))
+    return when.isoformat(" ").removesuffix(" 00:00:00") if with_time else when.date().isoformat()
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 1e-9 < share < 0.01:
+        return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+    return ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:z.0%}"
+
+
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def short(text: object, longest: int = 40) -> str:
+    """A user's text on one line. Names that begin alike often differ at the end."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return line if len(line) <= longest else f"{line[: longest - longest // 3 - 1]}…{line[-(longest // 3) :]}"

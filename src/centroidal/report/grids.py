@@ -1,0 +1,63 @@
+"""The report's tables, cut to a size that a page can carry."""
+
+import math
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+_SIDE_BY_SIDE = 6  # clusters, which is what a printed page has room for
+_MOST_PROFILED = 120
+_MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 600, 8, 40
+_MOST_ROWS, _MOST_CLASSES = 100, 12
+_USES = ("forms", "describes", "weights", "left out")
+
+
+def profile(facts: dict[str, Any]) -> dict[str, Any]:
+    """The profile's lines by column, and the clusters in blocks of equal width."""
+    k = min(len(facts["clusters"]), _MOST_PROFILED)
+    columns = [list(lines) for _, lines in groupby(facts["profile"], key=lambda line: line["column"])]
+    room = min(_MOST_COLUMNS, max(_FEWEST_COLUMNS, _MOST_CELLS // k))
+    describing = [lines for lines in columns if not lines[0]["forms"]]
+    forming = [lines for lines in columns if lines[0]["forms"]][: room - min(len(describing), room // 3)]
+    describing = describing[: room - len(forming)]
+    return {
+        "forming": forming,
+        "describing": describing,
+        "omitted": len(columns) - len(forming) - len(describing) + facts["columns_omitted"],
+        "blocks": [block.tolist() for block in np.array_split(np.arange(k), math.ceil(k / _SIDE_BY_SIDE))],
+    }
+
+
+def against_truth(truth: dict[str, Any]) -> dict[str, Any] | None:
+    return _crossed(truth["table"], truth["classes"])
+
+
+def against_earlier(like: dict[str, Any]) -> dict[str, Any] | None:
+    """Today's clusters down the side, as everywhere, and the earlier ones along the top."""
+    table, old = np.array(like["table"]).T, like["old"]
+    grid = _crossed(table, [f"Was {cluster}" for cluster in old])
+    stayed = sum(table[cluster, place] for place, cluster in enumerate(old) if 0 <= cluster < len(table))
+    return grid and grid | {"stayed": int(stayed), "total": int(table.sum())}
+
+
+def _crossed(counts: Any, headings: list[str]) -> dict[str, Any] | None:
+    """Counts with their share of the row. Of many columns, the smallest are summed into one."""
+    table = np.array(counts)
+    if not table.sum():
+        return None
+    if len(headings) > _MOST_CLASSES:
+        kept = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: _MOST_CLASSES - 1])
+        table = np.column_stack([table[:, kept], table.sum(axis=1) - table[:, kept].sum(axis=1)])
+        headings = [*(headings[place] for place in kept), f"{len(headings) - len(kept):,} others"]
+    rows = [[(count, count / max(1, sum(row))) for count in row] for row in table[:_MOST_ROWS].tolist()]
+    return {"headings": headings, "rows": rows, "omitted": len(table) - len(rows)}
+
+
+def preparation(decisions: list[dict[str, Any]]) -> dict[str, list[tuple[str, list[str]]]]:
+    """For each use, the treatments, each with the columns that had it."""
+    uses: dict[str, dict[str, list[str]]] = {use: defaultdict(list) for use in _USES}
+    for decision in decisions:
+        uses[decision["use"]][decision["treatment"]].append(decision["column"])
+    return {use: list(treatments.items()) for use, treatments in uses.items() if treatments}

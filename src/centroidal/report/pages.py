@@ -1,0 +1,81 @@
+"""Filling the templates. Each section is a template of its own, and is left out when its data is missing."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from centroidal.explain import Explanation
+from centroidal.explain.verdict import SHAKY, STABLE
+from centroidal.explain.wording import percent, short
+from centroidal.metrics import Silhouette
+from centroidal.plot import palette
+from centroidal.report import charts, grids, maps
+from centroidal.tables.wording import counted, listed
+
+_LONGEST_TEXT = 1500
+
+
+def page(
+    summary: dict[str, Any],
+    explanation: Explanation | None = None,
+    *,
+    widths: Silhouette | None = None,
+    title: str | None = None,
+) -> str:
+    """The whole page, from a segmentation's summary.
+
+    Without `explanation` it shows no single row: no map, and no typical or unusual rows. Without `widths` it has no
+    silhouette plot.
+    """
+    k = len(summary["explanation"]["clusters"])
+    return _render(
+        "page.html",
+        summary,
+        title=title,
+        examples=explanation,
+        map=explanation and maps.drawn(explanation.plane, k),
+        curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
+        bands=widths and charts.silhouette_bands(widths),
+        truth=summary.get("truth") and grids.against_truth(summary["truth"]),
+        moves=summary.get("like") and grids.against_earlier(summary["like"]),
+        preparation=grids.preparation(summary.get("preparation") or []),
+    )
+
+
+def fragment(summary: dict[str, Any]) -> str:
+    """The verdict, segments and profiles for a notebook. Its styles reach nothing outside it."""
+    return _render("fragment.html", summary)
+
+
+def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
+    facts = summary["explanation"]
+    shared = {"summary": summary, "facts": facts, "clusters": facts["clusters"], "profile": grids.profile(facts)}
+    return _templates().get_template(template).render(shared | sections)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("centroidal.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_printable,
+    )
+    templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
+    templates.filters.update(grouped="{:,}".format, breakable=_breakable)
+    templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY)
+    return templates
+
+
+def _breakable(name: str) -> Markup:
+    """A heading that may wrap after its underscores."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
+def _printable(value: Any) -> Any:
+    """Escaping leaves control characters, and some of those would reverse the text that follows."""
+    return short(value, _LONGEST_TEXT) if isinstance(value, str) and not isinstance(value, Markup) else value

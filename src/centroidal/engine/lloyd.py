@@ -1,5 +1,6 @@
 """Lloyd's algorithm (1982): the one driver. How a pass is computed lies behind `Partition`."""
 
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -39,9 +40,18 @@ class Partition(Protocol):
         """Renumber the clusters without the empty ones, and return the centres that are left."""
 
 
-def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> KMeansResult:
-    """Iterate from `centers`. `tol` and `n_iter` mean what they do in scikit-learn."""
-    history: list[float] = []
+def lloyd(
+    partition: Partition,
+    centers: np.ndarray,
+    options: LloydOptions,
+    earlier: Sequence[float] = (),
+    between_passes: Callable[[np.ndarray, list[float]], None] | None = None,
+) -> KMeansResult:
+    """Iterate from `centers`. `tol` and `n_iter` mean what they do in scikit-learn.
+
+    `between_passes` gets the centres and the history, from which as `centers` and `earlier` a run can be resumed.
+    """
+    history = list(earlier)
     trail = [centers]
     reason: StopReason | None = None
     least_shift = 0.0
@@ -51,7 +61,7 @@ def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> K
         previous = _repair(partition, centers, options.on_empty) if repaired else centers
         centers, inertia, shift = partition.update(previous)
 
-        if not history and options.tol:
+        if len(history) == len(earlier) and options.tol:
             least_shift = options.tol * _mean_variance(partition.weights, centers, inertia)
         if not moved and not repaired:
             reason = "labels"
@@ -66,6 +76,8 @@ def lloyd(partition: Partition, centers: np.ndarray, options: LloydOptions) -> K
         if options.record_centers:
             trail.append(centers)
         progress.report("passes", len(history), options.max_iter, inertia)
+        if between_passes and reason is None:
+            between_passes(centers, history)
 
     if reason != "labels" or shift:
         centers = settle(partition, centers, options.on_empty)

@@ -21,7 +21,7 @@ from centroidal.rows.distinct import FEW_ROWS, Distinct
 
 _ROWS_PER_CENTER = 32
 _MOST_ROUGH_CENTERS = 64
-_PILOT_ROWS = 2_048
+PILOT_ROWS = 2_048
 
 _CHEAP_PASS = 1 << 27  # multiply-adds
 
@@ -55,28 +55,68 @@ class Sample(NamedTuple):
         return ledger.means(centers)[0]
 
 
-def cloud_cells(rows: DenseRows, distinct: Distinct) -> int:
+def distinct_count(distinct: Distinct) -> int:
+    return estimated_count(distinct.hashes) if len(distinct.hashes) > FEW_ROWS else len(distinct.leaders)
+
+
+def estimated_count(hashes: np.ndarray) -> int:
+    """The number of distinct rows, to about 1%, from their least hashes in rising order.
+
+    Rows in parts cannot be counted exactly in bounded memory, and must get the same sample as rows in memory.
+    """
+    return max(FEW_ROWS + 1, (FEW_ROWS << 64) // int(hashes[FEW_ROWS]))
+
+
+def cloud_cells(rows: DenseRows, n_distinct: int) -> int:
     """How many cells all clouds together may hold. Each takes about 20 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
     """
-    return SLAB_CELLS + len(distinct.leaders) * rows.values[0].nbytes // 64
+    return SLAB_CELLS + n_distinct * rows.values[0].nbytes // 64
+
+
+def sample_size(rows: DenseRows, n_distinct: int, k: int) -> int:
+    width = min(rows.values.shape[1], MOST_COLUMNS)
+    return max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, cloud_cells(rows, n_distinct) // width))
 
 
 def draw_sample(rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Sample:
-    width, cells = min(rows.values.shape[1], MOST_COLUMNS), cloud_cells(rows, distinct)
-    size = max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, cells // width))
+    n_distinct = distinct_count(distinct)
+    pool = thinned(rows, distinct, k, sample_size(rows, n_distinct, k), rng)
+    return sample_of(rows, pool.leaders, pool.weights, k, cloud_cells(rows, n_distinct))
+
+
+def thinned(rows: DenseRows, distinct: Distinct, k: int, size: int, rng: np.random.Generator) -> Distinct:
+    """At most `size` of the distinct rows, weighted to stand for all. `scale.sample` draws the same from parts."""
     if len(distinct.leaders) <= size:
-        return sample_of(rows, distinct.leaders, distinct.weights, k, cells)
-    kept, weights = draw(distinct.hashes, distinct.weights, distinct.weights, _PILOT_ROWS, rng)
+        return distinct
+    kept, weights = draw(distinct.hashes, distinct.weights, distinct.weights, PILOT_ROWS, rng)
+    rough = rough_centers(rows, distinct.leaders[kept], weights, k, rng)
+    labels, costs = assigned(rows, distinct, rough)
+    masses = np.bincount(labels, distinct.weights, len(rough))
+    shares = importance_of(distinct.weights, labels, costs, masses, float(costs.sum()))
+    del labels, costs
+    kept, weights = draw(distinct.hashes, distinct.weights, shares, size, rng)
+    return distinct._replace(leaders=distinct.leaders[kept], weights=weights, hashes=distinct.hashes[kept])
+
+
+def rough_centers(
+    rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator
+) -> np.ndarray:
     n_rough = min(k, _MOST_ROUGH_CENTERS)
-    pilot = sample_of(rows, distinct.leaders[kept], weights, n_rough)
-    labels, costs = assigned(rows, distinct, rows.values[pilot.chosen[plus_plus(pilot.cloud, n_rough, 1, rng)]])
-    costs /= costs.sum() or 1.0
-    costs += distinct.weights / (n_rough * np.bincount(labels, distinct.weights))[labels]
-    del labels
-    kept, weights = draw(distinct.hashes, distinct.weights, costs, size, rng)
-    return sample_of(rows, distinct.leaders[kept], weights, k, cells)
+    pilot = sample_of(rows, chosen, weights, n_rough)
+    return rows.values[pilot.chosen[plus_plus(pilot.cloud, n_rough, 1, rng)]]
+
+
+def importance_of(
+    weights: np.ndarray, labels: np.ndarray, costs: np.ndarray, masses: np.ndarray, total_cost: float
+) -> np.ndarray:
+    """Each row's share of the rough centres' cost, plus that of its rough cluster's weight. It overwrites `costs`."""
+    # Totals lose their last digits, which depend on the order of the sum.
+    totals = (np.append(len(masses) * masses, total_cost or 1.0).view(np.int64) & -(1 << 29)).view(np.float64)
+    costs /= totals[-1]
+    costs += weights / totals[labels]
+    return costs
 
 
 def assigned(rows: DenseRows, distinct: Distinct, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,13 +132,18 @@ def draw(
     hashes: np.ndarray, weights: np.ndarray, importance: np.ndarray, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Priority sampling (Duffield, Lund and Thorup, 2007): `size` places, with weights that keep sums unbiased."""
-    # An odd multiplier turns the same hashes into fresh uniform numbers for each seed.
-    ranks = (hashes * (rng.integers(2**64, dtype=np.uint64) | np.uint64(1))).astype(np.float64)
-    ranks *= 2.0**-64
-    ranks /= importance
+    ranks = priorities(hashes, importance, rng)
     threshold = np.partition(ranks, size)[size]
     kept = np.flatnonzero(ranks < threshold)
     return kept, weights[kept] / np.minimum(1.0, importance[kept] * threshold)
+
+
+def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows of least rank are drawn. An odd multiplier turns the hashes into fresh uniform numbers for each seed."""
+    ranks = (hashes * (rng.integers(2**64, dtype=np.uint64) | np.uint64(1))).astype(np.float64)
+    ranks *= 2.0**-64
+    ranks /= importance
+    return ranks
 
 
 def sample_of(rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:

@@ -7,7 +7,17 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine.population import evolved
-from centroidal.engine.sample import Sample, assigned, cloud_cells, draw, draw_sample, sample_of
+from centroidal.engine.sample import (
+    Sample,
+    assigned,
+    cloud_cells,
+    distinct_count,
+    draw,
+    draw_sample,
+    sample_of,
+    sample_size,
+    thinned,
+)
 from centroidal.engine.search import Budget, improved, settled, tidied
 from centroidal.engine.seeding import seed, seed_points
 from centroidal.kernels import threads
@@ -26,6 +36,7 @@ _QUICK_PASSES = 4
 _MOST_AT_ONCE = 1024
 _CENTERS_PER_REGION = 256
 _ROWS_PER_CENTER = 32
+_POOL_ROWS_PER_CENTER = 96  # from which the regions draw theirs
 _USUAL_DIMENSION = 16
 
 
@@ -33,17 +44,42 @@ def starts(
     rows: DenseRows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
-    if len(distinct.leaders) <= k:
-        return [rows.values[distinct.leaders]]
-    work = _LEAST_WORK + _WORK_IN_PASSES * len(distinct.leaders) * k * min(rows.values.shape[1] + 12, 256)
-    by_regions = k > _MOST_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
-    sample = None if by_regions else draw_sample(rows, distinct, k, rng)
+    n_distinct = distinct_count(distinct)
+    pool = thinned(rows, distinct, k, pool_size(rows, n_distinct, k, init, effort), rng)
+    return starts_from(rows, pool, n_distinct, k, init, effort, count, rng)
+
+
+def pool_size(rows: DenseRows, n_distinct: int, k: int, init: Any, effort: str) -> int:
+    """How many distinct rows the starts are found on."""
+    return _POOL_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
+
+
+def _needs_regions(k: int, init: Any, effort: str) -> bool:
+    return k > _MOST_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
+
+
+def starts_from(
+    rows: DenseRows,
+    pool: Distinct,
+    n_distinct: int,
+    k: int,
+    init: Any,
+    effort: str,
+    count: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """As `starts`, from a pool that stands for `n_distinct` rows. `rows` need hold no others."""
+    if len(pool.leaders) <= k:
+        return [rows.values[pool.leaders]]
+    work = _LEAST_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.values.shape[1] + 12, 256)
+    cells = cloud_cells(rows, n_distinct)
+    sample = None if _needs_regions(k, init, effort) else sample_of(rows, pool.leaders, pool.weights, k, cells)
     found = []
     for done in range(count):
         if count > 1:
             progress.report("restarts", done, count)
         if sample is None:
-            found.append(_by_regions(rows, distinct, k, init, effort, work, rng))
+            found.append(_by_regions(rows, pool, k, init, effort, work, rng))
         elif effort == "plain":
             found.append(seed(rows, sample, k, init, rng))
         else:
@@ -108,7 +144,7 @@ def _by_regions(
         return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
 
     cells = _ROWS_PER_CENTER * min(int(shares.max()), _MOST_AT_ONCE) * min(rows.values.shape[1], 256)
-    at_once = min(rows.n_threads, max(2, cloud_cells(rows, distinct) // cells))
+    at_once = min(rows.n_threads, max(2, cloud_cells(rows, len(distinct.leaders)) // cells))
     return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.storage import load as load
-    from centroidal.segments.segmentation import segment as segment
+    from centroidal.segments.segment import segment as segment
     from centroidal.selection.choice import choose_k as choose_k
     from centroidal.selection.stability import stability as stability
     from centroidal.tables.reading import TableWarning as TableWarning
@@ -33,7 +33,7 @@ _HOMES = {
     "kmeans": "engine.fit",
     "load": "estimators.storage",
     "read_table": "tables.reading",
-    "segment": "segments.segmentation",
+    "segment": "segments.segment",
     "stability": "selection.stability",
 }
 _SUBMODULES = ("metrics", "plot")

@@ -58,10 +58,10 @@ def test_fit_chooses_k_unless_told():
     bills = "--columns bill_depth_mm,flipper_length_mm"
     shown = run(f"fit {bills}", PENGUINS).stdout
     assert shown.startswith("2 clusters of 342 rows")
-    assert "Valleys" in shown
+    assert "separate segments" in shown
     assert "(exact)" in shown
-    assert "continuous cloud" not in shown
-    assert "continuous cloud" in run("fit six.csv").stdout
+    assert "convenience" not in shown
+    assert "separate segments" not in run("fit six.csv").stdout
 
 
 def test_choose_k_prints_a_row_for_each_k_asked_for():
@@ -93,7 +93,7 @@ def test_each_run_takes_a_fresh_folder():
     run("fit six.csv -k 2")
     run("fit six.csv -k 2")
     assert sorted(os.listdir()) == ["six-clusters", "six-clusters-2", "six.csv"]
-    assert sorted(os.listdir("six-clusters")) == ["clusters.csv", "model.json", "summary.json"]
+    assert sorted(os.listdir("six-clusters")) == ["clusters.csv", "model.json", "report.html", "summary.json"]
 
 
 def test_only_force_replaces_results_and_nothing_replaces_an_input():
@@ -195,9 +195,9 @@ def test_predict_adds_cluster_and_distance():
     Path("new.csv").write_text("who;Y;x\na;8,0;7,5\nb;;\n")
     assert json.loads(run("predict out/model.json new.csv -o scored.csv --json").stdout)["sizes"] == [0, 1]
     assert rows_of("scored.csv") == [
-        ["who", "Y", "x", "cluster", "distance"],
-        ["a", "8,0", "7,5", "1", "5.0"],
-        ["b", "", "", "", ""],
+        ["who", "Y", "x", "cluster", "distance", "unusual"],
+        ["a", "8,0", "7,5", "1", "5.0", "true"],
+        ["b", "", "", "", "", ""],
     ]
 
 

@@ -99,7 +99,7 @@ def test_degenerate_clusterings(text, shown):
         ("--labels z", "no column 'z'"),
         ("--labels x --columns x,y", "is the --labels"),
         ("--labels group --truth group", "is the --labels"),
-        ("--labels group --ignore x,y", "No column holds numbers"),
+        ("--labels group --ignore x,y", "No column can form clusters"),
         ("--labels group --plot six.csv --force", "six.csv"),
     ],
 )

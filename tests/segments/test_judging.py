@@ -30,7 +30,7 @@ def test_outliers_take_no_centre_from_a_group(effort):
 def test_one_cloud_is_cut_at_the_elbow_and_says_so():
     found = ct.segment(np.random.default_rng(0).normal(size=(500, 2)))
     assert found.summary["choice"]["k"] == 1 < found.k == found.summary["choice"]["elbow"]
-    assert "one continuous cloud" in found.summary["warnings"][0]
+    assert "No natural groups" in found.summary["explanation"]["verdict"]["headline"]
 
 
 def test_a_filled_gap_does_not_hide_that_a_column_says_yes_or_no():

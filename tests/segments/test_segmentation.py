@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.segments.segmentation import Segmentation
 
 SIX = pl.DataFrame({"x": [0, 1, 3, 2, 4, 5], "y": [0, 1, 1, 2, 3, 5]})
 
@@ -23,7 +22,7 @@ def test_z_scores_use_the_population_deviation_and_centres_use_own_units():
 def test_an_array_is_taken_as_it_is():
     found = ct.segment(np.column_stack([np.arange(6), np.ones(6)]).astype(np.float32), 1)
     assert found.summary["inertia"] == pytest.approx(17.5)
-    assert found.summary["left_out"] == {}
+    assert {decision["treatment"] for decision in found.summary["preparation"]} == {"unscaled"}
     assert found.prepared_centers.dtype == np.float32
 
 
@@ -38,7 +37,7 @@ def test_roles():
             "number of visits": [5, 3, 9, 1, 7, 2],
             "same": [0.1] * 6,
             "shop": list("ababab"),
-            "day": ["01/02/2024"] * 6,
+            "day": ["21/02/2024", "03/04/2024"] * 3,
             "OrderDate": [45376, 45001, 44000, 45376, 45100, 45200],
             "nothing": [None] * 6,
         }
@@ -98,26 +97,15 @@ def test_a_saved_model_matches_columns_by_name(tmp_path):
         loaded.predict(SIX.with_columns(y=None))
 
 
-def test_the_first_saved_form_still_opens():
-    body = {
-        "features": [{"encoding": "number", "name": "x", "fill": 13.0, "offset": 10.0, "scale": 2.0}],
-        "centers": {"dtype": "float64", "shape": [2, 1], "values": [-1.0, 1.0]},
-        "summary": {},
-    }
-    model = Segmentation.from_saved(body)
-    assert model.centers["x"].to_list() == [8, 12]
-    assert model.predict(pl.DataFrame({"x": [9, 11]})).tolist() == [0, 1]
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"k": 7}, "7 clusters from 6 rows"),
         ({"k": 0}, "whole number"),
         ({"columns": ["xx"]}, "Did you mean 'x'"),
-        ({"columns": ["word"]}, "must hold numbers"),
+        ({"roles": {"word": "number"}}, "must hold numbers"),
         ({"columns": ["x"], "truth": "x"}, "cannot be"),
-        ({"ignore": ["x", "y"]}, "No column holds numbers"),
+        ({"ignore": ["x", "y"]}, "No column can form clusters"),
         ({"scale": "log"}, "--scale"),
     ],
 )

@@ -6,48 +6,39 @@ from typing import Annotated
 
 import typer
 
-from centroidal import progress
 from centroidal.cli import options, plots
 from centroidal.cli.display import say, show_choice
+from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
 
 def choose_k(
     file: options.TableFile,
+    *,
     ks: Annotated[
         str | None,
         typer.Option("-k", metavar="LOW-HIGH", help="The k to try, such as 2-12. Default: as the data asks."),
     ] = None,
-    columns: options.Columns = None,
-    ignore: options.Ignore = None,
-    scale: options.Scale = "auto",
+    preparing: Preparing,
+    weight: options.Weight = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     plot: options.Plot = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header_row: options.HeaderRow = None,
-    footer_rows: options.FooterRows = None,
-    decimal: options.Decimal = None,
+    reading: Reading,
 ) -> None:
     """Find how many groups a table's rows form, if any."""
     with working(threads):
         from centroidal.segments.judging import choose_for
-        from centroidal.tables.names import split_names
-        from centroidal.tables.options import ReadOptions
         from centroidal.tables.prepared import PreparedTable
-        from centroidal.tables.reading import open_table
 
         wanted = None if ks is None else _range(ks)
         if plot:
             plots.check(plot, file, force)
-        progress.report("reading")
-        table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
-        used = split_names(columns, table.names) if columns else None
-        prepared = PreparedTable.of(table, used, split_names(ignore or [], table.names), None, scale)
+        table = reading.open(file)
+        prepared = PreparedTable.of(table, preparing.for_table(table, weight=weight), threads)
         choice = choose_for(prepared, wanted, seed, threads)
         if plot:
             plots.write_elbow(plot, choice)

@@ -5,6 +5,7 @@ from importlib.resources import as_file, files
 from centroidal.cli import options
 from centroidal.cli.display import say
 from centroidal.cli.fit import fit
+from centroidal.cli.groups import Preparing, Reading
 
 _COLUMNS = "bill_length_mm,bill_depth_mm"
 
@@ -20,4 +21,5 @@ def demo(out: options.OutFolder = None, force: options.Force = False, as_json: o
             "",
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
-        fit(penguins, "3", columns=[_COLUMNS], truth="species", out=out, force=force, as_json=as_json)
+        bills = Preparing(columns=[_COLUMNS])
+        fit(penguins, k="3", preparing=bills, truth="species", out=out, force=force, as_json=as_json, reading=Reading())

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,28 +14,35 @@ _MOST_ROWS = 50
 _FEWEST_KS = 10
 _MOST_COLUMNS = 30
 _WIDEST_HEADING = 40
+_MOST_CENTERS = 12
+_MOST_NAMES = 100
 _GAP = "  "
+_USES = {
+    "forms": "Columns that form the clusters:",
+    "describes": "Columns that only describe them:",
+    "weights": "Weights:",
+    "left out": "Left out:",
+}
 
 TextColumn = tuple[str, Sequence[str]]
 
 
 def show_fit(summary: dict[str, Any]) -> None:
+    from centroidal.explain import summary_lines
     from centroidal.tables.wording import counted
 
-    scope, inertia = _scope(summary, len(summary["centers"])), _numbers([summary["inertia"]], 5)[0]
+    scope, inertia = _scope(summary), _numbers([summary["inertia"]], 5)[0]
     say(f"{counted(summary['k'], 'cluster')} of {scope}. Inertia {inertia}.")
     if (score := summary["silhouette"]) is not None:
         error = summary["silhouette_standard_error"]
         kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
         say(f"Silhouette {score:z.3f} ({kind}).")
-    if choice := summary["choice"]:
-        say(*_verdict(choice))
-        if choice["sample_rows"]:
-            say(f"k was chosen on a weighted sample of {choice['sample_rows']:,} rows.")
+    say("", *summary_lines(summary["explanation"]))
     say("", "Sizes and centres, in the file's own units:")
-    centers = [(name, _numbers(values, 4)) for name, values in summary["centers"].items()]
     stability = [("stability", _fixed(summary["stability"], 2))] if summary["stability"] else []
-    show_by_cluster([*size_columns(summary["sizes"]), *stability, *centers])
+    show_by_cluster([*size_columns(summary["sizes"]), *stability, *_center_columns(summary)])
+    if len(summary["centers"]) > _MOST_CENTERS:
+        say(f"These are the {_MOST_CENTERS} columns that differ most. The JSON summary has all.")
     if stability:
         sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
         say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
@@ -46,7 +54,29 @@ def show_fit(summary: dict[str, Any]) -> None:
             [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
         )
 
-    _show_preparation(summary)
+    if like := summary.get("like"):
+        _show_moves(like["table"])
+    show_preparation(summary)
+
+
+def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
+    centers = summary["centers"]
+    by_strength = dict.fromkeys([*(line["column"] for line in summary["explanation"]["profile"]), *centers])
+    shown = [name for name in by_strength if name in centers][:_MOST_CENTERS]
+    return [
+        (
+            name,
+            _numbers(values, 4) if isinstance(values[0], float) else [_shortened(text or "mixed") for text in values],
+        )
+        for name, values in centers.items()
+        if name in shown
+    ]
+
+
+def _show_moves(table: list[list[int]]) -> None:
+    stayed, total = sum(row[at] for at, row in enumerate(table) if at < len(row)), sum(map(sum, table))
+    say("", f"{stayed:,} of {total:,} rows keep the cluster that the old model gives them. Where the rows were:")
+    show_by_cluster([(f"was {old}", [f"{count:,}" for count in row]) for old, row in enumerate(table)])
 
 
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
@@ -69,8 +99,8 @@ def show_choice(summary: dict[str, Any], in_full: bool) -> None:
     say("", *lines[: shown + 1])
     if shown < len(table["k"]):
         say(f"The JSON summary goes on to k = {table['k'][-1]}.")
-    say("", *summary["notes"], f"Used {_scope(summary, list(summary['columns'].values()).count('number'))}.")
-    _show_preparation(summary)
+    say("", *summary["notes"], f"Used {_scope(summary)}.")
+    show_preparation(summary)
 
 
 def _verdict(choice: dict[str, Any]) -> list[str]:
@@ -78,20 +108,40 @@ def _verdict(choice: dict[str, Any]) -> list[str]:
     return [choice["reason"], *([f"Runners-up: {others}."] if others else [])]
 
 
-def _scope(summary: dict[str, Any], n_columns: int) -> str:
+def _scope(summary: dict[str, Any]) -> str:
     from centroidal.tables.wording import counted
 
-    scaling = "standardised" if summary["scale"] == "standard" else "unscaled"
-    return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, f'{scaling} column')}"
+    n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
+    return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"
 
 
-def _show_preparation(summary: dict[str, Any]) -> None:
-    from centroidal.tables.wording import listed
+def show_preparation(summary: dict[str, Any]) -> None:
+    """Every decision, with the columns that share one on the same line, and then the warnings."""
+    say("")
+    for use, heading in _USES.items():
+        groups: dict[str, list[str]] = {}
+        for decision in summary.get("preparation", ()):
+            if decision["use"] == use:
+                role = f"{decision['role']}, " if use == "forms" else ""
+                groups.setdefault(role + decision["treatment"], []).append(decision["column"])
+        if groups:
+            say(heading)
+        for treatment, names in groups.items():
+            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+            line = printable(f"{treatment}: {', '.join(names[:_MOST_NAMES])}{more}")
+            say(*textwrap.wrap(line, _room(), initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
+    say(*summary["warnings"])
 
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in summary["left_out"].items():
-        by_reason.setdefault(reason, []).append(name)
-    say("", *(f"Left out ({reason}): {listed(names)}" for reason, names in by_reason.items()), *summary["warnings"])
+
+def show_written(what: str, names: Sequence[str], added: Sequence[str]) -> None:
+    from centroidal.tables.writing import added_name
+
+    new = ", ".join(repr(added_name(names, name)) for name in added)
+    say(f"Wrote {what}. The new {'column is' if len(added) == 1 else 'columns are'} {new}.")
+
+
+def _room() -> int:
+    return max(40, shutil.get_terminal_size((120, 0)).columns)
 
 
 def say(*lines: str) -> None:
@@ -108,7 +158,7 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     """A row for each cluster. Columns that do not fit the terminal go into further blocks, so no number is cut."""
     if not columns:
         return
-    k, room = len(columns[0][1]), shutil.get_terminal_size((120, 0)).columns
+    k, room = len(columns[0][1]), _room()
     clusters = _aligned("cluster", [str(cluster) for cluster in range(min(k, _MOST_ROWS))])
     lines = clusters
     for heading, cells in columns[:_MOST_COLUMNS]:
@@ -122,11 +172,13 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
         say("The table is cut short here. The JSON summary has all of it.")
 
 
+def _shortened(text: str) -> str:
+    text = printable(text)
+    return set_cell_size(text, _WIDEST_HEADING - 3) + "..." if cell_len(text) > _WIDEST_HEADING else text
+
+
 def _aligned(heading: str, cells: Sequence[str]) -> list[str]:
-    heading = printable(heading)
-    if cell_len(heading) > _WIDEST_HEADING:
-        heading = set_cell_size(heading, _WIDEST_HEADING - 3) + "..."
-    texts = [heading, *cells]
+    texts = [_shortened(heading), *cells]
     width = max(map(cell_len, texts))
     return [" " * (width - cell_len(text)) + text for text in texts]
 

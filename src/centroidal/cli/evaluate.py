@@ -9,7 +9,8 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options, plots
-from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.display import say, show_by_cluster, show_preparation, size_columns
+from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -19,11 +20,10 @@ if TYPE_CHECKING:
 
 def evaluate(
     file: options.TableFile,
+    *,
     labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
     truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
-    columns: options.Columns = None,
-    ignore: options.Ignore = None,
-    scale: options.Scale = "auto",
+    preparing: Preparing,
     metric: Annotated[
         Literal["euclidean", "manhattan", "cosine"], typer.Option(help="The silhouette's distance.")
     ] = "euclidean",
@@ -33,11 +33,7 @@ def evaluate(
     threads: options.Threads = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header_row: options.HeaderRow = None,
-    footer_rows: options.FooterRows = None,
-    decimal: options.Decimal = None,
+    reading: Reading,
 ) -> None:
     """Measure clusters from any source.
 
@@ -45,21 +41,14 @@ def evaluate(
     """
     with working(threads):
         from centroidal.tables.evaluation import evaluate_table
-        from centroidal.tables.names import split_names
-        from centroidal.tables.options import ReadOptions
-        from centroidal.tables.reading import open_table
 
         if plot is not None:
             plots.check(plot, file, force)
-        progress.report("reading")
-        table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
+        table = reading.open(file)
         evaluation = evaluate_table(
             table,
             labels,
-            truth=truth,
-            columns=split_names(columns, table.names) if columns else None,
-            ignore=split_names(ignore or [], table.names),
-            scale=scale,
+            preparing.for_table(table, truth=truth),
             metric=metric,
             exact=exact or None,
             random_state=seed,
@@ -92,7 +81,7 @@ def _draw(path: Path, evaluation: "Evaluation") -> None:
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from centroidal.tables.wording import counted, listed, quoted
+    from centroidal.tables.wording import counted, quoted
 
     say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
     # The table's own first column counts from 0, which serves only if the labels do.
@@ -100,8 +89,7 @@ def _show(summary: dict[str, Any]) -> None:
     names = [] if is_from_zero else [("label", [quoted(name, 40) for name in summary["clusters"]])]
     columns = [*names, *size_columns(summary["sizes"])]
     if "wss" in summary:
-        measured = [name for name, role in summary["columns"].items() if role == "number"]
-        say(f"Measured on {'standardised' if summary['scale'] == 'standard' else 'unscaled'} {listed(measured)}.", "")
+        say("")
         _show_scatter(summary)
         columns += [(part.upper(), [f"{value:.5g}" for value in summary[f"cluster_{part}"]]) for part in ("wss", "bss")]
     if "silhouette" in summary:
@@ -112,8 +100,7 @@ def _show(summary: dict[str, Any]) -> None:
         _show_agreement(truth)
         counts = [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
         show_by_cluster([*names, *counts])
-    if summary["warnings"]:
-        say("", *summary["warnings"])
+    show_preparation(summary)
 
 
 def _show_scatter(summary: dict[str, Any]) -> None:

@@ -11,14 +11,12 @@ from centroidal.cli.choose_k import choose_k
 from centroidal.cli.demo import demo
 from centroidal.cli.evaluate import evaluate
 from centroidal.cli.fit import fit
+from centroidal.cli.groups import with_groups_spread
 from centroidal.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(fit)
-app.command()(predict)
-app.command()(choose_k)
-app.command()(evaluate)
-app.command()(demo)
+for command in (fit, predict, choose_k, evaluate, demo):
+    app.command()(with_groups_spread(command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from centroidal.errors import InputError
 if TYPE_CHECKING:
     from centroidal.segments.segmentation import Segmentation
     from centroidal.selection.choice import Choice
-    from centroidal.tables.table import Table
+    from centroidal.tables.prepared import PreparedTable
 
 
 def check(path: Path, source: Path, force: bool, coming_folder: Path | None = None) -> None:
@@ -40,16 +40,17 @@ def write_elbow(path: Path, choice: "Choice") -> None:
 
 
 @contextmanager
-def map_written(path: Path, table: "Table", segmentation: "Segmentation") -> Iterator[None]:
+def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentation") -> Iterator[None]:
     """Draw the clusters first, and put the picture in place only if the block succeeds."""
     from centroidal import plot
     from centroidal.plot.figures import write
 
     progress.report("drawing")
-    rows, has_value, _ = segmentation.prepare(table)
-    labels, features = segmentation.labels[has_value], segmentation.features
-    unit = " (standardised)" if segmentation.summary["scale"] == "standard" and len(features) <= 2 else ""
-    names = [feature.name + unit for feature in features]
+    rows, labels = prepared.rows, segmentation.labels[prepared.has_value]
+    features = prepared.preparation.features
+    # Only two coordinates are drawn as they are, and so need their units.
+    names = [name for feature in features for name in feature.coordinate_names]
+    names = names if len(names) <= 2 else prepared.preparation.sources
     with TemporaryDirectory() as folder:
         draft = Path(folder, path.name)
         write(draft, [lambda ax: plot.clusters(rows, labels, segmentation.prepared_centers, names=names, ax=ax)])

@@ -2,56 +2,67 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from centroidal import progress
 from centroidal.cli import options
-from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
+from centroidal.cli.groups import Reading
 from centroidal.cli.terminal import working
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.json that fit wrote.")],
     file: options.TableFile,
+    *,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, or .parquet.")],
+    insist: options.Insist = False,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="DATE|latest", help="The day from which dates are measured. Default: that of the fit."),
+    ] = None,
     threads: options.Threads = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header_row: options.HeaderRow = None,
-    footer_rows: options.FooterRows = None,
-    decimal: options.Decimal = None,
+    reading: Reading,
 ) -> None:
     """Put new rows into the clusters of an earlier fit.
 
-    Matches columns by name, and writes every row with its cluster and its distance from the centre.
+    Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
+    whether that is unusually far.
     """
     with working(threads):
         from centroidal.segments.results import check_target
         from centroidal.segments.segmentation import Segmentation
-        from centroidal.tables.options import ReadOptions
-        from centroidal.tables.reading import open_table
-        from centroidal.tables.wording import counted
-        from centroidal.tables.writing import added_name, write_rows
+        from centroidal.tables.writing import write_rows
 
         check_target(out, [model, file], force)
         segmentation = Segmentation.load(model)
-        progress.report("reading")
-        table = open_table(file, ReadOptions(encoding, separator, header_row, footer_rows, decimal))
+        table = reading.open(file)
         progress.report("assigning")
-        assignment = segmentation.assign(table, threads)
+        assignment = segmentation.assign(table, insist=insist, as_of=as_of, n_threads=threads)
         progress.report("writing")
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_rows(table, out, assignment.labels, assignment.distances)
+        write_rows(table, out, results := assignment.to_frame())
 
-    summary = assignment.summary
     if as_json:
-        print(json.dumps(summary, indent=2))
+        print(json.dumps(assignment.summary, indent=2))
         return
+    _show(assignment.summary)
+    show_written(str(out), table.names, results.columns)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from centroidal.tables.drift import ENOUGH_ROWS
+    from centroidal.tables.wording import counted
+
     say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
-    show_by_cluster(size_columns(summary["sizes"]))
-    say("", *summary["warnings"])
-    say(f"Wrote {out}. The new columns are {added_name(table, 'cluster')!r} and {added_name(table, 'distance')!r}.")
+    show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])
+    say("", f"{counted(summary['unusual'], 'unusual row')}, far from every cluster.")
+    if min(summary["rows"], sum(summary["fitted_sizes"])) < ENOUGH_ROWS:
+        say("There are too few rows to judge drift.")
+    elif not any(record["drifted"] for record in summary["drift"]):
+        say("No column has drifted.")
+    say(*summary["warnings"])

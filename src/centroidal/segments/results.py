@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 from centroidal.errors import InputError
 from centroidal.segments.segmentation import Segmentation
 from centroidal.tables.table import Table
-from centroidal.tables.writing import write_rows
+from centroidal.tables.writing import label_column, write_rows
 
-_RESULT_NAMES = ("clusters.csv", "clusters.parquet", "summary.json", "model.json")
+_RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -28,6 +30,11 @@ def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
         raise InputError(f"Cannot write in {folder}: it is not a writable folder. Choose another place with -o.")
 
 
+def added_columns(segmentation: Segmentation) -> pl.DataFrame:
+    labels = {"cluster": segmentation.labels, "previous_cluster": segmentation.previous_labels}
+    return pl.DataFrame([label_column(name, values) for name, values in labels.items() if values is not None])
+
+
 def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.path.lexists(place))
 
@@ -37,7 +44,7 @@ class ResultFolder:
     path: Path
 
     @classmethod
-    def choose(cls, wanted: Path | None, source: Path, force: bool) -> "ResultFolder":
+    def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None = None) -> "ResultFolder":
         """`wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
         if wanted is None:
             stem = f"{Path(source.name.removesuffix('.gz')).stem}-clusters"
@@ -46,17 +53,18 @@ class ResultFolder:
                 number += 1
                 wanted = Path(f"{stem}-{number}")
         for name in _RESULT_NAMES:
-            check_target(wanted / name, [source], force)
+            check_target(wanted / name, [source, like or source], force)
         return cls(wanted)
 
     def write(self, table: Table, segmentation: Segmentation) -> list[str]:
         """Write the results, and return their names."""
-        names = ["clusters.parquet" if table.form == "parquet" else "clusters.csv", "summary.json", "model.json"]
+        names = ["clusters.parquet" if table.form == "parquet" else "clusters.csv", *_RESULT_NAMES[2:]]
         try:
             with TemporaryDirectory(prefix=".centroidal-", dir=_nearest_existing(self.path)) as folder:
                 drafts = Path(folder)
-                write_rows(table, drafts / names[0], segmentation.labels)
+                write_rows(table, drafts / names[0], added_columns(segmentation))
                 (drafts / "summary.json").write_text(json.dumps(segmentation.summary, indent=2) + "\n", "utf-8")
+                segmentation.report(drafts / "report.html")
                 segmentation.save(drafts / "model.json")
                 self.path.mkdir(parents=True, exist_ok=True)
                 for name in _RESULT_NAMES:

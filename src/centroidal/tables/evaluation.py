@@ -1,8 +1,6 @@
 """Measure a clustering that a table holds in one of its columns."""
 
 import math
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +9,9 @@ import polars as pl
 
 from centroidal import metrics, progress
 from centroidal.errors import InputError
+from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
-from centroidal.tables.roles import _exclusion
+from centroidal.tables.roles import NothingToClusterError
 from centroidal.tables.table import Table
 from centroidal.tables.truth import compare, numbered, read_classes
 from centroidal.tables.wording import counted, quoted
@@ -32,35 +31,32 @@ class Evaluation:
 def evaluate_table(
     table: Table,
     labels: str,
+    options: ColumnOptions,
     *,
-    truth: str | None = None,
-    columns: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    scale: str = "auto",
     metric: str = "euclidean",
     exact: bool | None = None,
     random_state: int = 0,
     n_threads: int | None = None,
 ) -> Evaluation:
-    """Columns are chosen and scaled as `segment` does it, over all rows. Then the labelled rows are measured."""
-    labels, truth = table.find(labels), None if truth is None else table.find(truth)
-    if labels == truth or labels in map(table.find, columns or ()):
+    """Columns are chosen and prepared as `segment` does it, over all rows. Then the labelled rows are measured."""
+    labels, options = table.find(labels), options.spelled_as(table.names)
+    truth = options.truth
+    if labels == truth or labels in (options.columns or ()):
         raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --columns or be the --truth.")
     notes: list[str] = []
     given = _read_labels(table, labels, notes)
     used = given.is_not_null().to_numpy()
-    ignore = [*map(table.find, ignore), labels]
-    # `predict` writes each row's distance after its cluster. That is a result, not a measurement.
-    if columns is None and re.fullmatch(r"cluster(_\d+)?,distance(_\d+)?", ",".join(table.names[-2:])):
-        ignore.append(table.names[-1])
 
-    classes: tuple[str, pl.Series] | None
-    if truth is not None and columns is None and not _has_measurements(table, [*ignore, truth]):
+    prepared, classes, n_usable = None, None, len(used)
+    try:
+        prepared = PreparedTable.of(table, replace(options, ignore=[*options.ignore, labels]), n_threads)
+    except NothingToClusterError:
+        if truth is None:
+            raise
         column = read_classes(table, truth)
-        prepared, classes, n_usable = None, (truth, column.values), len(used)
+        classes = truth, column.values
         notes += [*table.notes, *column.notes, "No other column holds measurements, so only agreement is measured."]
-    else:
-        prepared = PreparedTable.of(table, columns, ignore, truth, scale)
+    if prepared is not None:
         rows, used = prepared.rows[used[prepared.has_value]], used & prepared.has_value
         classes, n_usable = prepared.classes, len(prepared.rows)
         notes += prepared.notes
@@ -82,7 +78,7 @@ def evaluate_table(
     silhouette = contingency = None
     if prepared is not None:
         summary |= _scatter(rows, codes) | prepared.summary()
-        summary["left_out"][labels] = "labels"
+        summary["preparation"][table.names.index(labels)]["treatment"] = "labels"
         if len(names) > 1:
             found = metrics.silhouette(
                 rows, codes, metric=metric, exact=exact, random_state=random_state, n_threads=n_threads
@@ -115,10 +111,6 @@ def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
         notes.append(f"Read -1 in {quoted(name)} as no label, since the clusters are numbered from 0.")
         values = values.set((values == -1).fill_null(False), None)
     return values
-
-
-def _has_measurements(table: Table, apart_from: Sequence[str]) -> bool:
-    return any(not _exclusion(name, table.column(name), table) for name in table.names if name not in apart_from)
 
 
 def _scatter(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any]:

@@ -1,71 +1,183 @@
-"""How columns become the coordinates that k-means sees, in a form that a saved model can repeat."""
+"""How columns become the coordinates that k-means sees.
+
+A preparation is learned once, from a table or a sample of it. After that each row's coordinates depend on that row
+alone, so it applies alike to chunks of a file and to next month's file.
+"""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from centroidal.engine.options import thread_count
 from centroidal.errors import InputError
+from centroidal.kernels import threads
+from centroidal.tables import gaps
+from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.quantities import NumberFeature
+from centroidal.tables.values import day_of
 from centroidal.tables.wording import quoted
 
+Feature = NumberFeature | CategoryFeature
+Values = Mapping[str, pl.Series]
 
-@dataclass(frozen=True)
-class NumberFeature:
-    """A column's coordinate is `(value - offset) / scale`, with `fill` as the value of a gap."""
+MAX_INDICATORS = 2_000
+_ENCODINGS: dict[str, type[Feature]] = {kind.encoding: kind for kind in (NumberFeature, CategoryFeature)}
+_MOST_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.
+_BLOCK_CELLS, _LEAST_BLOCK = 1 << 19, 2048
 
-    name: str
-    fill: float
-    offset: float
-    scale: float
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """A feature for each column that forms the clusters, in the order of their coordinates."""
+
+    features: list[Feature]
+    dtype: str = "float64"
+    factors: gaps.Factors | None = None  # of the standardised features
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, standardize: bool) -> Self:
-        # Sorted, so that row order cannot change the last bits, on which the seeding depends.
-        present = np.sort(values.drop_nulls().cast(pl.Float64).to_numpy())
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean, deviation = float(present.mean()), float(present.std())
-        if not math.isfinite(deviation):
-            raise InputError(f"Column {quoted(name)} has values too large to square. Write it in a larger unit.")
-        # A constant's computed deviation is rounding error, which must not be blown up to 1.
-        varies = deviation > 0 and present.min() < present.max()
-        return cls(name, mean, mean, deviation if varies else 1.0) if standardize else cls(name, mean, 0.0, 1.0)
+    def learn(cls, values: Values, weights: np.ndarray | None, options: ColumnOptions, keeps_order: bool) -> Self:
+        features = [_learn_feature(name, column, weights, options) for name, column in values.items()]
+        if not keeps_order:
+            # An order that comes from the values keeps the result the same when columns are moved or renamed.
+            features.sort(key=lambda feature: (feature.rank, feature.name))
+        categories = [feature for feature in features if isinstance(feature, CategoryFeature)]
+        if (n_indicators := sum(feature.width for feature in categories)) > MAX_INDICATORS:
+            raise InputError(
+                f"The columns have {n_indicators:,} categories in all, and the limit is {MAX_INDICATORS:,}. Name fewer"
+                " with --columns, or move some to --describe."
+            )
+        # All categories together may vary as much as all numbers do, and no more.
+        n_numbers, variance = len(features) - len(categories), sum(feature.variance for feature in categories)
+        damping = round(math.sqrt(n_numbers / variance), 3) if 0 < n_numbers < variance else 1.0
+        usual = {feature.name: damping for feature in categories}
+        importance = usual | dict(options.importance)
+        found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
+
+        standardised = [feature for feature, _ in found._standardised]
+        is_large = found.width * _length(values) > _MOST_DOUBLES and len(standardised) == n_numbers
+        if is_large or all(column.dtype == pl.Float32 for column in values.values()):
+            found = replace(found, dtype="float32")
+        if options.gaps == "auto" and 1 < len(standardised) <= gaps.MOST_COLUMNS:
+            blocks = (
+                (
+                    np.concatenate([feature.encode(values[feature.name][start:stop]) for feature in standardised]),
+                    None if weights is None else weights[start:stop],
+                )
+                for start, stop in found._blocks(_length(values))
+            )
+            found = replace(found, factors=gaps.Factors.learn(blocks, len(standardised)))
+        return found
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def spans(self) -> Iterator[tuple[Feature, slice]]:
+        """Each feature with its coordinates."""
+        ends = accumulate((feature.width for feature in self.features), initial=0)
+        return zip(self.features, (slice(*pair) for pair in pairwise(ends)), strict=True)
+
+    @property
+    def sources(self) -> list[str]:
+        """The column of each coordinate."""
+        return [feature.name for feature in self.features for _ in range(feature.width)]
+
+    @property
+    def indicators(self) -> list[list[int]]:
+        """The coordinates of each category or yes-or-no column, as `choose_k` takes them."""
+        return [
+            list(range(span.start, span.stop))
+            for feature, span in self.spans
+            if isinstance(feature, CategoryFeature) or feature.is_yes_or_no
+        ]
+
+    @property
+    def _standardised(self) -> list[tuple[NumberFeature, int]]:
+        numbers = ((feature, span.start) for feature, span in self.spans if isinstance(feature, NumberFeature))
+        return [(feature, at) for feature, at in numbers if feature.transform != "none"]
+
+    def _blocks(self, n: int) -> list[tuple[int, int]]:
+        step = max(_LEAST_BLOCK, _BLOCK_CELLS // self.width)
+        return [(start, min(n, start + step)) for start in range(0, n, step)]
+
+    def coordinates(self, values: Values, n_threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The prepared rows that have any value, and a mask of which rows those are."""
+        has_value = np.zeros(_length(values), dtype=bool)
+        for feature in self.features:
+            has_value |= values[feature.name].is_not_null().to_numpy()
+            if has_value.all():
+                break
+        rows = np.empty((np.count_nonzero(has_value), self.width), self.dtype)
+        blocks = self._blocks(len(has_value))
+        sizes = (int(has_value[start:stop].sum()) for start, stop in blocks)
+        firsts = dict(zip(blocks, accumulate(sizes, initial=0), strict=False))
+
+        def fill(start: int, stop: int) -> None:
+            block = self._encode({feature.name: values[feature.name][start:stop] for feature in self.features})
+            kept, first = has_value[start:stop], firsts[start, stop]
+            rows[first : first + np.count_nonzero(kept)] = block.T if kept.all() else block.T[kept]
+
+        threads.run(fill, blocks, thread_count(n_threads))
+        return rows, has_value
+
+    def _encode(self, values: Values) -> np.ndarray:
+        block = np.empty((self.width, _length(values)))
+        for feature, span in self.spans:
+            block[span] = feature.encode(values[feature.name])
+        if self.factors:
+            places = np.array([at for _, at in self._standardised])
+            gappy = np.ix_(places, np.flatnonzero(np.isnan(block[places]).any(axis=0)))
+            block[gappy] = self.factors.filled(block[gappy])
+        for feature, span in self.spans:
+            if isinstance(feature, NumberFeature) and values[feature.name].has_nulls():
+                np.copyto(block[span], feature.fill, where=np.isnan(block[span]))
+            if feature.importance != 1:
+                block[span] *= feature.importance
+        return block
+
+    def in_own_units(self, points: np.ndarray, order: Iterable[str]) -> dict[str, list[Any]]:
+        """Prepared points as values of the columns, which come in `order` as far as it names them."""
+        place = {name: at for at, name in enumerate(order)}
+        ordered = sorted(self.spans, key=lambda pair: place.get(pair[0].name, len(place)))
+        points = points.astype(np.float64)
+        return {feature.name: feature.decode(points[:, span] / feature.importance) for feature, span in ordered}
 
     def to_saved(self) -> dict[str, Any]:
-        return {"encoding": "number", **asdict(self)}
+        return {
+            "features": [{"encoding": feature.encoding, **asdict(feature)} for feature in self.features],
+            "dtype": self.dtype,
+            "factors": self.factors and asdict(self.factors),
+        }
 
     @classmethod
     def from_saved(cls, record: dict[str, Any]) -> Self:
-        if record["encoding"] != "number":
-            raise InputError(f"column {quoted(record['name'])} is prepared in a way that this release does not know")
-        return cls(str(record["name"]), float(record["fill"]), float(record["offset"]), float(record["scale"]))
+        features = []
+        for fields in map(dict, record["features"]):
+            if (kind := _ENCODINGS.get(fields.pop("encoding"))) is None:
+                raise InputError(f"column {quoted(fields['name'])} is prepared in a way that this release lacks")
+            features.append(kind(**fields))
+        return cls(features, np.dtype(record["dtype"]).name, record["factors"] and gaps.Factors(**record["factors"]))
 
 
-def coordinates(
-    features: list[NumberFeature], values: list[pl.Series], dtype: np.dtype
-) -> tuple[np.ndarray, np.ndarray]:
-    """The prepared rows that have any value, and a mask of which rows those are."""
-    has_value = np.zeros(len(values[0]), dtype=bool)
-    for column in values:
-        has_value |= column.is_not_null().to_numpy()
-    rows = np.empty((int(has_value.sum()), len(features)), dtype)
-    kept = pl.Series(has_value)
-    # Filling one column at a time across all rows would miss the cache on every write.
-    frame = pl.DataFrame({str(at): column for at, column in enumerate(values)})
-    fill, offset, scale = np.array([(feature.fill, feature.offset, feature.scale) for feature in features]).T
-    step, done = max(1024, 2**20 // len(features)), 0
-    for start in range(0, len(frame), step):
-        block = frame.slice(start, step).filter(kept.slice(start, step)).cast(pl.Float64).to_numpy(order="c")
-        rows[done : done + len(block)] = (np.where(np.isnan(block), fill, block) - offset) / scale
-        done += len(block)
-    return rows, has_value
+def _length(values: Values) -> int:
+    return len(next(iter(values.values())))
 
 
-def in_own_units(features: list[NumberFeature], points: np.ndarray, order: Iterable[str]) -> pl.DataFrame:
-    """Prepared points as values of the columns, which come in `order` as far as it names them."""
-    place = {name: at for at, name in enumerate(order)}
-    ordered = sorted(enumerate(features), key=lambda pair: place.get(pair[1].name, len(place)))
-    points = points.astype(np.float64)
-    return pl.DataFrame({feature.name: points[:, at] * feature.scale + feature.offset for at, feature in ordered})
+def _learn_feature(name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
+    is_category, transform = values.dtype == pl.Enum, options.transforms.get(name, "auto")
+    if transform != "auto" and is_category != (transform == "all"):
+        allowed = "auto or all; to use it as a number, add --role" if is_category else "log, linear, standard or none"
+        raise InputError(f"--transform for {quoted(name)} must be {allowed}.")
+    if weights is not None and not weights[values.is_not_null().to_numpy()].any():
+        raise InputError(f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with --ignore.")
+    if is_category:
+        return CategoryFeature.learn(name, values, weights, keeps_all=transform == "all")
+    day = None if options.as_of in (None, "latest") else day_of(options.as_of or "")
+    return NumberFeature.learn(name, values, weights, options.transforms.get(name, options.scale), day)

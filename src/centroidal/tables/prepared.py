@@ -1,7 +1,6 @@
 """A table made ready for clustering: its coordinates, and the decisions that led to them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,67 +8,86 @@ import polars as pl
 
 from centroidal import progress
 from centroidal.errors import InputError
-from centroidal.tables.preparation import NumberFeature, coordinates
-from centroidal.tables.roles import Selection, select_columns
+from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.preparation import Preparation
+from centroidal.tables.roles import Decision, Selection, select_columns
 from centroidal.tables.table import Table
 from centroidal.tables.truth import read_classes
+from centroidal.tables.values import as_floats
 from centroidal.tables.wording import counted, listed, quoted
-
-Names = Sequence[str] | str
 
 
 @dataclass(frozen=True, eq=False)
 class PreparedTable:
-    features: list[NumberFeature]
-    rows: np.ndarray  # those that have a value
+    """`rows` and `weights` cover the rows that have a value. `has_value` and the selection's columns cover all."""
+
+    preparation: Preparation
+    rows: np.ndarray
+    weights: np.ndarray | None
     has_value: np.ndarray
-    is_standardized: bool
     selection: Selection
     classes: tuple[str, pl.Series] | None  # the truth column's name and values
     notes: list[str]
 
     @classmethod
-    def of(cls, table: Table, columns: Names | None, ignore: Names, truth: str | None, scale: str) -> Self:
-        """The arguments are those of `segment`."""
-        if scale not in ("auto", "standard", "none"):
-            raise InputError(f"--scale must be auto, standard or none, not {scale!r}.")
-        standardize = scale == "standard" or (scale == "auto" and table.form != "array")
+    def of(cls, table: Table, options: ColumnOptions, n_threads: int | None = None) -> Self:
         progress.report("preparing")
-        truth = None if truth is None else table.find(truth)
-        classes = None if truth is None else read_classes(table, truth)
-        selection = select_columns(table, None if columns is None else _names(columns), _names(ignore), truth)
-        numbers = selection.numbers
-        features = [NumberFeature.learn(name, values, standardize) for name, values in numbers.items()]
-        if table.form != "array":
-            # An order that comes from the values keeps the result the same when columns are moved or renamed.
-            features.sort(key=lambda feature: (feature.fill, feature.scale, feature.name))
-        is_single = all(values.dtype == pl.Float32 for values in numbers.values())
-        dtype = np.dtype(np.float32 if is_single else np.float64)
-        rows, has_value = coordinates(features, [numbers[feature.name] for feature in features], dtype)
-        notes = table.notes + selection.notes + (classes.notes if classes else []) + gap_notes(numbers, has_value)
-        numbers.clear()  # Free the typed columns before the fit takes its memory.
-        known = None if truth is None or classes is None else (truth, classes.values)
-        return cls(features, rows, has_value, standardize, selection, known, notes)
+        options, is_array = options.spelled_as(table.names), table.form == "array"
+        if is_array and options.scale == "auto":
+            options = replace(options, scale="none")
+        classes = None if options.truth is None else read_classes(table, options.truth)
+        selection = select_columns(table, options)
+        values = selection.used_for("forms")
+        weights = None if options.weight is None else _weights(table, options.weight, selection)
+        preparation = Preparation.learn(values, weights, options, keeps_order=is_array)
+        rows, has_value = preparation.coordinates(values, n_threads)
+        notes = table.notes + selection.notes + (classes.notes if classes else [])
+        notes += gap_notes(
+            preparation, {name: column.null_count() for name, column in values.items()}, len(has_value) - len(rows)
+        )
+        known = None if options.truth is None or classes is None else (options.truth, classes.values)
+        return cls(
+            preparation, rows, None if weights is None else weights[has_value], has_value, selection, known, notes
+        )
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """For every column, in the table's order."""
+        decisions = dict(self.selection.decisions)
+        for feature in self.preparation.features:
+            importance = "" if feature.importance == 1 else f", importance {feature.importance:g}"
+            decisions[feature.name] = Decision(feature.role, "forms", feature.treatment + importance)
+        return decisions
 
     def summary(self) -> dict[str, Any]:
+        decisions = self.decisions
         return {
-            "scale": "standard" if self.is_standardized else "none",
-            "columns": self.selection.roles,
-            "left_out": self.selection.reasons,
+            "columns": {name: decision.role for name, decision in decisions.items()},
+            "preparation": [{"column": name, **decision._asdict()} for name, decision in decisions.items()],
         }
 
 
-def _names(names: Names) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _weights(table: Table, name: str, selection: Selection) -> np.ndarray:
+    weights = as_floats(selection.columns[name].values)
+    if (is_bad := ~(weights >= 0)).any():
+        at = int(is_bad.argmax())
+        fault = "no weight" if np.isnan(weights[at]) else f"the weight {weights[at]:g}"
+        raise InputError(
+            f"Column {quoted(name)} is the --weight, but row {table.row_numbers[at]} has {fault}. Give every row a"
+            " weight of 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
+    return weights
 
 
-def gap_notes(numbers: dict[str, pl.Series], has_value: np.ndarray) -> list[str]:
-    n_unlabelled = int((~has_value).sum())
-    gaps = {name: count for name, values in numbers.items() if (count := values.null_count() - n_unlabelled)}
+def gap_notes(preparation: Preparation, n_gaps: dict[str, int], n_unlabelled: int) -> list[str]:
+    gaps = {name: count - n_unlabelled for name, count in n_gaps.items() if count > n_unlabelled}
     notes = []
     if gaps:
         where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with the column's mean: {where}.")
+        how = "with the column's mean" + (", adjusted for the row's other numbers" if preparation.factors else "")
+        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} {how}: {where}.")
     if n_unlabelled:
         notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")
     return notes

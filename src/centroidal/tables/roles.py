@@ -1,112 +1,143 @@
-"""Which columns form the clusters, and why the others are left out."""
+"""What each column is, and whether it forms the clusters, describes them, weights the rows or is left out."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from centroidal.errors import InputError
+from centroidal.tables import hints
+from centroidal.tables.categories import MAX_CATEGORIES
+from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.columns import Column
-from centroidal.tables.table import Table, trusted
+from centroidal.tables.levels import is_scattered
+from centroidal.tables.table import Table
+from centroidal.tables.values import read_as
 from centroidal.tables.wording import listed, quoted
+from centroidal.tables.writing import result_columns
 
-Role = Literal["number", "category", "date", "text", "id", "ignored"]
+Use = Literal["forms", "describes", "weights", "left out"]
 
-_THING = "customer|cust|client|user|member|account|order|invoice|product|item|store|patient|student|employee|sample|row"
-_ID_NAME = re.compile(
-    rf"^id\b|\b(id|uuid|guid|sku|zip|zipcode|postcode|phone)$|\b(zip|postal|post) code$"
-    rf"|\b({_THING}|phone|serial) ?(id|no|nr|number|code|key)$"
-)
-# These may also name a quantity (price index, atomic number), so the values must be distinct too.
-_MAYBE_ID_NAME = re.compile(r"^(index|idx|key|row|no|nr|number|code|unnamed 0)$|\b(no|nr|key|code)$")
-_DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
-_SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
-_LEFT_OUT: dict[str, tuple[Role, str]] = {
-    "category": ("category", "category"),
-    "date": ("date", "date"),
-    "text": ("text", "text"),
-    "code": ("id", "ID"),
-    "empty": ("ignored", "empty"),
-    "other": ("ignored", "not numbers"),
-}
+USABLE = ("number", "category", "date")
+_MOST_GAPS = 0.6
+_ROLE_OF_KIND = {"code": "id", "empty": "ignored", "other": "ignored"}
+_REASONS = {"id": "ID", "text": "text", "empty": "empty", "other": "not numbers, dates or words"}
+
+
+class Decision(NamedTuple):
+    role: str
+    use: Use
+    treatment: str = ""  # how the column is prepared or, if it does not form the clusters, why not
+
+
+class NothingToClusterError(InputError):
+    """No column is fit to form clusters."""
 
 
 @dataclass
 class Selection:
-    """The role of every column, the reason for each that is left out, and the values of the rest."""
+    """A decision for every column, and the typed values of those that are not left out."""
 
-    roles: dict[str, Role] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)
-    numbers: dict[str, pl.Series] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def leave_out(self, name: str, role: Role, reason: str) -> None:
-        self.roles[name], self.reasons[name] = role, reason
+    def used_for(self, *uses: Use) -> dict[str, pl.Series]:
+        return {name: column.values for name, column in self.columns.items() if self.decisions[name].use in uses}
 
 
-def select_columns(table: Table, columns: Sequence[str] | None, ignore: Sequence[str], truth: str | None) -> Selection:
-    wanted = None if columns is None else {table.find(name) for name in columns}
-    excluded = {table.find(name): "ignored" for name in ignore} | ({truth: "truth"} if truth is not None else {})
-    if both := sorted((wanted or set()) & excluded.keys()):
-        raise InputError(f"Column {quoted(both[0])} is in --columns, so it cannot be in --ignore or be the --truth.")
-
-    selection = Selection()
+def select_columns(table: Table, options: ColumnOptions) -> Selection:
+    """`options` must spell the names as the table does."""
+    selection, results = Selection(), result_columns(table.names)
     for name in table.names:
-        if name in excluded or (wanted is not None and name not in wanted):
-            selection.leave_out(name, "ignored", excluded.get(name, "not in --columns"))
-            continue
-        column = table.column(name, as_number=wanted is not None)
-        if wanted is not None:
-            require_numbers(name, column)
-        elif exclusion := _exclusion(name, column, table):
-            selection.leave_out(name, *exclusion)
+        decision, column = _decide(table, name, options, is_result=name in results)
+        selection.decisions[name] = decision
+        if column is not None:
             selection.notes += column.notes
-            continue
-        selection.roles[name], selection.numbers[name] = "number", trusted(name, column).values
-        selection.notes += column.notes
-    if not selection.numbers:
-        reasons = [f"{quoted(name)} ({reason})" for name, reason in selection.reasons.items()]
-        raise InputError(
-            f"No column holds numbers to cluster. Left out: {listed(reasons)}. Name columns with --columns, or, if"
-            " these are not the file's columns, set --separator or --header-row."
+            if decision.use != "left out":
+                selection.columns[name] = column
+    if not selection.used_for("forms"):
+        reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
+        raise NothingToClusterError(
+            f"No column can form clusters: {listed(reasons)}. Name columns with --columns, or, if these are not the"
+            " file's columns, set --separator or --header-row."
         )
+    for option, names in (("--transform", options.transforms), ("--importance", options.importance)):
+        if idle := [name for name in names if selection.decisions[name].use != "forms"]:
+            reason = selection.decisions[idle[0]].treatment
+            raise InputError(f"Column {quoted(idle[0])} does not form the clusters ({reason}), so {option} is idle.")
     return selection
 
 
-def require_numbers(name: str, column: Column) -> None:
+def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) -> tuple[Decision, Column | None]:
+    role, is_listed, describes = options.roles.get(name), name in (options.columns or ()), name in options.describe
+    if name == options.weight:
+        return Decision("number", "weights", "weights the rows"), _with_values("number", table, name)
+    if name == options.truth or name in options.ignore:
+        return Decision("ignored", "left out", "truth" if name == options.truth else "ignored"), None
+    if role and role not in USABLE:
+        if is_listed or describes:
+            raise InputError(f"Column {quoted(name)} has the role {role}, so it cannot be in --columns or --describe.")
+        return Decision(role, "left out", _REASONS.get(role, role)), None
+    if options.columns is not None and not is_listed and not describes:
+        return Decision("ignored", "left out", "not in --columns"), None
+    is_wanted = bool(role) or is_listed or describes or name in options.transforms or name in options.importance
+    if is_result and not is_wanted:
+        return Decision("ignored", "left out", "an earlier result"), None
+
+    column = table.column(name)
+    if role is None:
+        role = "number" if table.form == "array" and column.kind == "number" else _role_of(table, name, column)
+        if is_wanted and role not in USABLE:
+            role = "number" if table.column(name, as_number=True).kind == "number" else "category"
+    if role not in USABLE:
+        return Decision(role, "left out", _REASONS.get(role) or _REASONS[column.kind]), column
+    is_judged = not is_wanted and table.form != "array"
+    if is_judged and _is_constant(column.values):
+        return Decision("ignored", "left out", "constant"), column
+    column = _with_values(role, table, name, column)
+    if describes:
+        return Decision(role, "describes", "as asked"), column
+    if is_judged and (reason := _why_only_describe(name, column)):
+        return Decision(role, "describes", reason), column
+    return Decision(role, "forms"), column
+
+
+def _role_of(table: Table, name: str, column: Column) -> str:
+    values = column.values
+    if column.kind == "category" and 2 < values.count() <= MAX_CATEGORIES and values.drop_nulls().is_unique().all():
+        return "id"  # the names in a short table
+    if column.kind != "number":
+        return _ROLE_OF_KIND.get(column.kind, column.kind)
+    if hints.is_serial_day(name, values):
+        return "date"
+    if hints.is_id(name, values, is_first=name == table.names[0] and len(table.names) > 1):
+        return "id"
+    return "category" if hints.is_code(name, values) else "number"
+
+
+def _with_values(role: str, table: Table, name: str, column: Column | None = None) -> Column:
+    column = read_as(role, table, name, column)
     if column.kind == "empty":
         raise InputError(f"Column {quoted(name)} has no values.")
-    if column.kind != "number":
-        example = quoted(column.values.drop_nulls()[0])
-        raise InputError(f"Column {quoted(name)} must hold numbers, but it has values such as {example}.")
+    if isinstance(dtype := column.values.dtype, pl.Enum) and len(dtype.categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {quoted(name)} has {len(dtype.categories):,} categories, and the limit is {MAX_CATEGORIES:,}."
+            " Group them, or leave the column out."
+        )
+    return replace(column, values=column.values.alias("cell"))
 
 
-def _exclusion(name: str, column: Column, table: Table) -> tuple[Role, str] | None:
-    if column.kind != "number":
-        return _LEFT_OUT[column.kind]
-    if table.form == "array":
-        return None
-    if _DATE_NAME.search(_words_of(name)) and column.values.cast(pl.Float64).is_between(*_SERIAL_DAYS).all():
-        return "date", "date"
-    if _is_id(name, column.values, is_first=name == table.names[0] and len(table.names) > 1):
-        return "id", "ID"
-    return ("ignored", "constant") if column.values.min() == column.values.max() else None
+def _is_constant(values: pl.Series) -> bool:
+    return all(part.drop_nulls().n_unique() <= 1 for part in (values.head(100), values))
 
 
-def _words_of(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
-
-
-def _is_id(name: str, values: pl.Series, is_first: bool) -> bool:
-    if values.dtype.is_float() and not (values == values.floor()).all():
-        return False
-    words = _words_of(name)
-    if _ID_NAME.search(words):
-        return True
-    if _MAYBE_ID_NAME.search(words) or name in ("#", "№"):
-        return values.drop_nulls().n_unique() == values.count()
-    # A short run such as ages 21 to 32 is chance. One that leads the table from 0 or 1, or a long one, counts rows.
-    could_count_rows = len(values) >= 100 or (is_first and len(values) >= 5 and values[0] in (0, 1))
-    return could_count_rows and values.is_sorted() and not values.has_nulls() and bool((values.diff() == 1).all())
+def _why_only_describe(name: str, column: Column) -> str | None:
+    values = column.values
+    if values.null_count() > _MOST_GAPS * len(values):
+        return "mostly empty"
+    if hints.is_period(name, values):
+        return "says when a row was recorded"
+    if column.kind == "category" and is_scattered(values):
+        return "too many small categories"
+    return None

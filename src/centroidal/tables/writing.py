@@ -1,5 +1,7 @@
 """Write a table's rows back as they came, with new columns after them."""
 
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,28 +18,56 @@ _BLOCK_CELLS = 2_000_000
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
 
 
-def added_name(table: Table, wanted: str) -> str:
+def result_columns(names: Sequence[str]) -> set[str]:
+    """The columns that an earlier `fit` or `predict` added."""
+    stems = [re.sub(r"_\d+$", "", name) for name in names]
+    found = {name for name, stem in zip(names, stems, strict=True) if stem in ("cluster", "previous_cluster")}
+    for at in range(len(names)):
+        if stems[at : at + 3] == ["cluster", "distance", "unusual"]:
+            found.update(names[at : at + 3])
+    return found
+
+
+def added_name(names: Sequence[str], wanted: str) -> str:
     """`cluster`, or `cluster_2` if that is taken. Case is ignored, as it is in spreadsheets and SQL."""
-    return unused_name(wanted, {name.casefold() for name in table.names})
+    return unused_name(wanted, {name.casefold() for name in names})
 
 
-def write_rows(table: Table, path: Path, labels: np.ndarray, distances: np.ndarray | None = None) -> None:
-    """Write Parquet if `path` ends in .parquet, and CSV otherwise. Unlabelled rows get empty cells."""
-    clusters = pl.Series(added_name(table, "cluster"), labels)
-    added = [clusters.set(clusters < 0, None)]
-    if distances is not None:
-        added.append(pl.Series(added_name(table, "distance"), distances, nan_to_null=True))
-    rows = table.cells.hstack(added)
+def label_column(name: str, labels: np.ndarray) -> pl.Series:
+    """Rows in no cluster get empty cells."""
+    column = pl.Series(name, labels)
+    return column.set(column < 0, None)
+
+
+def with_results(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    return cells.hstack([column.alias(added_name(cells.columns, column.name)) for column in results])
+
+
+def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
+    """`results` has a row for each of the table's."""
+
+    def blocks() -> Iterator[pl.DataFrame]:
+        done = 0
+        for cells in table.cells.iter_slices(max(1, _BLOCK_CELLS // len(table.names))):
+            yield with_results(cells, results.slice(done, len(cells)))
+            done += len(cells)
+
+    write_blocks(path, blocks())
+
+
+def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
+    """Write Parquet if `path` ends in .parquet, and CSV otherwise. If `blocks` raises, nothing is written."""
     with atomic_write(path) as file:
         try:
             if path.suffix.lower() == ".parquet":
-                rows.write_parquet(file)
+                pl.concat(blocks, rechunk=False).write_parquet(file)
                 return
-            header = _as_text(pl.Series(rows.columns))
-            pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
-            rows = pl.DataFrame({str(at): column for at, column in enumerate(rows)})
-            for block in rows.iter_slices(max(1, _BLOCK_CELLS // rows.width)):
-                pl.DataFrame([_as_text(column) for column in block]).write_csv(file, include_header=False)
+            for at, block in enumerate(blocks):
+                if at == 0:
+                    header = _as_text(pl.Series(block.columns))
+                    pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
+                safe = {str(place): _as_text(column.alias("cell")) for place, column in enumerate(block)}
+                pl.DataFrame(safe).write_csv(file, include_header=False)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"Cannot write {path}: {error}. A name that ends in .parquet keeps any type.") from None
 

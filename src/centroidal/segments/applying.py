@@ -1,0 +1,199 @@
+"""Labelling another table with a model, whole or a chunk at a time, while watching how its columns have changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.segments.model import Model
+from centroidal.tables.drift import shift
+from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.preparation import Feature, Preparation
+from centroidal.tables.prepared import gap_notes
+from centroidal.tables.quantities import NumberFeature, latest_day
+from centroidal.tables.table import Table
+from centroidal.tables.tallies import Tally
+from centroidal.tables.values import WrongKindError, as_floats, day_of, read_as, written_day
+from centroidal.tables.wording import counted, listed, quoted
+from centroidal.tables.writing import label_column
+
+UNLABELLED = -1
+_MOST_NEW_SHOWN = 20
+_LATE_SHARE = 0.1  # of a column's dates may pass the reference without a remark
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """Each row's cluster, its distance in prepared units, and whether that is unusually far.
+
+    A row with no value has -1, NaN and False. `summary` is what `centroidal predict --json` prints.
+    """
+
+    labels: np.ndarray
+    distances: np.ndarray
+    unusual: np.ndarray
+    summary: dict[str, Any]
+
+    def to_frame(self) -> pl.DataFrame:
+        distances = pl.Series("distance", self.distances, nan_to_null=True)
+        unusual = pl.Series("unusual", self.unusual).set(distances.is_null(), None)
+        return pl.DataFrame([label_column("cluster", self.labels), distances, unusual])
+
+
+class Scorer:
+    """Call `score` on each chunk of a table, and then `finish`, which raises if the results must not be used.
+
+    `as_of` moves the reference of the dates. "latest" takes it from the first chunk.
+    """
+
+    def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
+        self._model, self._insist, self._as_of, self._n_threads = model, insist, as_of, n_threads
+        self._preparation: Preparation | None = None
+        self._tallies = {feature.name: Tally() for feature in model.preparation.features}
+        self._faults: dict[str, str] = {}
+        self._notes: dict[str, None] = {}
+        self._sizes = np.zeros(model.k, np.int64)
+        self._n_rows = self._n_unlabelled = self._n_unusual = 0
+
+    def score(self, table: Table) -> Assignment:
+        """The chunk's results, with an empty summary."""
+        self._notes |= dict.fromkeys(table.notes)
+        values = {feature.name: self._read(table, feature) for feature in self._model.preparation.features}
+        self._stop_if_faulty()
+        if self._preparation is None:
+            self._preparation = self._dated(values)
+        for name, column in values.items():
+            self._tallies[name].add(column)
+        rows, has_value = self._preparation.coordinates(values, self._n_threads)
+        del values
+
+        labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
+        if len(rows):
+            labels[has_value] = found = self._model.clusters.label(rows, self._n_threads)
+            distances[has_value] = self._model.clusters.distances(rows, found, self._n_threads)
+        unusual = has_value & ((labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0))))
+        self._sizes += np.bincount(labels[labels >= 0], minlength=self._model.k)
+        self._n_rows += len(rows)
+        self._n_unlabelled += len(labels) - len(rows)
+        self._n_unusual += int(unusual.sum())
+        return Assignment(labels, distances, unusual, {})
+
+    def finish(self) -> dict[str, Any]:
+        """The summary of all chunks."""
+        assert self._preparation is not None
+        drift = []
+        for feature in self._preparation.features:
+            baseline, tally = self._model.baselines[feature.name], self._tallies[feature.name]
+            drift.append(baseline.drift(feature, tally))
+            if fault := baseline.fault(feature, tally):
+                self._faults.setdefault(feature.name, fault)
+        self._stop_if_faulty()
+        drift.sort(key=lambda record: -record["shift"])
+        new = dict(self._new_categories())
+        notes = [
+            *(f"{fault} Went on, as told." for fault in self._faults.values()),
+            *(note for record in drift if (note := record.pop("note")) and record["column"] not in self._faults),
+            *self._size_notes(),
+            *(_new_note(name, counts) for name, counts in new.items()),
+            *self._date_notes(self._preparation),
+            *self._notes,
+            *gap_notes(
+                self._preparation, {name: seen.n_gaps for name, seen in self._tallies.items()}, self._n_unlabelled
+            ),
+        ]
+        return {
+            "k": self._model.k,
+            "rows": self._n_rows,
+            "unlabelled": self._n_unlabelled,
+            "unusual": self._n_unusual,
+            "sizes": self._sizes.tolist(),
+            "fitted_sizes": self._model.sizes,
+            "drift": drift,
+            "new_categories": {name: dict(counts[:_MOST_NEW_SHOWN]) for name, counts in new.items()},
+            "warnings": notes,
+        }
+
+    def _read(self, table: Table, feature: Feature) -> pl.Series:
+        """The column's values, or all gaps if it is absent or holds something else."""
+        nothing = pl.Series(dtype=pl.Enum([]) if feature.role == "category" else pl.Float64)
+        nothing = nothing.clear(len(table.row_numbers))
+        try:
+            name = table.find(feature.name)
+        except InputError as error:
+            self._faults[feature.name] = str(error)
+            return nothing
+        try:
+            column = read_as(feature.role, table, name)
+        except WrongKindError as error:
+            self._faults.setdefault(feature.name, str(error))
+            return nothing
+        self._notes |= dict.fromkeys(column.notes)
+        return nothing if column.kind == "empty" else column.values
+
+    def _stop_if_faulty(self) -> None:
+        if self._faults and not self._insist:
+            first, *others = self._faults
+            more = f" There is also a fault in {listed([quoted(name) for name in others])}." if others else ""
+            raise InputError(f"{self._faults[first]}{more} Mend the file, or go on all the same with --insist.")
+
+    def _dated(self, values: dict[str, pl.Series]) -> Preparation:
+        """The preparation with all its references moved on alike, so that the last of them is `as_of`."""
+        preparation = self._model.preparation
+        references = _references(preparation)
+        day = None if self._as_of in (None, "latest") else day_of(self._as_of or "")
+        if self._as_of is None or not references:
+            return preparation
+        if day is None:
+            days = [np.sort(as_floats(values[name].drop_nulls())) for name in references if values[name].count()]
+            day = max([*references.values(), *map(latest_day, days)])
+        self._notes[f"Measured dates as of {written_day(day)}."] = None
+        later = day - max(references.values())
+        features = [
+            replace(feature, reference=references[feature.name] + later)
+            if isinstance(feature, NumberFeature) and feature.name in references
+            else feature
+            for feature in preparation.features
+        ]
+        return replace(preparation, features=features)
+
+    def _date_notes(self, preparation: Preparation) -> Iterator[str]:
+        for name, reference in _references(preparation).items():
+            days = self._tallies[name].sample
+            if len(days) and (share := (days > reference).mean()) > _LATE_SHARE:
+                yield (
+                    f"In {quoted(name)}, {share:.0%} of the dates are after the reference, {written_day(reference)},"
+                    " and count as that day. To measure from this file's last day, add --as-of latest."
+                )
+
+    def _size_notes(self) -> Iterator[str]:
+        before = np.array(self._model.sizes)
+        if shift(before, self._sizes)[1]:
+            old, new = before / before.sum(), self._sizes / self._sizes.sum()
+            at = np.abs(new - old).argmax()
+            yield f"The clusters' shares have changed: cluster {at} went from {old[at]:.0%} to {new[at]:.0%}."
+
+    def _new_categories(self) -> Iterator[tuple[str, list[tuple[str, int]]]]:
+        for feature in self._model.preparation.features:
+            if isinstance(feature, CategoryFeature):
+                seen = self._tallies[feature.name].levels.most_common()
+                if new := [(level, count) for level, count in seen if feature.code_of(level) > len(feature.levels)]:
+                    yield feature.name, new
+
+
+def _references(preparation: Preparation) -> dict[str, float]:
+    numbers = (feature for feature in preparation.features if isinstance(feature, NumberFeature))
+    return {feature.name: feature.reference for feature in numbers if feature.reference is not None}
+
+
+def _new_note(name: str, counts: list[tuple[str, int]]) -> str:
+    shown = listed([f"{quoted(level, 30)} ({counted(count, 'row')})" for level, count in counts], 5)
+    return f"Column {quoted(name)} has new categories, which count as gaps: {shown}."
+
+
+def assign(model: Model, table: Table, insist: bool, as_of: date | str | None, n_threads: int | None) -> Assignment:
+    scorer = Scorer(model, insist, as_of, n_threads)
+    return replace(scorer.score(table), summary=scorer.finish())

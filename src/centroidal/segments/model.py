@@ -1,0 +1,74 @@
+"""Everything that labelling another table needs, as plain data that holds no rows."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.segments.methods import Clusters, Fitted, clusters_from_saved
+from centroidal.tables.drift import Baseline
+from centroidal.tables.preparation import Preparation
+from centroidal.tables.prepared import PreparedTable
+from centroidal.tables.tallies import Tally
+
+_FENCE = 3  # interquartile ranges above the upper quartile: Tukey's "far out"
+_LEAST_ROWS = 20  # for a cluster's quartiles to mean something
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`fences` are, for each cluster, the distance beyond which a row is unusual. `sizes` are those of the fit."""
+
+    preparation: Preparation
+    clusters: Clusters
+    baselines: dict[str, Baseline]
+    fences: list[float]
+    sizes: list[int]
+
+    @classmethod
+    def of(cls, prepared: PreparedTable, fitted: Fitted, n_threads: int | None) -> Self:
+        baselines, clusters, labels = {}, fitted.clusters, fitted.labels
+        for feature in prepared.preparation.features:
+            column, tally = prepared.selection.columns[feature.name], Tally()
+            tally.add(column.values)
+            baselines[feature.name] = Baseline.of(feature, tally, {})
+        counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)
+        distances = clusters.distances(prepared.rows, labels, n_threads)[counts]
+        sizes = np.bincount(labels[labels >= 0], minlength=len(clusters.centers))
+        fences = _fences(distances, labels[counts], len(sizes))
+        return cls(prepared.preparation, clusters, baselines, fences, sizes.tolist())
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "preparation": self.preparation.to_saved(),
+            "clusters": {"method": self.clusters.method, **self.clusters.to_saved()},
+            "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
+            "fences": self.fences,
+            "sizes": self.sizes,
+        }
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        preparation, clusters = Preparation.from_saved(body["preparation"]), clusters_from_saved(body["clusters"])
+        if clusters.centers.shape != (len(body["fences"]), preparation.width) or not clusters.centers.size:
+            raise InputError("its centres do not fit its columns")
+        baselines = {feature.name: Baseline(**body["baselines"][feature.name]) for feature in preparation.features}
+        return cls(preparation, clusters, baselines, list(body["fences"]), list(body["sizes"]))
+
+
+def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
+    """A loose cluster has its own fence. A tight one has that of all rows, or its ordinary rows would stand out."""
+
+    def fence(some: np.ndarray) -> float:
+        low, high = np.quantile(some, [0.25, 0.75])
+        # Where most rows are equally far, as with categories alone, the quartiles meet.
+        return float(max(high + _FENCE * (high - low), 1.5 * high, 2 * some.mean()))
+
+    general = fence(distances)
+    members = np.split(distances[np.argsort(labels, kind="stable")], np.bincount(labels, minlength=k).cumsum()[:-1])
+    return [float(f"{max(general, fence(own) if len(own) >= _LEAST_ROWS else 0):.6g}") for own in members]

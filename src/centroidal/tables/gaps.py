@@ -1,0 +1,54 @@
+"""Estimating a gap from the rest of its row, by probabilistic PCA (Tipping and Bishop, 1999).
+
+A column's mean would draw every row with gaps to the middle, where such rows make a false cluster of their own. The
+estimate is that mean only when the other columns say nothing. It assumes that the reason for a gap is not its value.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+MOST_COLUMNS = 300
+_MOST_FACTORS = 4
+_LEAST_NOISE = 0.02
+# Results are rounded, because the last bits of a matrix product vary with the order of the rows and with the threads.
+_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Factors:
+    """Standardised columns as a few common factors plus noise. `loadings` has a row for each column."""
+
+    loadings: list[list[float]]
+    noise: float
+
+    @classmethod
+    def learn(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray | None]], width: int) -> Self | None:
+        """From blocks of shape (width, n) with NaN for gaps, and their weights. None if the columns are unrelated."""
+        products, pairs, n_rows = np.zeros((width, width)), np.zeros((width, width)), 0.0
+        for scores, weights in blocks:
+            present = ~np.isnan(scores)
+            scores, counts = np.where(present, scores, 0), present.astype(np.float64)
+            products += (scores if weights is None else scores * weights) @ scores.T
+            pairs += (counts if weights is None else counts * weights) @ counts.T
+            n_rows += scores.shape[1] if weights is None else np.maximum(weights, weights > 0).sum()
+        covariance = np.divide(products, pairs, out=np.zeros_like(pairs), where=pairs > 0)
+        variances, directions = np.linalg.eigh(covariance.round(2 * _DECIMALS))
+        by_chance = (1 + np.sqrt(width / n_rows)) ** 2  # the largest eigenvalue of unrelated columns
+        count = min(_MOST_FACTORS, width - 1, int((variances > by_chance).sum()))
+        if count == 0:
+            return None
+        noise = max(float(variances[:-count].mean()), _LEAST_NOISE)
+        loadings = directions[:, -count:] * np.sqrt((variances[-count:] - noise).clip(min=0))
+        return cls(loadings.round(_DECIMALS).tolist(), round(noise, _DECIMALS))
+
+    def filled(self, scores: np.ndarray) -> np.ndarray:
+        """Scores of shape (width, n), with an estimate in place of each NaN."""
+        loadings, present = np.array(self.loadings), ~np.isnan(scores)
+        count = loadings.shape[1]
+        outer = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), -1)
+        precisions = (present.T @ outer).reshape(-1, count, count) + self.noise * np.eye(count)
+        factors = np.linalg.solve(precisions, (np.where(present, scores, 0).T @ loadings)[:, :, None])[:, :, 0]
+        return np.where(present, scores, (loadings @ factors.T).round(_DECIMALS))

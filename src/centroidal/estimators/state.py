@@ -1,12 +1,16 @@
 """An estimator's parameters and fitted attributes, to and from the plain data of a model file."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
+from centroidal.rows.checks import as_matrix, check_values
+
+Model = TypeVar("Model", bound=BaseEstimator)
 
 
 def describe(estimator: BaseEstimator, attributes: Iterable[str]) -> dict[str, Any]:
@@ -25,6 +29,22 @@ def describe(estimator: BaseEstimator, attributes: Iterable[str]) -> dict[str, A
         "feature_names": None if names is None else names.tolist(),
         "fitted": {name: _encode(getattr(estimator, name)) for name in attributes if hasattr(estimator, name)},
     }
+
+
+def restore(model: Model, body: dict[str, Any], attributes: Iterable[str]) -> Model:
+    """Give a fresh `model` what `describe` returned for one that has `cluster_centers_`."""
+    fitted = decode_values(body["fitted"])
+    centers = as_matrix(fitted["cluster_centers_"], "cluster_centers_")
+    check_values(centers, "cluster_centers_")
+    model.set_params(**decode_values(body["parameters"]))
+    for name in attributes:
+        setattr(model, name, fitted[name])
+    model.cluster_centers_, model.n_features_in_ = centers.copy(), centers.shape[1]
+    if (names := body["feature_names"]) is not None:
+        if len(names) != model.n_features_in_:
+            raise InputError(f"it has {len(names)} feature names for {model.n_features_in_} columns")
+        model.feature_names_in_ = np.array(names, dtype=object)
+    return model
 
 
 def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,166 @@
+"""Mini-batch k-means (Sculley, 2010) on rows in memory: search a sample, step through random batches, label all rows.
+
+The sample is drawn by importance, so a small far group has its centre before the first batch. The steps never see
+most rows, which leaves the inertia a little above that of passes over all of them.
+"""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine import apply
+from centroidal.engine.fit import _for_all_rows, _merged
+from centroidal.engine.lloyd import settle
+from centroidal.engine.options import SEEDINGS, LloydOptions, one_of, whole_number
+from centroidal.engine.partition import DensePartition
+from centroidal.engine.result import KMeansResult
+from centroidal.engine.runs import numbered
+from centroidal.engine.seeding import given_centers
+from centroidal.engine.starts import starts
+from centroidal.engine.stream import Stream, absorb
+from centroidal.errors import InputError
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import FEW_ROWS, Distinct
+
+_START_ROWS_PER_CENTER = 16  # about what a start has learnt from, and so its weight against the batches
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    init: Any
+    n_init: Any
+    init_size: Any
+    batch_size: int
+    max_iter: int
+    tol: float
+    max_no_improvement: int | None
+    reassignment_ratio: float
+
+    def __post_init__(self) -> None:
+        LloydOptions(self.max_iter, self.tol)
+        whole_number("batch_size", self.batch_size)
+        if isinstance(self.init, str):
+            one_of("init", self.init, SEEDINGS)
+        if self.n_init != "auto":
+            whole_number("n_init", self.n_init)
+        if self.init_size is not None:
+            whole_number("init_size", self.init_size)
+        if self.max_no_improvement is not None:
+            whole_number("max_no_improvement", self.max_no_improvement, least=0)
+        if not isinstance(self.reassignment_ratio, Real) or not 0 <= self.reassignment_ratio < np.inf:
+            raise InputError(
+                f"reassignment_ratio must be a finite number of at least 0, not {self.reassignment_ratio!r}."
+            )
+
+    @property
+    def has_centers(self) -> bool:
+        return not isinstance(self.init, str) and not callable(self.init)
+
+
+class BatchFit(NamedTuple):
+    stream: Stream
+    labels: np.ndarray | None
+    inertia: float
+    n_steps: int
+    n_iter: int
+
+
+def first_centers(
+    rows: DenseRows, distinct: Distinct, k: int, options: BatchOptions, rng: np.random.Generator
+) -> np.ndarray:
+    """The given centres, the distinct rows if there are at most k, or the best of `n_init` searches of a sample."""
+    if options.has_centers:
+        return given_centers(options.init, rows, k)
+    if options.init_size is not None and (size := max(options.init_size, 3 * k)) < len(distinct.leaders):
+        kept = np.sort(np.argpartition(rng.exponential(size=len(distinct.weights)) / distinct.weights, size)[:size])
+        rows = rows.take(distinct.leaders[kept], distinct.weights[kept])
+        distinct = rows.distinct()
+    found = starts(rows, distinct, k, options.init, "auto", 1 if options.n_init == "auto" else options.n_init, rng)
+
+    def inertia(centers: np.ndarray) -> float:
+        costs = rows.costs(centers, apply.nearest(rows.values, centers, rows.n_threads))
+        return float((costs[distinct.leaders] * distinct.weights).sum())
+
+    return min(found, key=inertia) if len(found) > 1 else found[0]
+
+
+def minibatch(rows: DenseRows, k: int, options: BatchOptions, labelled: bool, rng: np.random.Generator) -> BatchFit:
+    """Unless `labelled`, no pass over all rows follows, and the inertia and the counts are the batches' estimates."""
+    distinct = rows.distinct()
+    centers = first_centers(rows, distinct, k, options, rng)
+    batches = _Batches(rows, distinct, options.batch_size, rng)
+    stream, inertia, n_steps = _stepped(batches, centers, options)
+    n_iter, centers = -(-n_steps * batches.size // len(distinct.leaders)), stream.means.astype(centers.dtype)
+    if not labelled:
+        order = np.arange(len(centers)) if options.has_centers else np.lexsort((*centers.T[::-1], -stream.counts))
+        counts = stream.counts[order] * (batches.total / stream.counts.sum())
+        return BatchFit(Stream(stream.means[order], counts), None, inertia, n_steps, n_iter)
+
+    working, groups = _merged(rows, distinct)
+    del distinct, batches
+    result, has_ties = _labelled(working, centers)
+    if not options.has_centers:
+        result = numbered(working, result, has_ties, LloydOptions(max_iter=1))
+    result = _for_all_rows(result, rows, groups)
+    stream = Stream(result.centers.astype(np.float64), result.sizes.astype(np.float64))
+    return BatchFit(stream, result.labels, result.inertia, n_steps, n_iter)
+
+
+class _Batches:
+    """Distinct rows drawn by weight, with replacement; or all of them, if a batch holds them."""
+
+    def __init__(self, rows: DenseRows, distinct: Distinct, size: int, rng: np.random.Generator) -> None:
+        self._rows, self._distinct, self._rng = rows, distinct, rng
+        self.count, self.total = len(distinct.leaders), float(distinct.weights.sum())
+        self.size = min(size, self.count)
+        self._running = np.cumsum(distinct.weights) if np.ptp(distinct.weights) else None
+
+    def draw(self) -> DenseRows:
+        """A batch whose weights add up to its size."""
+        leaders = self._distinct.leaders
+        if self.size == self.count:
+            return self._rows.take(leaders, self._distinct.weights * (self.size / self.total))
+        if self._running is None:
+            return self._rows.take(leaders[self._rng.integers(self.count, size=self.size)])
+        marks = np.sort(self._rng.random(self.size)) * self._running[-1]
+        return self._rows.take(leaders[np.searchsorted(self._running[:-1], marks, side="right")])
+
+
+def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> tuple[Stream, float, int]:
+    """Step until the smoothed inertia stalls or the centres rest. Returns that inertia, and the number of steps."""
+    k, most = len(centers), options.max_iter * batches.count // batches.size
+    is_learnt = not options.has_centers and batches.size < batches.count
+    learnt = min(batches.count, options.init_size or max(FEW_ROWS, _START_ROWS_PER_CENTER * k)) if is_learnt else 0
+    stream = Stream(centers.astype(np.float64), np.full(k, learnt / k))
+    smoothing = min(1.0, 2 * batches.size / (batches.count + 1))
+    smoothed, lowest, stalls, least_shift = 0.0, np.inf, 0, 0.0
+    for step in range(1, most + 1):
+        batch, before = batches.draw(), stream.means
+        stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
+        inertia *= batches.total / batches.size
+        smoothed += (inertia - smoothed) * max(smoothing, 1 / step)
+        lowest, stalls = (smoothed, 0) if smoothed < lowest else (lowest, stalls + 1)
+        progress.report("batches", step, most, smoothed)
+        if options.tol and step == 1:
+            least_shift = options.tol * _mean_variance(batch)
+        if options.tol and np.square(stream.means - before).sum() <= least_shift:
+            break
+        if options.max_no_improvement is not None and stalls >= options.max_no_improvement:
+            break
+    return stream, smoothed, step
+
+
+def _mean_variance(batch: DenseRows) -> float:
+    offsets = batch.values - np.average(batch.values.astype(np.float64), axis=0, weights=batch.weights)
+    return float(np.average(np.square(offsets).mean(axis=1), weights=batch.weights))
+
+
+def _labelled(rows: DenseRows, centers: np.ndarray) -> tuple[KMeansResult, bool]:
+    """One assignment, with any empty cluster repaired; and whether some row may be tied."""
+    partition = DensePartition(rows, centers, "auto", passes=1)
+    centers = settle(partition, centers, "reseed")
+    inertia, sizes = partition.inertia(centers), partition.weights.copy()
+    return KMeansResult(centers, partition.labels, inertia, sizes, 1, "max_iter", np.empty(0)), partition.saw_ties

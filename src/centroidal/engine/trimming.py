@@ -1,0 +1,97 @@
+"""A pass in which the farthest share of the weight belongs to no cluster."""
+
+import numpy as np
+
+from centroidal.engine.ledger import Ledger
+from centroidal.engine.steps.choice import choose_step
+from centroidal.kernels.tally import UNCOUNTED
+from centroidal.rows.dense import DenseRows
+
+OUTLIER = UNCOUNTED
+_ROUND_UP = 1 + 1e-12  # 0.29 of 100 rows is 29, though the product falls short
+
+
+def cutoff(costs: np.ndarray, weights: np.ndarray | None, trim: float) -> float:
+    """The least of `costs` above which lies at most the share `trim` of the weight."""
+    n = len(costs)
+    count = min(int(trim * n * _ROUND_UP), n - 1)
+    if weights is None:
+        return float(np.partition(costs, n - 1 - count)[n - 1 - count])
+    allowed = trim * weights.sum() * _ROUND_UP
+    while True:  # Only the costliest rows are sorted.
+        count = min(2 * count + 1, n)
+        top = np.argpartition(costs, n - count)[n - count :]
+        top = top[np.argsort(-costs[top])]
+        place = np.searchsorted(np.cumsum(weights[top]), allowed, side="right")
+        if place < count or count == n:
+            return float(costs[top[min(place, count - 1)]])
+
+
+class TrimmedPartition:
+    """The `lloyd.Partition` whose rows are outliers where their cost is above `cutoff`. Equal costs stay together."""
+
+    def __init__(self, rows: DenseRows, centers: np.ndarray, trim: float, algorithm: str, passes: int) -> None:
+        self._rows, self._trim, self._choice = rows, trim, (algorithm, passes)
+        self.cutoff, self.costs, self._earlier_distances = np.inf, np.empty(0), 0
+        self._begin(centers)
+
+    def _begin(self, centers: np.ndarray) -> None:
+        self._step, self._ledger = choose_step(self._rows, centers, *self._choice), Ledger(self._rows, centers)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._ledger.labels
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._ledger.weights
+
+    @property
+    def n_distances(self) -> int:
+        return self._earlier_distances + self._step.n_distances
+
+    def assign(self, centers: np.ndarray) -> int:
+        self._step.assign(centers)
+        self.costs = self._rows.costs(centers, self._step.labels)
+        self.cutoff = cutoff(self.costs, self._rows.weights, self._trim)
+        kept_before = self._ledger.counts.sum()
+        entered = self._ledger.record(np.where(self.costs > self.cutoff, np.int32(OUTLIER), self._step.labels))
+        return entered or int(kept_before - self._ledger.counts.sum())
+
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
+        return self._ledger.means(centers)
+
+    def inertia(self, centers: np.ndarray) -> float:
+        return self._ledger.cost(centers)
+
+    def objective(self, centers: np.ndarray) -> float:
+        """The inertia, less that of rows at the cutoff that a full trim would take. It is fair between runs."""
+        total = len(self.costs) if self._rows.weights is None else self._rows.weights.sum()
+        return self.inertia(centers) - self.cutoff * float(self.weights.sum() - (1 - self._trim) * total)
+
+    def has_empty(self) -> bool:
+        return not self._ledger.counts.all()
+
+    def reseed(self, centers: np.ndarray) -> None:
+        """Give each empty cluster the farthest row that is no outlier, with its copies, if its own can spare it."""
+        rows, labels, counts = self._rows, self.labels.copy(), self._ledger.counts.copy()
+        costs = np.where(
+            labels == OUTLIER, 0.0, self.costs if rows.weights is None else self.costs * (rows.weights > 0)
+        )
+        empty = np.flatnonzero(counts == 0).tolist()
+        while empty and costs.any():
+            farthest = rows.distinct(np.flatnonzero(costs == costs.max()))
+            copies = farthest.members[farthest.groups == 0]
+            if counts[home := labels[copies[0]]] > len(copies):
+                counts[home] -= len(copies)
+                labels[copies] = empty.pop(0)
+            costs[copies] = 0
+        self._ledger.record(labels)
+
+    def drop_empty(self, centers: np.ndarray) -> np.ndarray:
+        kept = self._ledger.counts > 0
+        labels = np.append(np.cumsum(kept) - 1, OUTLIER).astype(np.int32)[self.labels]
+        self._earlier_distances = self.n_distances
+        self._begin(centers[kept])
+        self._ledger.record(labels)
+        return centers[kept]

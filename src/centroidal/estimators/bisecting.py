@@ -1,0 +1,161 @@
+"""`BisectingKMeans`: a tree of clusters, grown by cutting one in two at a time."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal.engine.apply import costs
+from centroidal.engine.bisecting import CutOptions, grow, refined
+from centroidal.engine.options import LloydOptions, generator, thread_count, whole_number
+from centroidal.engine.seeding import cluster_count
+from centroidal.engine.tree import Tree
+from centroidal.errors import InputError
+from centroidal.estimators.base import CenterModel
+from centroidal.estimators.notices import narrated, warn_if_fewer
+from centroidal.estimators.state import decode_values, describe, restore
+from centroidal.estimators.storage import encode_array, write_model
+from centroidal.files import StrPath
+from centroidal.rows.checks import as_matrix, as_weights, check_values
+from centroidal.rows.dense import DenseRows
+
+_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
+
+
+class BisectingKMeans(CenterModel):
+    """Bisecting k-means, with the arguments and attributes of scikit-learn's class.
+
+    Labels follow the tree, in `fit` and in `predict`, so a row's centre need not be its nearest. With `refine` it is.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : "k-means++", "random" or callable
+        How each trial is seeded. A function gets `(rows, 2, random_state)`, with a sample of the cluster's rows.
+    n_init : int
+        The trials for each split. The best is kept.
+    max_iter : int
+        The most passes in a trial, and in the refinement.
+    tol : float
+        A trial stops when a pass lowers its inertia by at most this share. The refinement reads it as `KMeans` does.
+    bisecting_strategy : str
+        Which cluster is split next: "biggest_gain" (whose split lowers the inertia most), "biggest_inertia",
+        "largest_cluster" (by weight) or "random". One whose rows are all the same is passed over.
+    refine : bool
+        End with Lloyd's passes from the leaves' centres. `tree_` stays as it was grown.
+    algorithm : str
+        How the refinement's passes are computed. It never changes the result.
+    random_state, n_threads, verbose, copy_x
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    tree_ : Tree
+    refined_ : bool
+        Whether labels are the nearest centres, and not the tree's leaves.
+    n_iter_ : int
+        The splits, plus the refinement's passes.
+    cluster_centers_, labels_, inertia_, sizes_, n_features_in_, feature_names_in_
+        As in `KMeans`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int = 3,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        max_iter: int = 300,
+        verbose: int = 0,
+        tol: float = 1e-4,
+        copy_x: bool = True,
+        algorithm: str = "auto",
+        bisecting_strategy: str = "biggest_gain",
+        refine: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.tol = tol
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.bisecting_strategy = bisecting_strategy
+        self.refine = refine
+        self.n_threads = n_threads
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+        passes = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
+        options = CutOptions(self.bisecting_strategy, self.init, self.n_init, passes)
+        rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        k = cluster_count(self.n_clusters, rows)
+        with narrated(self.verbose):
+            tree, leaves = grow(rows, k, options, generator(self.random_state))
+            result = refined(rows, tree, passes) if self.refine else None
+        warn_if_fewer(len(tree.splits) + 1, k)
+        validate_data(self, X, skip_check_array=True)
+        self._follow(tree, leaves)
+        if result:
+            self.cluster_centers_, self.labels_, self.inertia_ = result.centers, result.labels, result.inertia
+            self.sizes_, self.n_iter_, self.refined_ = result.sizes, len(tree.splits) + result.n_iter, True
+        return self
+
+    def cut(self, k: int) -> Self:
+        """The fitted model of the tree's first k - 1 splits, unrefined. Its clusters are unions of the leaves."""
+        check_is_fitted(self)
+        k, most = whole_number("k", k), len(self.tree_.splits) + 1
+        if k > most:
+            raise InputError(f"The tree has {most} leaves, so it cannot be cut at k={k}. Fit with more clusters.")
+        model, tree = clone(self).set_params(n_clusters=k, refine=False), self.tree_.cut(k)
+        vars(model).update({name: value for name, value in vars(self).items() if name.endswith("_in_")})
+        model._follow(tree, None if self._leaves is None else tree.leaves[self.tree_.clusters(k)][self._leaves])
+        return model
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The cluster that each row reaches down the tree or, if the fit was refined, its nearest centre."""
+        check_is_fitted(self)
+        if self.refined_:
+            return super().predict(X)
+        self._check_columns(X)
+        values, n_threads = as_matrix(X), thread_count(self.n_threads)
+        check_values(values, "X", n_threads, getattr(X, "columns", None))
+        return self.tree_.clusters(len(self.cluster_centers_)).take(self.tree_.descend(values, n_threads))
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X` about the centres that `predict` gives it. `y` is ignored."""
+        labels = self.predict(X)
+        row_costs = costs(X, self.cluster_centers_, labels, n_threads=self.n_threads)
+        weights = as_weights(sample_weight, len(labels))
+        return -float(np.sum(row_costs if weights is None else row_costs * weights))
+
+    def _follow(self, tree: Tree, leaves: np.ndarray | None) -> None:
+        nodes = tree.leaves
+        self.tree_, self._leaves, self.refined_, self.n_iter_ = tree, leaves, False, len(tree.splits)
+        self.cluster_centers_, self.sizes_ = tree.centers[nodes], tree.sizes[nodes]
+        self.inertia_ = float(tree.inertias[nodes].sum())
+        if leaves is not None:
+            self.labels_ = tree.clusters(len(nodes)).take(leaves)
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON. What `centroidal.load` opens can still be cut."""
+        write_model(path, "bisecting", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return describe(self, _SAVED) | {"tree": {name: encode_array(v) for name, v in asdict(self.tree_).items()}}
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        model = restore(cls(), body, _SAVED)
+        model.tree_, model._leaves = Tree(**decode_values(body["tree"])), None
+        if model.tree_.centers[model.tree_.leaves].shape != model.cluster_centers_.shape:
+            raise InputError("its tree does not match its centres")
+        return model

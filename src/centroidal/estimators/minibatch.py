@@ -1,0 +1,181 @@
+"""`MiniBatchKMeans`: k-means from small batches, drawn from an array or given one at a time."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal.engine.apply import costs, nearest
+from centroidal.engine.minibatch import BatchOptions, first_centers, minibatch
+from centroidal.engine.options import generator, thread_count, whole_number
+from centroidal.engine.seeding import cluster_count
+from centroidal.engine.stream import Stream, absorb
+from centroidal.errors import InputError
+from centroidal.estimators.base import CenterModel
+from centroidal.estimators.notices import narrated, warn_if_fewer
+from centroidal.estimators.state import describe, restore
+from centroidal.estimators.storage import decode_array, encode_array, write_model
+from centroidal.files import StrPath
+from centroidal.rows.checks import check_values
+from centroidal.rows.dense import DenseRows
+
+_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
+
+
+class MiniBatchKMeans(CenterModel):
+    """Mini-batch k-means, with the arguments and attributes of scikit-learn's class. It keeps rare groups.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : str, array of shape (k, d), or callable
+        As in `KMeans`.
+    max_iter : int
+        The most batches, in passes over the distinct rows.
+    batch_size : int
+    compute_labels : bool
+        Whether to end with `labels_` and an exact `inertia_`. Without, `inertia_` is the batches' estimate.
+    tol : float
+        If above zero, stop when a step's summed squared shift is at most `tol` times the columns' mean variance.
+    max_no_improvement : int or None
+        Stop after this many batches in a row that do not lower the smoothed inertia.
+    init_size : int or None
+        Start from this many random rows, and at least 3k. None draws by importance from all rows, which alone is
+        sure to see a small far group.
+    n_init : int or "auto"
+        How many starts to try before the batches. "auto" is 1.
+    reassignment_ratio : float
+        Move a centre to badly served rows only if the net saving is above this share of the batch's inertia.
+        Zero moves none.
+    random_state, n_threads, verbose
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (k, d)
+    labels_, inertia_
+        Of the rows last given to `fit` or `partial_fit`.
+    sizes_ : ndarray of shape (k,)
+        The weight of all the rows that each centre stands for.
+    n_steps_ : int
+        The batches so far.
+    n_iter_ : int
+        Those of `fit`, in passes over the distinct rows, rounded up.
+    n_features_in_, feature_names_in_
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.n_threads = n_threads
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, of shape (n, d), afresh. `y` is ignored."""
+        options, rows = self._options(), DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        k = cluster_count(self.n_clusters, rows)
+        with narrated(self.verbose):
+            fit = minibatch(rows, k, options, self.compute_labels, generator(self.random_state))
+        warn_if_fewer(len(fit.stream.means), k)
+        validate_data(self, X, skip_check_array=True)
+        self.n_steps_, self.n_iter_ = fit.n_steps, fit.n_iter
+        return self._keep(fit.stream, fit.stream.means.astype(rows.values.dtype), fit.labels, fit.inertia)
+
+    def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Take one step with all of `X`. The first call also seeds, and needs k rows unless `init` gives centres.
+
+        Clusters keep their numbers, but a centre may move to a new group. While the batches have held fewer than k
+        distinct rows, the last centre is repeated. `y` is ignored.
+        """
+        is_first = not hasattr(self, "cluster_centers_")
+        if not is_first:
+            self._check_columns(X)
+        options, rows = self._options(), DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        k = whole_number("k (n_clusters)", self.n_clusters)
+        if is_first:
+            k = k if options.has_centers else cluster_count(k, rows)
+            centers = first_centers(rows, rows.distinct(), k, options, generator(self.random_state))
+            stream = Stream(centers.astype(np.float64), np.zeros(len(centers)))
+        else:
+            stream, centers = self._stream, self.cluster_centers_
+        if k < len(stream.means):
+            raise InputError(f"n_clusters is now {k}, but the model has {len(stream.means)}. Call fit to start afresh.")
+        dtype = np.result_type(centers, rows.values)
+        batch = (
+            DenseRows.checked(rows.values.astype(dtype), rows.weights, rows.n_threads)
+            if rows.values.dtype != dtype
+            else rows
+        )
+        stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
+
+        centers, labels = stream.means.take(np.arange(k), axis=0, mode="clip").astype(dtype), None
+        if self.compute_labels:
+            labels = nearest(batch.values, centers, n_threads=self.n_threads)
+            row_costs = costs(batch.values, centers, labels, n_threads=self.n_threads)
+            inertia = float(np.sum(row_costs if batch.weights is None else row_costs * batch.weights))
+        if is_first:
+            validate_data(self, X, skip_check_array=True)
+            self.n_steps_ = self.n_iter_ = 0
+        self.n_steps_ += 1
+        return self._keep(stream, centers, labels, inertia)
+
+    def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
+        """Fit, and return each row's label. `y` is ignored."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if self.compute_labels else self.predict(X)
+
+    def _options(self) -> BatchOptions:
+        return BatchOptions(**{field.name: getattr(self, field.name) for field in fields(BatchOptions)})
+
+    def _keep(self, stream: Stream, centers: np.ndarray, labels: np.ndarray | None, inertia: float) -> Self:
+        self._stream, self.cluster_centers_, self.inertia_ = stream, centers, inertia
+        self.sizes_ = np.append(stream.counts, np.zeros(len(centers) - len(stream.counts)))
+        self.__dict__.pop("labels_", None)
+        if labels is not None:
+            self.labels_ = labels
+        return self
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON. What `centroidal.load` opens can go on with `partial_fit`."""
+        write_model(path, "minibatch", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return describe(self, _SAVED) | {"means": encode_array(self._stream.means)}
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        model, means = restore(cls(), body, _SAVED), decode_array(body["means"]).astype(np.float64)
+        centers, counts = model.cluster_centers_, model.sizes_.astype(np.float64)
+        if counts.shape != centers.shape[:1] or not len(means) or centers[: len(means)].shape != means.shape:
+            raise InputError("its means and sizes do not match its centres")
+        check_values(means, "means")
+        model._stream = Stream(means, counts[: len(means)])
+        return model

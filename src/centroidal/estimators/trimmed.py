@@ -1,0 +1,115 @@
+"""`TrimmedKMeans`: k-means that sets the farthest rows aside."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal.engine.apply import costs, nearest
+from centroidal.engine.options import LloydOptions, generator, thread_count
+from centroidal.engine.seeding import cluster_count
+from centroidal.engine.trimmed import label, trimmed
+from centroidal.errors import InputError
+from centroidal.estimators.base import CenterModel
+from centroidal.estimators.notices import narrated, warn_if_fewer
+from centroidal.estimators.state import describe, restore
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
+from centroidal.rows.checks import as_weights
+from centroidal.rows.dense import DenseRows
+
+_SAVED = ("cluster_centers_", "cutoff_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
+
+
+class TrimmedKMeans(CenterModel):
+    """K-means in which the rows farthest from their centres are outliers: they get the label -1 and move no centre.
+
+    Parameters
+    ----------
+    n_clusters : int
+    trim : float
+        The share of the rows, or of their weight, to set aside: from 0 to below 1. Rows that are equally far stay
+        together, so a little less may go.
+    init : "k-means++" or array of shape (k, d)
+        Seed and search with the outliers' pull capped, or start from these centres, which keep their order.
+    n_init : int
+        How many fits to make. The best is kept.
+    max_iter, tol, algorithm, random_state, n_threads, verbose
+        As in `KMeans`. The variance behind `tol` leaves the outliers out.
+
+    Attributes
+    ----------
+    cutoff_ : float
+        The greatest squared distance from a row that was kept to its centre. `predict` gives -1 beyond it.
+    cluster_centers_, labels_, inertia_, sizes_, n_iter_, converged_, stop_reason_, history_
+        As in `KMeans`. The inertia and the sizes leave the outliers out.
+    n_features_in_, feature_names_in_
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        trim: float = 0.05,
+        init: Any = "k-means++",
+        n_init: int = 1,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "auto",
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        n_threads: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.trim = trim
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+        options = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
+        rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        k, rng = cluster_count(self.n_clusters, rows), generator(self.random_state)
+        with narrated(self.verbose):
+            result, cutoff, _ = trimmed(rows, k, self.trim, self.init, self.n_init, options, rng)
+        warn_if_fewer(len(result.centers), k, "X, less its outliers,")
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_, self.labels_, self.cutoff_ = result.centers, result.labels, cutoff
+        self.inertia_, self.sizes_, self.history_ = result.inertia, result.sizes, result.history
+        self.n_iter_, self.converged_, self.stop_reason_ = result.n_iter, result.converged, result.stop_reason
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each row's nearest centre, or -1 if it is farther than any row that the fit kept."""
+        self._check_columns(X)
+        return label(X, self.cluster_centers_, self.cutoff_, self.n_threads)
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X`, in which an outlier costs `cutoff_`. `y` is ignored."""
+        self._check_columns(X)
+        labels = nearest(X, self.cluster_centers_, n_threads=self.n_threads)
+        capped = np.minimum(costs(X, self.cluster_centers_, labels, n_threads=self.n_threads), self.cutoff_)
+        weights = as_weights(sample_weight, len(labels))
+        return -float(np.sum(capped if weights is None else capped * weights))
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON, which `centroidal.load` opens."""
+        write_model(path, "trimmed", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return describe(self, _SAVED)
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        model = restore(cls(), body, _SAVED)
+        if not model.cutoff_ >= 0:
+            raise InputError(f"its cutoff is {model.cutoff_}")
+        return model

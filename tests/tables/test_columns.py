@@ -1,3 +1,4 @@
+import json
 from datetime import date, datetime
 
 import pytest
@@ -9,9 +10,9 @@ from centroidal.tables.reading import open_table
 
 @pytest.fixture
 def column_of(file_of):
-    def read(cells, separator=",", beside="1", **options):
+    def read(cells, separator=",", beside="1", like=None, **options):
         rows = [f'"{cell}"{separator}{beside}\n' for cell in cells]
-        return open_table(file_of(f"x{separator}y\n" + "".join(rows)), ReadOptions(**options)).column("x")
+        return open_table(file_of(f"x{separator}y\n" + "".join(rows)), ReadOptions(**options)).column("x", like=like)
 
     return read
 
@@ -85,7 +86,11 @@ def test_mixed_conventions_are_in_doubt(column_of, cells):
 
 @pytest.mark.parametrize(
     "cell",
-    ["2024-03-25", "2024/3/25", "25/03/2024", "3/25/24", "25.03.2024", "25 March 2024", "Mar 25th, 2024", "25-MAR-24"],
+    [
+        *["2024-03-25", "2024/3/25", "25/03/2024", "3/25/24", "25.03.2024", "25 March 2024", "Mar 25th, 2024"],
+        *["25-MAR-24", "25MAR2024", "Monday, March 25, 2024", "Mon 25/03/2024", "25. März 2024", "25. 3. 2024"],
+        *["25 de marzo de 2024", "25 mars 2024", "2024年3月25日", "2024-Mar-25", "25th of March 2024"],
+    ],
 )
 def test_dates(column_of, cell):
     assert column_of([cell, "", "2023-01-02"]).values.to_list() == [date(2024, 3, 25), None, date(2023, 1, 2)]
@@ -99,8 +104,8 @@ def test_times(column_of):
 def test_day_or_month_first(column_of):
     assert column_of(["01/02/2024", "13/02/2024"]).values[0] == date(2024, 2, 1)
     assert column_of(["01/02/2024", "02/13/2024"]).values[0] == date(2024, 1, 2)
-    assert "date_order" in column_of(["01/02/2024", "03/04/2024"]).doubt
-    assert "date_order" in column_of(["01/02/2024", "13/02/2024", "02/13/2024"]).doubt
+    assert "--date-order" in column_of(["01/02/2024", "03/04/2024"]).doubt
+    assert "--date-order" in column_of(["01/02/2024", "13/02/2024", "02/13/2024"]).doubt
     assert column_of(["01/02/2024"], date_order="mdy").values[0] == date(2024, 1, 2)
 
 
@@ -119,3 +124,53 @@ def test_day_or_month_first(column_of):
 )
 def test_text(column_of, cells, values):
     assert column_of(cells).values.to_list() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["2024-03", "2023-11"], date(2024, 3, 1)),
+        (["Mar 2024", "11/2023"], date(2024, 3, 1)),
+        (["25/03/55", "25/03/12"], date(1955, 3, 25)),
+        (["20240325", "", "20231101", "20220101"], date(2024, 3, 25)),
+        (["20240325", "20231101", "20220132"], 20240325),
+        (["2024-03-25 14:30:00.25", "2024-03-25T14:31:00Z"], datetime(2024, 3, 25, 14, 30, 0, 250_000)),
+    ],
+)
+def test_months_short_years_and_compact_dates(column_of, cells, first):
+    assert column_of(cells).values[0] == first
+
+
+@pytest.mark.parametrize(
+    ("earlier", "cell", "value"),
+    [
+        (["13/02/2024"], "01/02/2024", date(2024, 2, 1)),
+        (["02/13/2024"], "01/02/2024", date(2024, 1, 2)),
+        (["02/13/2024"], "14/02/2024", date(2024, 2, 14)),
+        (["20240325", "20231101", "20220101"], "20240102", date(2024, 1, 2)),
+        (["2,5"], "1.234", 1234),
+        (["1.234,5"], "1,234", 1.234),
+        (["2.5"], "1.234", 1.234),
+        (["2,5"], "1.25", 1.25),
+        (["15", "120"], "007", 7),
+        (["DE", "NA"], "NA", "NA"),
+        (["web", "NA"], "NA", None),
+        (["A", "B", "1"], "1", "1"),
+    ],
+)
+def test_a_single_row_is_read_like_an_earlier_file(column_of, earlier, cell, value):
+    like = json.loads(json.dumps(column_of(earlier, ";").spelling))
+    column = column_of([cell], ";", like=like)
+    assert (column.values.to_list(), column.doubt) == ([value], None)
+
+
+def test_an_earlier_file_settles_nothing_that_it_did_not_show(column_of):
+    assert column_of(["1.234"], ";", like=column_of(["2.5"], ",").spelling).doubt
+    assert column_of(["1.234"], ";", like=column_of(["25"], ";").spelling).doubt
+    assert column_of(["01/02/2024"], like=column_of(["2024-02-13"]).spelling).doubt
+    assert column_of(["1.234"], ";", like=column_of(["25"], ";", beside="2,5").spelling).values[0] == 1234
+
+
+def test_long_columns_are_cleaned_like_short_ones(column_of):
+    cells = ["web", " web", "app", "n/a", "", "WEB", "web"]
+    assert column_of(cells * 3000).values.to_list() == ["web", "web", "app", None, None, "web", "web"] * 3000

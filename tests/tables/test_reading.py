@@ -1,13 +1,13 @@
 import gzip
 import io
+import os
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.tables import reading
+from centroidal.tables import reading, sources
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import open_table
 
@@ -122,9 +122,9 @@ def test_layouts(file_of, text, names, rows):
         ("store,1,2,3\nA,5,9,2\nB,7,1,4\n", "--header-row 1"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
         (gzip.compress(PLAIN.encode())[:-9], "gzip file is damaged"),
-        (b"PAR1 not really PAR1", "Parquet file is damaged"),
-        (b"PK\x03\x04", "Save the table as CSV"),
-        ('{"a": 1, "b": 2}\n', "JSON"),
+        (b"PAR1\x15 not really PAR1", "Parquet file is damaged"),
+        (b"PK\x03\x04", "damaged workbook"),
+        ("<html><table>", "HTML"),
         (bytes(range(256)), "not a text"),
         ("1," * 10_001, "limit is 10,000"),
     ],
@@ -185,6 +185,37 @@ def test_arrays_must_be_rows_of_numbers(file_of, array):
         ct.read_table(file_of(npy(array)))
 
 
-def test_pandas_frames():
-    frame = pd.DataFrame({"a": ["x", None], 7: pd.array([None, 2], "Int64"), "c": [np.nan, 0.5]})
-    assert typed(frame).to_dict(as_series=False) == {"a": ["x", None], "7": [None, 2], "c": [None, 0.5]}
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("id,Q1,,Q2,\n,sales,cost,sales,cost\n", ["id", "Q1 sales", "Q1 cost", "Q2 sales", "Q2 cost"]),
+        (",Q1,,Q2,\nid,sales,cost,sales,cost\n", ["id", "Q1 sales", "Q1 cost", "Q2 sales", "Q2 cost"]),
+        ("Report\nid,age,Money,,visits\n,,in,out,\n", ["id", "age", "in", "out", "visits"]),
+        ("Exported,2024-01-05\n,a,b,c,d\n", ["column_1", "a", "b", "c", "d"]),
+    ],
+)
+def test_merged_headers(file_of, top, names):
+    table = typed(file_of(top + "A,1,2,3,4\nB,5,6,7,9\nC,2,2,7,1\nD,1,6,2,9\n"))
+    assert (table.columns, len(table)) == (names, 4)
+
+
+@pytest.mark.parametrize("form", ["plain", "gzip", "utf-16", "aligned", "title"])
+def test_standard_input(monkeypatch, form):
+    content = SAME_TABLE[form]
+    read_end, write_end = os.pipe()
+    os.write(write_end, content if isinstance(content, bytes) else content.encode())
+    os.close(write_end)
+    with open(read_end) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        table = open_table("-")
+    assert (table.typed()[0].rows(), table.path) == (ROWS, None)
+
+
+def test_rows_and_blocks_of_a_file_read_in_many_blocks(file_of, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 300)
+    table = open_table(file_of("*,^a$\n" + "".join(f"{n},{'x' * (n % 3)}\n" for n in range(500))))
+    rows = [(str(n), "x" * (n % 3) or None) for n in range(500)]
+    assert len(list(table.blocks())) > 5
+    assert pl.concat(table.blocks()).rows() == table.cells.rows() == rows
+    assert table.rows_at([499, 0, 250, 1, 499]).rows() == [rows[at] for at in (499, 0, 250, 1, 499)]
+    assert table.rows_at([]).columns == ["*", "^a$"]

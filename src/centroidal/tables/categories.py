@@ -2,17 +2,21 @@
 
 import polars as pl
 
-from centroidal.tables.missing import MISSING_TEXT, without_missing
+from centroidal.tables.missing import MISSING_TEXT, for_each_spelling, without_missing
 
 MAX_CATEGORIES = 1000
 
 
-def clean_text(cells: pl.Series) -> pl.Series:
-    text = without_missing(cells, MISSING_TEXT)
-    # Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America.
-    if text.str.contains("^[A-Z]{2,5}$").all() and text.str.contains("^[A-Z]{2}$").any():
-        text = without_missing(cells, MISSING_TEXT - {"na"})
-    return text.str.normalize("NFC")
+def clean_text(cells: pl.Series, keeps_na: bool | None = None) -> pl.Series:
+    def clean(cells: pl.Series) -> pl.Series:
+        text = without_missing(cells, MISSING_TEXT)
+        # Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America.
+        if keeps_na or (text.str.contains("^[A-Z]{2}$").any() and text.str.contains("^[A-Z]{2,5}$").all()):
+            text = without_missing(cells, MISSING_TEXT - {"na"})
+        is_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
+        return text if is_ascii else text.str.normalize("NFC")
+
+    return for_each_spelling(cells, clean)
 
 
 def merge_spellings(text: pl.Series) -> tuple[pl.Series, dict[str, str]]:

@@ -3,11 +3,32 @@
 import polars as pl
 
 _TIME = (
-    r"[t ,]+(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt|(?<sign>[+-])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?$"
+    r"(?:[t ,]+| at )(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:z|utc|gmt|(?<sign>[+-])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?$"
 )
 _SHORT = "[0-9]{1,2}"
 _YEARS = {"%Y": "[0-9]{4}", "%y": "[0-9]{2}"}
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
+# English, German, French, Spanish, Italian, Portuguese and Dutch, in full and cut short.
+_MONTHS = {
+    "jan": "januar januari jänner janvier janv enero ene gennaio gen janeiro",
+    "feb": "februar februari février févr fév febrero febbraio fevereiro fev",
+    "mar": "märz mär mrz mars marzo março maart mrt",
+    "apr": "avril avr abril abr aprile",
+    "may": "mai mayo maggio mag maio mei",
+    "jun": "juni juin junio giugno giu junho",
+    "jul": "juli juillet juil julio luglio lug julho",
+    "aug": "août agosto ago augustus",
+    "sep": "sept septembre septiembre settembre set setembro",
+    "oct": "oktober okt octobre octubre ottobre ott outubro out",
+    "nov": "novembre noviembre novembro",
+    "dec": "dezember dez décembre déc diciembre dicembre dic dezembro",
+}
+_IN_ENGLISH = {f" {name} ": f" {month} " for month, names in _MONTHS.items() for name in names.split()}
+_LAST_SHORT_YEAR = 2039
+_ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?$"
+
+OPEN_ORDER = rf"(?:^| ){_SHORT}[-/]{_SHORT}[-/]"  # where the day or the month may come first
 
 
 def parse_dates(text: pl.Series, order: str) -> pl.Series:
@@ -15,30 +36,69 @@ def parse_dates(text: pl.Series, order: str) -> pl.Series:
 
     `order`, "dmy" or "mdy", applies to spellings such as 01/02/2024. With points, the day always comes first.
     """
+    if text.head(100).str.contains(_ISO_TIME).all() and text.str.contains(_ISO_TIME).all() and text.count():
+        plain = text.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+        return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     lowered = pl.first().str.to_lowercase()
-    parts = text.to_frame("cell").select(
-        written=lowered.str.replace(_TIME, "")
-        .str.replace(r"([0-9])(?:st|nd|rd|th)\b", "${1}")
-        .str.replace(r"sept\b", "sep"),
-        time=lowered.str.extract_groups(_TIME),
-    )
-    parts = parts.with_columns(fields=pl.col("written").str.replace_all(r"[ ,./-]+", " ")).unnest("time")
+    parts = text.to_frame("cell").select(day=lowered.str.replace(_TIME, ""), time=lowered.str.extract_groups(_TIME))
+    days = parts["day"].drop_nulls().unique()  # A million moments fall on a few days.
+    date = pl.col("day").replace_strict(days, _days(days, order), default=None, return_dtype=pl.Date)
+    parts = parts.unnest("time")
+    if parts["hour"].is_null().all():
+        return parts.select(date).to_series()
+    return parts.select(date.cast(pl.Datetime("us")) + _time_of_day()).to_series()
 
-    layouts = {rf"^[0-9]{{4}}[-/.]{_SHORT}[-/.]{_SHORT}$": "%Y %m %d"}
+
+def _days(lowered: pl.Series, order: str) -> pl.Series:
+    written = (
+        lowered.str.replace(_WEEKDAY, "")
+        .str.replace(r"([0-9])(?:st|nd|rd|th|er)\b", "${1}")
+        .str.replace_all(" (?:de|of) ", " ")
+        .str.replace(r"^([0-9]{4})[年년] ?([0-9]+)[月월] ?([0-9]+)[日일]$", "${1}-${2}-${3}")
+        .str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2}|[0-9]{4})$", "${1} ${2} ${3}")
+        .str.replace(r"^([0-9]{1,2})\. ([0-9]{1,2})\. ", "${1}.${2}.")
+    )
+    fields = (" " + written.str.replace_all(r"[ ,./-]+", " ") + " ").str.replace_many(_IN_ENGLISH).str.strip_chars()
+    month = r"\p{L}{3,10}"
+    layouts = {
+        rf"^[0-9]{{4}}[-/.]{_SHORT}[-/.]{_SHORT}$": "%Y %m %d",
+        rf"^[0-9]{{4}}[ /-]{month}[ /-]{_SHORT}$": "%Y %B %d",
+        # A month stands for its first day.
+        r"^(?:19|20)[0-9]{2}-[01][0-9]$": "%Y %m",
+        r"^[01][0-9]/(?:19|20)[0-9]{2}$": "%m %Y",
+        rf"^{month}[ ,./-]+[0-9]{{4}}$": "%B %Y",
+    }
     for year, digits in _YEARS.items():
         # 1.2.10 is a version, so a short year after points needs a full day and month.
         day = _SHORT if year == "%Y" else "[0-9]{2}"
         layouts[rf"^{day}\.{day}\.{digits}$"] = f"%d %m {year}"
         layouts[rf"^{_SHORT}[-/]{_SHORT}[-/]{digits}$"] = f"%d %m {year}" if order == "dmy" else f"%m %d {year}"
-        layouts[rf"^{_SHORT}[ ./-]+[a-z]{{3,9}}[ ,./-]+{digits}$"] = f"%d %B {year}"
-        layouts[rf"^[a-z]{{3,9}}[ ./-]+{_SHORT}[ ,/-]+{digits}$"] = f"%B %d {year}"
-    date = pl.coalesce(
-        pl.when(pl.col("written").str.contains(pattern)).then("fields").str.to_date(layout, strict=False)
-        for pattern, layout in layouts.items()
-    )
-    if parts["hour"].is_null().all():
-        return parts.select(date).to_series()
-    return parts.select(date.cast(pl.Datetime("us")) + _time_of_day()).to_series()
+        layouts[rf"^{_SHORT}[ ./-]+{month}[ ,./-]+{digits}$"] = f"%d %B {year}"
+        layouts[rf"^{month}[ ./-]+{_SHORT}[ ,/-]+{digits}$"] = f"%B %d {year}"
+    dates = pl.repeat(None, len(written), dtype=pl.Date, eager=True)
+    for pattern, layout in layouts.items():
+        at = written.str.contains(pattern).arg_true()
+        if len(at):
+            dates = dates.scatter(at, _read(fields.gather(at), layout))
+    return dates
+
+
+def _read(fields: pl.Series, layout: str) -> pl.Series:
+    if "%d" not in layout:
+        fields, layout = fields + " 1", layout + " %d"
+    dates = fields.str.to_date(layout, strict=False)
+    if "%y" in layout:  # Polars reads a birth in 55 as 2055.
+        return dates.dt.offset_by("-100y").zip_with(dates.dt.year() > _LAST_SHORT_YEAR, dates)
+    return dates
+
+
+def compact_dates(numbers: pl.Series) -> pl.Series | None:
+    """The dates, if every number is one such as 20240325."""
+    if not (numbers.min() >= 1900_00_00 and numbers.max() < 2100_00_00):  # type: ignore[operator]
+        return None
+    dates = numbers.cast(pl.String).str.strip_suffix(".0").str.to_date("%Y%m%d", strict=False)
+    # IDs may count up from such a number, but soon reach a day 32.
+    return dates if dates.count() == numbers.count() else None
 
 
 def _time_of_day() -> pl.Expr:

@@ -1,6 +1,7 @@
 """Rows among or below the data that are not data: totals, notes and repeats of the header."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -15,18 +16,24 @@ _TOTAL = (
     r"|mean|итого|合計|合计)(?:\W*$|\s*[:(])"
 )
 _NOTE = r"(?i)^(?:#|```|\*|©|\(?\d+ (?:rows?|records?)\b|(?:source|notes?|generated|exported|total|end of)\b)|: "
-_MOST_FOOTER_ROWS = 20
+MOST_FOOTER_ROWS = 20
+
+Above = Callable[[list[int]], Iterable[pl.DataFrame]]  # gives these columns of the rows above, a block at a time
 
 
-def count_footer(cells: pl.DataFrame, row_numbers: pl.Series) -> int:
-    """How many rows at the end are totals or notes."""
+def count_footer(cells: pl.DataFrame, row_numbers: pl.Series, earlier: Above) -> int:
+    """How many of a file's last rows are totals or notes. `earlier` has the rows before `cells`."""
     end = len(cells)
-    while end > max(1, len(cells) - _MOST_FOOTER_ROWS):
+
+    def above(columns: list[int]) -> Iterator[pl.DataFrame]:
+        yield from earlier(columns)
+        last = cells.head(end - 1)
+        yield last.filter(~is_interruption(last, None))[:, columns]
+
+    while end > max(1, len(cells) - MOST_FOOTER_ROWS):
         row = [(cell or "").strip() for cell in cells.row(end - 1)]
         follows_gap = row_numbers[end - 1] - row_numbers[end - 2] > 1
-        if not (
-            _is_note(row, follows_gap) or _is_total(row, cells.head(end - 1), row_numbers[end - 1], len(cells) - end)
-        ):
+        if not (_is_note(row, follows_gap) or _is_total(row, above, row_numbers[end - 1], len(cells) - end)):
             break
         end -= 1
     return len(cells) - end
@@ -49,7 +56,7 @@ def _is_note(row: list[str], follows_gap: bool) -> bool:
     return bool(re.search(_NOTE, row[0])) or (follows_gap and len(row) > 1 and " " in row[0])
 
 
-def _is_total(row: list[str], above: pl.DataFrame, row_number: int, n_below: int) -> bool:
+def _is_total(row: list[str], above: Above, row_number: int, n_below: int) -> bool:
     numeric = is_number(pl.Series(row)).to_list()
     words = [at for at, cell in enumerate(row) if cell and not numeric[at]]
     numbers = [at for at in range(len(row)) if numeric[at]]
@@ -57,18 +64,24 @@ def _is_total(row: list[str], above: pl.DataFrame, row_number: int, n_below: int
         # With no label, a total shows only by a blank first cell and sums that all agree.
         return (
             not row[0]
-            and len(above) > 2
-            and all(_sums_up(row[at], above.to_series(at), exactly=True) for at in numbers)
+            and sum(map(len, above([0]))) > 2
+            and all(_sums_up(row[at], (block.to_series() for block in above([at])), exactly=True) for at in numbers)
         )
 
-    label, labels_above = row[words[0]], above.to_series(words[0])
-    if not re.search(_TOTAL, label) or (labels_above.str.strip_chars() == label).any():
+    label_at, label = words[0], row[words[0]]
+    if not re.search(_TOTAL, label):
         return False
-    if not numbers or is_number(labels_above.head(10)).any():
+    if any((block.to_series().str.strip_chars() == label).any() for block in above([label_at])):
+        return False
+    if not numbers or is_number(next(iter(above([label_at]))).to_series().head(10)).any():
         return True
-    # Rows above may be totals too, as in Total and then Average.
-    data = above.filter(~labels_above.str.contains(_TOTAL).fill_null(False) & ~is_interruption(above, None))
-    if any(_sums_up(row[at], data.to_series(at), exactly=False) for at in numbers):
+
+    def data_above(at: int) -> Iterator[pl.Series]:
+        """Rows above may be totals too, as in Total and then Average."""
+        for labels, cells in above([label_at, at]):
+            yield cells.filter(~labels.str.contains(_TOTAL).fill_null(False))
+
+    if any(_sums_up(row[at], data_above(at), exactly=False) for at in numbers):
         return True
     raise InputError(
         f"Row {row_number} is labelled {quoted(label)}, but it is not the sum or mean of the rows above. Pass"
@@ -76,13 +89,17 @@ def _is_total(row: list[str], above: pl.DataFrame, row_number: int, n_below: int
     )
 
 
-def _sums_up(cell: str, above: pl.Series, exactly: bool) -> bool:
-    bare = undecorated(pl.concat([above, pl.Series([cell])]).str.strip_chars(PADDING))
-    for decimal in ".,":
-        values = parse_numbers(bare, decimal)
-        total, parts = values[-1], values.head(-1).drop_nulls().to_numpy()
-        if total and len(parts):
-            expected = [parts.sum()] if exactly else [parts.sum(), parts.mean()]
+def _sums_up(cell: str, above: Iterable[pl.Series], exactly: bool) -> bool:
+    tallies = {decimal: np.zeros(2) for decimal in ".,"}
+    for cells in above:
+        bare = undecorated(cells.str.strip_chars(PADDING))
+        for decimal, tally in tallies.items():
+            values = parse_numbers(bare, decimal)
+            tally += (float(values.sum()), values.count())
+    for decimal, (added, count) in tallies.items():
+        total = parse_numbers(undecorated(pl.Series([cell])), decimal)[0]
+        if total and count:
+            expected = [added] if exactly else [added, added / count]
             if np.isclose(expected, total, rtol=1e-6 if exactly else 5e-3, atol=0).any():
                 return True
     return False

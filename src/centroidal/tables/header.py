@@ -1,7 +1,9 @@
 """Which of a file's first rows names the columns, and where the data starts."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -22,6 +24,7 @@ class Top:
 
     header: int | None
     first_data: int
+    groups: int | None = None  # a row just above the header, whose merged cells complete it
 
 
 class _Head:
@@ -102,6 +105,15 @@ class _Head:
         is_even_run = len(set(steps)) == 1 and (len(labels) > 2 or labels == ["0", "1"])
         return is_even_run and 10 * sum(cell.isdecimal() for cell in below) < len(below)
 
+    def completes(self, lower: int, upper: int) -> bool:
+        """Whether two rows name the columns only together, as they do where cells were merged."""
+        above, below = self.filled[upper][self.used], self.filled[lower][self.used]
+        names = [name for name in self.rows[lower] if name]
+        is_detail = above.sum() == 2 and re.search(r"[0-9:]", "".join(self.rows[upper]))  # Exported,2024-01-05
+        lacks_names = len(set(names)) < len(names) or not (below.all() or is_detail)
+        is_merged = 1 < above.sum() < len(above) and (above & below).any() and (above | below).all()
+        return bool(lacks_names and is_merged and self.present[lower][self.filled[lower]].all())
+
     def is_units(self, at: int) -> bool:
         """Whether a row has short words above the numbers, and nothing above the text."""
         cells = [(self.rows[at][column], self.number_columns[column]) for column in np.flatnonzero(self.present[at])]
@@ -136,6 +148,8 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
 
     if head.is_numbered_header(first_data) and all(head.n_filled[at] < head.n_filled[first_data] for at in candidates):
         return Top(first_data, first_data + 1)
+    if not candidates and above[-2:] == [first_data - 2, first_data - 1] and head.completes(*above[:-3:-1]):
+        candidates = above[-1:]
     if not candidates:
         _refuse_split_numbers(grid, head, above, first_data)
         if head.may_be_numbered_header(first_data):
@@ -161,14 +175,32 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
         return len(names), not is_comment, bool(head.filled[at:first_data].any(axis=1).all()), -at
 
     header = max(candidates, key=fitness)
+    if header + 1 < first_data and head.completes(header + 1, header):
+        header += 1
     has_units = header + 1 < first_data and head.is_units(header + 1)
-    return Top(header, header + 1 + has_units)
+    has_groups = header - 1 in head.content and head.completes(header, header - 1)
+    return Top(header, header + 1 + has_units, header - 1 if has_groups else None)
+
+
+def headings(grid: Grid, top: Top) -> list[str] | None:
+    """The header's cells. One that is blank or repeated takes the name of the merged cell above it."""
+    if top.header is None:
+        return None
+    if top.groups is None:
+        return grid.head[top.header]
+    pairs = [(a.strip(), b.strip()) for a, b in zip_longest(grid.head[top.groups], grid.head[top.header], fillvalue="")]
+    counts, names, group = Counter(name for _, name in pairs), [], ""
+    for above, name in pairs:
+        group = above or group
+        names.append(above if not name else f"{group} {name}".strip() if counts[name] > 1 else name)
+    return names
 
 
 def _refuse_split_numbers(grid: Grid, head: _Head, above: list[int], first_data: int) -> None:
     """One name above 12,5 may be one column with decimal commas, or a title above two columns."""
-    if grid.separator in ", " and above and above[-1] == first_data - 1 and head.n_filled[first_data - 1] == 1:
-        lines = [grid.separator.join(grid.head[at]).strip() for at in head.content if at >= first_data]
+    separator = grid.separator or ""
+    if separator in (",", " ") and above and above[-1] == first_data - 1 and head.n_filled[first_data - 1] == 1:
+        lines = [separator.join(grid.head[at]).strip() for at in head.content if at >= first_data]
         if is_number(pl.Series(lines)).all():
             raise InputError(
                 f"Row {first_data + 1} may be one number or several cells. If the file has one column, pass"

@@ -1,5 +1,7 @@
 """The ways in which people and programs write "no value"."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 _ANYWHERE = ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "(blank)"]
@@ -13,10 +15,21 @@ MISSING_VALUE = MISSING_TEXT | frozenset(_AMONG_VALUES)
 # Fixed-width exports pad with NUL, and web pages leave no-break and zero-width spaces.
 PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
+_PROBE = 5000
+
 
 def without_missing(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
     """The cells with their padding removed, and null wherever one of `spellings` stood."""
     text = pl.first().str.strip_chars(PADDING)
-    return (
-        cells.to_frame("cell").select(pl.when(~text.str.to_lowercase().is_in(list(spellings))).then(text)).to_series()
-    )
+    present = pl.when(~text.str.to_lowercase().is_in(list(spellings))).then(text)
+    return for_each_spelling(cells, lambda cells: cells.to_frame("cell").select(present).to_series())
+
+
+def for_each_spelling(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`respell(cells)`. A long column that repeats itself has only its distinct cells looked at."""
+    if len(cells) < 4 * _PROBE or 2 * cells.head(_PROBE).n_unique() > _PROBE:
+        return respell(cells)
+    before = cells.unique().drop_nulls()
+    after = respell(before)
+    is_changed = before.ne_missing(after)
+    return cells.replace(before.filter(is_changed), after.filter(is_changed)) if is_changed.any() else cells

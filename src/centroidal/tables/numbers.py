@@ -52,6 +52,13 @@ def is_number(text: pl.Series) -> pl.Series:
     return parse_numbers(bare, ".").is_not_null() | parse_numbers(bare, ",").is_not_null()
 
 
+def shown_decimal(readings: dict[str, pl.Series]) -> str | None:
+    """The decimal mark that a column's cells show, given their values under each mark."""
+    points = (readings["."].is_not_null() & readings[","].is_null()).sum()
+    commas = (readings[","].is_not_null() & readings["."].is_null()).sum()
+    return "." if points > 4 * commas else "," if commas > 4 * points else None
+
+
 def reads_either_way(bare: pl.Series) -> pl.Series:
     return bare.str.contains(_EITHER_WAY).fill_null(False)
 

@@ -20,6 +20,7 @@ class ReadOptions:
     footer_rows : how many rows at the end are not data
     decimal : "point" or "comma"
     date_order : "dmy" or "mdy"
+    sheet : a workbook's sheet, by name or by number from 1
     """
 
     encoding: str | None = None
@@ -28,6 +29,7 @@ class ReadOptions:
     footer_rows: int | None = None
     decimal: str | None = None
     date_order: str | None = None
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -39,6 +41,6 @@ class ReadOptions:
             if self.decimal not in DECIMAL_WORDS.values():
                 raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"date_order must be dmy or mdy, not {self.date_order!r}.")
+            raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
         if min(self.header_row or 0, self.footer_rows or 0) < 0:
             raise InputError("--header-row and --footer-rows cannot be negative.")

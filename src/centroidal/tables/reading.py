@@ -1,12 +1,7 @@
-"""Open a file or a frame as a table. A file's first bytes tell its format, whatever it is called."""
+"""Open a file or a frame as a table."""
 
-import gzip
-import io
 import os
-import re
 import warnings
-import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +9,30 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError, InputTypeError
-from centroidal.tables.delimited import Grid, check_width, decode, split_cells
-from centroidal.tables.footer import count_footer, is_interruption
-from centroidal.tables.header import find_top
-from centroidal.tables.missing import PADDING
-from centroidal.tables.names import distinct_names
+from centroidal.tables import sources
+from centroidal.tables.cells import Block, Cells, check_width, numbers_from
+from centroidal.tables.delimited import split_cells, with_head
+from centroidal.tables.frames import array_cells, npy_cells, pandas_cells
+from centroidal.tables.layout import Layout, Shelf, shelve_rows
 from centroidal.tables.options import ReadOptions
+from centroidal.tables.parquet import Part, common_schema, parts_of
+from centroidal.tables.records import is_json, shelve_records
 from centroidal.tables.table import Form, Table
-from centroidal.tables.wording import counted, listed, quoted
 
 MAX_UNPACKED_BYTES = 2 * 1024**3
+NO_ROWS = "The table has no rows of data."
 
 
 class TableWarning(UserWarning):
     """Something in a table was skipped, repaired or assumed."""
 
 
-def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
-    """Read delimited or aligned text, Parquet or .npy as a typed frame.
+def read_table(path: Any, **options: Any) -> pl.DataFrame:
+    """Read delimited or aligned text, a workbook, Parquet, JSON Lines or .npy as a typed frame.
 
-    Skipped rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which
-    names the option that settles it. The options are those of `ReadOptions`.
+    `path` may also be a folder or glob of Parquet files, "-" for standard input, or a Polars or pandas frame. Skipped
+    rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which names the
+    option that settles it. The options are those of `ReadOptions`.
     """
     frame, notes = open_table(path, ReadOptions(**options)).typed()
     for note in notes:
@@ -48,160 +46,88 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        try:
-            return replace(_open_file(path, options), path=path)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+        return _open_path(Path(source), options)
     if isinstance(source, np.ndarray):
-        return _stored(_array_cells(source), "array", options)
-    if isinstance(source, pl.DataFrame):
-        return _stored(source, "frame", options)
+        return _stored(array_cells(source), "array", options)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return _stored(source if isinstance(source, pl.DataFrame) else source.collect(), "frame", options)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return _stored(_pandas_cells(source), "frame", options)
+        return _stored(pandas_cells(source), "frame", options)
     raise InputTypeError(f"Expected a path, a Polars or pandas frame, or an array, not {type(source).__name__}.")
 
 
-def _open_file(path: Path, options: ReadOptions) -> Table:
-    data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data)
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or path.suffix.lower() == ".parquet"):
-        try:
-            return _stored(pl.read_parquet(data), "parquet", options)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"The Parquet file is damaged: {error}") from None
-    if data.startswith(b"\x93NUMPY"):
-        try:
-            array = np.load(io.BytesIO(data), allow_pickle=False)
-        except (ValueError, EOFError) as error:
-            raise InputError(f"The array is damaged, or holds objects instead of numbers: {error}") from None
-        del data
-        return _stored(_array_cells(array), "array", options)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError("Workbooks and ZIP archives cannot be read. Save the table as CSV.")
-    data = decode(data, options.encoding)
-    if data[:100].lstrip().startswith((b'{"', b"{\n", b"[{", b"[\n", b"[[", b"<?xml", b"<!", b"<html")):
-        raise InputError("JSON, XML and HTML cannot be read. Save the table as CSV.")
-    grid = split_cells(data, options)
-    del data
-    return _table_in(grid, options)
+def _open_path(path: Path, options: ReadOptions) -> Table:
+    origin = None if path == sources.STANDARD_INPUT else path
+    if (parts := parquet_parts(path, options)) is not None:
+        schema = common_schema(parts)
+        cells = pl.concat([part.read(schema) for part in parts if part.n_rows] or [pl.DataFrame()])
+        with sources.blamed_on(path):
+            return _stored(cells, "parquet", options, origin)
+    with sources.opened(path, MAX_UNPACKED_BYTES) as source:
+        if source.format != "workbook":
+            _refuse_sheet(options)
+        if source.format == "parquet":
+            part = Part.of(source.stream.read())
+            return _stored(part.read(part.schema), "parquet", options, origin)
+        if source.format == "array":
+            return _stored(npy_cells(source.stream.read()), "array", options, origin)
+        blocks: list[Block] = []
+        form, layout = shelve(source, options, blocks, sources.BLOCK_BYTES)
+        return table_of(blocks, form, layout, options, origin)
 
 
-def _unpack(data: bytes) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as packed:
-            while block := packed.read(1 << 24):
-                if unpacked.tell() + len(block) > MAX_UNPACKED_BYTES:
-                    raise InputError(f"It unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB. Unpack it first.")
-                unpacked.write(block)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"The gzip file is damaged: {error}.") from None
-    return unpacked.getvalue()
+def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
+    """The parts of a path that stands for Parquet files on disk."""
+    if sources.names_many(path):
+        _refuse_sheet(options)
+        return parts_of(path)
+    # A pipe can be opened only once.
+    if path == sources.STANDARD_INPUT or not os.path.isfile(path):
+        return None
+    with sources.opened(path) as source:
+        if source.is_packed or (source.format != "parquet" and path.suffix.lower() != ".parquet"):
+            return None
+        _refuse_sheet(options)
+    return [Part.of(path)]
 
 
-def _stored(cells: pl.DataFrame, form: Form, options: ReadOptions) -> Table:
+def _refuse_sheet(options: ReadOptions) -> None:
+    if options.sheet is not None:
+        raise InputError("This is not a workbook, so it has no sheets. Leave out --sheet.")
+
+
+def shelve(source: sources.Source, options: ReadOptions, shelf: Shelf, block_bytes: int) -> tuple[Form, Layout]:
+    """Put the data rows of a text file or a workbook on a shelf."""
+    form: Form
+    if source.format == "workbook":
+        from centroidal.tables.workbook import sheet_grid  # Other formats need not wait for fastexcel to load.
+
+        grid, notes = sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES)
+        form, layout = "workbook", shelve_rows(grid, options, shelf)
+        layout.notes[:0] = notes
+    else:
+        blocks = sources.text_blocks(source.stream, options.encoding, block_bytes)
+        first, blocks = with_head(blocks)
+        start = first.lstrip()[:1024]
+        if start.startswith((b"<?xml", b"<!", b"<html", b"<table")):
+            raise InputError("XML and HTML cannot be read. Save the table as CSV.")
+        if is_json(start):
+            form, layout = "json", shelve_records(blocks, start.startswith(b"["), shelf)
+        else:
+            form, layout = "text", shelve_rows(split_cells(blocks, options.separator), options, shelf)
+    if not len(shelf):
+        raise InputError(NO_ROWS)
+    return form, layout
+
+
+def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:
+    cells = Cells.joined(block.cells.renamed(layout.names) for block in blocks)
+    row_numbers = pl.concat([block.row_numbers for block in blocks])
+    return Table(cells, row_numbers, form, options, path, layout.separator, layout.notes)
+
+
+def _stored(cells: pl.DataFrame, form: Form, options: ReadOptions, path: Path | None = None) -> Table:
     check_width(cells.width)
     if cells.is_empty():
-        raise InputError("The table has no rows of data.")
-    return Table(cells, pl.int_range(1, len(cells) + 1, eager=True), form, options)
-
-
-def _array_cells(array: np.ndarray) -> pl.DataFrame:
-    if array.dtype.names and array.ndim == 1:
-        return pl.DataFrame({name: _array_cells(array[name]).to_series() for name in array.dtype.names})
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
-        raise InputError(f"Expected numbers in rows and columns, not {array.dtype} of shape {array.shape}.")
-    rows = array[:, None] if array.ndim == 1 else array
-    check_width(rows.shape[1])
-    if rows.dtype.kind == "f":
-        dtype = np.dtype(np.float32 if rows.itemsize <= 4 else np.float64)
-    else:
-        dtype = np.dtype(np.uint8) if rows.dtype.kind == "b" else rows.dtype.newbyteorder("=")
-    return pl.DataFrame({f"column_{at + 1}": np.ascontiguousarray(column, dtype) for at, column in enumerate(rows.T)})
-
-
-def _pandas_cells(frame: Any) -> pl.DataFrame:
-    """Polars' own conversion needs PyArrow for text and nullable columns."""
-    columns = []
-    for name, (_, column) in zip(distinct_names(map(str, frame.columns)), frame.items(), strict=True):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns.append(pl.Series(name, column.to_numpy()))
-        else:
-            columns.append(pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False))
-    return pl.DataFrame(columns)
-
-
-def _table_in(grid: Grid, options: ReadOptions) -> Table:
-    """Cut the data rows out of a grid, and name their columns."""
-    top = find_top(grid, options.header_row)
-    header = None if top.header is None else grid.head[top.header]
-    row_numbers = pl.int_range(1, len(grid.cells) + 1, eager=True)
-    has_content = ~_is_blank(grid.cells)
-    is_data = has_content & (row_numbers > top.first_data)
-    cells, numbers = _keep(grid.cells, is_data), row_numbers.filter(is_data)
-
-    n_footer = count_footer(cells, numbers) if options.footer_rows is None else options.footer_rows
-    cells, numbers = cells.head(max(0, len(cells) - n_footer)), numbers.head(max(0, len(cells) - n_footer))
-    is_data = ~is_interruption(cells, header)
-    cells, numbers = _keep(cells, is_data), numbers.filter(is_data)
-    if cells.is_empty():
-        raise InputError("The table has no rows of data.")
-
-    notes = []
-    skipped = row_numbers.filter(has_content).to_numpy()
-    skipped = skipped[(skipped - 1 != top.header) & ~np.isin(skipped, numbers.to_numpy())]
-    if len(skipped):
-        shown = [f"{at} ({quoted(next(filter(None, grid.cells.row(at - 1))), 30)})" for at in skipped[:4].tolist()]
-        rest = [""] * (len(skipped) - len(shown))
-        notes.append(
-            f"Skipped {counted(len(skipped), 'row')} of titles, units, totals or notes: {listed(shown + rest, 4)}."
-        )
-    if header is None and options.header_row is None:
-        notes.append(
-            "The first row is data, so the columns are called column_1 and so on. --header-row overrides that."
-        )
-    named = _name_columns(cells, numbers, header, grid)
-    return Table(named, numbers, "text", options, separator=grid.separator, notes=notes)
-
-
-def _keep(cells: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
-    """Filter rows, without a copy in the usual case that they lie together."""
-    at = wanted.arg_true()
-    return cells.slice(at[0], len(at)) if len(at) and at[-1] - at[0] + 1 == len(at) else cells.filter(wanted)
-
-
-def _is_filled(column: pl.Series) -> pl.Series:
-    return (column.str.strip_chars(PADDING + "\x1a") != "").fill_null(False)
-
-
-def _is_blank(cells: pl.DataFrame) -> pl.Series:
-    is_blank = pl.repeat(True, len(cells), eager=True)
-    for column in cells:
-        suspects = is_blank.arg_true()
-        if suspects.is_empty():
-            break
-        is_blank = is_blank.scatter(suspects, ~_is_filled(column.gather(suspects)))
-    return is_blank
-
-
-def _name_columns(cells: pl.DataFrame, row_numbers: pl.Series, header: list[str] | None, grid: Grid) -> pl.DataFrame:
-    lengths = [len(row) for row in grid.head if row]
-    width = max(sorted(set(lengths)), key=lengths.count) if header is None else len(header)
-    headings = [*(header or []), *[""] * cells.width]
-    headings[0] = re.sub(r"^# (?!of )(?=\S)", "", headings[0])  # NumPy writes its header as a comment.
-    kept = []
-    for at, column in enumerate(cells):
-        if headings[at].strip() or _is_filled(column.head(100)).any() or _is_filled(column).any():
-            if at >= width:
-                raise InputError(
-                    f"Row {row_numbers[_is_filled(column).arg_true()[0]]} has more than the table's"
-                    f" {counted(width, 'cell')}. Quote cells that hold {grid.separator!r} and give every column a"
-                    " name, or set --separator or --header-row."
-                )
-            kept.append(at)
-    names = distinct_names(headings[at] for at in kept)
-    return pl.DataFrame([cells.to_series(at).alias(name) for at, name in zip(kept, names, strict=True)])
+        raise InputError(NO_ROWS)
+    return Table(Cells(cells), numbers_from(1, len(cells)), form, options, path)

@@ -1,21 +1,24 @@
 """A table's cells as the user gave them, and their meaning on request."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.columns import Column, Context, interpret, shown_decimal
+from centroidal.tables.cells import Cells
+from centroidal.tables.columns import Column, Context, interpret
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
-from centroidal.tables.numbers import parse_numbers, undecorated
+from centroidal.tables.numbers import parse_numbers, shown_decimal, undecorated
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.wording import quoted
 
-Form = Literal["text", "parquet", "array", "frame"]
+Form = Literal["text", "parquet", "array", "frame", "workbook", "json"]
 
 _EVIDENCE_ROWS = 5000
 
@@ -26,7 +29,7 @@ class Table:
 
     Attributes
     ----------
-    cells : DataFrame
+    store : Cells
         Untouched: text for a text file, the stored types otherwise.
     row_numbers : Series
         Where each row stands in the file, from 1, for messages.
@@ -34,7 +37,7 @@ class Table:
         What was skipped or assumed to find the table.
     """
 
-    cells: pl.DataFrame
+    store: Cells
     row_numbers: pl.Series
     form: Form
     options: ReadOptions
@@ -44,18 +47,44 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        return self.cells.columns
+        return self.store.frame.columns
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """All cells at once, which for text takes 16 bytes a cell. `blocks`, `cells_of` and `rows_at` take less."""
+        return self.store.whole()
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        """The cells in order, a few megabytes at a time."""
+        return self.store.blocks()
+
+    def rows_at(self, positions: Sequence[int] | np.ndarray) -> pl.DataFrame:
+        return self.store.rows_at(np.asarray(positions, np.int64))
 
     def find(self, name: str) -> str:
         return find_name(name, self.names)
 
     def cells_of(self, name: str) -> pl.Series:
-        # Polars takes a name such as * or ^a$ for a pattern, so the user's name stays out of its hands.
-        return self.cells.get_column(name).alias("cell")
+        return self.store.column(name)
 
-    def column(self, name: str, as_number: bool = False) -> Column:
-        context = Context(name, self.options, self.row_numbers, self._decimal_for)
-        return interpret(self.cells_of(name), context, as_number)
+    def column(self, name: str, as_number: bool = False, like: Mapping[str, Any] | None = None) -> Column:
+        """Type a column. `like` is the `spelling` of the same column in an earlier file.
+
+        That sets its kind, and settles what this file, which may have a single row, leaves open.
+        """
+        like = like or {}
+        context = Context(name, self.options, self.row_numbers, partial(self._decimal_for, like), like)
+        column = interpret(self.cells_of(name), context, as_number or like.get("kind") == "number")
+        spelling = {"kind": column.kind, **column.spelling}
+        if column.kind == "number":
+            # Whole numbers show no mark, but the next file's 1.234 will follow this file's custom.
+            decimal = spelling.get("decimal") or self.options.decimal or self._only_decimal
+            spelling |= {"decimal": decimal, "separator": self.separator} if decimal else {}
+        return replace(column, spelling=spelling)
 
     def typed(self) -> tuple[pl.DataFrame, list[str]]:
         """Every column's values, and all the notes on reading them."""
@@ -63,19 +92,27 @@ class Table:
         notes = self.notes + [note for column in columns.values() for note in column.notes]
         return pl.DataFrame({name: column.values for name, column in columns.items()}), notes
 
-    def _decimal_for(self, mark: str) -> str | None:
+    def _decimal_for(self, like: Mapping[str, Any], mark: str) -> str | None:
         shown = self._shown_decimals
+        # A file with another separator was saved by another program, or with other settings.
+        earlier = like.get("decimal") if like.get("separator") == self.separator else None
+        if earlier in (".", ",") and (earlier in shown or not shown):
+            return earlier
         # Decimal commas go with semicolons or tabs. Elsewhere, the point is the rule unless other columns break it.
         if self.separator in (";", "\t") or (mark == "," and self.separator != "," and shown):
-            return next(iter(shown)) if len(shown) == 1 else None
+            return self._only_decimal
         return "." if "," not in shown and (mark == "." or self.separator == ",") else None
+
+    @property
+    def _only_decimal(self) -> str | None:
+        return next(iter(self._shown_decimals)) if len(self._shown_decimals) == 1 else None
 
     @cached_property
     def _shown_decimals(self) -> set[str]:
-        shown = set()
-        for name in self.names:
-            cells = self.cells_of(name).head(_EVIDENCE_ROWS)
-            if cells.dtype != pl.String:
+        shown: set[str] = set()
+        for column in next(self.blocks()).head(_EVIDENCE_ROWS):
+            cells = column.alias("cell")
+            if cells.dtype != pl.String or not cells.str.contains("," if "." in shown else "[.,]").any():
                 continue
             bare = undecorated(cells.str.strip_chars(PADDING))
             readings = {mark: parse_numbers(bare, mark) for mark in ".,"}

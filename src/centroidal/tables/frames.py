@@ -1,0 +1,77 @@
+"""The cells of NumPy arrays and pandas frames."""
+
+import io
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.cells import check_width
+from centroidal.tables.names import distinct_names
+
+
+def npy_cells(data: bytes) -> pl.DataFrame:
+    try:
+        array = np.load(io.BytesIO(data), allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"The array is damaged, or holds objects instead of numbers: {error}") from None
+    del data
+    return array_cells(array)
+
+
+def array_cells(array: np.ndarray) -> pl.DataFrame:
+    if array.dtype.names and array.ndim == 1:
+        return pl.DataFrame({name: array_cells(array[name]).to_series() for name in array.dtype.names})
+    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+        raise InputError(f"Expected numbers in rows and columns, not {array.dtype} of shape {array.shape}.")
+    rows = array[:, None] if array.ndim == 1 else array
+    check_width(rows.shape[1])
+    if rows.dtype.kind == "f":
+        dtype = np.dtype(np.float32 if rows.itemsize <= 4 else np.float64)
+    else:
+        dtype = np.dtype(np.uint8) if rows.dtype.kind == "b" else rows.dtype.newbyteorder("=")
+    return pl.DataFrame({f"column_{at + 1}": np.ascontiguousarray(column, dtype) for at, column in enumerate(rows.T)})
+
+
+def pandas_cells(frame: Any) -> pl.DataFrame:
+    """The columns, after those levels of the index that have a name or hold more than row numbers.
+
+    Polars' own conversion needs PyArrow for text and nullable columns.
+    """
+    check_width(frame.shape[1])
+    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
+    labelled = [
+        ("index" if level.name is None else level.name, level.to_series())
+        for level in levels
+        if (level.dtype.kind not in "iu" if level.name is None else level.name not in list(frame.columns))
+    ]
+    # Columns keep their names, and an index of the same name gives way.
+    columns = [*frame.items(), *labelled]
+    names = distinct_names(
+        " ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label, _ in columns
+    )
+    cells = [_pandas_column(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)]
+    return pl.DataFrame(cells[frame.shape[1] :] + cells[: frame.shape[1]])
+
+
+def _pandas_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if dtype.name == "category":
+        levels, codes = _pandas_column(dtype.categories.to_series()), pl.Series(column.cat.codes.to_numpy(np.int64))
+        return levels.cast(pl.String).gather(codes.set(codes < 0, None)).cast(pl.Categorical)
+    if dtype.name.startswith("period"):
+        return _pandas_column(column.dt.start_time)
+    if dtype.kind == "M" and dtype.name.startswith("datetime64"):
+        return pl.Series((column.dt.tz_convert(None) if column.dt.tz else column).to_numpy("datetime64[us]"))
+    if dtype.kind == "m":
+        return pl.Series(column.dt.total_seconds().to_numpy(float, na_value=np.nan), nan_to_null=True)
+    if dtype.kind in "biuf":
+        if isinstance(dtype, np.dtype):
+            return array_cells(column.to_numpy()).to_series() if dtype.kind != "b" else pl.Series(column.to_numpy())
+        plain = getattr(dtype, "numpy_dtype", np.dtype(float))
+        values = pl.Series(column.to_numpy(plain, na_value=plain.type(0)))
+        return values.set(pl.Series(column.isna().to_numpy(bool)), None)
+    # Objects may be anything, and mixed. As text, they are typed as a file's cells are.
+    present = zip(column.tolist(), column.notna().tolist(), strict=True)
+    return pl.Series([str(value) if is_present else None for value, is_present in present], dtype=pl.String)

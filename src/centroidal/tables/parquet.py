@@ -1,0 +1,99 @@
+"""One Parquet file, or the many of a folder or glob, as one table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
+
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.cells import check_width
+from centroidal.tables.sources import blamed_on, input_files
+from centroidal.tables.wording import quoted
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_PROBE_ROWS, _VIEW_BYTES = 1000, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A file's rows, not yet read. `keys` come from folders with names such as year=2024."""
+
+    path: Path | None
+    scan: pl.LazyFrame
+    schema: pl.Schema
+    n_rows: int
+    keys: dict[str, str | None]
+
+    @classmethod
+    def of(cls, content: Path | bytes, keys: dict[str, str | None] | None = None) -> Self:
+        path = content if isinstance(content, Path) else None
+        with _guarded(path):
+            # An absolute path cannot be taken for a URL.
+            scan = pl.scan_parquet(path.absolute() if path else content, glob=False, hive_partitioning=False)
+            schema = scan.collect_schema()
+            check_width(len(schema))
+            keys = {name: value for name, value in (keys or {}).items() if name not in schema}
+            return cls(path, scan, schema, scan.select(pl.len()).collect().item(), keys)
+
+    def read(self, schema: pl.Schema, start: int = 0, length: int | None = None) -> pl.DataFrame:
+        with _guarded(self.path):
+            columns = (frame := self.scan.slice(start, length).collect()).to_dict()
+            columns |= {
+                name: pl.repeat(key, len(frame), dtype=pl.String, eager=True) for name, key in self.keys.items()
+            }
+            return pl.DataFrame({name: columns[name].cast(dtype) for name, dtype in schema.items()})
+
+    def bytes_a_row(self, schema: pl.Schema) -> float:
+        """In memory, judged by the first rows. Polars' estimate leaves out the view that each text cell has."""
+        probe = self.read(schema, 0, _PROBE_ROWS)
+        return max(1.0, probe.estimated_size() / len(probe) + _VIEW_BYTES * schema.dtypes().count(pl.String()))
+
+
+@contextmanager
+def _guarded(path: Path | None) -> Iterator[None]:
+    with blamed_on(path) if path else nullcontext():
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"The Parquet file is damaged, or is not Parquet: {reason}") from None
+
+
+def parts_of(source: Path) -> list[Part]:
+    """The files of a folder or glob. In a folder, those with another format's ending are passed over."""
+    files = input_files(source)
+    if source.is_dir():
+        files = [file for file in files if file.suffix.lower() in (".parquet", ".parq", ".pq", "")]
+    if not files:
+        raise InputError(f"{source} holds or matches no Parquet files. Other formats are read a file at a time.")
+    fixed = next(folder for folder in (source, *source.parents) if folder.is_dir())
+    return [Part.of(file, _keys(file.relative_to(fixed))) for file in files]
+
+
+def _keys(file: Path) -> dict[str, str | None]:
+    pairs = [folder.split("=", 1) for folder in file.parent.parts if "=" in folder[1:]]
+    return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
+
+
+def common_schema(parts: list[Part]) -> pl.Schema:
+    """The types that hold every part's cells. Parts may order their columns differently, but must have the same."""
+    first, *others = [part for part in parts if part.n_rows] or parts[:1]
+    schema = pl.Schema({**first.schema, **dict.fromkeys(first.keys, pl.String())})
+    for part in others:
+        own = {**part.schema, **dict.fromkeys(part.keys, pl.String())}
+        if odd := sorted(own.keys() ^ schema.keys()):
+            raise InputError(f"Only one of {first.path} and {part.path} has the column {quoted(odd[0])}.")
+        for name, dtype in own.items():
+            if dtype != schema[name]:
+                try:
+                    pair = [pl.DataFrame(schema={"cell": either}) for either in (schema[name], dtype)]
+                    schema[name] = pl.concat(pair, how="vertical_relaxed").dtypes[0]
+                except pl.exceptions.PolarsError:
+                    raise InputError(
+                        f"{part.path}: Column {quoted(name)} is {dtype}, but {schema[name]} in earlier files."
+                    ) from None
+    return schema

@@ -1,0 +1,93 @@
+"""JSON Lines, and JSON arrays of records. Values become text, so a key's type may differ from line to line."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.cells import Block, Cells, check_width, with_plain_line_ends
+from centroidal.tables.layout import Layout, Shelf
+from centroidal.tables.names import distinct_names
+
+_RECORDS_A_BLOCK = 10_000
+
+
+def is_json(start: bytes) -> bool:
+    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[{\[])', start))
+
+
+def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Layout:
+    """A nested key becomes a column such as address.city. A list stays JSON text."""
+    keys: dict[tuple[str, ...], str] = {}
+    filled, first = set(), 1
+    for text in _array_as_lines(b"".join(blocks)) if is_array else blocks:
+        lines = text.removesuffix(b"\n").split(b"\n")
+        records = {number: line for number, line in enumerate(lines, first) if line and not line.isspace()}
+        first += len(lines)
+        if not records:
+            continue
+        columns = {keys.setdefault(path, str(len(keys))): cells for path, cells in _leaves(_parse(records), ())}
+        check_width(len(keys))
+        filled |= {key for key, cells in columns.items() if cells.count()}
+        if columns:
+            shelf.append(Block(Cells.packed(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
+    # An object that is null throughout a block looks like a column there.
+    parents = {path[:length] for path in keys for length in range(1, len(path))}
+    kept = {key: ".".join(path) for path, key in keys.items() if key in filled or path not in parents}
+    return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)))
+
+
+def _array_as_lines(text: bytes) -> Iterator[bytes]:
+    try:
+        records = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The JSON is damaged: {error}.") from None
+    for start in range(0, len(records), _RECORDS_A_BLOCK):
+        yield "\n".join(map(json.dumps, records[start : start + _RECORDS_A_BLOCK])).encode()
+
+
+def _parse(records: dict[int, bytes]) -> pl.DataFrame:
+    try:
+        frame = _as_text(b"\n".join(records.values()))
+        if len(frame) == len(records):
+            return frame
+    except pl.exceptions.PolarsError:
+        pass
+    # Python's parser is slower, but it takes NaN, which Python also writes, and it finds the line at fault.
+    lines = [json.dumps(_record(line, number)) for number, line in records.items()]
+    try:
+        return _as_text("\n".join(lines).encode())
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"Records {min(records)} to {max(records)} do not form a table: {error}.") from None
+
+
+def _record(line: bytes, number: int) -> dict[str, Any]:
+    try:
+        record = json.loads(line, parse_constant=str, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f'Record {number} is not a whole JSON object. Write one such as {{"age": 34}} on each line.')
+    return record
+
+
+def _as_text(lines: bytes) -> pl.DataFrame:
+    def textual(dtype: Any) -> Any:
+        if isinstance(dtype, pl.Struct) and dtype.fields:
+            return pl.Struct({field.name: textual(field.dtype) for field in dtype.fields})
+        return pl.String
+
+    schema = pl.scan_ndjson(lines, infer_schema_length=None).collect_schema()
+    check_width(len(schema))
+    return pl.read_ndjson(lines, schema={name: textual(dtype) for name, dtype in schema.items()})
+
+
+def _leaves(frame: pl.DataFrame, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], pl.Series]]:
+    for column in frame:
+        if column.dtype == pl.Struct:
+            yield from _leaves(column.alias("cell").struct.unnest(), (*path, column.name))
+        else:
+            yield (*path, column.name), column

@@ -1,0 +1,62 @@
+"""How large a table is, without reading it. It errs where a text file's first rows are unlike the rest."""
+
+import os
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from centroidal.tables import sources
+from centroidal.tables.cells import Block
+from centroidal.tables.delimited import find_separator, split_cells
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.parquet import common_schema
+from centroidal.tables.reading import parquet_parts
+from centroidal.tables.records import is_json, shelve_records
+
+_PROBE_BYTES = 1 << 20
+_VALUE_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Size:
+    """`memory_bytes` is what a whole read holds: the cells, the row numbers and a typed value for each cell."""
+
+    rows: int
+    columns: int
+    memory_bytes: int
+
+
+def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Size | None:
+    """From Parquet's metadata, or from the first megabyte of text. None for a pipe, and for any other format."""
+    path, options = Path(source), options or ReadOptions()
+    if (parts := parquet_parts(path, options)) is not None:
+        schema, rows = common_schema(parts), sum(part.n_rows for part in parts)
+        largest = max(parts, key=lambda part: part.n_rows)
+        return _size(rows, len(schema), rows and rows * largest.bytes_a_row(schema))
+    if path == sources.STANDARD_INPUT or (path.exists() and not path.is_file()):
+        return None
+    with sources.opened(path) as content:
+        if content.format != "text":
+            return None
+        blocks = sources.text_blocks(content.stream, options.encoding, _PROBE_BYTES)
+        text = next(blocks, b"")
+        ahead = len(content.stream.peek())
+        share = content.file.tell() / path.stat().st_size * _PROBE_BYTES / (_PROBE_BYTES + ahead) if ahead else 1.0
+        shelf: list[Block] = []
+        if not text.strip():
+            return Size(0, 0, 0)
+        if not is_json(text[:1024]):
+            separator = options.separator or find_separator(text)
+            grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator)
+            first = next(grid.blocks)
+            rows, columns, held = len(first), first.width, len(text)
+        elif text.lstrip().startswith(b"{"):
+            columns = len(shelve_records([text], False, shelf).names)
+            rows, held = sum(len(cells) for cells, _ in shelf), sum(int(c.frame.estimated_size()) for c, _ in shelf)
+        else:
+            return None
+    return _size(round(rows / share), columns, held / share)
+
+
+def _size(rows: int, columns: int, cell_bytes: float) -> Size:
+    return Size(rows, columns, round(cell_bytes) + _VALUE_BYTES * rows * (columns + 1))

@@ -1,0 +1,143 @@
+"""Where a table's bytes come from: a file, standard input or many Parquet files; perhaps gzipped; in some encoding."""
+
+import codecs
+import glob
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import chardet
+
+from centroidal.errors import InputError
+
+STANDARD_INPUT = Path("-")
+BLOCK_BYTES = 4 << 20
+
+Format = Literal["text", "parquet", "array", "workbook"]
+
+_SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "array", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+# Look-alike code pages (cp1250, Mac Roman) are left out: short Western files get taken for them.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_MOST_LINE_BYTES = 256 << 20
+
+
+def names_many(source: str | os.PathLike[str]) -> bool:
+    """Whether this is a folder or a glob. A file that exists is never a pattern, whatever its name."""
+    return os.path.isdir(source) or (not os.path.lexists(source) and bool(re.search(r"[*?\[]", os.fspath(source))))
+
+
+def input_files(source: str | os.PathLike[str]) -> list[Path]:
+    """The files that a path, a folder or a glob stands for, with part-2 before part-10. Standard input has none."""
+    path = Path(source)
+    if not names_many(path):
+        return [] if path == STANDARD_INPUT else [path]
+    files = set()
+    for match in [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True)):
+        # Writers leave _SUCCESS, _temporary/ and .crc files beside the parts.
+        inside = [match / name for name in glob.glob("**", root_dir=match, recursive=True)] if match.is_dir() else []
+        files |= {file for file in inside if not any(part[0] == "_" for part in file.relative_to(match).parts)}
+        files |= set() if match.name.startswith("_") else {match}
+    return sorted(filter(Path.is_file, files), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    return [int(run) if at % 2 else run for at, run in enumerate(re.split("([0-9]+)", str(path)))], str(path)
+
+
+@contextmanager
+def blamed_on(path: Path) -> Iterator[None]:
+    """Name the file in whatever goes wrong."""
+    name = "Standard input" if path == STANDARD_INPUT else str(path)
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name}: The gzip file is damaged: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+class _Rewound(io.RawIOBase):
+    """A stream whose `start` is known, as a pipe cannot seek back. It refuses to yield more than `most` bytes."""
+
+    def __init__(self, stream: Any, most: int | None = None) -> None:
+        self.start = self._unread = stream.read(1024)
+        self._stream, self._most, self._given = stream, most, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread[: len(buffer)] or self._stream.read(len(buffer))
+        self._unread = self._unread[len(buffer) :]
+        self._given += len(data)
+        if self._most is not None and self._given > self._most:
+            raise InputError(f"It unpacks to more than {self._most >> 30} GiB. Unpack it first.")
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class Source:
+    """An open file's format, which its first bytes tell whatever it is called, and its unpacked bytes."""
+
+    def __init__(self, file: BinaryIO, most_unpacked: int | None) -> None:
+        content = _Rewound(file)
+        self.file, self.is_packed = file, content.start.startswith(b"\x1f\x8b")
+        if self.is_packed:
+            content = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most_unpacked)
+        self.stream = io.BufferedReader(content, 1 << 16)
+        self.format: Format = next(
+            (kind for mark, kind in _SIGNATURES.items() if content.start.startswith(mark)), "text"
+        )
+        # A CSV's first column may be called PAR1, but no control character follows that.
+        if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content.start):
+            self.format = "parquet"
+
+
+@contextmanager
+def opened(path: Path, most_unpacked: int | None = None) -> Iterator[Source]:
+    with blamed_on(path), ExitStack() as stack:
+        if path == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
+            raise InputError("Nothing is piped in. Name a file, or use: ... | centroidal fit -")
+        yield Source(
+            sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb")), most_unpacked
+        )
+
+
+def text_blocks(stream: BinaryIO, encoding: str | None, block_bytes: int) -> Iterator[bytes]:
+    """Whole lines as UTF-8 with plain line ends, about `block_bytes` at a time."""
+    line_ends, decoder, rest, is_first = io.IncrementalNewlineDecoder(None, translate=True), None, b"", True
+    while True:
+        data = stream.read(block_bytes) + stream.readline(block_bytes)
+        try:
+            # Until a byte differs from ASCII, there is nothing to tell an encoding by.
+            if decoder is None and (encoding or not data.isascii() or b"\0" in data):
+                encoding = encoding or _detect(data)
+                io.TextIOWrapper(io.BytesIO(), encoding)  # refuses codecs such as zlib, which give no text
+                decoder = codecs.getincrementaldecoder(encoding)()
+            text = line_ends.decode(decoder.decode(data, not data) if decoder else data.decode(), not data)
+            lines = rest + (text.removeprefix("\ufeff") if is_first else text).encode()
+        except (UnicodeError, LookupError) as error:
+            raise InputError(f"The file cannot be read as {encoding} ({error}). Name its --encoding.") from None
+        end, is_first = lines.rfind(b"\n") + 1 if data else len(lines), False
+        lines, rest = lines[:end], lines[end:]
+        if len(rest) > _MOST_LINE_BYTES:
+            raise InputError(f"A line is longer than {_MOST_LINE_BYTES >> 20} MiB. Write a line for each row.")
+        if lines:
+            yield lines
+        if not data:
+            return
+
+
+def _detect(data: bytes) -> str:
+    if encoding := chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]:
+        return encoding
+    raise InputError("This is not a text, Excel, Parquet or .npy file. If it is text, name its --encoding.")

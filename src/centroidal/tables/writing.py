@@ -13,7 +13,6 @@ from centroidal.tables.names import unused_name
 from centroidal.tables.numbers import is_number
 from centroidal.tables.table import Table
 
-_BLOCK_CELLS = 2_000_000
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
 
@@ -48,7 +47,7 @@ def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
 
     def blocks() -> Iterator[pl.DataFrame]:
         done = 0
-        for cells in table.cells.iter_slices(max(1, _BLOCK_CELLS // len(table.names))):
+        for cells in table.blocks():
             yield with_results(cells, results.slice(done, len(cells)))
             done += len(cells)
 

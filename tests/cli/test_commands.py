@@ -218,3 +218,27 @@ def test_slow_libraries_load_only_when_needed(arguments, unwanted):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+def test_a_fault_leaves_no_output_unless_the_user_insists():
+    run("fit six.csv -k 2 -o out")
+    Path("new.csv").write_text("x\n1\n5\n")
+    assert "no column 'y'" in run("predict out/model.json new.csv -o scored/new.csv", status=2).stderr
+    assert not Path("scored").exists()
+    assert "Went on, as told" in run("predict out/model.json new.csv -o scored/new.csv --insist").stdout
+    assert [row[1] for row in rows_of("scored/new.csv")] == ["cluster", "0", "1"]
+
+
+def test_every_override_is_printed_and_carried_on_by_like():
+    overrides = "--describe sex,island --weight year --role species=id --transform body_mass_g=log"
+    first = run(f"fit -k 3 -o old {overrides} --importance bill_length_mm,bill_depth_mm=2", PENGUINS).stdout
+    second = run("fit --like old/model.json -o new", PENGUINS).stdout
+    for shown in (first, second):
+        assert "as asked: island, sex" in shown
+        assert "weights the rows: year" in shown
+        assert "ID: species" in shown
+        assert "skew compressed, standardised: body_mass_g" in shown
+        assert "importance 2: bill_length_mm, bill_depth_mm" in shown
+    assert "342 of 342 rows keep" in second
+    assert rows_of("new/clusters.csv")[0][-2:] == ["cluster", "previous_cluster"]
+    assert "is an input" in run("fit --like old/model.json -o old --force", PENGUINS, status=2).stderr

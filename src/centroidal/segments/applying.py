@@ -14,16 +14,15 @@ from centroidal.tables.drift import shift
 from centroidal.tables.levels import CategoryFeature
 from centroidal.tables.preparation import Feature, Preparation
 from centroidal.tables.prepared import gap_notes
-from centroidal.tables.quantities import NumberFeature, latest_day
+from centroidal.tables.reference import dated, late_notes
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
-from centroidal.tables.values import WrongKindError, as_floats, day_of, read_as, written_day
+from centroidal.tables.values import WrongKindError, read_as
 from centroidal.tables.wording import counted, listed, quoted
 from centroidal.tables.writing import label_column
 
 UNLABELLED = -1
 _MOST_NEW_SHOWN = 20
-_LATE_SHARE = 0.1  # of a column's dates may pass the reference without a remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Assignment:
 class Scorer:
     """Call `score` on each chunk of a table, and then `finish`, which raises if the results must not be used.
 
-    `as_of` moves the reference of the dates. "latest" takes it from the first chunk.
+    The first chunk settles the reference for dates, unless `as_of` is a date.
     """
 
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
@@ -65,7 +64,8 @@ class Scorer:
         values = {feature.name: self._read(table, feature) for feature in self._model.preparation.features}
         self._stop_if_faulty()
         if self._preparation is None:
-            self._preparation = self._dated(values)
+            self._preparation, notes = dated(self._model.preparation, values, self._as_of)
+            self._notes = dict.fromkeys(notes) | self._notes
         for name, column in values.items():
             self._tallies[name].add(column)
         rows, has_value = self._preparation.coordinates(values, self._n_threads)
@@ -99,7 +99,7 @@ class Scorer:
             *(note for record in drift if (note := record.pop("note")) and record["column"] not in self._faults),
             *self._size_notes(),
             *(_new_note(name, counts) for name, counts in new.items()),
-            *self._date_notes(self._preparation),
+            *late_notes(self._preparation, self._tallies),
             *self._notes,
             *gap_notes(
                 self._preparation, {name: seen.n_gaps for name, seen in self._tallies.items()}, self._n_unlabelled
@@ -140,35 +140,6 @@ class Scorer:
             more = f" There is also a fault in {listed([quoted(name) for name in others])}." if others else ""
             raise InputError(f"{self._faults[first]}{more} Mend the file, or go on all the same with --insist.")
 
-    def _dated(self, values: dict[str, pl.Series]) -> Preparation:
-        """The preparation with all its references moved on alike, so that the last of them is `as_of`."""
-        preparation = self._model.preparation
-        references = _references(preparation)
-        day = None if self._as_of in (None, "latest") else day_of(self._as_of or "")
-        if self._as_of is None or not references:
-            return preparation
-        if day is None:
-            days = [np.sort(as_floats(values[name].drop_nulls())) for name in references if values[name].count()]
-            day = max([*references.values(), *map(latest_day, days)])
-        self._notes[f"Measured dates as of {written_day(day)}."] = None
-        later = day - max(references.values())
-        features = [
-            replace(feature, reference=references[feature.name] + later)
-            if isinstance(feature, NumberFeature) and feature.name in references
-            else feature
-            for feature in preparation.features
-        ]
-        return replace(preparation, features=features)
-
-    def _date_notes(self, preparation: Preparation) -> Iterator[str]:
-        for name, reference in _references(preparation).items():
-            days = self._tallies[name].sample
-            if len(days) and (share := (days > reference).mean()) > _LATE_SHARE:
-                yield (
-                    f"In {quoted(name)}, {share:.0%} of the dates are after the reference, {written_day(reference)},"
-                    " and count as that day. To measure from this file's last day, add --as-of latest."
-                )
-
     def _size_notes(self) -> Iterator[str]:
         before = np.array(self._model.sizes)
         if shift(before, self._sizes)[1]:
@@ -182,11 +153,6 @@ class Scorer:
                 seen = self._tallies[feature.name].levels.most_common()
                 if new := [(level, count) for level, count in seen if feature.code_of(level) > len(feature.levels)]:
                     yield feature.name, new
-
-
-def _references(preparation: Preparation) -> dict[str, float]:
-    numbers = (feature for feature in preparation.features if isinstance(feature, NumberFeature))
-    return {feature.name: feature.reference for feature in numbers if feature.reference is not None}
 
 
 def _new_note(name: str, counts: list[tuple[str, int]]) -> str:

@@ -19,7 +19,8 @@ _BINS = 10
 _LEAST_SHIFT = 0.1  # of the rows
 _SURE = 3.3  # standard errors: one false alarm in 2,000
 _FEW, ENOUGH_ROWS = 5, 30  # rows
-_QUANTILES = [0.1, 0.25, 0.5, 0.75, 0.9]
+_QUANTILES = np.arange(1, 10) / 10
+_MEDIAN = 4
 _LEAST_FACTOR, _PLAIN_FACTOR = 1.5, 5.0  # a mile is 1.6 kilometres
 
 
@@ -119,19 +120,21 @@ class Baseline:
             size = f"{_written(factor, 2)} times as large" if factor > 1 else f"1/{_written(1 / factor, 2)} as large"
             return (
                 f"Column {name} seems to be in another unit: its values are about {size} as at the fit (typically"
-                f" {_written(float(np.median(sizes)))}, against {_written(self.sizes[2])})."
+                f" {_written(float(np.median(sizes)))}, against {_written(self.sizes[_MEDIAN])})."
             )
         return None
 
     def _unit_factor(self, sizes: np.ndarray) -> float | None:
         """The ratio of the medians, if the values have left their old range, or all have moved by one large factor."""
         ratios = np.log(np.quantile(sizes, _QUANTILES)) - np.log(self.sizes)
-        step, is_known = abs(ratios[2]), (self.n_rows - self.n_gaps) * (1 - self.zero_share) >= ENOUGH_ROWS
-        outside = sizes > self.reach[1] if ratios[2] > 0 else sizes < self.reach[0]
-        has_left = outside.mean() >= 0.8 and step >= math.log(_LEAST_FACTOR if is_known else 2 * _PLAIN_FACTOR)
-        is_uniform = np.abs(ratios - ratios[2]).max() < 0.2 * step
-        is_rescaled = is_known and len(sizes) >= ENOUGH_ROWS and step >= math.log(_PLAIN_FACTOR) and is_uniform
-        return math.exp(min(ratios[2], 700)) if has_left or is_rescaled else None
+        middle, is_known = ratios[_MEDIAN], (self.n_rows - self.n_gaps) * (1 - self.zero_share) >= ENOUGH_ROWS
+        if abs(middle) < math.log(_LEAST_FACTOR if is_known else 2 * _PLAIN_FACTOR):
+            return None
+        outside = (sizes > self.reach[1] if middle > 0 else sizes < self.reach[0]).mean()
+        # A file of the largest values alone has moved as far, but its low deciles have moved much more than its high.
+        is_uniform = is_known and len(sizes) >= ENOUGH_ROWS and np.abs(ratios - middle).mean() < 0.1 * abs(middle)
+        is_plain = outside >= 0.8 or (is_uniform and (outside >= 0.3 or abs(middle) >= math.log(_PLAIN_FACTOR)))
+        return math.exp(np.clip(middle, -700, 700)) if is_plain else None
 
 
 def _readings(feature: NumberFeature, sample: np.ndarray) -> list[np.ndarray]:

@@ -237,7 +237,7 @@ def test_every_override_is_printed_and_carried_on_by_like():
         assert "as asked: island, sex" in shown
         assert "weights the rows: year" in shown
         assert "ID: species" in shown
-        assert "skew compressed, standardised: body_mass_g" in shown
+        assert "compressed, then standardised: body_mass_g" in shown
         assert "importance 2: bill_length_mm, bill_depth_mm" in shown
     assert "342 of 342 rows keep" in second
     assert rows_of("new/clusters.csv")[0][-2:] == ["cluster", "previous_cluster"]

@@ -122,8 +122,7 @@ def show_preparation(summary: dict[str, Any]) -> None:
         groups: dict[str, list[str]] = {}
         for decision in summary.get("preparation", ()):
             if decision["use"] == use:
-                role = f"{decision['role']}, " if use == "forms" else ""
-                groups.setdefault(role + decision["treatment"], []).append(decision["column"])
+                groups.setdefault(decision["treatment"], []).append(decision["column"])
         if groups:
             say(heading)
         for treatment, names in groups.items():

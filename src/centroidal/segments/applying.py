@@ -69,13 +69,17 @@ class Scorer:
         for name, column in values.items():
             self._tallies[name].add(column)
         rows, has_value = self._preparation.coordinates(values, self._n_threads)
-        del values
 
         labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
         if len(rows):
-            labels[has_value] = found = self._model.clusters.label(rows, self._n_threads)
-            distances[has_value] = self._model.clusters.distances(rows, found, self._n_threads)
-        unusual = has_value & ((labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0))))
+            labels[has_value], distances[has_value] = self._place(rows)
+        unusual = has_value & self._is_far(labels, distances)
+        if self._as_of is None and unusual.any():
+            # A date after the reference looks more recent than it is, which must not be all that makes a row unusual.
+            current, has_moved = dated(self._preparation, values, "latest")
+            if has_moved:
+                suspects = {name: column.filter(unusual) for name, column in values.items()}
+                unusual[unusual.copy()] = self._is_far(*self._place(current.coordinates(suspects)[0]))
         self._sizes += np.bincount(labels[labels >= 0], minlength=self._model.k)
         self._n_rows += len(rows)
         self._n_unlabelled += len(labels) - len(rows)
@@ -116,6 +120,13 @@ class Scorer:
             "new_categories": {name: dict(counts[:_MOST_NEW_SHOWN]) for name, counts in new.items()},
             "warnings": notes,
         }
+
+    def _place(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels = self._model.clusters.label(rows, self._n_threads)
+        return labels, self._model.clusters.distances(rows, labels, self._n_threads)
+
+    def _is_far(self, labels: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        return (labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0)))
 
     def _read(self, table: Table, feature: Feature) -> pl.Series:
         """The column's values, or all gaps if it is absent or holds something else."""

@@ -125,14 +125,16 @@ class Baseline:
         return None
 
     def _unit_factor(self, sizes: np.ndarray) -> float | None:
-        """The ratio of the medians, if the values have left their old range, or all have moved by one large factor."""
+        """The usual ratio of the deciles, if the values have left their old range, or all have moved by one large factor."""
         ratios = np.log(np.quantile(sizes, _QUANTILES)) - np.log(self.sizes)
-        middle, is_known = ratios[_MEDIAN], (self.n_rows - self.n_gaps) * (1 - self.zero_share) >= ENOUGH_ROWS
+        middle, is_known = np.median(ratios), (self.n_rows - self.n_gaps) * (1 - self.zero_share) >= ENOUGH_ROWS
         if abs(middle) < math.log(_LEAST_FACTOR if is_known else 2 * _PLAIN_FACTOR):
             return None
         outside = (sizes > self.reach[1] if middle > 0 else sizes < self.reach[0]).mean()
         # A file of the largest values alone has moved as far, but its low deciles have moved much more than its high.
-        is_uniform = is_known and len(sizes) >= ENOUGH_ROWS and np.abs(ratios - middle).mean() < 0.1 * abs(middle)
+        # Two deciles are excused, as one that lies between groups of values jumps by chance.
+        scatter = np.sort(np.abs(ratios - middle))[:-2].mean()
+        is_uniform = is_known and len(sizes) >= ENOUGH_ROWS and scatter < 0.06 * abs(middle)
         is_plain = outside >= 0.8 or (is_uniform and (outside >= 0.3 or abs(middle) >= math.log(_PLAIN_FACTOR)))
         return math.exp(np.clip(middle, -700, 700)) if is_plain else None
 

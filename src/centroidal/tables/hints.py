@@ -1,4 +1,7 @@
-"""Numbers that are not quantities: IDs, codes, serial days and periods. Names are understood in English only."""
+"""What a column's name and values say beyond its type: IDs, codes, serial days and periods.
+
+Names are understood in English only.
+"""
 
 import re
 
@@ -17,11 +20,17 @@ _CODE_NAME = re.compile(
 )
 # "Sales by region" and "number of branch" end like codes, but count or measure.
 _QUANTITY_NAME = re.compile(r"\b(n|num|count|total|sum|per|by|in|of)\b")
+_TEXT_NAME = re.compile(r"^(comment|note|remark)s?$")
 _DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
 _PERIOD_NAME = re.compile(r"^(fiscal |calendar |survey |study |reporting )?(year|yr|quarter|month|week|wave|period)$")
 _SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
 _MOST_CODES, _MOST_PERIODS = 60, 12
 _LEAST_ROWS = 10  # below this, few values are chance
+
+
+def role_of_words(name: str) -> str | None:
+    words = _words_of(name)
+    return "id" if _ID_NAME.search(words) else "text" if _TEXT_NAME.search(words) else None
 
 
 def is_serial_day(name: str, values: pl.Series) -> bool:

@@ -103,8 +103,8 @@ class CategoryFeature:
 
     @property
     def treatment(self) -> str:
-        kept = counted(len(self.levels), "value") + " as 0/1"
-        return f"{kept}, {len(self.rare):,} rare pooled" if self.rare else kept
+        kept = f"a category with {counted(len(self.levels), 'value')}"
+        return f"{kept}, and {counted(len(self.rare), 'rare one')} pooled" if self.rare else kept
 
     @property
     def coordinate_names(self) -> list[str]:

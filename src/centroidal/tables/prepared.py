@@ -82,12 +82,18 @@ def _weights(table: Table, name: str, selection: Selection) -> np.ndarray:
 
 
 def gap_notes(preparation: Preparation, n_gaps: dict[str, int], n_unlabelled: int) -> list[str]:
-    gaps = {name: count - n_unlabelled for name, count in n_gaps.items() if count > n_unlabelled}
+    categories = {feature.name for feature in preparation.features if feature.role == "category"}
+    mean = "the column's mean" + (", adjusted for the row's other numbers" if preparation.factors else "")
     notes = []
-    if gaps:
-        where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-        how = "with the column's mean" + (", adjusted for the row's other numbers" if preparation.factors else "")
-        notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} {how}: {where}.")
+    for how, is_category in ((mean, False), ("the usual mix of categories", True)):
+        gaps = {
+            name: count - n_unlabelled
+            for name, count in n_gaps.items()
+            if count > n_unlabelled and (name in categories) == is_category
+        }
+        if gaps:
+            where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
+            notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with {how}: {where}.")
     if n_unlabelled:
         notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")
     return notes

@@ -19,7 +19,7 @@ _SAMPLE = 1 << 15
 _FEWEST_TO_JUDGE = 20  # values. Fewer show no shape
 _HEAVY_SKEW, _HEAVY_KURTOSIS = 1.0, 6.0
 _REACH = 4.0  # deviations, beyond which a coordinate grows only as a logarithm
-_SCALINGS = {"log": "skew compressed, standardised", "linear": "standardised", "standard": "standardised"}
+_SCALINGS = {"log": "large values compressed, then standardised", "linear": "standardised", "standard": "plain z-scores"}
 
 
 def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
@@ -111,7 +111,7 @@ class NumberFeature:
 
     @property
     def coordinate_names(self) -> list[str]:
-        return [self.name if self.treatment == "unscaled" else f"{self.name} ({self.treatment})"]
+        return [self.name if self.treatment == "unscaled" else f"{self.name} (prepared)"]
 
     def amounts(self, floats: np.ndarray) -> np.ndarray:
         return floats if self.reference is None else np.maximum(self.reference - floats, 0)

@@ -74,7 +74,7 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if name == options.weight:
         return Decision("number", "weights", "weights the rows"), _with_values("number", table, name)
     if name == options.truth or name in options.ignore:
-        return Decision("ignored", "left out", "truth" if name == options.truth else "ignored"), None
+        return Decision("ignored", "left out", "known classes, kept for comparison" if name == options.truth else "ignored"), None
     if role and role not in USABLE:
         if is_listed or describes:
             raise InputError(f"Column {quoted(name)} has the role {role}, so it cannot be in --columns or --describe.")
@@ -94,7 +94,7 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
         return Decision(role, "left out", _REASONS.get(role) or _REASONS[column.kind]), column
     is_judged = not is_wanted and table.form != "array"
     if is_judged and _is_constant(column.values):
-        return Decision("ignored", "left out", "constant"), column
+        return Decision("ignored", "left out", "the same in every row"), column
     column = _with_values(role, table, name, column)
     if describes:
         return Decision(role, "describes", "as asked"), column
@@ -107,6 +107,8 @@ def _role_of(table: Table, name: str, column: Column) -> str:
     values = column.values
     if column.kind == "category" and 2 < values.count() <= MAX_CATEGORIES and values.drop_nulls().is_unique().all():
         return "id"  # the names in a short table
+    if column.kind in ("category", "text") and (role := hints.role_of_words(name)):
+        return role
     if column.kind != "number":
         return _ROLE_OF_KIND.get(column.kind, column.kind)
     if hints.is_serial_day(name, values):

@@ -120,7 +120,7 @@ def test_a_failed_write_leaves_nothing(monkeypatch):
     ("command", "message"),
     [
         ("fit absent.csv -k 2", "Cannot read absent.csv"),
-        ("fit . -k 2", "Cannot read"),
+        ("fit . -k 2", "no Parquet files"),
         ("fit six.csv -k some", "-k must be auto or"),
         ("fit six.csv -k 0", "-k must be auto or"),
         ("fit six.csv --plot map.txt", ".png"),

@@ -40,8 +40,7 @@ class Reading(NamedTuple):
         from centroidal.tables.reading import open_table
 
         progress.report("reading")
-        given = {name: value for name, value in self._asdict().items() if value is not None}
-        return open_table(file, ReadOptions(**given))
+        return open_table(file, ReadOptions(**self._asdict()))
 
 
 class Preparing(NamedTuple):

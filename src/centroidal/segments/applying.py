@@ -131,14 +131,15 @@ class Scorer:
     def _read(self, table: Table, feature: Feature) -> pl.Series:
         """The column's values, or all gaps if it is absent or holds something else."""
         nothing = pl.Series(dtype=pl.Enum([]) if feature.role == "category" else pl.Float64)
-        nothing = nothing.clear(len(table.row_numbers))
+        nothing = nothing.clear(table.n_rows)
         try:
             name = table.find(feature.name)
         except InputError as error:
             self._faults[feature.name] = str(error)
             return nothing
+        first = table.column(name, like=self._model.baselines[feature.name].spelling)
         try:
-            column = read_as(feature.role, table, name)
+            column = read_as(feature.role, table, name, first)
         except WrongKindError as error:
             self._faults.setdefault(feature.name, str(error))
             return nothing

@@ -32,7 +32,7 @@ class Model:
         for feature in prepared.preparation.features:
             column, tally = prepared.selection.columns[feature.name], Tally()
             tally.add(column.values)
-            baselines[feature.name] = Baseline.of(feature, tally, {})
+            baselines[feature.name] = Baseline.of(feature, tally, column.spelling)
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)
         distances = clusters.distances(prepared.rows, labels, n_threads)[counts]
         sizes = np.bincount(labels[labels >= 0], minlength=len(clusters.centers))

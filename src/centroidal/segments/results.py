@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.segments.segmentation import Segmentation
+from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
 from centroidal.tables.writing import label_column, write_rows
 
@@ -19,7 +21,8 @@ _RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.jso
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
     """Refuse a file that must not or cannot be written, before any long work."""
-    if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
+    files = (file for source in inputs for file in input_files(source))
+    if target.exists() and any(file.exists() and target.samefile(file) for file in files):
         raise InputError(f"{target} is an input, and inputs are never replaced. Choose another place with -o.")
     if target.exists() and not target.is_file():
         raise InputError(f"{target} exists and is not a regular file. Choose another place with -o.")
@@ -35,6 +38,13 @@ def added_columns(segmentation: Segmentation) -> pl.DataFrame:
     return pl.DataFrame([label_column(name, values) for name, values in labels.items() if values is not None])
 
 
+def _stem(source: Path) -> str:
+    if source == STANDARD_INPUT:
+        return "stdin"
+    stem = Path(source.name.removesuffix(".gz")).stem
+    return (re.sub(r"[*?\[\]]", "", stem).strip("-_.") if names_many(source) else stem) or "table"
+
+
 def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.path.lexists(place))
 
@@ -47,7 +57,7 @@ class ResultFolder:
     def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None = None) -> "ResultFolder":
         """`wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
         if wanted is None:
-            stem = f"{Path(source.name.removesuffix('.gz')).stem}-clusters"
+            stem = f"{_stem(source)}-clusters"
             wanted, number = Path(stem), 1
             while os.path.lexists(wanted):
                 number += 1

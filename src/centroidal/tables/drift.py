@@ -125,7 +125,7 @@ class Baseline:
         return None
 
     def _unit_factor(self, sizes: np.ndarray) -> float | None:
-        """The usual ratio of the deciles, if the values have left their old range, or all have moved by one large factor."""
+        """The usual ratio of the deciles, if the values have left their range, or all have moved by one factor."""
         ratios = np.log(np.quantile(sizes, _QUANTILES)) - np.log(self.sizes)
         middle, is_known = np.median(ratios), (self.n_rows - self.n_gaps) * (1 - self.zero_share) >= ENOUGH_ROWS
         if abs(middle) < math.log(_LEAST_FACTOR if is_known else 2 * _PLAIN_FACTOR):

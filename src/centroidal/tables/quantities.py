@@ -19,7 +19,11 @@ _SAMPLE = 1 << 15
 _FEWEST_TO_JUDGE = 20  # values. Fewer show no shape
 _HEAVY_SKEW, _HEAVY_KURTOSIS = 1.0, 6.0
 _REACH = 4.0  # deviations, beyond which a coordinate grows only as a logarithm
-_SCALINGS = {"log": "large values compressed, then standardised", "linear": "standardised", "standard": "plain z-scores"}
+_SCALINGS = {
+    "log": "large values compressed, then standardised",
+    "linear": "standardised",
+    "standard": "plain z-scores",
+}
 
 
 def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:

@@ -74,7 +74,9 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if name == options.weight:
         return Decision("number", "weights", "weights the rows"), _with_values("number", table, name)
     if name == options.truth or name in options.ignore:
-        return Decision("ignored", "left out", "known classes, kept for comparison" if name == options.truth else "ignored"), None
+        return Decision(
+            "ignored", "left out", "known classes, kept for comparison" if name == options.truth else "ignored"
+        ), None
     if role and role not in USABLE:
         if is_listed or describes:
             raise InputError(f"Column {quoted(name)} has the role {role}, so it cannot be in --columns or --describe.")
@@ -127,7 +129,7 @@ def _with_values(role: str, table: Table, name: str, column: Column | None = Non
             f"Column {quoted(name)} has {len(dtype.categories):,} categories, and the limit is {MAX_CATEGORIES:,}."
             " Group them, or leave the column out."
         )
-    return replace(column, values=column.values.alias("cell"))
+    return replace(column, values=column.values.shrink_dtype()) if dtype.is_integer() else column
 
 
 def _is_constant(values: pl.Series) -> bool:

@@ -22,9 +22,9 @@ class WrongKindError(InputError):
 
 
 def read_as(role: str, table: Table, name: str, column: Column | None = None) -> Column:
-    """The column in this role, or of the kind "empty". `column` spares reading it again."""
-    if column is None or (role == "number" and column.kind != "number"):
-        column = table.column(name, as_number=role == "number")
+    """The column in this role, or of the kind "empty". `column` is how it was first read, if it has been."""
+    if column is None or (role in ("number", "date") and column.kind != role):
+        column = table.column(name, like={"kind": role})
     if column.kind == "empty":
         return column
     if role == "category" and column.kind != "other":
@@ -44,11 +44,13 @@ def _as_categories(table: Table, name: str, column: Column) -> Column:
         # Through the numbers, so that 1 and 1.0 are one category, and 2 comes before 10.
         levels = values.drop_nulls().unique().sort()
         names = levels.cast(pl.String).str.strip_suffix(".0")
-        return Column("category", values.replace_strict(levels, names, default=None, return_dtype=pl.Enum(names)))
+        values = values.replace_strict(levels, names, default=None, return_dtype=pl.Enum(names))
+        return replace(column, kind="category", values=values)
     if column.kind in ("number", "date"):
         column = as_words(table.cells_of(name).cast(pl.String), name)
     words = column.values.cast(pl.String)
-    return Column("category", words.cast(pl.Enum(words.drop_nulls().unique().sort())), column.notes)
+    values = words.cast(pl.Enum(words.unique().drop_nulls().sort()))
+    return Column("category", values, column.notes, spelling=column.spelling | {"kind": "category"})
 
 
 def as_floats(values: pl.Series) -> np.ndarray:

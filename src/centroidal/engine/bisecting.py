@@ -58,6 +58,10 @@ class _Node(NamedTuple):
     anchor: np.ndarray  # a point amid the members, from which their costs are measured
     squares: float  # their weighted sum
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.stop
+
 
 def grow(rows: DenseRows, k: int, options: CutOptions, rng: np.random.Generator) -> tuple[Tree, np.ndarray]:
     """A tree of k leaves, or of one for each distinct row if they are fewer; and each row's leaf."""
@@ -89,20 +93,23 @@ def _grown(
     """All nodes, and the numbers of those that were split, in order."""
     nodes, splits = [cutter.root(int(rng.integers(2**63)))], list[int]()
     waiting = [(-np.inf if strategy == "biggest_gain" else 0.0, 0)]  # a heap of leaves, the least key first
-    ready: dict[int, list[_Node]] = {}
+    ready: dict[tuple[int, int], list[_Node]] = {}  # the children of each span that has been cut
     while waiting and len(splits) < k - 1:
-        if waiting[0][1] not in ready:
-            # Leaves that are likely to be next are cut ahead of their turn, to keep all threads busy.
-            likely = heapq.nsmallest(min(16 * n_threads, k - 1 - len(splits)), waiting)
-            numbers = [number for _, number in likely if number not in ready]
-            cuts = threads.run(lambda number, _: cutter.cut(nodes[number]), [(n, n) for n in numbers], n_threads)
-            ready.update(zip(numbers, cuts, strict=True))
+        if nodes[waiting[0][1]].span not in ready:
+            # Nodes that are likely to be next are cut ahead of their turn, to keep all threads busy.
+            likely = heapq.nsmallest(min(16 * n_threads, (k - len(splits)) // 2), waiting)
+            leaves = [nodes[number] for _, number in likely]
+            due = [node for leaf in leaves for node in ready.get(leaf.span, [leaf]) if node.span not in ready]
+            due.sort(key=lambda node: node.start - node.stop)
+            cuts = threads.run(lambda at, _, due=due: cutter.cut(due[at]), [(n, n) for n in range(len(due))], n_threads)
+            ready.update((node.span, children) for node, children in zip(due, cuts, strict=True))
             progress.report("splits", len(splits), k - 1)
         key, number = heapq.heappop(waiting)
-        change = sum(child.inertia for child in ready[number]) - nodes[number].inertia
+        children = ready[nodes[number].span]
+        change = sum(child.inertia for child in children) - nodes[number].inertia
         if strategy == "biggest_gain" and key < change:  # Its key was only a bound, as no cut gains all the inertia.
             heapq.heappush(waiting, (change, number))
-        elif children := ready.pop(number):
+        elif children:
             splits.append(number)
             for child in children:
                 heapq.heappush(waiting, (_key(child, key, strategy, rng), len(nodes)))

@@ -25,7 +25,7 @@ from centroidal.errors import InputError
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 
-_START_ROWS_PER_CENTER = 16  # about what a start has learnt from, and so its weight against the batches
+_START_ROWS_PER_CENTER = 32  # about what a start has learnt from, and so its weight against the batches
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> t
     smoothing = min(1.0, 2 * batches.size / (batches.count + 1))
     smoothed, lowest, stalls, least_shift = 0.0, np.inf, 0, 0.0
     for step in range(1, most + 1):
-        batch, before = batches.draw(), stream.means
+        batch, before = batches.draw(), stream.means.copy() if options.tol else None
         stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
         inertia *= batches.total / batches.size
         smoothed += (inertia - smoothed) * max(smoothing, 1 / step)
@@ -146,7 +146,7 @@ def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> t
         progress.report("batches", step, most, smoothed)
         if options.tol and step == 1:
             least_shift = options.tol * _mean_variance(batch)
-        if options.tol and np.square(stream.means - before).sum() <= least_shift:
+        if before is not None and np.square(stream.means - before).sum() <= least_shift:
             break
         if options.max_no_improvement is not None and stalls >= options.max_no_improvement:
             break

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.engine import apply
-from centroidal.engine.ledger import Ledger
 from centroidal.engine.merging import cheapest_merge
+from centroidal.kernels.compiler import read_only
+from centroidal.kernels.stream import pull_means
 from centroidal.rows.dense import DenseRows
 
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -25,29 +26,24 @@ class Stream(NamedTuple):
 def absorb(stream: Stream, batch: DenseRows, k: int, least_saving: float) -> tuple[Stream, float]:
     """The stream after one batch, with up to k centres; and the batch's inertia before the step.
 
+    The arrays of `stream` are used up.
     A centre is moved only to save more than the share `least_saving` of that inertia, and never if that is zero.
     """
-    centers, labels, costs = _assigned(stream, batch)
+    labels, costs = _assigned(stream, batch)
     weights = np.ones(len(costs)) if batch.weights is None else batch.weights
     inertia = float((weights * costs).sum())
     moved = _reassigned(stream, batch, weights, labels, costs, k, least_saving * inertia or np.inf)
     if moved is not stream:
-        stream, (centers, labels, _) = moved, _assigned(moved, batch)
+        stream, labels = moved, _assigned(moved, batch)[0]
 
-    ledger = Ledger(batch, centers)
-    ledger.record(labels)
-    counts = stream.counts + ledger.weights
-    steps = ledger.means(stream.means)[0]
-    steps -= stream.means
-    steps *= (ledger.weights / np.where(counts > 0, counts, 1.0))[:, None]
-    steps += stream.means
-    return Stream(steps, counts), inertia
+    pull_means(batch.values, read_only(weights), labels, *stream)
+    return stream, inertia
 
 
-def _assigned(stream: Stream, batch: DenseRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _assigned(stream: Stream, batch: DenseRows) -> tuple[np.ndarray, np.ndarray]:
     centers = stream.means.astype(batch.values.dtype)
     labels = apply.nearest(batch.values, centers, batch.n_threads)
-    return centers, labels, batch.costs(centers, labels)
+    return labels, batch.costs(centers, labels)
 
 
 def _reassigned(

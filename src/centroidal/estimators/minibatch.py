@@ -124,7 +124,7 @@ class MiniBatchKMeans(CenterModel):
             centers = first_centers(rows, rows.distinct(), k, options, generator(self.random_state))
             stream = Stream(centers.astype(np.float64), np.zeros(len(centers)))
         else:
-            stream, centers = self._stream, self.cluster_centers_
+            stream, centers = Stream(*map(np.copy, self._stream)), self.cluster_centers_
         if k < len(stream.means):
             raise InputError(f"n_clusters is now {k}, but the model has {len(stream.means)}. Call fit to start afresh.")
         dtype = np.result_type(centers, rows.values)

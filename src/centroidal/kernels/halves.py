@@ -154,7 +154,7 @@ def part_members(
         # Swapping always spares a branch that no processor could predict.
         rows[at], weights[at], costs[at] = rows[to], weights[to], costs[to]
         rows[to], weights[to], costs[to] = i, weight, cost
-        middle += 1 - side
+        middle += int(1 - side)
     return middle
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 
@@ -18,6 +19,19 @@ def blobs(n, d, groups, seed=0):
     rng = np.random.default_rng(seed)
     centers = rng.normal(size=(groups, d)) * 8 / d**0.5
     return centers[rng.choice(groups, n, p=rng.dirichlet(np.full(groups, 5)))] + rng.normal(size=(n, d))
+
+
+def documents(n, vocabulary, n_topics, length=40):
+    """Unit TF-IDF rows in which a third of the words belong to the row's topic, and those topics."""
+    rng = np.random.default_rng(0)
+    topics, chances = rng.integers(n_topics, size=n), 1 / np.arange(1, vocabulary + 1)
+    words = rng.choice(vocabulary, (n, length), p=chances / chances.sum())
+    words[:, ::3] += (topics[:, None] + 1) * (vocabulary // (n_topics + 1))
+    cells = np.repeat(np.arange(n), length), words.ravel() % vocabulary
+    X = sparse.csr_matrix((np.ones(n * length, np.float32), cells), (n, vocabulary))
+    X.data *= np.log(n / np.bincount(X.indices)[X.indices])
+    X.data /= np.repeat(sparse.linalg.norm(X, axis=1), np.diff(X.indptr))
+    return X, topics
 
 
 def squared_distances(X, centers):

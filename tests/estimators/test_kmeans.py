@@ -22,7 +22,7 @@ FRAME = pd.DataFrame(ROWS, columns=["a", "b", "c"])
 
 # Some checks give fewer distinct rows than the default k.
 @pytest.mark.filterwarnings("ignore::centroidal.errors.FewerClustersWarning")
-@estimator_checks.parametrize_with_checks([ct.KMeans()])
+@estimator_checks.parametrize_with_checks([ct.KMeans(), ct.KMeans(metric="cosine"), ct.KMeans(missing="ignore")])
 def test_follows_the_estimator_protocol(estimator, check):
     check(estimator)
 

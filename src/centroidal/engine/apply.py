@@ -21,12 +21,21 @@ _SLAB_CELLS = 1 << 22
 _FLOAT32_SQUARES = 1e10  # float32 can square and sum the gaps between values from the inverse of this up to this
 
 
+def check_width(d: int, centers: np.ndarray) -> None:
+    if d != centers.shape[1]:
+        raise InputError(f"X has {d} columns, but the centres have {centers.shape[1]}. Give the columns of the fit.")
+
+
+def checked_labels(labels: np.ndarray, n: int, centers: np.ndarray) -> np.ndarray:
+    labels = np.array(labels, np.int32)
+    if labels.shape != (n,) or labels.min() < 0 or labels.max() >= len(centers):
+        raise InputError(f"Give each of the {n} rows one label from 0 to {len(centers) - 1}.")
+    return labels
+
+
 def _checked(X: Any, centers: np.ndarray) -> np.ndarray:
     values = as_matrix(X)
-    if values.shape[1] != centers.shape[1]:
-        raise InputError(
-            f"X has {values.shape[1]} columns, but the centres have {centers.shape[1]}. Give the columns of the fit."
-        )
+    check_width(values.shape[1], centers)
     return values
 
 
@@ -63,9 +72,7 @@ def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.nda
 def costs(X: Any, centers: np.ndarray, labels: np.ndarray, n_threads: int | None = None) -> np.ndarray:
     """Each row's squared distance to the centre of its label, in float64."""
     values, n_threads = _checked(X, centers), thread_count(n_threads)
-    centers, labels = _widened(centers, values), np.array(labels, np.int32)
-    if labels.shape != (len(values),) or labels.min() < 0 or labels.max() >= len(centers):
-        raise InputError(f"Give each of the {len(values)} rows one label from 0 to {len(centers) - 1}.")
+    centers, labels = _widened(centers, values), checked_labels(labels, len(values), centers)
     result = _joined([rows.costs(centers, labels[part]) for part, rows in _slabs(values, centers.dtype, n_threads)])
     if not np.isfinite(result.max()):
         check_values(values, "X", n_threads, getattr(X, "columns", None))

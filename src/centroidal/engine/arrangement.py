@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from centroidal.engine.cloud import Cloud
+from centroidal.engine.plusplus import more_seeds
 from centroidal.kernels import threads
 from centroidal.kernels.hartigan import UNSEEN, UNUSED, Clusters, Space, hartigan_pass, rank_tiles, recount
 from centroidal.kernels.host import TILE, UNROLL
@@ -52,6 +53,11 @@ class Arrangement:
         twin._clusters = Clusters(*(array.copy() for array in self._clusters))
         twin.used, twin.costs = self.used.copy(), self.costs.copy()
         return twin
+
+    def grow(self, count: int, n_trials: int, rng: np.random.Generator) -> None:
+        """Draw some points as k-means++ does, and add them."""
+        self.add(more_seeds(self.cloud, self.costs, count, n_trials, rng))
+        self.work += 2 * count * UNROLL * self.cloud.points.tiles.size
 
     def add(self, seeds: np.ndarray) -> None:
         """Make each of these points a cluster of its own."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.fit import _for_all_rows, _merged
+from centroidal.engine.fit import for_all_rows, merged
 from centroidal.engine.options import LloydOptions, one_of, whole_number
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
@@ -82,9 +82,9 @@ def grow(rows: DenseRows, k: int, options: CutOptions, rng: np.random.Generator)
 
 def refined(rows: DenseRows, tree: Tree, options: LloydOptions) -> KMeansResult:
     """Lloyd's passes from the leaves' centres."""
-    working, groups = _merged(rows, rows.distinct())
+    working, groups = merged(rows, rows.distinct())
     result, has_ties = run_from(working, tree.centers[tree.leaves], options)
-    return _for_all_rows(numbered(working, result, has_ties, options), rows, groups)
+    return for_all_rows(numbered(working, result, has_ties, options), rows, groups)
 
 
 def _grown(

@@ -41,6 +41,10 @@ class Cloud:
     def dtype(self) -> np.dtype:
         return self.points.rows.dtype
 
+    def at(self, seeds: np.ndarray) -> np.ndarray:
+        """These points as centres."""
+        return self.points.rows[seeds]
+
     def place(self, rows: np.ndarray) -> np.ndarray:
         """Other rows in the cloud's coordinates, held within the range that its type can square."""
         limit = _FLOAT32_RANGE if self.dtype == np.float32 else _FARTHEST

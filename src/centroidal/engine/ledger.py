@@ -74,16 +74,15 @@ class Ledger:
         return self.close()
 
     def cost(self, centers: np.ndarray) -> float:
-        return self._summarize(centers, centers)[0]
+        return self._summarize(centers, centers, recenter=False)[0]
 
     def means(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
         """The means, the inertia about them, and their squared shift from `centers`. Empty clusters stay put."""
         means = centers.copy()
-        return means, *self._summarize(centers, means)
+        return means, *self._summarize(centers, means, recenter=True)
 
-    def _summarize(self, before: np.ndarray, centers: np.ndarray) -> tuple[float, float]:
+    def _summarize(self, before: np.ndarray, centers: np.ndarray, recenter: bool) -> tuple[float, float]:
         def summarize(start: int, stop: int) -> tuple[float, float, int]:
-            recenter = centers is not before
             return tally.summarize(self._totals, self._anchors, before, centers, recenter, start, stop, self._stale)
 
         for _ in range(_MOST_RECOUNTS):

@@ -12,7 +12,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine import apply
-from centroidal.engine.fit import _for_all_rows, _merged
+from centroidal.engine.fit import for_all_rows, merged
 from centroidal.engine.lloyd import settle
 from centroidal.engine.options import SEEDINGS, LloydOptions, one_of, whole_number
 from centroidal.engine.partition import DensePartition
@@ -99,12 +99,12 @@ def minibatch(rows: DenseRows, k: int, options: BatchOptions, labelled: bool, rn
         counts = stream.counts[order] * (batches.total / stream.counts.sum())
         return BatchFit(Stream(stream.means[order], counts), None, inertia, n_steps, n_iter)
 
-    working, groups = _merged(rows, distinct)
+    working, groups = merged(rows, distinct)
     del distinct, batches
     result, has_ties = _labelled(working, centers)
     if not options.has_centers:
         result = numbered(working, result, has_ties, LloydOptions(max_iter=1))
-    result = _for_all_rows(result, rows, groups)
+    result = for_all_rows(result, rows, groups)
     stream = Stream(result.centers.astype(np.float64), result.sizes.astype(np.float64))
     return BatchFit(stream, result.labels, result.inertia, n_steps, n_iter)
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from centroidal.engine.lens import locate
 from centroidal.engine.sketch import Projection, leading_directions
+from centroidal.kernels.compiler import read_only
+from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 
 # Few directions serve if they leave out little. Otherwise many are kept: clusters that suit only part of the variance
@@ -15,26 +17,28 @@ SLAB_CELLS = 1 << 21
 _BASIS_ROWS, _TRIAL_ROWS = 2_048, 128
 
 
-def narrowed(rows: DenseRows, chosen: np.ndarray, most_cells: int) -> tuple[np.ndarray, Projection | None]:
+def narrowed(rows: Rows, chosen: np.ndarray, most_cells: int) -> tuple[np.ndarray, Projection | None]:
     """The coordinates of the chosen rows, and the projection that gave them unless they are the rows themselves."""
-    X, d = rows.values, rows.values.shape[1]
+    d = rows.shape[1]
     slabs = np.array_split(chosen, min(-(-len(chosen) * d // SLAB_CELLS), len(chosen)))
     n_basis = min(_BASIS_ROWS, max(32, 2 * SLAB_CELLS // d))
     usual = chosen[:: -(-len(chosen) // n_basis)]
     # The farthest rows join the usual ones, or a small group that differs in a direction of its own would vanish.
-    middle, home = locate(X[usual])[0][None], np.zeros(len(chosen), np.int32)
-    lengths = np.concatenate([rows.take(slab).costs(middle, home) for slab in slabs])
-    basis_rows = X[np.append(usual, chosen[np.argsort(-lengths, kind="stable")[: n_basis // 8]])]
+    middle, home = locate(rows.dense(usual))[0][None], np.zeros(len(chosen), np.int32)
+    lengths = np.concatenate(
+        [DenseRows(read_only(rows.dense(slab)), None, rows.n_threads).costs(middle, home) for slab in slabs]
+    )
+    basis_rows = rows.dense(np.append(usual, chosen[np.argsort(-lengths, kind="stable")[: n_basis // 8]]))
 
     widest = min(MOST_COLUMNS, max(16, SLAB_CELLS // d), max(FEW_COLUMNS, most_cells // len(chosen)))
     projection = leading_directions(basis_rows, min(FEW_COLUMNS, widest), rows.n_threads)
-    trial = X[chosen[::-1][:: len(chosen) // _TRIAL_ROWS + 1]]
+    trial = rows.dense(chosen[::-1][:: len(chosen) // _TRIAL_ROWS + 1])
     if widest > FEW_COLUMNS and _left_out(projection, trial) > _LITTLE_LEFT_OUT:
         if d <= widest:
-            return X.take(chosen, axis=0), None
+            return rows.dense(chosen), None
         projection = leading_directions(basis_rows, widest, rows.n_threads)
     del basis_rows
-    return np.concatenate([coordinates(projection, X[slab], rows.n_threads) for slab in slabs]), projection
+    return np.concatenate([coordinates(projection, rows.dense(slab), rows.n_threads) for slab in slabs]), projection
 
 
 def coordinates(projection: Projection, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:

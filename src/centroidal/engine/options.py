@@ -14,6 +14,8 @@ ALGORITHMS = ("auto", "lloyd", "elkan")
 EFFORTS = ("auto", "plain", "quick", "thorough")
 SEEDINGS = ("k-means++", "plain-k-means++", "random", "box")
 ON_EMPTY = ("reseed", "drop")
+METRICS = ("euclidean", "cosine")
+MISSING = ("error", "ignore")
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
@@ -26,6 +28,20 @@ def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def geometry(metric: Any, missing: Any) -> tuple[bool, bool]:
+    """Whether rows are directions, and whether gaps are ignored."""
+    spherical, ignores_gaps = (
+        one_of("metric", metric, METRICS) == "cosine",
+        one_of("missing", missing, MISSING) == "ignore",
+    )
+    if spherical and ignores_gaps:
+        raise InputError(
+            'metric="cosine" does not go with missing="ignore": a row with gaps has no known direction. Fill the gaps, '
+            'or use metric="euclidean".'
+        )
+    return spherical, ignores_gaps
 
 
 def thread_count(n_threads: Any) -> int:

@@ -4,23 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from centroidal.engine.ledger import Ledger
+from centroidal.engine.kinds import ledger_for, step_for
 from centroidal.engine.steps.choice import choose_step, sketch_has_failed
 from centroidal.kernels import nearest
+from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 
 
 class DensePartition:
-    """The `lloyd.Partition` of dense rows."""
+    """The `lloyd.Partition` of rows in memory, of any kind."""
 
-    def __init__(self, rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int) -> None:
+    def __init__(self, rows: Rows, centers: np.ndarray, algorithm: str, passes: int) -> None:
         self._rows, self._algorithm, self._passes = rows, algorithm, passes
         self._earlier_distances = 0
         self._begin(centers)
 
     def _begin(self, centers: np.ndarray) -> None:
-        self._step = choose_step(self._rows, centers, self._algorithm, self._passes)
-        self._ledger = Ledger(self._rows, centers)
+        self._step = step_for(self._rows, centers, self._algorithm, self._passes)
+        self._ledger = ledger_for(self._rows, centers)
         self._passes_made = 0
 
     @property
@@ -37,11 +38,11 @@ class DensePartition:
 
     @property
     def saw_ties(self) -> bool:
-        """Whether some row has been exactly as near to two centres."""
-        return self._step.lens.count(nearest.TIED) > 0
+        """Whether some row may have been exactly as near to two centres."""
+        return not isinstance(self._rows, DenseRows) or self._step.lens.count(nearest.TIED) > 0
 
     def assign(self, centers: np.ndarray) -> int:
-        if sketch_has_failed(self._step.lens, self._passes_made):
+        if isinstance(self._rows, DenseRows) and sketch_has_failed(self._step.lens, self._passes_made):
             self._earlier_distances = self.n_distances
             self._step = choose_step(self._rows, centers, self._algorithm, self._passes, may_sketch=False)
         self._passes_made += 1

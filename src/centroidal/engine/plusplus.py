@@ -1,6 +1,7 @@
 """k-means++ on a cloud: each new seed is drawn in proportion to its squared distance from the seeds so far."""
 
 from math import log
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from centroidal.kernels import threads
 from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.seeding import add_seeds
 from centroidal.kernels.tiles import aligned, padded
+
+if TYPE_CHECKING:
+    from centroidal.engine.cells import CellCloud
 
 _LONG_SEEDING = 200
 
@@ -36,8 +40,10 @@ def more_seeds(cloud: Cloud, costs: np.ndarray, count: int, n_trials: int, rng: 
     return seeds
 
 
-def plus_plus(cloud: Cloud, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
+def plus_plus(cloud: "Cloud | CellCloud", k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
     """The numbers of k points. The first is drawn by weight alone."""
+    if not isinstance(cloud, Cloud):
+        return cloud.plus_plus(k, n_trials, rng)
     n = len(cloud)
     running = np.cumsum(cloud.points.weights[:n], dtype=np.float64)
     first = np.searchsorted(running[:-1], rng.random() * running[-1], side="right")

@@ -19,7 +19,7 @@ class KMeansResult:
     labels : ndarray of shape (n,)
         Each row's nearest centre, with ties to the lower index.
     inertia : float
-        The weighted sum of squared distances from the rows to their centres.
+        The weighted sum of squared distances from the rows to their centres; under the cosine metric, of 1 - cosine.
     sizes : ndarray of shape (k,)
         The rows in each cluster or, with sample weights, their total weight.
     n_iter : int

@@ -1,40 +1,56 @@
-"""One run of Lloyd's algorithm on dense rows, and the numbering of its clusters."""
+"""One run of Lloyd's algorithm on rows in memory, and the numbering of its clusters."""
 
 from dataclasses import replace
+from functools import cmp_to_key
 
 import numpy as np
 
-from centroidal.engine import apply
+from centroidal.engine.kinds import labels_of
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.partition import DensePartition
 from centroidal.engine.result import KMeansResult
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.base import Rows
+
+_MOST_SORT_KEYS = 4096  # `lexsort` spends kilobytes on each
 
 
-def run_from(rows: DenseRows, centers: np.ndarray, options: LloydOptions) -> tuple[KMeansResult, bool]:
+def run_from(rows: Rows, centers: np.ndarray, options: LloydOptions) -> tuple[KMeansResult, bool]:
     """The result, and whether some row may be exactly as near to another centre as to its own."""
     partition = DensePartition(rows, centers, options.algorithm, options.max_iter + 1)
     return lloyd(partition, centers, options), partition.saw_ties
 
 
-def numbered(rows: DenseRows, result: KMeansResult, has_ties: bool, options: LloydOptions) -> KMeansResult:
+def numbered(rows: Rows, result: KMeansResult, has_ties: bool, options: LloydOptions) -> KMeansResult:
     """Number the clusters by falling weight, then by centre.
 
     A tied row belongs to the lower number, so numbering can move it. The run then goes on from there. That ends,
     because a pass lowers the inertia and a moved row makes an earlier cluster heavier.
     """
     while True:
-        order = np.lexsort((*result.centers.T[::-1], -result.sizes))
+        order = ranking(result.centers, result.sizes)
         if np.array_equal(order, np.arange(len(order))):
             return result
-        result = _reordered(result, order)
-        if not has_ties or np.array_equal(result.labels, apply.nearest(rows.values, result.centers, rows.n_threads)):
+        result = reordered(result, order)
+        if not has_ties or np.array_equal(result.labels, labels_of(rows, result.centers)):
             return result
         result = _resumed(rows, result, options)
 
 
-def _reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:
+def ranking(centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    if centers.shape[1] <= _MOST_SORT_KEYS:
+        return np.lexsort((*centers.T[::-1], -sizes))
+
+    def compare(a: int, b: int) -> int:
+        if sizes[a] != sizes[b]:
+            return -1 if sizes[a] > sizes[b] else 1
+        column = (centers[a] != centers[b]).argmax()
+        return int(np.sign(centers[a, column] - centers[b, column]))
+
+    return np.array(sorted(range(len(sizes)), key=cmp_to_key(compare)))
+
+
+def reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:
     trail = result.center_history
     return replace(
         result,
@@ -45,7 +61,7 @@ def _reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:
     )
 
 
-def _resumed(rows: DenseRows, result: KMeansResult, options: LloydOptions) -> KMeansResult:
+def _resumed(rows: Rows, result: KMeansResult, options: LloydOptions) -> KMeansResult:
     if result.n_iter >= options.max_iter:
         partition = DensePartition(rows, result.centers, options.algorithm, passes=1)
         centers = settle(partition, result.centers, options.on_empty)

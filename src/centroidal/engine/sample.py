@@ -4,19 +4,20 @@ Rows are drawn by a hash of their content, so their order does not matter, and i
 importance to any clustering (Bachem, Lucic and Krause, "Practical coreset constructions", 2017).
 """
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from centroidal.engine.cloud import Cloud
-from centroidal.engine.ledger import Ledger
+from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.engine.narrowing import FEW_COLUMNS, MOST_COLUMNS, SLAB_CELLS, coordinates, narrowed
 from centroidal.engine.plusplus import plus_plus
 from centroidal.engine.sketch import Projection
-from centroidal.engine.steps.choice import choose_step
 from centroidal.kernels.compiler import read_only
 from centroidal.kernels.tally import UNCOUNTED
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.base import Rows
+from centroidal.rows.dense import ArrayRows, DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 
 _ROWS_PER_CENTER = 32
@@ -25,11 +26,16 @@ PILOT_ROWS = 2_048
 
 _CHEAP_PASS = 1 << 27  # multiply-adds
 
+# Wide rows are searched by their listed cells if at most this share of them is not zero.
+_SPARSE_SHARE = 0.1
+_PROBED_ROWS = 64
+_MOST_LISTED_CELLS = 1 << 22
+
 
 class Sample(NamedTuple):
     chosen: np.ndarray  # row numbers
     weights: np.ndarray
-    cloud: Cloud
+    cloud: Any  # a `Cloud`, or from `search_sample` perhaps a `CellCloud`
     projection: Projection | None  # if the cloud holds only leading directions
 
     def place(self, centers: np.ndarray) -> np.ndarray:
@@ -39,18 +45,18 @@ class Sample(NamedTuple):
     def reordered(self, order: np.ndarray) -> "Sample":
         return Sample(self.chosen[order], self.weights[order], self.cloud.reordered(order), self.projection)
 
-    def means(self, rows: DenseRows, labels: np.ndarray, k: int) -> np.ndarray:
+    def means(self, rows: Rows, labels: np.ndarray, k: int) -> np.ndarray:
         """The centres, in the rows' own columns, of the sample's clusters."""
         members = np.full(k, self.chosen[0])
         members[labels] = self.chosen
-        centers = rows.values[members]
+        centers = rows.dense(members)
         if len(self.chosen) * centers.shape[1] <= SLAB_CELLS:
             rows = rows.take(self.chosen, self.weights)
         else:  # all other rows go uncounted, which saves a copy
-            weights, spread = np.zeros(len(rows.values)), np.full(len(rows.values), UNCOUNTED, np.int32)
+            weights, spread = np.zeros(rows.shape[0]), np.full(rows.shape[0], UNCOUNTED, np.int32)
             weights[self.chosen], spread[self.chosen] = self.weights, labels
-            rows, labels = DenseRows(rows.values, read_only(weights), rows.n_threads), spread
-        ledger = Ledger(rows, centers)
+            rows, labels = replace(rows, weights=read_only(weights)), spread
+        ledger = ledger_for(rows, centers)
         ledger.record(labels)
         return ledger.means(centers)[0]
 
@@ -67,26 +73,26 @@ def estimated_count(hashes: np.ndarray) -> int:
     return max(FEW_ROWS + 1, (FEW_ROWS << 64) // int(hashes[FEW_ROWS]))
 
 
-def cloud_cells(rows: DenseRows, n_distinct: int) -> int:
+def cloud_cells(rows: Rows, n_distinct: int) -> int:
     """How many cells all clouds together may hold. Each takes about 20 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
     """
-    return SLAB_CELLS + n_distinct * rows.values[0].nbytes // 64
+    return SLAB_CELLS + n_distinct * rows.shape[1] * rows.dtype.itemsize // 64
 
 
-def sample_size(rows: DenseRows, n_distinct: int, k: int) -> int:
-    width = min(rows.values.shape[1], MOST_COLUMNS)
+def sample_size(rows: Rows, n_distinct: int, k: int) -> int:
+    width = min(rows.shape[1], MOST_COLUMNS)
     return max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, cloud_cells(rows, n_distinct) // width))
 
 
-def draw_sample(rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Sample:
+def draw_sample(rows: Rows, distinct: Distinct, k: int, rng: np.random.Generator) -> Sample:
     n_distinct = distinct_count(distinct)
     pool = thinned(rows, distinct, k, sample_size(rows, n_distinct, k), rng)
     return sample_of(rows, pool.leaders, pool.weights, k, cloud_cells(rows, n_distinct))
 
 
-def thinned(rows: DenseRows, distinct: Distinct, k: int, size: int, rng: np.random.Generator) -> Distinct:
+def thinned(rows: Rows, distinct: Distinct, k: int, size: int, rng: np.random.Generator) -> Distinct:
     """At most `size` of the distinct rows, weighted to stand for all. `scale.sample` draws the same from parts."""
     if len(distinct.leaders) <= size:
         return distinct
@@ -100,12 +106,10 @@ def thinned(rows: DenseRows, distinct: Distinct, k: int, size: int, rng: np.rand
     return distinct._replace(leaders=distinct.leaders[kept], weights=weights, hashes=distinct.hashes[kept])
 
 
-def rough_centers(
-    rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator
-) -> np.ndarray:
+def rough_centers(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     n_rough = min(k, _MOST_ROUGH_CENTERS)
-    pilot = sample_of(rows, chosen, weights, n_rough)
-    return rows.values[pilot.chosen[plus_plus(pilot.cloud, n_rough, 1, rng)]]
+    pilot = search_sample(rows, chosen, weights, n_rough)
+    return rows.dense(pilot.chosen[plus_plus(pilot.cloud, n_rough, 1, rng)])
 
 
 def importance_of(
@@ -119,13 +123,12 @@ def importance_of(
     return costs
 
 
-def assigned(rows: DenseRows, distinct: Distinct, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def assigned(rows: Rows, distinct: Distinct, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each distinct row's nearest centre, and its weighted cost there."""
-    step = choose_step(rows, centers, "auto", passes=1)
-    step.assign(centers)
-    costs = rows.costs(centers, step.labels).take(distinct.leaders)
+    labels = labels_of(rows, centers)
+    costs = rows.costs(centers, labels).take(distinct.leaders)
     costs *= distinct.weights
-    return step.labels.take(distinct.leaders), costs
+    return labels.take(distinct.leaders), costs
 
 
 def draw(
@@ -146,10 +149,27 @@ def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Genera
     return ranks
 
 
-def sample_of(rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:
+def sample_of(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:
     """A sample of these very rows. Wide ones are narrowed, unless they are cheap as they are."""
-    d = rows.values.shape[1]
+    d = rows.shape[1]
     cells = len(chosen) * d
     is_cheap = d <= 2 * FEW_COLUMNS or (cells * k <= _CHEAP_PASS and cells <= most_cells)
-    points, projection = (rows.values.take(chosen, axis=0), None) if is_cheap else narrowed(rows, chosen, most_cells)
+    points, projection = (rows.dense(chosen), None) if is_cheap else narrowed(rows, chosen, most_cells)
     return Sample(chosen, weights, Cloud.of(points, weights), projection)
+
+
+def search_sample(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:
+    """A sample in the form that suits these rows. Their content decides, so sparse and dense storage agree."""
+    d, has_gaps = rows.shape[1], isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
+    probe = chosen[:: -(-len(chosen) // _PROBED_ROWS)]
+    if not has_gaps and (d <= 2 * FEW_COLUMNS or rows.cell_counts(probe).mean() > _SPARSE_SHARE * d):
+        return sample_of(rows, chosen, weights, k, most_cells)
+    from centroidal.engine.cells import CellCloud  # here, so that other fits start no later
+
+    size = max(int(_MOST_LISTED_CELLS / rows.cell_counts(chosen).mean().clip(1)), _ROWS_PER_CENTER * k, PILOT_ROWS)
+    if len(chosen) > size:
+        # The order of the rows depends on their content alone, so numbers by place serve as hashes.
+        rng = np.random.default_rng(0)
+        distinct = Distinct(chosen, chosen, chosen, weights, rng.integers(2**64, size=len(chosen), dtype=np.uint64))
+        chosen, weights = thinned(rows, distinct, k, size, rng)[2:4]
+    return Sample(chosen, weights, CellCloud.of(rows, chosen, weights), None)

@@ -5,6 +5,7 @@ that of Fritzke's breathing k-means (2020). Here additions are drawn as in k-mea
 rule, which escapes optima that hold Lloyd's. Work is bounded by counts, so results repeat.
 """
 
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from centroidal import progress
 from centroidal.engine.arrangement import Arrangement
 from centroidal.engine.cloud import Cloud
-from centroidal.engine.plusplus import more_seeds
 from centroidal.kernels.host import UNROLL
 
 _SETTLING_PASSES = 4
@@ -36,7 +36,8 @@ def tidied(cloud: Cloud, centers: np.ndarray) -> np.ndarray:
 
 def settled(cloud: Cloud, centers: np.ndarray, k: int, tolerance: float, passes: int = _MOST_PASSES) -> Arrangement:
     """The local optimum reached from the best k of `centers`."""
-    arrangement = Arrangement(cloud, centers, spare=max(0, k + _first_depth(cloud, k) - len(centers)))
+    kind = Arrangement if isinstance(cloud, Cloud) else import_module("centroidal.engine.cells").CellArrangement
+    arrangement = kind(cloud, centers, spare=max(0, k + _first_depth(cloud, k) - len(centers)))
     arrangement.thin(len(centers) - k)
     arrangement.descend(passes, tolerance / 10)
     arrangement.recount()
@@ -50,8 +51,7 @@ def improved(best: Arrangement, budget: Budget, rng: np.random.Generator, report
     while depth and best.inertia > 0 and failures < budget.failures and best.work < budget.work:
         trial = best.branch()
         # Greedy draws find a group that lacks a centre; plain ones try the less obvious.
-        trial.add(more_seeds(cloud, trial.costs, depth, UNROLL if cycles % 2 == 0 else 1, rng))
-        trial.work += 2 * depth * UNROLL * cloud.points.tiles.size
+        trial.grow(depth, UNROLL if cycles % 2 == 0 else 1, rng)
         trial.descend(_SETTLING_PASSES, 0.0)
         trial.thin(depth, np.exp(_NOISE * rng.standard_normal(len(trial.used))))
         trial.descend(_MOST_PASSES, budget.tolerance / 10, goal=best.inertia)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
+from centroidal.engine.cloud import Cloud
 from centroidal.engine.population import evolved
 from centroidal.engine.sample import (
     Sample,
@@ -13,15 +14,14 @@ from centroidal.engine.sample import (
     cloud_cells,
     distinct_count,
     draw,
-    draw_sample,
-    sample_of,
     sample_size,
+    search_sample,
     thinned,
 )
 from centroidal.engine.search import Budget, improved, settled, tidied
 from centroidal.engine.seeding import seed, seed_points
 from centroidal.kernels import threads
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.base import Rows
 from centroidal.rows.distinct import Distinct
 
 # The search's work, in multiply-adds: at least enough for small inputs, and for large ones some plain passes' worth.
@@ -41,7 +41,7 @@ _USUAL_DIMENSION = 16
 
 
 def starts(
-    rows: DenseRows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
+    rows: Rows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
     n_distinct = distinct_count(distinct)
@@ -49,7 +49,7 @@ def starts(
     return starts_from(rows, pool, n_distinct, k, init, effort, count, rng)
 
 
-def pool_size(rows: DenseRows, n_distinct: int, k: int, init: Any, effort: str) -> int:
+def pool_size(rows: Rows, n_distinct: int, k: int, init: Any, effort: str) -> int:
     """How many distinct rows the starts are found on."""
     return _POOL_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
 
@@ -59,7 +59,7 @@ def _needs_regions(k: int, init: Any, effort: str) -> bool:
 
 
 def starts_from(
-    rows: DenseRows,
+    rows: Rows,
     pool: Distinct,
     n_distinct: int,
     k: int,
@@ -70,10 +70,10 @@ def starts_from(
 ) -> list[np.ndarray]:
     """As `starts`, from a pool that stands for `n_distinct` rows. `rows` need hold no others."""
     if len(pool.leaders) <= k:
-        return [rows.values[pool.leaders]]
-    work = _LEAST_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.values.shape[1] + 12, 256)
+        return [rows.dense(pool.leaders)]
+    work = _LEAST_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.shape[1] + 12, 256)
     cells = cloud_cells(rows, n_distinct)
-    sample = None if _needs_regions(k, init, effort) else sample_of(rows, pool.leaders, pool.weights, k, cells)
+    sample = None if _needs_regions(k, init, effort) else search_sample(rows, pool.leaders, pool.weights, k, cells)
     found = []
     for done in range(count):
         if count > 1:
@@ -88,7 +88,7 @@ def starts_from(
 
 
 def _searched(
-    rows: DenseRows,
+    rows: Rows,
     sample: Sample,
     k: int,
     init: Any,
@@ -100,10 +100,11 @@ def _searched(
     def seeds(own: np.random.Generator) -> np.ndarray:
         if callable(init) or init == "box":
             return sample.place(seed(rows, sample, k, init, own))
-        return sample.cloud.points.rows[seed_points(sample, k, init, own)]
+        return sample.cloud.at(seed_points(sample, k, init, own))
 
     centers = seeds(rng)
-    sample = sample.reordered(tidied(sample.cloud, centers))
+    if isinstance(sample.cloud, Cloud):
+        sample = sample.reordered(tidied(sample.cloud, centers))
     if effort == "quick":
         return sample.means(rows, settled(sample.cloud, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
     best = improved(settled(sample.cloud, centers, k, _TOLERANCE), Budget(work, _FAILURES, _TOLERANCE), rng, reports)
@@ -114,16 +115,20 @@ def _searched(
 
 
 def _by_regions(
-    rows: DenseRows, distinct: Distinct, k: int, init: str, effort: str, work: float, rng: np.random.Generator
+    rows: Rows, distinct: Distinct, k: int, init: str, effort: str, work: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Two levels, so that the cost grows with k rather than with its square."""
     n_regions = min(k // _CENTERS_PER_REGION, _MOST_AT_ONCE)
-    hubs = _searched(rows, draw_sample(rows, distinct, n_regions, rng), n_regions, init, "quick", 0, rng)
+    n_distinct = distinct_count(distinct)
+    few = thinned(rows, distinct, n_regions, sample_size(rows, n_distinct, n_regions), rng)
+    sample = search_sample(rows, few.leaders, few.weights, n_regions, cloud_cells(rows, n_distinct))
+    hubs = _searched(rows, sample, n_regions, init, "quick", 0, rng)
+    del sample
     labels, costs = assigned(rows, distinct, hubs)
     regions = np.split(np.argsort(labels, kind="stable").astype(np.int32), np.cumsum(np.bincount(labels))[:-1])
     regions = [region for region in regions if len(region)]
     del labels
-    d = min(rows.values.shape[1], _USUAL_DIMENSION)
+    d = min(rows.shape[1], _USUAL_DIMENSION)
     needs = np.array([costs[region].sum() for region in regions]) ** (d / (d + 2))
     shares = _apportion(k, needs, np.array([len(region) for region in regions]))
     generators, alone = rng.spawn(len(regions)), replace(rows, n_threads=1)
@@ -139,11 +144,11 @@ def _by_regions(
             importance = costs[region] / (costs[region].sum() or 1.0) + weights / weights.sum()
             kept, weights = draw(distinct.hashes[region], weights, importance, _ROWS_PER_CENTER * share, own)
             region = region[kept]
-        sample = sample_of(alone, distinct.leaders[region], weights, share)
+        sample = search_sample(alone, distinct.leaders[region], weights, share)
         progress.report("searching", number, len(regions))
         return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
 
-    cells = _ROWS_PER_CENTER * min(int(shares.max()), _MOST_AT_ONCE) * min(rows.values.shape[1], 256)
+    cells = _ROWS_PER_CENTER * min(int(shares.max()), _MOST_AT_ONCE) * min(rows.shape[1], 256)
     at_once = min(rows.n_threads, max(2, cloud_cells(rows, len(distinct.leaders)) // cells))
     return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
 

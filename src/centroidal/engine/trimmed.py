@@ -13,7 +13,7 @@ import numpy as np
 from centroidal import progress
 from centroidal.engine import apply
 from centroidal.engine.cloud import Cloud
-from centroidal.engine.fit import _merged
+from centroidal.engine.fit import merged
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.merging import cheapest_merge
 from centroidal.engine.options import LloydOptions, one_of, whole_number
@@ -60,7 +60,7 @@ def trimmed(
         sample = draw_sample(rows, distinct, k, rng)
         starts = [_start(rows, sample, k, trim, rng) for _ in range(n_init)]
         del sample
-    working, groups = _merged(rows, distinct)
+    working, groups = merged(rows, distinct)
     del distinct
 
     best = min((_run(working, start, trim, options) for start in starts), key=lambda run: run.objective)

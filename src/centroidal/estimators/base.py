@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.apply import costs, distances, nearest
+from centroidal.engine.spaces import Query
 from centroidal.errors import InputError
-from centroidal.rows.checks import as_matrix, as_weights
+from centroidal.rows.checks import as_matrix, is_sparse
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -21,22 +21,15 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of each row's nearest centre, with ties to the lower index."""
-        self._check_columns(X)
-        return nearest(X, self.cluster_centers_, n_threads=self.n_threads)
+        return self._query(X).nearest()
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The Euclidean distance from each row to each centre, of shape (n, k)."""
-        self._check_columns(X)
-        return distances(X, self.cluster_centers_, n_threads=self.n_threads)
+        """The distance from each row to each centre, of shape (n, k)."""
+        return self._query(X).distances()
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
-        self._check_columns(X)
-        rows = as_matrix(X)
-        weights = as_weights(sample_weight, len(rows))
-        labels = nearest(rows, self.cluster_centers_, n_threads=self.n_threads)
-        row_costs = costs(rows, self.cluster_centers_, labels, n_threads=self.n_threads)
-        return -float(np.sum(row_costs if weights is None else row_costs * weights))
+        return -self._query(X).inertia(sample_weight)
 
     def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
         """Fit, and return `labels_`. `y` is ignored."""
@@ -46,13 +39,22 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Fit, and return the distances from the rows to the centres. `y` is ignored."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    def _geometry(self) -> tuple[str, str]:
+        """The `metric` and the rule for `missing` cells under which the centres were fitted."""
+        return "euclidean", "error"
+
+    def _query(self, X: ArrayLike) -> Query:
+        self._check_columns(X)
+        return Query(X, self.cluster_centers_, *self._geometry(), self.n_threads)
+
     def _check_columns(self, X: ArrayLike) -> None:
         """Only their names and number: the engine checks the values as it reads them."""
         check_is_fitted(self)
         try:
             validate_data(self, X, reset=False, skip_check_array=True)
         except (ValueError, IndexError) as error:
-            as_matrix(X)  # It explains better why something is not rows at all.
+            if not is_sparse(X):
+                as_matrix(X, gaps=True)  # It explains better why something is not rows at all.
             raise InputError(str(error)) from error
 
     @property

@@ -1,16 +1,16 @@
 """`KMeans`: the engine's `kmeans` behind scikit-learn's estimator protocol."""
 
-from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal import progress
 from centroidal.engine.fit import kmeans
 from centroidal.errors import InputError
 from centroidal.estimators.base import CenterModel
+from centroidal.estimators.notices import narrated
 from centroidal.estimators.state import decode_values, describe
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
@@ -42,6 +42,10 @@ class KMeans(CenterModel):
         The seed. None gives another result each time.
     effort : str
         How hard to look for a low inertia. "plain" is the textbook method.
+    metric : "euclidean" or "cosine"
+        With "cosine" only a row's direction counts. Centres have length 1; `transform` and the inertia use 1 - cosine.
+    missing : "error" or "ignore"
+        With "ignore" NaN marks a gap, and distances and means are taken over the observed cells.
     on_empty : "reseed" or "drop"
         Whether a cluster that loses all its rows restarts at the farthest row, or is removed.
     n_threads : int or None
@@ -80,6 +84,8 @@ class KMeans(CenterModel):
         algorithm: str = "auto",
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         effort: str = "auto",
+        metric: str = "euclidean",
+        missing: str = "error",
         on_empty: str = "reseed",
         n_threads: int | None = None,
         inertia_tol: float = 0.0,
@@ -94,6 +100,8 @@ class KMeans(CenterModel):
         self.algorithm = algorithm
         self.random_state = random_state
         self.effort = effort
+        self.metric = metric
+        self.missing = missing
         self.on_empty = on_empty
         self.n_threads = n_threads
         self.inertia_tol = inertia_tol
@@ -102,7 +110,7 @@ class KMeans(CenterModel):
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
-        with progress.watch(_print_event) if self.verbose else nullcontext():
+        with narrated(self.verbose):
             result = kmeans(
                 X,
                 self.n_clusters,
@@ -114,6 +122,8 @@ class KMeans(CenterModel):
                 inertia_tol=self.inertia_tol,
                 algorithm=self.algorithm,
                 effort=self.effort,
+                metric=self.metric,
+                missing=self.missing,
                 on_empty=self.on_empty,
                 random_state=self.random_state,
                 n_threads=self.n_threads,
@@ -163,8 +173,11 @@ class KMeans(CenterModel):
             model.feature_names_in_ = np.array(names, dtype=object)
         return model
 
+    def _geometry(self) -> tuple[str, str]:
+        return self.metric, self.missing
 
-def _print_event(event: progress.Event) -> None:
-    steps = "" if event.total is None else f" {event.done}/{event.total}"
-    inertia = "" if event.inertia is None else f", inertia {event.inertia:.8g}"
-    print(f"{event.stage}{steps}{inertia}", flush=True)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "ignore"
+        return tags

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
-from centroidal.rows.checks import as_matrix, check_values
+from centroidal.rows.checks import as_matrix, check_values, is_sparse
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -55,7 +55,7 @@ def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:
 def _encode(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
-    array = np.asarray(value)
+    array = np.asarray(value.toarray() if is_sparse(value) else value)
     if array.dtype.kind not in "biuf":  # Such as a data frame with nullable columns.
         array = array.astype(np.float64)
     return array.item() if array.ndim == 0 and np.isfinite(array) else encode_array(array)

@@ -121,7 +121,7 @@ def as_tiles(matrix: np.ndarray) -> np.ndarray:
     return tiles
 
 
-def _accumulator(step: Callable[[Emitter, Any, Any, Any], Any]) -> Any:
+def accumulator(step: Callable[[Emitter, Any, Any, Any], Any]) -> Any:
     """An intrinsic that folds `step` over some columns of a tile, for UNROLL points at once.
 
     The tile starts at `offset`, and `columns` is a (first, stop) pair. The points are the rows
@@ -169,5 +169,5 @@ def _add_squared_gap(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
     return emit.fma(gap, gap, total)
 
 
-dot_products = _accumulator(Emitter.fma)
-squared_gaps = _accumulator(_add_squared_gap)
+dot_products = accumulator(Emitter.fma)
+squared_gaps = accumulator(_add_squared_gap)

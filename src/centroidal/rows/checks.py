@@ -1,6 +1,7 @@
 """Turning what users pass into arrays, with errors that name the place of a fault."""
 
 import sys
+from collections.abc import Callable
 from math import isfinite
 from typing import Any, NoReturn
 
@@ -13,16 +14,21 @@ from centroidal.kernels.compiler import read_only
 
 MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
 MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing
+MAX_SPARSE_COLUMNS = 2**31 - 1  # column numbers are 32 bits
+MAX_CENTER_CELLS = 2**30  # centres are dense even where rows are not
 # Within these, squares and their weighted sums neither overflow nor vanish in float64.
 LARGEST_VALUE, SMALLEST_VALUE = 1e100, 1e-100
 LARGEST_WEIGHT, SMALLEST_WEIGHT = 1e50, 1e-50
 
 
+def column_name(column: int, columns: Any) -> str:
+    return str(column) if columns is None else repr(list(columns)[column])
+
+
 def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> str:
     if len(index) != 2:
         return f"{name} at position {', '.join(map(str, index))}"
-    column = index[1] if columns is None else repr(list(columns)[index[1]])
-    return f"{name} at row {index[0]}, column {column}"
+    return f"{name} at row {index[0]}, column {column_name(index[1], columns)}"
 
 
 def _refuse_cell(array: np.ndarray, name: str, columns: Any) -> NoReturn:
@@ -37,10 +43,20 @@ def _refuse_cell(array: np.ndarray, name: str, columns: Any) -> NoReturn:
     raise InputTypeError(f"{name} holds values of type {array.dtype}, not numbers. Convert them first.")
 
 
-def as_floats(values: Any, name: str) -> np.ndarray:
-    """A C-ordered array of float32 if it was that, or else of float64."""
+def is_sparse(values: Any) -> bool:
+    """It never imports SciPy: whoever holds a sparse matrix has done that."""
     sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(values):
+    return sparse is not None and sparse.issparse(values)
+
+
+def as_floats(values: Any, name: str, gaps: bool = False) -> np.ndarray:
+    """A C-ordered array of float32 if it was that, or else of float64. With `gaps`, pandas' NA is NaN too."""
+    if type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__"):
+        raise InputTypeError(
+            f"{name} is a Dask collection, which only KMeans, kmeans and sums_of_squares take. Call .compute() on it "
+            "if it fits in memory."
+        )
+    if is_sparse(values):
         raise InputTypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray().")
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
@@ -55,6 +71,8 @@ def as_floats(values: Any, name: str) -> np.ndarray:
         _refuse_cell(np.asarray(values, dtype=object), name, columns)
     if array.dtype.kind not in "biufO":
         _refuse_cell(np.empty(0, array.dtype), name, columns)
+    if gaps and array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
+        array = np.where(pandas.isna(array), np.nan, array)
     single = array.dtype.kind == "f" and array.dtype.itemsize == 4
     try:
         return np.require(array, np.float32 if single else np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
@@ -62,41 +80,58 @@ def as_floats(values: Any, name: str) -> np.ndarray:
         _refuse_cell(array, name, columns)
 
 
-def as_matrix(X: Any, name: str = "X") -> np.ndarray:
+def as_matrix(X: Any, name: str = "X", gaps: bool = False) -> np.ndarray:
     """Read-only rows of floats, copied only if they must be. Their values are not looked at."""
-    matrix = as_floats(X, name)
-    if matrix.ndim != 2:
-        raise InputError(
-            f"{name} must be a 2D array of rows by columns, but its shape is {matrix.shape}. Reshape your data, "
-            f"with {name}.reshape(-1, 1) for one column or {name}.reshape(1, -1) for one row."
-        )
-    n, d = matrix.shape
-    if n == 0:
-        raise InputError(f"{name} has no rows: 0 sample(s) (shape={matrix.shape}) while a minimum of 1 is required.")
-    if d == 0:
-        raise InputError(
-            f"{name} has no columns: 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
-        )
-    if n > MAX_ROWS or d > MAX_COLUMNS:
-        raise InputError(
-            f"{name} has {n:,} rows and {d:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}. Use fewer."
-        )
+    matrix = as_floats(X, name, gaps)
+    check_shape(matrix.shape, name, MAX_COLUMNS)
     return read_only(matrix)
 
 
-def check_values(matrix: np.ndarray, name: str = "X", n_threads: int = 1, columns: Any = None) -> float:
-    """Refuse NaN, infinity and values too large to square. Returns the largest magnitude."""
+def check_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None:
+    if len(shape) != 2:
+        raise InputError(
+            f"{name} must be a 2D array of rows by columns, but its shape is {shape}. Reshape your data, "
+            f"with {name}.reshape(-1, 1) for one column or {name}.reshape(1, -1) for one row."
+        )
+    n, d = shape
+    if n == 0:
+        raise InputError(f"{name} has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if d == 0:
+        raise InputError(f"{name} has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if n > MAX_ROWS or d > most_columns:
+        raise InputError(
+            f"{name} has {n:,} rows and {d:,} columns; the limits are {MAX_ROWS:,} and {most_columns:,}. Use fewer."
+        )
+
+
+def check_values(
+    matrix: np.ndarray,
+    name: str = "X",
+    n_threads: int = 1,
+    columns: Any = None,
+    place: Callable[[int], tuple[int, int]] | None = None,
+) -> float:
+    """Refuse NaN, infinity and values too large to square. Returns the largest magnitude.
+
+    `place` turns a cell's flat position into the row and column to name, if they are not the matrix's own.
+    """
     spans = threads.split(matrix.size, 16)
     peaks = threads.run(lambda start, stop: largest_magnitude(matrix, start, stop), spans, n_threads)
     for (start, stop), peak in zip(spans, peaks, strict=True):
         if not peak <= LARGEST_VALUE:
             cells = matrix.ravel()[start:stop].astype(np.float64)
             first = int(np.argmin(np.abs(cells) <= LARGEST_VALUE))
-            value, place = cells[first], _place(name, divmod(start + first, matrix.shape[1]), columns)
+            index = place(start + first) if place else divmod(start + first, matrix.shape[1])
+            value, where = cells[first], _place(name, index, columns)
             if isfinite(value):
-                raise InputError(f"{place} is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
-            raise InputError(f"{place} is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")
+                raise InputError(f"{where} is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
+            raise InputError(f"{where} is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")
     return max(peaks)
+
+
+def check_not_tiny(peak: float) -> None:
+    if 0 < peak < SMALLEST_VALUE:
+        raise InputError(f"All values of X are below {SMALLEST_VALUE:g}, too small to square. Rescale the data.")
 
 
 def as_weights(sample_weight: Any, n: int) -> np.ndarray | None:

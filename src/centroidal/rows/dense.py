@@ -1,47 +1,60 @@
 """Rows in memory, with their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.kernels.compiler import read_only
 from centroidal.kernels.pairs import row_costs
-from centroidal.rows.checks import SMALLEST_VALUE, as_matrix, as_weights, check_values
-from centroidal.rows.distinct import Distinct, find_distinct
+from centroidal.rows.base import Rows
+from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values
 
 
 @dataclass(frozen=True, eq=False)
-class DenseRows:
-    values: np.ndarray
-    weights: np.ndarray | None = None
-    n_threads: int = 1
+class ArrayRows(Rows):
+    """What rows in a two-dimensional array share, whether or not it has gaps."""
 
-    @classmethod
-    def checked(cls, X: Any, sample_weight: Any, n_threads: int) -> Self:
-        values = as_matrix(X)
-        peak = check_values(values, "X", n_threads, getattr(X, "columns", None))
-        if 0 < peak < SMALLEST_VALUE:
-            raise InputError(f"All values of X are below {SMALLEST_VALUE:g}, too small to square. Rescale the data.")
-        return cls(values, as_weights(sample_weight, len(values)), n_threads)
+    values: np.ndarray
 
     def take(self, chosen: np.ndarray, weights: np.ndarray | None = None) -> Self:
         values = read_only(self.values.take(chosen, axis=0))
-        return type(self)(values, None if weights is None else read_only(weights), self.n_threads)
+        return replace(self, values=values, weights=None if weights is None else read_only(weights))
 
-    def costs(self, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Each row's squared distance to its centre, unweighted."""
-        n, d = self.values.shape
+    def cell_counts(self, chosen: np.ndarray) -> np.ndarray:
+        spans = threads.split(len(chosen), 64 * self.shape[1])
+        return np.concatenate([self._is_listed(self.values[chosen[start:stop]]).sum(axis=1) for start, stop in spans])
+
+    def listed(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, columns = [], []
+        for start, stop in threads.split(len(chosen), 64 * self.shape[1]):
+            slab = self.values[chosen[start:stop]]
+            places = np.flatnonzero(self._is_listed(slab))
+            values.append(slab.take(places))
+            columns.append((places % self.shape[1]).astype(np.uint32))
+        return np.concatenate(values), np.concatenate(columns)
+
+    def _is_listed(self, slab: np.ndarray) -> np.ndarray:
+        return slab != 0
+
+    def _costs_by(self, kernel: Any, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        n, d = self.shape
         costs = np.empty(n)
         spans = threads.split(n, 16 * d + 64)
-        threads.run(
-            lambda start, stop: row_costs(self.values, centers, labels, start, stop, costs), spans, self.n_threads
-        )
+        threads.run(lambda start, stop: kernel(self.values, centers, labels, start, stop, costs), spans, self.n_threads)
         return costs
 
-    def distinct(self, among: np.ndarray | None = None) -> Distinct:
-        """The distinct rows of positive weight, in an order that only their content decides."""
-        members = np.arange(len(self.values), dtype=np.int32) if among is None else among.astype(np.int32)
-        return find_distinct(self.values, self.weights, members, self.n_threads)
+
+class DenseRows(ArrayRows):
+    @classmethod
+    def checked(cls, X: Any, sample_weight: Any, n_threads: int) -> Self:
+        values = as_matrix(X)
+        check_not_tiny(check_values(values, "X", n_threads, getattr(X, "columns", None)))
+        return cls(values, as_weights(sample_weight, len(values)), n_threads)
+
+    def dense(self, chosen: np.ndarray) -> np.ndarray:
+        return self.values.take(chosen, axis=0)
+
+    def costs(self, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return self._costs_by(row_costs, centers, labels)

@@ -1,11 +1,11 @@
 """Merging identical rows, and putting the rest in an order that only their content decides."""
 
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.kernels import threads
-from centroidal.kernels.hashing import group_rows, hash_rows, slant
+from centroidal.kernels import hashing, threads
 
 # Up to this many distinct rows are ordered along a line, which a shift or a change of unit leaves alone. More are
 # ordered by their hashes, from which samples are drawn.
@@ -20,8 +20,8 @@ class Distinct(NamedTuple):
     hashes: np.ndarray  # empty for few rows
 
 
-def find_distinct(X: np.ndarray, weights: np.ndarray | None, members: np.ndarray, n_threads: int) -> Distinct:
-    """The distinct rows of positive weight among `members`."""
+def find_distinct(X: Any, weights: np.ndarray | None, members: np.ndarray, n_threads: int) -> Distinct:
+    """The distinct rows of positive weight among `members`. `X` is a matrix or a `Csr`, and both give the same."""
     if weights is not None:
         members = members[weights[members] > 0]
     hashes = np.empty(0, np.uint64)
@@ -43,10 +43,18 @@ def find_distinct(X: np.ndarray, weights: np.ndarray | None, members: np.ndarray
     return Distinct(members, groups, leaders, _group_weights(groups, weights, members), hashes)
 
 
-def _slant(X: np.ndarray, chosen: np.ndarray, n_threads: int) -> np.ndarray:
+def _kernels(X: Any) -> tuple[Any, float]:
+    """The module whose kernels read `X`, and the cells in a row."""
+    if isinstance(X, np.ndarray):
+        return hashing, X.shape[1]
+    return import_module("centroidal.kernels.sparse"), len(X.data) / X.shape[0] + 1
+
+
+def _slant(X: Any, chosen: np.ndarray, n_threads: int) -> np.ndarray:
     direction, positions = np.sin(np.arange(1.0, X.shape[1] + 1)), np.empty(len(chosen))
-    spans = threads.split(len(chosen), 64 * X.shape[1])
-    threads.run(lambda start, stop: slant(X, chosen, direction, start, stop, positions), spans, n_threads)
+    kernels, width = _kernels(X)
+    spans = threads.split(len(chosen), 64 * width)
+    threads.run(lambda start, stop: kernels.slant(X, chosen, direction, start, stop, positions), spans, n_threads)
     return positions
 
 
@@ -56,11 +64,12 @@ def _ranks(order: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _group_by_hash(X: np.ndarray, members: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _group_by_hash(X: Any, members: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count = len(members)
     hashes = np.empty(count, np.uint64)
-    spans = threads.split(count, 32 * X.shape[1] + 64)
-    threads.run(lambda start, stop: hash_rows(X, members, start, stop, hashes), spans, n_threads)
+    kernels, width = _kernels(X)
+    spans = threads.split(count, 32 * width + 64)
+    threads.run(lambda start, stop: kernels.hash_rows(X, members, start, stop, hashes), spans, n_threads)
 
     # Sorting plain words is several times faster than argsort, so each carries its place in its low bits.
     place_bits = count.bit_length()
@@ -69,7 +78,7 @@ def _group_by_hash(X: np.ndarray, members: np.ndarray, n_threads: int) -> tuple[
     keys |= np.arange(count, dtype=np.uint32)
     keys.sort()
     groups, leaders = np.empty(count, np.int32), np.empty(count, np.int32)
-    leaders = leaders[: group_rows(X, members, keys, place_bits, groups, leaders)]
+    leaders = leaders[: kernels.group_rows(X, members, keys, place_bits, groups, leaders)]
     del keys
     return groups, members.take(leaders), hashes.take(leaders)
 

@@ -15,6 +15,14 @@ from centroidal.kernels.nearest import label_rows
 _ROUND_UP = 1 + 2.0**-48
 
 
+def travelled(travel: np.ndarray, drifts: np.ndarray) -> np.ndarray:
+    """Each centre's `travel` after one more move: its own drift, and that of the fastest other."""
+    fastest = drifts.argmax()
+    others = np.full(len(drifts), drifts[fastest])
+    others[fastest] = np.delete(drifts, fastest).max(initial=0.0)
+    return (travel + drifts + others) * _ROUND_UP
+
+
 class HamerlyStep(BoundedStep):
     futile_share, patience = 0.8, 5
 
@@ -23,11 +31,7 @@ class HamerlyStep(BoundedStep):
         self._label(centers, spans, then, everything=True)
 
     def _advance(self, centers: np.ndarray, drifts: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
-        own = drifts[: len(centers)].astype(np.float64)
-        fastest = own.argmax()
-        others = np.full(len(own), own[fastest])
-        others[fastest] = np.delete(own, fastest).max(initial=0.0)
-        self._travel = (self._travel + own + others) * _ROUND_UP
+        self._travel = travelled(self._travel, drifts[: len(centers)].astype(np.float64))
         self._label(centers, spans, then, everything=False)
 
     def _label(self, centers: np.ndarray, spans: Spans | None, then: Follower | None, everything: bool) -> None:

@@ -1,0 +1,71 @@
+"""From what a user passes, with a metric and a rule for gaps, to rows of the kind that serves.
+
+Every kind but the plain one is imported only when it is met, so that plain fits start no later for them.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels.compiler import read_only
+from centroidal.rows.base import Rows
+from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values, is_sparse
+from centroidal.rows.dense import DenseRows
+
+NO_BLANKS = read_only(np.empty(0, np.intp))
+
+
+def opened(X: Any, n_threads: int, spherical: bool, ignores_gaps: bool) -> tuple[Rows, np.ndarray, float]:
+    """The checked rows, the numbers of the blank ones, and the largest magnitude.
+
+    A blank row has no direction, or no observed cell. It is equally far from every centre.
+    """
+    rows: Rows
+    columns = getattr(X, "columns", None)
+    if is_sparse(X):
+        from centroidal.rows.sparse import SparseRows, as_csr, check_cells
+
+        rows = SparseRows(as_csr(X, n_threads), None, n_threads)
+        if ignores_gaps and np.isnan(rows.values.data).any():
+            raise InputError(
+                "X is sparse and holds NaN. Ignoring gaps needs a dense array: convert it with .toarray()."
+            )
+        peak = check_cells(rows.values, n_threads)
+    elif ignores_gaps:
+        from centroidal.rows.gaps import GappyRows, observed_cells
+
+        rows = DenseRows(as_matrix(X, gaps=True), None, n_threads)
+        counts, peak = observed_cells(rows.values, n_threads, columns)
+        if counts.min() < rows.shape[1]:
+            return GappyRows(rows.values, None, n_threads), np.flatnonzero(counts == 0), peak
+    else:
+        rows = DenseRows(as_matrix(X), None, n_threads)
+        peak = check_values(rows.values, "X", n_threads, columns)
+    if not spherical:
+        return rows, NO_BLANKS, peak
+    from centroidal.rows.sphere import unit_rows
+
+    values, is_zero = unit_rows(rows.values, n_threads)
+    return replace(rows, values=values, spherical=True), np.flatnonzero(is_zero), 1.0
+
+
+def opened_for_fit(
+    X: Any, sample_weight: Any, n_threads: int, spherical: bool, ignores_gaps: bool
+) -> tuple[Rows, np.ndarray, np.ndarray | None]:
+    """Weighted rows in which the blank ones count for nothing, their numbers, and the weights as they were given."""
+    rows, blanks, peak = opened(X, n_threads, spherical, ignores_gaps)
+    check_not_tiny(peak)
+    weights = given = as_weights(sample_weight, rows.shape[0])
+    if len(blanks):
+        weights = np.ones(rows.shape[0]) if given is None else given.copy()
+        weights[blanks] = 0
+        if not weights.any():
+            lack = "is all zeros, and the cosine metric needs a direction" if spherical else "is all NaN"
+            raise InputError(f"Every row of X{'' if given is None else ' of positive weight'} {lack}. Give others.")
+    if weights is not None:
+        rows = replace(rows, weights=read_only(weights))
+    if hasattr(rows, "with_fill"):
+        rows = rows.with_fill(getattr(X, "columns", None))
+    return rows, blanks, given

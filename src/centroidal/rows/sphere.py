@@ -1,0 +1,38 @@
+"""Rows as directions, for the cosine metric."""
+
+from typing import Any
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels import sphere, threads
+from centroidal.kernels.compiler import read_only
+
+
+def unit_rows(values: Any, n_threads: int = 1) -> tuple[Any, np.ndarray]:
+    """A matrix or `Csr` with rows of length 1, copied only if it must be, and which rows are zero and stay so."""
+    n, d = values.shape
+    is_dense = isinstance(values, np.ndarray)
+    cells = read_only(values.reshape(-1) if is_dense else values.data)
+    starts = np.arange(0, n * d + 1, d, dtype=np.uint64) if is_dense else values.starts
+    kinds, spans = np.empty(n, np.int8), threads.split(n, 64 * len(cells) / n + 64)
+    threads.run(lambda start, stop: sphere.classify_rows(cells, starts, start, stop, kinds), spans, n_threads)
+    if kinds.max() == sphere.OTHER:
+        scaled = np.empty_like(cells)
+
+        def rescale(start: int, stop: int) -> None:
+            scaled[starts[start] : starts[stop]] = cells[starts[start] : starts[stop]]
+            sphere.rescale_rows(scaled, starts, start, stop, kinds)
+
+        threads.run(rescale, spans, n_threads)
+        values = read_only(scaled.reshape(n, d)) if is_dense else values._replace(data=read_only(scaled))
+    return values, kinds == sphere.ZERO
+
+
+def unit_centers(centers: np.ndarray, name: str) -> np.ndarray:
+    directions, is_zero = unit_rows(np.ascontiguousarray(centers))
+    if is_zero.any():
+        raise InputError(
+            f"Row {is_zero.argmax()} of {name} is all zeros, and the cosine metric needs a direction. Give another."
+        )
+    return directions.copy()

@@ -132,6 +132,6 @@ def test_the_estimate_is_close(tmp_path, form):
     else:
         {"csv": frame.write_csv, "jsonl": frame.write_ndjson, "parquet": frame.write_parquet}[form](path)
     table, estimate = open_table(path), size.estimate_size(path)
-    held = sum(part.estimated_size() for part in (table.store.frame, table.row_numbers, table.typed()[0]))
+    held = 8 * 4 * n + (table.cells.estimated_size() if form == "parquet" else table.store.n_bytes)
     assert (estimate.rows, estimate.columns, estimate.memory_bytes) == pytest.approx((n, 3, held), rel=0.1)
     assert size.estimate_size("-") is None

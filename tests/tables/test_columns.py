@@ -114,6 +114,7 @@ def test_day_or_month_first(column_of):
     [
         (["web", "web", " WEB ", "Web.", "app", "n/a"], ["web"] * 4 + ["app", None]),
         (["café", "cafe\u0301"], ["café"] * 2),
+        (["men's", "men's", "men\u2019s"], ["men's"] * 3),
         (["AA", "Aa"] * 3, ["AA", "Aa"] * 3),
         (["DE", "NA", "FR"], ["DE", "NA", "FR"]),
         (["MALE", "NA", "FEMALE"], ["MALE", None, "FEMALE"]),

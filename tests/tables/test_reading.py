@@ -51,6 +51,8 @@ SAME_TABLE = {
     "comments": "# Made by hand, mostly\n# Second line\n" + PLAIN,
     "group names": "Who,Values,\n" + PLAIN,
     "units": HEADER + ",years,EUR\n" + BODY,
+    "no units": HEADER + ",-,-\n" + BODY,
+    "markdown": "".join(f"| {row.replace(',', ' | ')} |\n" for row in (HEADER + "---,---:,---\n" + BODY).split()),
     "code fence": f"```csv\n{PLAIN}```\n",
     "total": PLAIN + "Total,147,1632.5\n",
     "total and mean": PLAIN + "Total,,1632.5\nAverage,36.75,408.1\n",

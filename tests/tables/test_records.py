@@ -21,11 +21,12 @@ LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
     "content",
     [
         LINES,
+        f"// exported today\n```jsonl\n{LINES[:-1]},\n```\n",
         "\n" + LINES.replace("\n", "\r\n\r\n"),
         gzip.compress(LINES.encode("utf-16")),
         json.dumps(RECORDS, indent=1),
     ],
-    ids=["lines", "blank lines", "gzip", "array"],
+    ids=["lines", "remarks", "blank lines", "gzip", "array"],
 )
 def test_records(file_of, monkeypatch, content, block_bytes):
     monkeypatch.setattr(sources, "BLOCK_BYTES", block_bytes)

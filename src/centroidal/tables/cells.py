@@ -4,7 +4,7 @@ Polars spends 16 bytes on a text cell however short it is, which is four times t
 each column of each block of rows is kept joined into one string, and is split when it is wanted.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -20,71 +20,93 @@ _VIEW_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """`frame` holds the cells or, if there are `lengths`, a row of joined strings for each block of that many rows."""
+class StoredCells:
+    """Cells that came with types, left in their frame."""
 
     frame: pl.DataFrame
-    lengths: list[int] | None = None
 
-    @classmethod
-    def packed(cls, text: pl.DataFrame) -> Self:
-        return cls(text.select(pl.all().fill_null("").str.join(_JOINT)), [len(text)])
-
-    @classmethod
-    def joined(cls, parts: Iterable["Cells"]) -> Self:
-        """One part after another. They have the same columns."""
-        parts = list(parts)
-        frame = pl.concat([part.frame for part in parts], rechunk=False)
-        return cls(frame, [length for part in parts for length in part.lengths or ()] or None)
-
-    def __len__(self) -> int:
-        return len(self.frame) if self.lengths is None else sum(self.lengths)
-
-    def renamed(self, names: Mapping[str, str]) -> "Cells":
-        """Only these columns of packed cells, under new names. One that is absent is empty."""
-        present = self.frame.to_dict()
-        empty = pl.Series([_JOINT * (length - 1) for length in self.lengths or ()])
-        return Cells(pl.DataFrame({new: present.get(old, empty) for old, new in names.items()}), self.lengths)
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns
 
     def column(self, name: str) -> pl.Series:
         # Polars takes a name such as * or ^a$ for a pattern, so the user's name stays out of its hands.
-        column = self.frame.get_column(name).alias("cell")
-        return column if self.lengths is None else _unpacked(column.to_frame()).to_series()
+        return self.frame.get_column(name).alias("cell")
 
     def whole(self) -> pl.DataFrame:
-        return self.frame if self.lengths is None else _unpacked(self.frame)
+        return self.frame
 
     def blocks(self) -> Iterator[pl.DataFrame]:
-        if self.lengths is None:
-            return self.frame.iter_slices(max(1, _VIEW_CELLS // self.frame.width))
-        return map(_unpacked, self.frame.iter_slices(1))
+        return self.frame.iter_slices(max(1, _VIEW_CELLS // self.frame.width))
 
     def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
-        if self.lengths is None:
-            return self.frame[positions]
+        return self.frame[positions]
+
+
+@dataclass(frozen=True, eq=False)
+class PackedCells:
+    """Text cells. A column has a piece for each block, in plain bytes: Polars would hold as much again spare."""
+
+    pieces: dict[str, list[bytes]]
+    lengths: list[int]
+
+    @classmethod
+    def of(cls, text: pl.DataFrame) -> Self:
+        joined = text.select(pl.all().fill_null("").str.join(_JOINT).cast(pl.Binary))
+        return cls({name: [piece] for name, piece in joined.row(0, named=True).items()}, [len(text)])
+
+    @classmethod
+    def joined(cls, parts: Sequence["PackedCells"], names: Mapping[str, str]) -> Self:
+        """One part after another, with only these columns, renamed. A column that a part lacks is empty there."""
+        pieces: dict[str, list[bytes]] = {name: [] for name in names.values()}
+        for part in parts:
+            empty = [_JOINT.encode() * (length - 1) for length in part.lengths]
+            for old, new in names.items():
+                pieces[new] += part.pieces.get(old, empty)
+        return cls(pieces, [length for part in parts for length in part.lengths])
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pieces)
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(len(piece) for column in self.pieces.values() for piece in column)
+
+    def column(self, name: str) -> pl.Series:
+        return _split(self.pieces[name])
+
+    def whole(self) -> pl.DataFrame:
+        return pl.DataFrame({name: self.column(name) for name in self.pieces})
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        return map(self._block, range(len(self.lengths)))
+
+    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
         starts = np.cumsum([0, *self.lengths])
         owners = np.searchsorted(starts, positions, side="right") - 1
-        found = [
-            _unpacked(self.frame.slice(block, 1))[positions[owners == block] - starts[block]]
-            for block in np.unique(owners).tolist()
-        ]
-        return pl.concat([self.frame.clear(), *found])[np.argsort(np.argsort(owners, kind="stable"))]
+        rows: dict[int, tuple] = {}
+        for block in np.unique(owners).tolist():
+            wanted = np.flatnonzero(owners == block)
+            rows.update(zip(wanted.tolist(), self._block(block)[positions[wanted] - starts[block]].rows(), strict=True))
+        return pl.DataFrame([rows[at] for at in sorted(rows)], dict.fromkeys(self.pieces, pl.String), orient="row")
+
+    def _block(self, at: int) -> pl.DataFrame:
+        cells, length = _split([column[at] for column in self.pieces.values()]), self.lengths[at]
+        return pl.DataFrame({name: cells.slice(place * length, length) for place, name in enumerate(self.pieces)})
 
 
 class Block(NamedTuple):
     """Neighbouring data rows, and where each stands in its file, from 1."""
 
-    cells: Cells
+    cells: PackedCells
     row_numbers: pl.Series
 
 
-def _unpacked(joined: pl.DataFrame) -> pl.DataFrame:
-    names = joined.columns
-    numbered = pl.DataFrame({str(at): column for at, column in enumerate(joined)})
-    cells = numbered.select(pl.all().str.split(_JOINT).explode())
-    cells = cells.select(pl.when(pl.all() != "").then(pl.all()))
-    cells.columns = names
-    return cells
+def _split(pieces: list[bytes]) -> pl.Series:
+    cells = pl.Series("cell", pieces, pl.Binary).cast(pl.String).str.split(_JOINT).explode()
+    is_empty = cells == ""
+    return cells.set(is_empty, None) if is_empty.any() else cells
 
 
 def with_plain_line_ends(text: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables import sources
-from centroidal.tables.cells import Block, Cells, numbers_from
+from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import Part, common_schema
 from centroidal.tables.reading import NO_ROWS, parquet_parts, shelve, table_of
@@ -95,7 +95,7 @@ def _parquet_chunks(parts: list[Part], path: Path, options: ReadOptions, chunk_b
         cells = part.read(schema, start, length)
         if len(cells) != length:
             raise InputError(f"{part.path} changed while it was being read.")
-        return Table(Cells(cells), numbers_from(n_before + 1, length), "parquet", options, path)
+        return Table(StoredCells(cells), numbers_from(n_before + 1, length), "parquet", options, path)
 
     return Chunks([length for _, _, length, _ in pieces], read)
 
@@ -119,20 +119,20 @@ class _Spool:
 
     def append(self, block: Block) -> None:
         buffer = io.BytesIO()
-        block.cells.frame.with_columns(rows=block.row_numbers.implode()).write_ipc(buffer, compression="lz4")
+        pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}).write_ipc(buffer, compression="lz4")
         with self.lock, _scratch_errors(self.scratch):
             self.file.seek(self.ends[-1])
             self.file.write(buffer.getbuffer())
             self.file.flush()
         self.ends.append(self.ends[-1] + buffer.tell())
-        self.lengths.append(len(block.cells))
+        self.lengths.append(len(block.row_numbers))
 
     def __getitem__(self, at: int) -> Block:
         with self.lock, _scratch_errors(self.scratch):
             self.file.seek(self.ends[at])
             data = self.file.read(self.ends[at + 1] - self.ends[at])
         frame = pl.read_ipc(data)
-        return Block(Cells(frame.drop("rows"), [self.lengths[at]]), frame["rows"][0])
+        return Block(PackedCells(frame.drop("rows").to_dict(as_series=False), [self.lengths[at]]), frame["rows"][0])
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -116,6 +116,11 @@ class _Head:
 
     def is_units(self, at: int) -> bool:
         """Whether a row has short words above the numbers, and nothing above the text."""
+        if all(re.fullmatch(":?-{3,}:?|={3,}", cell) for cell in self.rows[at] if cell):
+            return True  # a rule under the names
+        if not self.present[at].any():  # A dash stands for no unit.
+            is_dash = np.array(self.rows[at]) == "-"
+            return bool((is_dash == self.number_columns).all() and not is_dash[self.used].all())
         cells = [(self.rows[at][column], self.number_columns[column]) for column in np.flatnonzero(self.present[at])]
         return bool(cells) and all(
             re.fullmatch(r"[(\[].*[)\]]", cell) or (above_numbers and _UNIT.fullmatch(cell))

@@ -8,7 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Block, Cells, numbers_from
+from centroidal.tables.cells import Block, PackedCells, numbers_from
 from centroidal.tables.delimited import Grid
 from centroidal.tables.footer import MOST_FOOTER_ROWS, count_footer, is_interruption
 from centroidal.tables.header import find_top, headings
@@ -107,11 +107,11 @@ class _Pass:
                     )
                 self.kept.add(at)
         if len(cells):
-            self.shelf.append(Block(Cells.packed(cells[:, : self.width]), numbers))
+            self.shelf.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
 
     def _shelved(self, columns: list[int]) -> Iterator[pl.DataFrame]:
         for at in range(len(self.shelf)):
-            yield self.shelf[at].cells.renamed({str(column): str(column) for column in columns}).whole()
+            yield PackedCells.joined([self.shelf[at].cells], {str(column): str(column) for column in columns}).whole()
 
     def _skip(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
         self.n_skipped += len(cells)

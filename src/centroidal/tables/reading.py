@@ -10,7 +10,7 @@ import polars as pl
 
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables import sources
-from centroidal.tables.cells import Block, Cells, check_width, numbers_from
+from centroidal.tables.cells import Block, PackedCells, StoredCells, check_width, numbers_from
 from centroidal.tables.delimited import split_cells, with_head
 from centroidal.tables.frames import array_cells, npy_cells, pandas_cells
 from centroidal.tables.layout import Layout, Shelf, shelve_rows
@@ -121,7 +121,7 @@ def shelve(source: sources.Source, options: ReadOptions, shelf: Shelf, block_byt
 
 
 def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:
-    cells = Cells.joined(block.cells.renamed(layout.names) for block in blocks)
+    cells = PackedCells.joined([block.cells for block in blocks], layout.names)
     row_numbers = pl.concat([block.row_numbers for block in blocks])
     return Table(cells, row_numbers, form, options, path, layout.separator, layout.notes)
 
@@ -130,4 +130,4 @@ def _stored(cells: pl.DataFrame, form: Form, options: ReadOptions, path: Path | 
     check_width(cells.width)
     if cells.is_empty():
         raise InputError(NO_ROWS)
-    return Table(Cells(cells), numbers_from(1, len(cells)), form, options, path)
+    return Table(StoredCells(cells), numbers_from(1, len(cells)), form, options, path)

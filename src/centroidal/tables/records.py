@@ -8,15 +8,16 @@ from typing import Any
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Block, Cells, check_width, with_plain_line_ends
+from centroidal.tables.cells import Block, PackedCells, check_width, with_plain_line_ends
 from centroidal.tables.layout import Layout, Shelf
 from centroidal.tables.names import distinct_names
 
 _RECORDS_A_BLOCK = 10_000
+_REMARK = rb"[ \t]*(?://|#|```)[^\n]*"
 
 
 def is_json(start: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[{\[])', start))
+    return bool(re.match(rb'(?:\s|%b\n)*+(?:\{\s*["}]|\[\s*[{\[])' % _REMARK, start))
 
 
 def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Layout:
@@ -25,7 +26,7 @@ def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Lay
     filled, first = set(), 1
     for text in _array_as_lines(b"".join(blocks)) if is_array else blocks:
         lines = text.removesuffix(b"\n").split(b"\n")
-        records = {number: line for number, line in enumerate(lines, first) if line and not line.isspace()}
+        records = {number: line for number, line in enumerate(lines, first) if _has_record(line)}
         first += len(lines)
         if not records:
             continue
@@ -33,11 +34,15 @@ def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Lay
         check_width(len(keys))
         filled |= {key for key, cells in columns.items() if cells.count()}
         if columns:
-            shelf.append(Block(Cells.packed(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
+            shelf.append(Block(PackedCells.of(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
     # An object that is null throughout a block looks like a column there.
     parents = {path[:length] for path in keys for length in range(1, len(path))}
     kept = {key: ".".join(path) for path, key in keys.items() if key in filled or path not in parents}
     return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)))
+
+
+def _has_record(line: bytes) -> bool:
+    return line.startswith(b"{") or bool(line.strip() and not re.match(_REMARK, line))
 
 
 def _array_as_lines(text: bytes) -> Iterator[bytes]:
@@ -66,7 +71,7 @@ def _parse(records: dict[int, bytes]) -> pl.DataFrame:
 
 def _record(line: bytes, number: int) -> dict[str, Any]:
     try:
-        record = json.loads(line, parse_constant=str, parse_float=str, parse_int=str)
+        record = json.loads(line.rstrip(b", "), parse_constant=str, parse_float=str, parse_int=str)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):

@@ -52,7 +52,7 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             rows, columns, held = len(first), first.width, len(text)
         elif text.lstrip().startswith(b"{"):
             columns = len(shelve_records([text], False, shelf).names)
-            rows, held = sum(len(cells) for cells, _ in shelf), sum(int(c.frame.estimated_size()) for c, _ in shelf)
+            rows, held = sum(len(numbers) for _, numbers in shelf), sum(cells.n_bytes for cells, _ in shelf)
         else:
             return None
     return _size(round(rows / share), columns, held / share)

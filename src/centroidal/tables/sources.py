@@ -18,7 +18,7 @@ import chardet
 from centroidal.errors import InputError
 
 STANDARD_INPUT = Path("-")
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 
 Format = Literal["text", "parquet", "array", "workbook"]
 

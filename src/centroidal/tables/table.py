@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Cells
+from centroidal.tables.cells import PackedCells, StoredCells
 from centroidal.tables.columns import Column, Context, interpret
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
@@ -29,7 +29,7 @@ class Table:
 
     Attributes
     ----------
-    store : Cells
+    store : PackedCells or StoredCells
         Untouched: text for a text file, the stored types otherwise.
     row_numbers : Series
         Where each row stands in the file, from 1, for messages.
@@ -37,7 +37,7 @@ class Table:
         What was skipped or assumed to find the table.
     """
 
-    store: Cells
+    store: PackedCells | StoredCells
     row_numbers: pl.Series
     form: Form
     options: ReadOptions
@@ -47,7 +47,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        return self.store.frame.columns
+        return self.store.names
 
     @property
     def n_rows(self) -> int:

@@ -166,3 +166,22 @@ def test_the_manuals_examples_hold():
     code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     assert "assert" in code
     exec(code, {})
+
+
+def test_unequal_groups_that_partly_overlap_in_many_columns_are_found():
+    rng = np.random.default_rng(1)
+    groups = rng.choice(12, size=4000, p=rng.dirichlet(np.full(12, 3.0)))
+    X = rng.normal(size=(12, 16))[groups] + rng.normal(size=(4000, 16)) * rng.uniform(0.6, 1.4, 12)[groups, None]
+    choice = ct.choose_k(X, range(2, 16))
+    assert 10 <= choice.k == choice.apart <= 12
+
+
+def test_a_small_group_beside_a_large_cloud_is_not_denied():
+    rng = np.random.default_rng(0)
+    X = np.concatenate([rng.normal(size=(6000, 2)) * [10, 1], rng.normal(size=(300, 2)) * 0.5 + [0, 14]])
+    choice = ct.choose_k(X)
+    assert choice.k > 2
+    assert choice.apart == 1
+    assert "1 is a separate group" in choice.reason
+    assert np.linalg.norm(choice.centers - [0, 14], axis=1).min() < 0.2
+    assert ct.choose_k(X[:6000]).apart == 0

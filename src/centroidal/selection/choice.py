@@ -34,6 +34,8 @@ class Choice:
     ----------
     k : int
         1 means that there is no evidence of separate groups.
+    apart : int
+        How many of the k clusters are separate groups. If that is below k, the others cut one continuous cloud.
     reason : str
     runners_up : tuple of int
         Up to three other k whose clusters are groups too, best first.
@@ -52,6 +54,7 @@ class Choice:
     """
 
     k: int
+    apart: int
     reason: str
     runners_up: tuple[int, ...]
     elbow: int
@@ -65,6 +68,7 @@ class Choice:
         """All but the centres, in JSON's types, with the outliers as a count."""
         return {
             "k": self.k,
+            "apart": self.apart,
             "reason": self.reason,
             "runners_up": list(self.runners_up),
             "elbow": self.elbow,
@@ -122,12 +126,16 @@ def choose_k(
     found, listed = contest.sweep.found, tried or sorted(contest.sweep.found)
     bend = [1, *([other for other in listed if 1 < other <= max(_ELBOW_REACH, 2 * k)] or listed[listed[0] == 1 :])]
     elbow = criteria.elbow(bend, [found[other].inertia for other in bend])
+    apart = k
     if k == 1:
         contest.sweep.polish(elbow)
+        best, apart = contest.most_lone(bend[1:], elbow)
+        k = best if apart else 1
     delivered = k if k > 1 else elbow
     return Choice(
         k=k,
-        reason=_reason(k, listed, survey, contest.has_only_indicators),
+        apart=apart,
+        reason=_reason(k, apart, listed, survey, contest.has_only_indicators),
         runners_up=tuple(runners_up),
         elbow=elbow,
         table=_table(contest, listed, elbow, survey, sample, rng),
@@ -183,10 +191,13 @@ def _table(
     return pl.DataFrame(columns, schema_overrides=dict.fromkeys(("silhouette", "gap", "bic"), pl.Float64))
 
 
-def _reason(k: int, ks: list[int], survey: Survey, has_only_indicators: bool) -> str:
+def _reason(k: int, apart: int, ks: list[int], survey: Survey, has_only_indicators: bool) -> str:
     span = f"from {ks[0]} to {ks[-1]}"
     if len(survey) == 1:
         return "All rows are the same, so there are no separate groups."
+    if 0 < apart < k:
+        groups = "1 is a separate group" if apart == 1 else f"{apart} are separate groups"
+        return f"Of {k} clusters, {groups}. The others cut a continuous cloud: no k {span} parts them all by valleys."
     if k > 1 and has_only_indicators:
         return f"The categories go together in {k} patterns, and no other k {span} has a better BIC."
     if k > 1:

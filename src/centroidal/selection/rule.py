@@ -79,6 +79,14 @@ class Contest:
         rivals = sorted(sorted(rivals, key=lambda k: abs(k - best))[:_RIVALS_TESTED], key=self.bic, reverse=True)
         return [best, *islice(filter(self.has_groups, rivals), _RUNNERS_UP)]
 
+    def most_lone(self, ks: list[int], near: int) -> tuple[int, int]:
+        """The k of `ks` at which most clusters stand alone, the nearest to `near` among equals, and how many do."""
+        if isinstance(self._judge, Categories):
+            return near, 0
+        counts = {k: self._judge.lone(self.sweep.found[k].labels, k) for k in ks}
+        best = min(ks, key=lambda k: (-counts[k], abs(k - near), k), default=near)
+        return best, counts.get(best, 0)
+
     def _ranking(self, ks: list[int] | None = None) -> list[int]:
         return sorted(ks or sorted(self.sweep.found), key=self.bic, reverse=True)
 

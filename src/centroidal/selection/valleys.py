@@ -21,8 +21,13 @@ _WINDOW = 0.15  # of the line's length, to either side of its ends and its middl
 _LEAST_DEPTH, _LEAST_POOLED_DEPTH = 1.0, 3.0  # in standard errors
 _SHALLOW_SHARE = 0.1  # of the clusters may lack a valley
 _PEAK_DEPTH = -2.5  # but none may have a clear peak there, which is one group cut in two
-_APART = 2.5  # times two clusters' summed deviations along their line. Cells of an even cloud reach 1.7
+# Centres count as apart at this many times their clusters' summed deviations along their line. The cells of one cloud
+# reach 1.9, and more when they are many and have many dimensions to spread in.
+_APART_AT_K, _APART = (12, 35), (2.0, 2.5)
+_LONE_DEPTH = 5.0  # for one cluster among many that were tried
 _MINGLED = 0.75  # the halves of a Gaussian reach 1.3
+_PLAIN_DEPTH, _PLAIN_SHALLOW_SHARE = 3.0, 1 / 3  # if most valleys are this deep, more clusters may lack one
+_AMPLE_ROWS = 20  # in a pair, for each column. Then its clusters cannot have been fitted to chance gaps
 _POWER_STEPS, _LLOYD_STEPS = 6, 4
 
 
@@ -35,6 +40,29 @@ class Counts(NamedTuple):
     @property
     def depth(self) -> float:
         return self.surplus / np.sqrt(self.variance) if self.variance else 0.0
+
+
+class _Clusters:
+    """Who is in each cluster, and how far they lie from each other."""
+
+    def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> None:
+        self.labels = labels
+        self.members = members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+        centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
+        self.gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
+        np.fill_diagonal(self.gaps, np.inf)
+        self._apart = float(np.interp(len(members), _APART_AT_K, _APART))
+
+        @cache
+        def deviations(cluster: int) -> np.ndarray:
+            """A cluster's deviation towards each other one, times their distance."""
+            return ((points[members[cluster]] - centers[cluster]) @ (centers - centers[cluster]).T).std(axis=0)
+
+        self._deviations = deviations
+
+    def are_apart(self, one: int, other: int, least: float | None = None) -> bool:
+        spread = self._deviations(one)[other] + self._deviations(other)[one]
+        return bool(self.gaps[one, other] > (least or self._apart) * spread)
 
 
 class Valleys:
@@ -53,51 +81,58 @@ class Valleys:
 
     def part(self, labels: np.ndarray, k: int) -> bool:
         """Whether nearly every cluster is parted from its nearest neighbour, and all together clearly so."""
-        labels = labels[self._origins]
-        sizes = np.bincount(labels, minlength=k)
-        if sizes.min() < LEAST_GROUP:
+        if (clusters := self._clusters(labels, k)) is None:
             return False
-        members = np.split(np.argsort(labels, kind="stable"), sizes.cumsum()[:-1])
-        centers = np.array([self._weights[own] @ self._points[own] / self._weights[own].sum() for own in members])
-        gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
-        np.fill_diagonal(gaps, np.inf)
-
-        @cache
-        def deviations(cluster: int) -> np.ndarray:
-            """A cluster's deviation towards each other one, times their distance."""
-            return ((self._points[members[cluster]] - centers[cluster]) @ (centers - centers[cluster]).T).std(axis=0)
-
-        def are_apart(one: int, other: int, least: float = _APART) -> bool:
-            return gaps[one, other] > least * (deviations(one)[other] + deviations(other)[one])
-
-        @cache
-        def count(one: int, other: int) -> Counts:
-            if not are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
-                return Counts(0.0, 0.0)
-            sums, squares = self._windows(np.concatenate([members[one], members[other]]), labels, k)
-            # A neighbouring cell of the same cloud fills the middle, and must count. In many dimensions the fringe of
-            # a separate group reaches into the tube too, and must not.
-            for third in np.flatnonzero(sums.any(axis=0)).tolist():
-                if third not in (one, other) and are_apart(one, third) and are_apart(other, third):
-                    sums[:, third] = squares[:, third] = 0
-            sums, squares = sums.sum(axis=1), squares.sum(axis=1)
-            end = 0 if sums[0] <= sums[2] else 2
-            return Counts(sums[end] - sums[1], squares[end] + squares[1])
-
         found: list[Counts] = []
-        for cluster in gaps.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
-            found.append(count(*sorted((cluster, gaps[cluster].argmin()))))
+        for cluster in clusters.gaps.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
+            found.append(self._count(clusters, cluster))
             n_shallow = sum(counts.depth <= _LEAST_DEPTH for counts in found)
-            if n_shallow > _SHALLOW_SHARE * k or found[-1].depth < _PEAK_DEPTH:
+            if n_shallow > _PLAIN_SHALLOW_SHARE * k or found[-1].depth < _PEAK_DEPTH:
                 return False
+        if n_shallow > _SHALLOW_SHARE * k and np.median([counts.depth for counts in found]) <= _PLAIN_DEPTH:
+            return False
         return bool(Counts(*np.sum(found, axis=0)).depth > _LEAST_POOLED_DEPTH)
+
+    def lone(self, labels: np.ndarray, k: int) -> int:
+        """How many clusters lie apart from all others, behind a deep valley."""
+        if (clusters := self._clusters(labels, k)) is None:
+            return 0
+        return sum(
+            all(clusters.are_apart(one, other) for other in range(k)) and self._count(clusters, one).depth > _LONE_DEPTH
+            for one in range(k)
+        )
+
+    def _clusters(self, labels: np.ndarray, k: int) -> _Clusters | None:
+        labels = labels[self._origins]
+        is_too_fine = np.bincount(labels, minlength=k).min() < LEAST_GROUP
+        return None if is_too_fine else _Clusters(self._points, self._weights, labels)
+
+    def _count(self, clusters: _Clusters, one: int) -> Counts:
+        """The valley between a cluster and its nearest."""
+        pair = one, other = tuple(sorted((one, int(clusters.gaps[one].argmin()))))
+        if not clusters.are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
+            return Counts(0.0, 0.0)
+        members = np.concatenate([clusters.members[one], clusters.members[other]])
+        sums, squares = self._windows(members, clusters.labels, len(clusters.members))
+        # A neighbouring cell of the same cloud fills the middle, and must count. In many dimensions the fringe of a
+        # separate group reaches into the tube too, and must not.
+        for third in np.flatnonzero(sums.any(axis=0)).tolist():
+            if third not in pair and clusters.are_apart(one, third) and clusters.are_apart(other, third):
+                sums[:, third] = squares[:, third] = 0
+        sums, squares = sums.sum(axis=1), squares.sum(axis=1)
+        end = 0 if sums[0] <= sums[2] else 2
+        return Counts(sums[end] - sums[1], squares[end] + squares[1])
 
     def _windows(self, pair: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's weights, and their squares, at one end, the middle and the other end of a pair's line."""
         middle = self._points[pair].mean(axis=0)
         points = self._points[pair] - middle
         is_seen = pair % _FOLDS != np.arange(_FOLDS)[:, None]
-        starts, ends = _two_means(points, is_seen * self._weights[pair])
+        seen_weights = is_seen * self._weights[pair]
+        if len(pair) >= _AMPLE_ROWS * points.shape[1]:  # 2-means would cut a large, wide group rather than part the two
+            starts, ends = _side_means(points, seen_weights, labels[pair] == labels[pair[0]])
+        else:
+            starts, ends = _two_means(points, seen_weights)
         sums, squares = np.zeros((3, k)), np.zeros((3, k))
         for fold, (start, line) in enumerate(zip(starts, ends - starts, strict=True)):
             if not (length := line @ line):
@@ -143,9 +178,14 @@ def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
     folds = np.arange(len(weights))
     is_low = places <= places[folds, order[folds, cuts], None]
     for _ in range(_LLOYD_STEPS):
-        low, high = (
-            side @ points / side.sum(axis=1, keepdims=True).clip(min=1e-300)
-            for side in (shares * is_low, shares * ~is_low)
-        )
+        low, high = _side_means(points, shares, is_low)
         is_low = (high - low) @ points.T <= ((high - low) * (high + low)).sum(axis=1, keepdims=True) / 2
+    return low, high
+
+
+def _side_means(points: np.ndarray, weights: np.ndarray, is_low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = (
+        side @ points / side.sum(axis=1, keepdims=True).clip(min=1e-300)
+        for side in (weights * is_low, weights * ~is_low)
+    )
     return low, high

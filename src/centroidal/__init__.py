@@ -13,9 +13,14 @@ if TYPE_CHECKING:
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
+    from centroidal.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from centroidal.estimators.kmeans import KMeans as KMeans
+    from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from centroidal.estimators.storage import load as load
+    from centroidal.estimators.trimmed import TrimmedKMeans as TrimmedKMeans
+    from centroidal.segments.applying import Assignment as Assignment
     from centroidal.segments.segment import segment as segment
+    from centroidal.segments.segmentation import Segmentation as Segmentation
     from centroidal.selection.choice import choose_k as choose_k
     from centroidal.selection.stability import stability as stability
     from centroidal.tables.reading import TableWarning as TableWarning
@@ -24,11 +29,16 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Assignment": "segments.applying",
+    "BisectingKMeans": "estimators.bisecting",
     "FewerClustersWarning": "errors",
     "InputError": "errors",
     "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
+    "MiniBatchKMeans": "estimators.minibatch",
+    "Segmentation": "segments.segmentation",
     "TableWarning": "tables.reading",
+    "TrimmedKMeans": "estimators.trimmed",
     "choose_k": "selection.choice",
     "kmeans": "engine.fit",
     "load": "estimators.storage",

@@ -1,5 +1,6 @@
 """Rows worth a look: the most typical of each cluster, and the most unusual of all. They quote cells and IDs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from centroidal.engine.apply import costs, nearest
 from centroidal.explain.geometry import Geometry
-from centroidal.explain.variables import Category, Quantity, cell_text
+from centroidal.explain.variables import Category, Quantity
 from centroidal.explain.wording import percent, short
 
 _TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
+_CANDIDATES, _MOST_ALIKE = 40, 3
 _COLUMNS_SHOWN = 8
 
 
@@ -24,9 +26,7 @@ def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
         span = sample.span(cluster)
         squares = np.square(geometry.rows[span] - mean).sum(axis=1)
         rows = sample.chosen[span][np.lexsort((squares, n_gaps[span]))[:_TYPICAL_ROWS]].tolist()
-        found.append(
-            [_about(geometry, row) | {"cells": {one.name: cell_text(one.column, row) for one in shown}} for row in rows]
-        )
+        found.append([_about(geometry, row) | {"cells": {one.name: one.cell(row) for one in shown}} for row in rows])
     return found
 
 
@@ -41,16 +41,22 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
         labels[strays] = filled[nearest(data.rows[strays], means[filled])]
     distances = np.sqrt(costs(data.rows, means, labels))
     usual = float(np.median(distances)) or float(distances.mean())
-    count = min(_UNUSUAL_ROWS, -(-len(labels) // 10))
+    count = min(_CANDIDATES, -(-len(labels) // 10))
     farthest = np.argpartition(-distances, count - 1)[:count]
-    by_name, found = {one.name: one for one in variables}, []
+    by_name = {one.name: one for one in variables}
+    found: list[dict[str, Any]] = []
+    kinds: Counter[tuple[str, bool]] = Counter()
     for row in sorted(farthest.tolist(), key=lambda row: (-distances[row], row)):
-        if distances[row] <= max(usual, 1e-6 * np.abs(means).max()):
+        if len(found) == _UNUSUAL_ROWS or distances[row] <= max(usual, 1e-6 * np.abs(means).max()):
             break
-        parts = list(geometry.by_source(np.square(data.rows[row] - geometry.means[labels[row]])).items())
-        causes = [by_name[name] for name, part in parts[:2] if part > parts[0][1] / 3 and name in by_name]
-        reasons = [_reason(one, row, labels[row]) for one in causes]
-        found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
+        offsets = data.rows[row] - geometry.means[labels[row]]
+        parts = list(geometry.by_source(np.square(offsets)).items())
+        # Ten refunds must not crowd out one huge order.
+        kinds[kind := (parts[0][0], bool(offsets[np.abs(offsets).argmax()] > 0))] += 1
+        if kinds[kind] <= _MOST_ALIKE:
+            causes = [by_name[name] for name, part in parts[:2] if part > parts[0][1] / 3 and name in by_name]
+            reasons = [_reason(one, row, labels[row]) for one in causes]
+            found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
     return found
 
 
@@ -66,9 +72,9 @@ def _about(geometry: Geometry, row: int) -> dict[str, Any]:
 
 def _reason(variable: Quantity | Category, row: int, cluster: int) -> dict[str, Any]:
     if isinstance(variable, Quantity):
-        usual = variable.text(variable.typical[cluster])
+        usual = variable.typical_texts[cluster]
     else:
         place = int(variable.shares[cluster].argmax())
         level = variable.levels[place]
         usual = level and f"{short(level)} ({percent(variable.shares[cluster, place])})"
-    return {"column": variable.name, "value": cell_text(variable.column, row), "usual": usual}
+    return {"column": variable.name, "value": variable.cell(row), "usual": usual}

@@ -24,9 +24,11 @@ def names_of(traits: list[list[Trait]], variables: Sequence[Quantity | Category]
     alike = defaultdict(list)
     for cluster, own in enumerate(parts):
         alike[frozenset(own)].append(cluster)
+    subjects = spoken([one.name for one in variables])
     for clusters in alike.values():
         if len(clusters) > 1 and variables:
-            _tell_apart(clusters, parts, max(variables, key=lambda one: _difference(one, clusters)))
+            best = max(variables, key=lambda one: _difference(one, clusters))
+            _tell_apart(clusters, parts, best, subjects[best.name])
     names = [_phrased(own) or "close to average" for own in parts]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} (no. {cluster})" for cluster, name in enumerate(names)]
@@ -73,13 +75,14 @@ def _difference(variable: Quantity | Category, clusters: list[int]) -> float:
     return float(np.ptp(shares, axis=0).max()) / (len(clusters) - 1) * 0.8
 
 
-def _tell_apart(clusters: list[int], parts: list[list[tuple[str, str]]], variable: Quantity | Category) -> None:
+def _tell_apart(
+    clusters: list[int], parts: list[list[tuple[str, str]]], variable: Quantity | Category, name: str
+) -> None:
     if not _difference(variable, clusters):
         return
-    name = spoken(variable.name)
     for cluster in clusters:
         if isinstance(variable, Quantity):
-            detail = f"{name} around {variable.text(variable.typical[cluster])}"
+            detail = f"{name} around {variable.typical_texts[cluster]}"
         else:
             shares = variable.shares[:, :-1]
             place = int((shares[cluster] - shares[clusters].mean(axis=0)).argmax())

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.engine.sketch import leading_directions
+from centroidal.explain.clustering import Sample
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.thresholds import round_cuts
 from centroidal.explain.variables import Category, Quantity, ratio
 
 _ROWS_FITTED = 4000
+_LEAST_ROWS = 40  # of each cluster
 _SPARE_DIRECTIONS = 16
 
 
@@ -26,7 +28,6 @@ class Plane(NamedTuple):
 
     points: np.ndarray
     labels: np.ndarray
-    weights: np.ndarray
     x: Direction
     y: Direction | None
     kept: float
@@ -35,11 +36,15 @@ class Plane(NamedTuple):
 def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Plane:
     """One or two numbers are shown as they are, and more on their principal components."""
     data, sample, rows = geometry.data, geometry.sample, geometry.rows
-    labels, quantities = data.labels[sample.chosen], {one.name: one for one in variables if isinstance(one, Quantity)}
+    shown = _in_proportion(sample)
+    labels, quantities = (
+        data.labels[sample.chosen[shown]],
+        {one.name: one for one in variables if isinstance(one, Quantity)},
+    )
     if len(set(data.sources)) == len(data.sources) <= 2 and all(name in quantities for name in data.sources):
-        x, y, *_ = [*(_own(quantities[name], rows[:, at]) for at, name in enumerate(data.sources)), None]
-        assert x is not None
-        return Plane(np.pad(rows, ((0, 0), (0, 2 - rows.shape[1]))), labels, sample.weights, x, y, 1.0)
+        x, *others = (_own(quantities[name], rows[:, at]) for at, name in enumerate(data.sources))
+        y = others[0] if others else None
+        return Plane(np.pad(rows[shown], ((0, 0), (0, 2 - rows.shape[1]))), labels, x, y, 1.0)
 
     shares = sample.weights / sample.weights.sum()
     centred = rows - shares @ rows
@@ -53,7 +58,16 @@ def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Pl
     points = centred @ basis
     kept = float(ratio((shares @ points**2).sum(), (shares @ centred**2).sum()))
     x, y = (Direction(list(geometry.by_source(direction**2))[:2], []) for direction in basis.T)
-    return Plane(points, labels, sample.weights, x, y, min(kept, 1.0))
+    return Plane(points[shown], labels, x, y, min(kept, 1.0))
+
+
+def _in_proportion(sample: Sample) -> np.ndarray:
+    """The sample favours small clusters. On a map, that would make them look dense."""
+    if sample.is_whole:
+        return np.arange(len(sample.chosen))
+    counts = np.bincount(sample.groups)[sample.groups]
+    chances = np.maximum(sample.weights / np.quantile(sample.weights, 0.9), _LEAST_ROWS / counts)
+    return np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
 
 
 def _own(variable: Quantity, coordinates: np.ndarray) -> Direction:

@@ -27,11 +27,11 @@ def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
 
 
 def _quantity_line(variable: Quantity) -> dict[str, Any]:
-    texts = [variable.text(value) for value in variable.typical]
+    texts = variable.typical_texts
     values = texts if variable.kind == "date" else [None if np.isnan(v) else v for v in variable.typical.tolist()]
     halves = [
         text and [variable.text(low), variable.text(high)]
-        for text, (low, _, high) in zip(texts, variable.quartiles, strict=True)
+        for text, (low, _, high) in zip(texts, variable.quartiles.tolist(), strict=True)
     ]
     return _line(None, variable.statistic, values, texts, variable.contrasts) | {"middle_halves": halves[:-1]}
 

@@ -18,6 +18,7 @@ from centroidal.explain.wording import exact, joined, moment, short
 
 _MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 4, 3
 _COLUMNS_TRIED = 12
+_MOST_RULES = 200  # for the largest clusters: each takes a pass over the rows
 _LEAST_GAIN = 0.02  # in F1, for another condition
 _PRICE_OF_ROUNDNESS = 0.005
 
@@ -72,18 +73,21 @@ class _Condition(NamedTuple):
     def words(self) -> str:
         if self.test in ("in", "not in"):
             return f"{'is' if self.test == 'in' else 'is not'} {joined([short(level) for level in self.value], 'or')}"
-        if self.axis.variable.kind == "date":
+        one = self.axis.variable
+        if one.kind == "date":
             return f"{'before' if self.test == '<' else 'on or after'} {moment(self.value)}"
-        return f"{'below' if self.test == '<' else 'at least'} {exact(self.value)}"
+        threshold = exact(self.value, isinstance(one, Quantity) and one.is_year)
+        return f"{'below' if self.test == '<' else 'at least'} {threshold}"
 
 
 def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list[dict[str, Any] | None]:
     """Each cluster's rule, measured on all rows, or None where no condition helps to find the cluster."""
-    axes, rules = [_Axis(one) for one in variables], []
-    for cluster in range(data.k):
+    axes = [_Axis(one) for one in variables]
+    rules: list[dict[str, Any] | None] = [None] * data.k
+    for cluster in np.argsort(-data.totals[:-1], kind="stable")[:_MOST_RULES].tolist():
         likely = sorted(axes, key=lambda axis: -_promise(axis.variable, cluster))[:_COLUMNS_TRIED]
-        conditions = _Search(likely, cluster).run() if likely and data.totals[cluster] else []
-        rules.append(_measured(conditions, data, cluster) if conditions else None)
+        if likely and data.totals[cluster] and (conditions := _Search(likely, cluster).run()):
+            rules[cluster] = _measured(conditions, data, cluster)
     return rules
 
 
@@ -126,7 +130,8 @@ class _Search:
             for place in [*range(len(longer))] * bool(rule):
                 others = longer[:place] + longer[place + 1 :]
                 longer[place] = self._best(others, [longer[place].axis]) or longer[place]
-            if longer[-1].score < score + _LEAST_GAIN:
+            # A small cluster's score starts so low that even halving the rows adds little to it.
+            if longer[-1].score < score + min(_LEAST_GAIN, score / 5):
                 break
             rule, score = longer, longer[-1].score
         return rule

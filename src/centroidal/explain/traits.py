@@ -1,5 +1,7 @@
 """What sets each cluster apart: for each column, the one thing most worth saying."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from centroidal.explain.wording import percent, short
 _LEAST_SCORE = 0.15
 _CHANCE = 3  # standard errors that a describing column must stand out by
 _MOSTLY = 0.6
+_ASIDE = re.compile(r" *(\([^()]*\)|\[[^][]*\]| (mm|cm|km|g|kg|ms|usd|eur|gbp))$")
 
 
 class Trait(NamedTuple):
@@ -36,32 +39,41 @@ class Trait(NamedTuple):
 
 def traits_by_cluster(variables: Sequence[Quantity | Category], k: int) -> list[list[Trait]]:
     """Each cluster's traits, strongest first."""
-    levels = [level for one in variables if isinstance(one, Category) for level in one.levels[:-1]]
+    levels = Counter(level for one in variables if isinstance(one, Category) for level in one.levels[:-1])
+    subjects = spoken([one.name for one in variables])
     found: list[list[Trait]] = [[] for _ in range(k)]
     for one in variables:
         n_rows = np.bincount(one.sample.groups, one.is_present, k + 1)
         chance = _CHANCE * 0.55 * np.sqrt(1 / n_rows.clip(1) + 1 / (n_rows.sum() - n_rows).clip(1))
         for cluster in range(k):
-            trait = _of_quantity(one, cluster) if isinstance(one, Quantity) else _of_category(one, cluster, levels)
-            trait = _of_gaps(one, cluster) or trait
+            trait = _of_gaps(one, cluster, subjects[one.name]) or (
+                _of_quantity(one, cluster, subjects[one.name])
+                if isinstance(one, Quantity)
+                else _of_category(one, cluster, subjects[one.name], levels)
+            )
             if trait and trait.score >= max(_LEAST_SCORE, 0 if one.forms else min(chance[cluster], 0.9)):
                 found[cluster].append(trait)
     return [sorted(traits, key=lambda trait: -trait.score) for traits in found]
 
 
-def spoken(name: str) -> str:
-    return short(name.replace("_", " ").strip() or name, 30)
+def spoken(names: Sequence[str]) -> dict[str, str]:
+    """Names as they are said: without underscores, and without a closing unit or aside unless it tells them apart."""
+    spaced = [" ".join(name.replace("_", " ").split()) or name for name in names]
+    bare = [_ASIDE.sub("", name) if len(name) < 200 else name for name in spaced]
+    counts = Counter(bare)
+    chosen = [brief if brief and counts[brief] == 1 else full for brief, full in zip(bare, spaced, strict=True)]
+    return {name: short(text, 30) for name, text in zip(names, chosen, strict=True)}
 
 
-def _of_gaps(variable: Quantity | Category, cluster: int) -> Trait | None:
+def _of_gaps(variable: Quantity | Category, cluster: int, name: str) -> Trait | None:
     gaps, totals = variable.gaps, variable.sample.totals
     if gaps[cluster] < _MOSTLY or gaps[cluster] < 2 * (overall := gaps @ totals / totals.sum()):
         return None
     texts = f"{short(variable.name)}: blank", percent(gaps[cluster]), percent(overall)
-    return Trait(variable, float(gaps[cluster] - overall), 1, "blank", spoken(variable.name), *texts)
+    return Trait(variable, float(gaps[cluster] - overall), 1, "blank", name, *texts)
 
 
-def _of_quantity(variable: Quantity, cluster: int) -> Trait | None:
+def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:
     contrast, standing = float(variable.contrasts[cluster]), variable.standing[cluster]
     score, direction = abs(contrast), int(np.sign(contrast))
     # Lying in the middle is worth saying only of a cluster that is tight there.
@@ -77,16 +89,16 @@ def _of_quantity(variable: Quantity, cluster: int) -> Trait | None:
         word = f"very {word}"
     elif direction and score < 0.45:
         word = f"fairly {word}"
-    texts = short(variable.name), variable.text(variable.typical[cluster]), variable.text(variable.typical[-1])
-    return Trait(variable, score * float(1 - variable.gaps[cluster]), direction, word, spoken(variable.name), *texts)
+    texts = short(variable.name), variable.typical_texts[cluster], variable.typical_texts[-1]
+    return Trait(variable, score * float(1 - variable.gaps[cluster]), direction, word, name, *texts)
 
 
-def _of_category(variable: Category, cluster: int, all_levels: list[str]) -> Trait | None:
+def _of_category(variable: Category, cluster: int, name: str, all_levels: Counter[str]) -> Trait | None:
     contrasts, shares = variable.contrasts[cluster, :-1], variable.shares[cluster]
     if not len(contrasts):
         return None
     if variable.yes is not None:
-        place, subject = variable.yes, spoken(variable.name)
+        place, subject = variable.yes, name
         has_more = contrasts[place] > 0
         share = shares[place] if has_more else 1 - shares[place]
         words = ("with", "mostly with", "more often") if has_more else ("no", "mostly no", "less often")
@@ -94,8 +106,9 @@ def _of_category(variable: Category, cluster: int, all_levels: list[str]) -> Tra
         place = int(contrasts.argmax())
         level, share, words = variable.levels[place], shares[place], ("", "mostly", "more often")
         # "mostly app" needs no column name; "mostly 2" does, and so does a word that two columns share.
-        stands_alone = sum(map(str.isalpha, level)) > 2 and all_levels.count(level) == 1
-        subject = short(level, 30) if stands_alone else f"{spoken(variable.name)} {short(level, 30)}"
+        stands_alone = sum(map(str.isalpha, level)) > 2 and all_levels[level] == 1
+        said = spoken(variable.levels[:-1])[level]
+        subject = said if stands_alone else f"{name} {said}"
     word = words[0] if share >= 0.995 else words[1] if share >= _MOSTLY else words[2]
     score = float(abs(contrasts[place]) * (1 - variable.gaps[cluster]))
     texts = (

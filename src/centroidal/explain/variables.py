@@ -4,6 +4,7 @@ Numbers and dates are compared by rank, so neither skew nor outliers matter. A c
 rows: 1 if all the cluster's values lie above theirs, -1 if below, and for a category the difference in shares.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,12 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     if is_date(column):
         times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column.dt.replace_time_zone(None)
         return (times.dt.epoch("ms") // 1000).cast(pl.Float64).to_numpy()
-    return column.cast(pl.Float64).to_numpy()
+    return (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+
+
+def _as_written(column: pl.Series) -> np.ndarray:
+    """Single precision's 0.7 is 0.69999999 when widened, which a reader would take to be at least 0.7."""
+    return as_numbers(column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column)
 
 
 def is_date(column: pl.Series) -> bool:
@@ -72,7 +78,7 @@ class Variable:
 class Quantity(Variable):
     """Numbers or dates."""
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return "date" if is_date(self.column) else "number"
 
@@ -144,11 +150,30 @@ class Quantity(Variable):
         return float(high - low or self.mass @ np.abs(self.levels - middle))
 
     def text(self, value: float) -> str | None:
-        if np.isnan(value):
+        if math.isnan(value):
             return None
         if self.kind == "date":
             return moment(value, with_time=self.column.dtype != pl.Date and self.spread < 3 * DAY)
-        return rounded(float(value), self.spread)
+        return rounded(float(value), self.spread, self.is_year)
+
+    @cached_property
+    def typical_texts(self) -> list[str | None]:
+        return [self.text(value) for value in self.typical.tolist()]
+
+    @cached_property
+    def is_year(self) -> bool:
+        return bool(self.levels[0] >= 1500 and self.levels[-1] <= 2200 and not (self.levels % 1).any())
+
+    def cell(self, row: int) -> str | None:
+        """A row's value, with its digits as far as they matter to a reader."""
+        value = float(_as_written(self.column.slice(row, 1))[0])
+        if not np.isfinite(value):
+            return None
+        if self.kind == "date":
+            return moment(value)
+        if abs(value) >= 1e9:
+            return rounded(value, self.spread)
+        return exact(value if round(value, 2) == value else float(f"{value:.6g}"), self.is_year)
 
 
 def _quartiles(rising: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -189,12 +214,16 @@ class Category(Variable):
     def cells(self) -> pl.Series:
         return _as_words(self.column)
 
+    def cell(self, row: int) -> str | None:
+        word = _as_words(self.column.slice(row, 1))[0]
+        return word and short(word, 60)
+
 
 def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quantity | Category | None:
     """None if the sample shows no value."""
     cells = column.gather(sample.chosen)
     if is_date(cells) or cells.dtype.is_numeric():
-        values = as_numbers(cells)
+        values = _as_written(cells)
         levels, codes = np.unique(np.where(np.isfinite(values), values, np.inf), return_inverse=True)
         levels = levels[np.isfinite(levels)]
         # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.
@@ -214,16 +243,3 @@ def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quant
 def _as_words(cells: pl.Series) -> pl.Series:
     cells = cells.alias("cell")
     return (cells.cast(pl.Int64, strict=False) if cells.dtype.is_numeric() else cells).cast(pl.String)
-
-
-def cell_text(column: pl.Series, row: int) -> str | None:
-    """One cell, with its digits as far as they matter to a reader."""
-    cell = column.slice(row, 1)
-    if cell.has_nulls():
-        return None
-    if is_date(cell):
-        return moment(as_numbers(cell)[0])
-    if cell.dtype.is_numeric():
-        value = float(cell[0])
-        return rounded(value, 0) if abs(value) >= 1e9 else exact(value if value.is_integer() else float(f"{value:.7g}"))
-    return short(_as_words(cell)[0], 60)

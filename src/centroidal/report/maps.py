@@ -11,6 +11,7 @@ from centroidal.plot.thinning import thinned
 
 _SIZE = np.array([900, 540])
 _ROWS_DRAWN = 4000
+_MOST_STRETCH = 1.8  # of one principal component against the other, to fill the frame
 _MOST_NUMBERED = 120
 _BADGE = 26  # the room that a cluster's number needs
 # Outlines about the origin, in units of a dot's radius: a circle, square, triangle, diamond and so on.
@@ -64,7 +65,7 @@ def _frame(points: np.ndarray, is_to_scale: bool) -> tuple[np.ndarray, np.ndarra
     low, high = np.maximum(points.min(axis=0), inner_low - reach), np.minimum(points.max(axis=0), inner_high + reach)
     span = np.where(high - low > 1e-9 * (high - low).max(), high - low, (high - low).max() or 1) * 1.1
     if is_to_scale:
-        span = (span / _SIZE).max() * _SIZE
+        span = np.maximum(span, (span / _SIZE).max() * _SIZE / _MOST_STRETCH)
     return (low + high - span) / 2, span
 
 

@@ -1,10 +1,11 @@
 """Filling the templates. Each section is a template of its own, and is left out when its data is missing."""
 
+import re
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
@@ -66,7 +67,7 @@ def _templates() -> Environment:
         finalize=_printable,
     )
     templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
-    templates.filters.update(grouped="{:,}".format, breakable=_breakable)
+    templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
     templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY)
     return templates
 
@@ -74,6 +75,11 @@ def _templates() -> Environment:
 def _breakable(name: str) -> Markup:
     """A heading that may wrap after its underscores."""
     return Markup("_<wbr>").join(name.split("_"))
+
+
+def _whole_dates(text: str) -> Markup:
+    """Browsers would break a line inside a date."""
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="ct-date">\g<0></span>', str(escape(_printable(text)))))
 
 
 def _printable(value: Any) -> Any:

@@ -1,0 +1,148 @@
+import re
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from labelled_tables import chosen, clustering, customers
+
+from centroidal.explain import explain
+
+
+def clusters_of(columns, labels, **more):
+    return explain(clustering(columns, labels, **more)).summary["clusters"]
+
+
+def rows_meeting(text, columns):
+    """Reads a rule as a person would, from its words."""
+    holds = True
+    for clause in text.split(" and "):
+        name, tests = clause.split(" ", 1)
+        for test in tests.split(" but "):
+            words, value = re.fullmatch("(below|at least|before|on or after|is not|is) (.*)", test).groups()
+            if words.startswith("is"):
+                meets = columns[name].is_in(re.split(", | or ", value)) == (words == "is")
+            else:
+                is_date = words in ("before", "on or after")
+                value = value.replace(",", "").replace(" million", "e6").replace(" billion", "e9")
+                limit = date.fromisoformat(value) if is_date else float(value.replace(" trillion", "e12"))
+                meets = columns[name] < limit if words in ("below", "before") else columns[name] >= limit
+            holds &= meets.fill_null(False).to_numpy()
+    return holds
+
+
+def assert_rules_hold_as_printed(data):
+    weights = np.ones(len(data.labels)) if data.weights is None else data.weights
+    rules = [one["rule"] for one in explain(data).summary["clusters"]]
+    for cluster, rule in enumerate(rules):
+        if rule:
+            meets, own = rows_meeting(rule["text"], data.columns), data.labels == cluster
+            assert rule["recall"] == pytest.approx(weights[meets & own].sum() / weights[own].sum())
+            assert rule["precision"] == pytest.approx(weights[meets & own].sum() / weights[meets].sum())
+    return rules
+
+
+@pytest.mark.parametrize("n", [900, 60_000])
+def test_rules_are_measured_on_all_rows_as_printed(n):
+    rules = assert_rules_hold_as_printed(clustering(*customers(n)))
+    assert min(min(rule["recall"], rule["precision"]) for rule in rules) > 0.9
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.integers(2, 80), st.integers(-9, 12), st.sampled_from([pl.Float32, pl.Float64]))
+def test_any_table_gets_true_rules_and_distinct_names(seed, n, power, dtype):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(-1, 6, n)
+    columns = {
+        "a": pl.Series([float(f"{value:.1f}e{power}") for value in rng.normal(labels)], dtype=dtype),
+        "b": np.r_[0, np.where(rng.random(n - 1) < 0.3, np.nan, rng.integers(-3, 3, n - 1))],
+        "c": [[None, "red", "green", "blue", "grey"][at] for at in np.r_[1, rng.integers(0, 5, n - 1)]],
+    }
+    data = clustering(columns, labels, weights=np.r_[1, rng.integers(0, 3, n - 1)])
+    assert_rules_hold_as_printed(data)
+    assert len({one["name"] for one in explain(data).summary["clusters"]}) == data.k
+
+
+def test_a_planted_box_is_recovered_with_round_thresholds():
+    x, y, z = np.random.default_rng(0).uniform(0, 1000, (3, 5000))
+    rule = clusters_of({"x": x, "y": y, "z": z}, ((x >= 200) & (x < 650) & (y < 500)).astype(int))[1]["rule"]
+    assert set(rule["text"].split(" and ")) == {"x at least 200 but below 650", "y below 500"}
+    assert rule["recall"] == rule["precision"] == 1
+
+
+def test_names_say_what_sets_clusters_apart():
+    names = [one["name"] for one in clusters_of(*customers())]
+    assert set(names[0].split(", ")) == {"high spend", "recent last order", "mostly app"}
+    assert set(names[2].split(", ")) == {"low spend", "early last order", "mostly store"}
+
+
+def test_describing_columns_are_traits_but_stay_out_of_names_and_rules():
+    columns, group = customers()
+    first = clusters_of(columns, group, describing=["spend", "region"])[0]
+    assert {trait["column"] for trait in first["traits"]} == {"spend", "last_order", "channel"}
+    assert "spend" not in first["name"] + first["rule"]["text"]
+
+
+def test_names_of_codes_flags_gaps_and_units():
+    side = np.arange(100) // 50
+    assert clusters_of({"Channel": side + 1}, side)[1]["name"] == "Channel 2"
+    assert [one["name"] for one in clusters_of({"loan": side}, side)] == ["no loan", "with loan"]
+    assert clusters_of({"Mass (g)": np.arange(100)}, side)[1]["name"] == "high Mass"
+    years = {"tax (2020)": np.arange(100), "tax (2021)": -np.arange(100)}
+    assert clusters_of(years, side)[1]["name"] == "high tax (2020), low tax (2021)"
+    assert clusters_of({"pay": np.where(side, np.nan, np.arange(100))}, side)[1]["name"] == "blank pay"
+
+
+def test_many_columns_that_agree_are_named_together():
+    level = np.arange(90) // 30
+    columns = {f"y{year}": np.random.default_rng(year).normal(10 * level) for year in range(300)}
+    summary = explain(clustering(columns, level)).summary
+    assert [one["name"] for one in summary["clusters"]] == [
+        f"{w} across the board" for w in ("low", "mid-range", "high")
+    ]
+    assert summary["columns_omitted"] == 200
+
+
+def test_a_hundred_slices_of_one_column_are_named_by_their_values():
+    found = clusters_of({"x": np.arange(2100.0)}, np.arange(2100) // 21)
+    assert found[50]["name"] == "x around 1,060"
+    assert len({one["name"] for one in found}) == 100
+    assert min(one["rule"]["precision"] for one in found) > 0.7
+
+
+def verdict(columns, labels, **evidence):
+    return explain(clustering(columns, labels), **evidence).summary["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "silhouette", "finding", "words"),
+    [
+        (chosen(3), 0.7, "separate", "3 clearly separate"),
+        (chosen(3), 0.3, "touching", "some overlap"),
+        (chosen(2, [3]), 0.7, "separate", "into 2 fits the data better"),
+        (chosen(5), 0.7, "other_k", "the data suggests 5"),
+        (chosen(1), 0.7, "none", "No natural groups"),
+        (None, 0.7, "untested", "not tested"),
+    ],
+)
+def test_the_verdict_follows_the_evidence(choice, silhouette, finding, words):
+    found = verdict(*customers(), choice=choice, silhouette=silhouette)
+    assert (found["finding"], found["cautions"]) == (finding, [])
+    assert words in found["headline"] + found["text"]
+
+
+def test_the_verdict_blames_one_column_or_a_few_outliers():
+    x, y = np.random.default_rng(0).normal(size=(2, 500))
+    (caution,) = verdict({"x": x, "y": y}, (y > 0).astype(int), choice=chosen(1))["cautions"]
+    assert caution.startswith("One column made this result: y ")
+    is_far = np.arange(500) < 3
+    found = verdict({"x": x + 99 * is_far, "y": y + 99 * is_far}, is_far.astype(int), choice=chosen(2), silhouette=0.9)
+    assert found["finding"] == "outliers"
+    assert found["text"].startswith("Segment 1 holds only 3 rows")
+
+
+def test_unstable_clusters_and_remarks_are_cautions():
+    cautions = verdict(*customers(), stability=[0.9, None, 0.4], remarks=["Try gmm."])["cautions"]
+    assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "Try gmm."]

@@ -95,6 +95,11 @@ def test_names_of_codes_flags_gaps_and_units():
     assert clusters_of({"pay": np.where(side, np.nan, np.arange(100))}, side)[1]["name"] == "blank pay"
 
 
+def test_beside_a_few_exceptions_the_rest_are_the_main_group():
+    x = np.r_[np.arange(200), 900, 950]
+    assert [one["name"] for one in clusters_of({"x": x}, (x > 500).astype(int))] == ["the main group", "very high x"]
+
+
 def test_many_columns_that_agree_are_named_together():
     level = np.arange(90) // 30
     columns = {f"y{year}": np.random.default_rng(year).normal(10 * level) for year in range(300)}
@@ -123,7 +128,7 @@ def verdict(columns, labels, **evidence):
         (chosen(3), 0.3, "touching", "some overlap"),
         (chosen(2, [3]), 0.7, "separate", "into 2 fits the data better"),
         (chosen(5), 0.7, "other_k", "the data suggests 5"),
-        (chosen(1), 0.7, "none", "No natural groups"),
+        (chosen(1), 0.7, "none", "3 segments, but no natural groups"),
         (None, 0.7, "untested", "not tested"),
     ],
 )
@@ -141,6 +146,16 @@ def test_the_verdict_blames_one_column_or_a_few_outliers():
     found = verdict({"x": x + 99 * is_far, "y": y + 99 * is_far}, is_far.astype(int), choice=chosen(2), silhouette=0.9)
     assert found["finding"] == "outliers"
     assert found["text"].startswith("Segment 1 holds only 3 rows")
+
+
+def test_the_share_of_rows_near_a_border_is_measured():
+    x = np.arange(1000.0)  # The means are at 250 and 750, so rows within 62.5 of the middle are near the border.
+    found = verdict({"x": x}, (x >= 500).astype(int), choice=chosen(2), silhouette=0.4)
+    assert "about 12% lie near a border" in found["text"]
+    assert (
+        verdict({"x": x + 999 * (x >= 500)}, (x >= 500).astype(int), choice=chosen(2), silhouette=0.4)["finding"]
+        == "separate"
+    )
 
 
 def test_unstable_clusters_and_remarks_are_cautions():

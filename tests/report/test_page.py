@@ -37,7 +37,7 @@ class Parsed(HTMLParser):
 
 def reported(data, **more):
     """The summary, and the whole page."""
-    choice = ct.choose_k(data.rows[:300], range(1, 4)).summary()
+    choice = ct.choose_k(data.rows[:300, :12], range(1, 4)).summary()
     widths = ct.metrics.silhouette(data.rows[:3000], data.labels[:3000]) if data.k > 1 else None
     found = explain(data, choice=choice, stability=[0.9] * data.k)
     summary = {"explanation": found.summary, "choice": choice, "silhouette": widths and widths.score, **more}
@@ -87,6 +87,13 @@ def test_the_map_has_a_mark_for_each_row_and_a_shape_for_each_segment(full):
     layers = re.findall(r'<path fill="#\w+" d="([^"]*)"', html[html.index('id="ct-map"') : html.index("<figcaption>")])
     assert [layer.count("M") for layer in layers] == [one["size"] for one in summary["explanation"]["clusters"]]
     assert len({re.search("l[^z]*", layer).group() for layer in layers}) == 3
+
+
+def test_typical_rows_are_cited_on_the_cards_if_they_have_names(full):
+    names = pl.Series("country", ["Chad", "Mali", "Togo", "Oman", "Peru", "Cuba"])
+    html = reported(clustering({"gdp": [1, 2, 4, 30, 32, 35]}, [0, 0, 0, 1, 1, 1], ids=names))[1]
+    assert "For example: Mali; Chad; Togo" in html
+    assert "For example" not in full[1]
 
 
 def test_a_saved_summary_gives_the_sections_that_quote_no_row(full):

@@ -9,7 +9,7 @@ import numpy as np
 from centroidal.engine.apply import costs, nearest
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.variables import Category, Quantity
-from centroidal.explain.wording import percent, short
+from centroidal.explain.wording import short
 
 _TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
 _CANDIDATES, _MOST_ALIKE = 40, 3
@@ -54,7 +54,7 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
         # Ten refunds must not crowd out one huge order.
         kinds[kind := (parts[0][0], bool(offsets[np.abs(offsets).argmax()] > 0))] += 1
         if kinds[kind] <= _MOST_ALIKE:
-            causes = [by_name[name] for name, part in parts[:2] if part > parts[0][1] / 3 and name in by_name]
+            causes = [by_name[name] for name, part in parts[:3] if part > parts[0][1] / 3 and name in by_name]
             reasons = [_reason(one, row, labels[row]) for one in causes]
             found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
     return found
@@ -76,5 +76,5 @@ def _reason(variable: Quantity | Category, row: int, cluster: int) -> dict[str, 
     else:
         place = int(variable.shares[cluster].argmax())
         level = variable.levels[place]
-        usual = level and f"{short(level)} ({percent(variable.shares[cluster, place])})"
+        usual = short(level) if level is not None and variable.shares[cluster, place] > 0.5 else None
     return {"column": variable.name, "value": variable.cell(row), "usual": usual}

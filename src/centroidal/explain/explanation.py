@@ -58,14 +58,15 @@ def explain(
     forming = [one for one in kept if one.forms]
 
     traits = traits_by_cluster(kept, data.k)
-    names, rules = names_of(traits, forming), rules_of(data, forming)
+    shares = data.totals[:-1] / data.totals.sum()
+    names, rules = names_of(traits, forming, shares), rules_of(data, forming)
     sizes = data.totals.round() if data.is_sample else data.sizes
     clusters = [
         {
             "cluster": cluster,
             "name": names[cluster],
             "size": int(sizes[cluster]),
-            "share": float(data.totals[cluster] / data.totals.sum()),
+            "share": float(shares[cluster]),
             "traits": [trait.summary() for trait in traits[cluster][:_TRAITS_KEPT]],
             "rule": rules[cluster],
             "stability": None if stability is None else stability[cluster],

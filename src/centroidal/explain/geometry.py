@@ -8,6 +8,8 @@ import numpy as np
 from centroidal.explain.clustering import Clustering, Sample
 from centroidal.explain.variables import ratio
 
+_MOST_PAIRS = 1_000_000  # of a row and a cluster
+
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
@@ -30,6 +32,21 @@ class Geometry:
         totals = self.sample.totals[:-1]
         between = totals[:, None] * np.square(self.means - ratio(totals @ self.means, totals.sum()))
         return ratio(between, between.sum())
+
+    @cached_property
+    def border_share(self) -> float:
+        """The share of rows that lie over three eighths of the way from their cluster's mean to another's."""
+        sample, origin = self.sample, self.means.mean(axis=0)
+        rows = np.flatnonzero(sample.groups < sample.k)[:: 1 + len(sample.groups) * sample.k // _MOST_PAIRS]
+        means, own = self.means - origin, sample.groups[rows]
+        along = (self.rows[rows] - origin) @ means.T
+        products = means @ means.T
+        lengths = products.diagonal()
+        # (row - own mean) . (other mean - own mean), against the squared gap between the means
+        ahead = along - along[np.arange(len(own)), own, None] - products[own] + lengths[own, None]
+        is_near = (ahead > 3 / 8 * (lengths + lengths[:, None] - 2 * products)[own]) & (sample.totals[:-1] > 0)
+        is_near[np.arange(len(own)), own] = False
+        return float(ratio(sample.weights[rows] @ is_near.any(axis=1), sample.weights[rows].sum()))
 
     def by_source(self, amounts: np.ndarray) -> dict[str, float]:
         """The coordinates' amounts summed for each column, largest first."""

@@ -13,14 +13,16 @@ _MOST_TRAITS = 3
 _LONGEST = 70
 _LEAST_SCORE = 0.35  # of every trait but the first
 _MANY_COLUMNS = 5
+_NEARLY_ALL = 0.97
 
 
-def names_of(traits: list[list[Trait]], variables: Sequence[Quantity | Category]) -> list[str]:
+def names_of(traits: list[list[Trait]], variables: Sequence[Quantity | Category], shares: np.ndarray) -> list[str]:
     """`variables` are those that formed the clusters."""
-    if len(traits) == 1:
-        return ["all rows" if not any(one.sample.totals[-1] for one in variables) else "the main group"]
     n_numbers = sum(one.kind == "number" for one in variables)
     parts = [_parts([trait for trait in own if trait.variable.forms], n_numbers) for own in traits]
+    # Next to a few exceptions, the rest are not "low": they are the norm.
+    if shares.max() >= _NEARLY_ALL:
+        parts[shares.argmax()] = [("", "all rows" if shares.max() == 1 else "the main group")]
     alike = defaultdict(list)
     for cluster, own in enumerate(parts):
         alike[frozenset(own)].append(cluster)

@@ -72,16 +72,19 @@ def _in_proportion(sample: Sample) -> np.ndarray:
 
 def _own(variable: Quantity, coordinates: np.ndarray) -> Direction:
     """Ticks at round values, about evenly spaced however the preparation has bent the scale."""
-    places = np.zeros(len(variable.levels) + 1)
+    levels, places = variable.levels, np.zeros(len(variable.levels) + 1)
     places[variable.codes] = coordinates
-    places, levels = places[:-1], variable.levels
-    if places[0] > places[-1]:
-        places, levels = places[::-1], levels[::-1]
-    bands = np.interp(places[0] + np.ptp(places) * (np.arange(5)[:, None] + [0.2, 0.8]) / 5, places, levels)
-    edges = np.sort(bands.ravel())
-    if not (np.diff(edges) > 0).all():
-        return Direction([variable.name], [(float(places[0]), str(variable.text(levels[0])))])
-    values = round_cuts(edges, np.arange(len(edges)), variable.kind == "date")[0][::2]
-    order = np.argsort(levels)
-    ticks = [(float(np.interp(value, levels[order], places[order])), str(variable.text(value))) for value in values]
+    places, values = places[:-1], levels[:1]
+    if places[0] != places[-1]:
+        along = (places - places[0]) / (places[-1] - places[0])
+        span = levels[-1] - levels[0]
+        if variable.kind == "number" and np.allclose(along, (levels - levels[0]) / span, atol=0.05):
+            step = next(
+                step for step in 10 ** np.floor(np.log10(span / 8)) * np.array([1, 2, 5, 10]) if step >= span / 8
+            )
+            values = np.arange(np.ceil(levels[0] / step), np.floor(levels[-1] / step) + 1) * step
+        else:
+            bands = np.unique(np.interp((np.arange(5)[:, None] + [0.15, 0.85]) / 5, along, levels))
+            values = round_cuts(bands, np.arange(len(bands)), variable.kind == "date")[0][::2]
+    ticks = [(float(np.interp(value, levels, places)), str(variable.text(value))) for value in values]
     return Direction([variable.name], ticks)

@@ -16,11 +16,11 @@ from centroidal.explain.thresholds import round_cuts
 from centroidal.explain.variables import Category, Quantity, as_numbers, ratio
 from centroidal.explain.wording import exact, joined, moment, short
 
-_MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 4, 3
+_MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 6, 3
 _COLUMNS_TRIED = 12
 _MOST_RULES = 200  # for the largest clusters: each takes a pass over the rows
 _LEAST_GAIN = 0.02  # in F1, for another condition
-_PRICE_OF_ROUNDNESS = 0.005
+_PRICE_OF_ROUNDNESS, _PRICE_OF_A_LEVEL = 0.012, 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,8 @@ def _measured(conditions: list[_Condition], data: Clustering, cluster: int) -> d
     weights = np.ones(len(covered)) if data.weights is None else data.weights[covered]
     found = np.bincount(data.groups[covered], weights, data.k + 1)
     clauses = []
-    for axis in dict.fromkeys(condition.axis for condition in conditions):
+    # "Is app or web" goes last, where its "or" cannot be misread.
+    for axis in dict.fromkeys(one.axis for one in sorted(conditions, key=lambda one: one.test == "in")):
         own = sorted((one for one in conditions if one.axis is axis), key=lambda one: one.test == "<")
         clauses.append(f"{short(axis.variable.name)} {' but '.join(one.words() for one in own)}")
     return {
@@ -127,17 +128,21 @@ class _Search:
                 break
             longer = [*rule, added]
             # An earlier threshold was set to do all the work alone, and can now be eased.
-            for place in [*range(len(longer))] * bool(rule):
-                others = longer[:place] + longer[place + 1 :]
-                longer[place] = self._best(others, [longer[place].axis]) or longer[place]
+            if rule:
+                longer = self._revised(longer, 0)
             # A small cluster's score starts so low that even halving the rows adds little to it.
             if longer[-1].score < score + min(_LEAST_GAIN, score / 5):
                 break
             rule, score = longer, longer[-1].score
+        return self._revised(rule, _PRICE_OF_ROUNDNESS)
+
+    def _revised(self, rule: list[_Condition], price: float) -> list[_Condition]:
+        for place, condition in enumerate(rule):
+            rule[place] = self._best(rule[:place] + rule[place + 1 :], [condition.axis], price) or condition
         return rule
 
-    def _best(self, rule: list[_Condition], axes: list[_Axis]) -> _Condition | None:
-        """The best condition to add to `rule`."""
+    def _best(self, rule: list[_Condition], axes: list[_Axis], price: float = 0) -> _Condition | None:
+        """The best condition to add to `rule`. A rounder threshold may cost `price` in F1."""
         rows = np.arange(len(self.weights))
         for condition in rule:
             rows = rows[condition.passes[condition.axis.bins[rows]]]
@@ -154,17 +159,20 @@ class _Search:
             elif axis.n_bins > 2:
                 taken = [one.test for one in rule if one.axis is axis]
                 found += [
-                    self._by_cut(axis, test, members, members + others) for test in (">=", "<") if test not in taken
+                    self._by_cut(axis, test, members, members + others, price)
+                    for test in (">=", "<")
+                    if test not in taken
                 ]
         return max(found, key=lambda condition: condition.score, default=None)
 
-    def _by_cut(self, axis: _Axis, test: str, members: np.ndarray, everyone: np.ndarray) -> _Condition:
+    def _by_cut(self, axis: _Axis, test: str, members: np.ndarray, everyone: np.ndarray, price: float) -> _Condition:
         hits, covered = members.cumsum()[:-1], everyone.cumsum()[:-1]
         if test == ">=":
             hits, covered = members.sum() - hits, everyone.sum() - covered
         scores, (cuts, roundness) = 2 * hits / (self.total + covered), axis.cuts
         # Roundness may cost a little, but no large part of what is left to gain.
-        close = np.flatnonzero(scores >= scores.max() - min(_PRICE_OF_ROUNDNESS, abs(1 - scores.max()) / 2))
+        best = scores.max()
+        close = np.flatnonzero(scores >= best - min(price, abs(1 - best) / 3))
         place = close[np.lexsort((scores[close], roundness[close]))[-1]]
         passes = np.append((np.arange(len(members)) <= place) == (test == "<"), False)
         return _Condition(axis, test, float(cuts[place]), passes, scores[place])
@@ -179,6 +187,6 @@ class _Search:
         for test, places in choices:
             passes = np.isin(np.arange(len(levels)), places) == (test == "in")
             score = 2 * members[passes].sum() / (self.total + everyone[passes].sum())
-            score -= _PRICE_OF_ROUNDNESS * (len(places) - 1 + (test != "in") / 2)
+            score -= _PRICE_OF_A_LEVEL * (len(places) - 1 + (test != "in") / 2)
             found.append(_Condition(axis, test, [levels[place] for place in places], np.append(passes, False), score))
         return found

@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.explain.wording import DAY
 
-_MOST_CUTS = 400
+_MOST_CUTS = 1000
 _CLOCK_STEPS = (1, 60, 900, 3600, 6 * 3600, DAY)
 
 

@@ -9,7 +9,8 @@ from centroidal.tables.wording import counted, listed
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
 _WELL_APART = 0.5  # Kaufman and Rousseeuw's silhouette for a reasonable structure
-_FEW_ROWS = 30
+_FEW_ON_BORDERS = 0.02
+_FEW_ROWS, _LEAST_GROUP = 30, 3
 _DOMINANT = 0.85  # of the sum of squares between clusters
 _HANDFUL, _TINY_SHARE = 10, 0.02
 
@@ -22,7 +23,7 @@ def verdict_of(
     remarks: Sequence[str],
 ) -> dict[str, Any]:
     n_rows = sum(cluster["size"] for cluster in clusters)
-    finding, headline, text = _finding(len(clusters), n_rows, choice, silhouette)
+    finding, headline, text = _finding(geometry, n_rows, choice, silhouette)
     tiny = [one for one in clusters if 0 < one["size"] <= _HANDFUL and one["share"] < _TINY_SHARE]
     cautions = [_one_column(geometry, clusters), _shaky([one for one in clusters if one not in tiny])]
     # Where most clusters are small, none is an exception.
@@ -38,12 +39,15 @@ def verdict_of(
     return {"finding": finding, "headline": headline, "text": text, "cautions": [*filter(None, cautions), *remarks]}
 
 
-def _finding(k: int, n_rows: int, choice: dict[str, Any] | None, silhouette: float | None) -> tuple[str, str, str]:
+def _finding(
+    geometry: Geometry, n_rows: int, choice: dict[str, Any] | None, silhouette: float | None
+) -> tuple[str, str, str]:
+    k = geometry.data.k
     segments = counted(k, "segment")
     if choice is None:
         return "untested", segments, "Whether the rows fall into natural groups was not tested."
     natural = choice["k"]
-    if natural == 1 and n_rows < _FEW_ROWS:
+    if n_rows < (_FEW_ROWS if natural == 1 else _LEAST_GROUP * natural):
         text = f"With only {counted(n_rows, 'row')}, a natural group can hardly be told from chance."
         return "none", f"{segments}, from too few rows to judge", text
     if natural == 1 == k:
@@ -51,18 +55,18 @@ def _finding(k: int, n_rows: int, choice: dict[str, Any] | None, silhouette: flo
     if natural == 1:
         text = (
             f"The rows blend into each other with no clear gaps. These {k} segments are a convenient way to divide"
-            " them, like T-shirt sizes: the differences below are real, but the borders could be drawn elsewhere."
+            " them, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
         )
-        return "none", f"No natural groups: {k} segments of convenience", text
+        return "none", f"{k} segments, but no natural groups", text
     if k != natural and k not in choice["runners_up"]:
         effect = "cut through some of them" if k > natural else "join some of them"
         text = f"The rows fall most naturally into {natural} groups, so {segments} will {effect}."
         return "other_k", f"{segments}, but the data suggests {natural}", text
     other = "" if k == natural else f" A division into {natural} fits the data better still."
-    if silhouette is not None and silhouette >= _WELL_APART:
-        text = "The rows fall into natural groups, and most rows clearly belong to their own."
+    if (silhouette or 0) >= _WELL_APART or geometry.border_share < _FEW_ON_BORDERS:
+        text = "The rows fall into natural groups, with few rows in between."
         return "separate", f"{k} clearly separate segments", text + other
-    text = "The rows fall into natural groups, with few rows in between. Those near a border could go either way."
+    text = f"The rows fall into natural groups that touch: about {percent(geometry.border_share)} lie near a border."
     return "touching", f"{k} real segments, with some overlap", text + other
 
 

@@ -11,6 +11,7 @@ _SIDE_BY_SIDE = 6  # clusters, which is what a printed page has room for
 _MOST_PROFILED = 120
 _MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 600, 8, 40
 _MOST_ROWS, _MOST_CLASSES = 100, 12
+_EVEN = 0.1
 _USES = ("forms", "describes", "weights", "left out")
 
 
@@ -18,20 +19,31 @@ def profile(facts: dict[str, Any]) -> dict[str, Any]:
     """The profile's lines by column, and the clusters in blocks of equal width."""
     k = min(len(facts["clusters"]), _MOST_PROFILED)
     columns = [list(lines) for _, lines in groupby(facts["profile"], key=lambda line: line["column"])]
+    # A category that tells nothing would take a line for each of its values.
+    even = [lines[0]["column"] for lines in columns if k > 1 and len(lines) > 2 and _is_even(lines)]
+    columns = [lines for lines in columns if lines[0]["column"] not in even]
     room = min(_MOST_COLUMNS, max(_FEWEST_COLUMNS, _MOST_CELLS // k))
     describing = [lines for lines in columns if not lines[0]["forms"]]
     forming = [lines for lines in columns if lines[0]["forms"]][: room - min(len(describing), room // 3)]
     describing = describing[: room - len(forming)]
+    is_series = all(lines[0]["column"].isdecimal() for lines in forming)  # such as a column for each year
     return {
-        "forming": forming,
+        "forming": sorted(forming, key=lambda lines: lines[0]["column"].zfill(9)) if is_series else forming,
+        "is_series": is_series,
+        "even": even,
         "describing": describing,
         "omitted": len(columns) - len(forming) - len(describing) + facts["columns_omitted"],
         "blocks": [block.tolist() for block in np.array_split(np.arange(k), math.ceil(k / _SIDE_BY_SIDE))],
     }
 
 
+def _is_even(lines: list[dict[str, Any]]) -> bool:
+    return all(abs(contrast) < _EVEN for line in lines for contrast in line["contrasts"])
+
+
 def against_truth(truth: dict[str, Any]) -> dict[str, Any] | None:
-    return _crossed(truth["table"], truth["classes"])
+    headings = [f"{truth['column']} {name}" if name.isdecimal() else name for name in map(str, truth["classes"])]
+    return _crossed(truth["table"], headings)
 
 
 def against_earlier(like: dict[str, Any]) -> dict[str, Any] | None:

@@ -36,6 +36,7 @@ def page(
         summary,
         title=title,
         examples=explanation,
+        instances=explanation and _instances(explanation),
         map=explanation and maps.drawn(explanation.plane, k),
         curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
         bands=widths and charts.silhouette_bands(widths),
@@ -50,6 +51,12 @@ def fragment(summary: dict[str, Any]) -> str:
     return _render("fragment.html", summary)
 
 
+def _instances(explanation: Explanation) -> list[list[str]] | None:
+    """The IDs of each cluster's typical rows, if they are names, which a reader may know."""
+    ids = [[row["id"] or "" for row in rows] for rows in explanation.typical_rows]
+    return ids if all(own and all(re.fullmatch(r"\D+", name) for name in own) for own in ids) else None
+
+
 def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
     facts = summary["explanation"]
     shared = {"summary": summary, "facts": facts, "clusters": facts["clusters"], "profile": grids.profile(facts)}
@@ -62,7 +69,6 @@ def _templates() -> Environment:
         loader=PackageLoader("centroidal.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=_printable,
     )

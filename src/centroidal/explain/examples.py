@@ -56,6 +56,8 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
         if kinds[kind] <= _MOST_ALIKE:
             causes = [by_name[name] for name, part in parts[:3] if part > parts[0][1] / 3 and name in by_name]
             reasons = [_reason(one, row, labels[row]) for one in causes]
+            # Where a category has no usual value, every row is a little off in it.
+            reasons = [reason for reason in reasons if reason["usual"]] or reasons[:1]
             found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
     return found
 

@@ -8,13 +8,31 @@ from typing import NamedTuple
 COMPILING = "compiling"
 
 
+class Rows(NamedTuple):
+    """How far one pass over rows in parts has come, `seconds` after it began."""
+
+    done: int
+    total: int | None
+    seconds: float
+
+    @property
+    def per_second(self) -> float | None:
+        return self.done / self.seconds if self.done and self.seconds else None
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Until this pass ends."""
+        return None if self.total is None or not self.done else self.seconds * (self.total / self.done - 1)
+
+
 class Event(NamedTuple):
-    """`done` of at most `total` steps of a stage. A total of None means that it is not known."""
+    """`done` of at most `total` steps of a stage, and the `rows` of the next. A total of None is not known."""
 
     stage: str
     done: int = 0
     total: int | None = None
     inertia: float | None = None
+    rows: Rows | None = None
 
 
 _listeners: ContextVar[tuple[Callable[[Event], None], ...]] = ContextVar("listeners", default=())
@@ -30,6 +48,8 @@ def watch(listener: Callable[[Event], None]) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def report(stage: str, done: int = 0, total: int | None = None, inertia: float | None = None) -> None:
+def report(
+    stage: str, done: int = 0, total: int | None = None, inertia: float | None = None, rows: Rows | None = None
+) -> None:
     for listener in _listeners.get():
-        listener(Event(stage, done, total, inertia))
+        listener(Event(stage, done, total, inertia, rows))

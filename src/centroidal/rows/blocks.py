@@ -1,0 +1,85 @@
+"""Dask arrays and data frames as blocks of whole rows. Dask is imported only once such a collection is given."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels.compiler import read_only
+from centroidal.rows.checks import as_floats, as_weights
+
+
+def is_dask(values: Any) -> bool:
+    return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
+
+
+def whole_rows(X: Any) -> Any:
+    """The collection, cut only between rows."""
+    if getattr(X, "ndim", None) != 2:
+        raise InputError("X must be a Dask array or data frame of rows by columns. Reshape it to two dimensions.")
+    return X.rechunk({1: -1}) if hasattr(X, "chunks") else X
+
+
+def blocks(X: Any, **beside: Any) -> list[tuple[Any, ...]]:
+    """For each block, its delayed rows and their share of everything `beside`, which holds a value for each row."""
+    X = whole_rows(X)
+    own = _delayed(X)
+    shares = [_shares(values, name, X, len(own)) for name, values in beside.items()]
+    return list(zip(own, *shares, strict=True))
+
+
+def _delayed(collection: Any) -> list[Any]:
+    return list(np.ravel(collection.to_delayed())) if hasattr(collection, "chunks") else collection.to_delayed()
+
+
+def _lengths(collection: Any) -> tuple[int, ...] | None:
+    chunks = getattr(collection, "chunks", None)
+    return None if chunks is None or isnan(sum(chunks[0])) else chunks[0]
+
+
+def _counted(collection: Any) -> tuple[int, ...]:
+    import dask
+
+    return _lengths(collection) or dask.compute(*map(dask.delayed(len), _delayed(collection)))
+
+
+def _shares(values: Any, name: str, X: Any, count: int) -> list[Any]:
+    import dask.array as da
+
+    if values is None or np.isscalar(values):
+        return [values] * count
+    if not is_dask(values):
+        values = da.from_array(np.asarray(values), chunks=-1)
+    elif values.ndim == 1 and values.npartitions == count and not (_lengths(values) and _lengths(X)):
+        return _delayed(values)  # Counting would compute both once more. Each block's length is checked when read.
+    if values.ndim != 1:
+        raise InputError(f"{name} must hold one value for each row, but it has {values.ndim} dimensions.")
+    wanted, lengths = _counted(X), _counted(values)
+    if sum(lengths) != sum(wanted):
+        raise InputError(f"X has {sum(wanted):,} rows and {name} has {sum(lengths):,}. Give one for each row.")
+    if not hasattr(values, "chunks"):
+        values = values.to_dask_array(lengths=lengths)
+    elif not _lengths(values):
+        values = values.copy().compute_chunk_sizes()
+    return _delayed(values.rechunk((wanted,)))
+
+
+def block_weights(weights: Any, n: int) -> np.ndarray | None:
+    """Checked weights for some of the rows. Unlike those of all rows, they may all be zero."""
+    if weights is not None and (given := as_floats(weights, "sample_weight")).shape in ((), (n,)) and not given.any():
+        return read_only(np.zeros(n))
+    return as_weights(weights, n)
+
+
+@contextmanager
+def located(place: str, first_row: int = 0) -> Iterator[None]:
+    """Say where a fault in some of the rows lies, and count its row from the start of that place."""
+    try:
+        yield
+    except InputError as error:
+        message = re.sub(r"(?<= at row )\d+", lambda row: str(int(row[0]) + first_row), str(error), count=1)
+        raise type(error)(f"In {place}: {message}" if place else message) from None

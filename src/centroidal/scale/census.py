@@ -1,0 +1,113 @@
+"""The first pass: it checks every value, counts the rows, and finds each part's distinct ones."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.engine.sample import estimated_count
+from centroidal.errors import InputError
+from centroidal.kernels import threads
+from centroidal.kernels.hashing import hash_rows
+from centroidal.progress import Event
+from centroidal.rows.blocks import located
+from centroidal.rows.checks import check_not_tiny, check_values
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import FEW_ROWS
+from centroidal.scale.parts import Part, Parts
+
+CONTENT = "content"
+
+
+class Content(NamedTuple):
+    """A part's distinct rows of positive weight, by rising hash."""
+
+    hashes: np.ndarray
+    leaders: np.ndarray
+    weights: np.ndarray
+
+
+class Census(NamedTuple):
+    lengths: dict[int, int]  # of the parts that have rows
+    is_weighted: bool
+    has_weight: bool
+    blank_weight: float  # of rows without a direction
+    peak: float
+    digest: int  # of the rows and their weights, in any order and any parts
+    least_hashes: np.ndarray
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.lengths.values())
+
+    @property
+    def n_distinct(self) -> int:
+        return estimated_count(self.least_hashes) if len(self.least_hashes) > FEW_ROWS else len(self.least_hashes)
+
+
+def take_census(parts: Parts, hashes: bool = True) -> Census:
+    """Without `hashes` it is quicker, but has no digest and no count of distinct rows."""
+    census = parts.fold(partial(_count, hashes), _both, Event("checking"))
+    if census is None:
+        raise InputError("X has no rows: 0 sample(s) while a minimum of 1 is required.")
+    if not census.has_weight:
+        cause = "row of X is all zeros or has weight zero" if census.blank_weight else "sample weight is zero"
+        raise InputError(f"Every {cause}. Give at least one row that counts.")
+    check_not_tiny(census.peak)
+    parts.n_rows = census.n_rows
+    return census
+
+
+def _count(hashes: bool, part: Part) -> Census:
+    rows, digest, least = part.rows, 0, np.empty(0, np.uint64)
+    with located(part.piece.place, part.piece.first_row):
+        peak = check_values(rows.values, "X", rows.n_threads, part.layout.names)
+    if hashes:
+        terms = hashes_of(rows)
+        least = _kept(part, terms).hashes[: FEW_ROWS + 1].copy()
+        if part.piece.weights is not None and rows.weights is not None:
+            terms ^= rows.weights.view(np.uint64)
+            terms *= terms >> 32 | 1
+        digest = int(terms.sum())
+    has_weight = rows.weights is None or bool(rows.weights.any())
+    is_weighted = part.piece.weights is not None
+    return Census({part.number: len(rows.values)}, is_weighted, has_weight, part.blank_weight, peak, digest, least)
+
+
+def _both(a: Census, b: Census) -> Census:
+    hashes = np.sort(np.concatenate([a.least_hashes, b.least_hashes]))
+    least = hashes[first_of_each(hashes)][: FEW_ROWS + 1]
+    has_weight, digest = a.has_weight or b.has_weight, (a.digest + b.digest) % 2**64
+    blank_weight = a.blank_weight + b.blank_weight
+    return Census(a.lengths | b.lengths, a.is_weighted, has_weight, blank_weight, max(a.peak, b.peak), digest, least)
+
+
+def first_of_each(ordered: np.ndarray) -> np.ndarray:
+    """The places where a sorted array takes a new value."""
+    is_new = np.ones(len(ordered), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(is_new)
+
+
+def content_of(part: Part) -> Content:
+    return part.recall(CONTENT) or _kept(part, hashes_of(part.rows))
+
+
+def _kept(part: Part, hashes: np.ndarray) -> Content:
+    """Rows of one hash are taken for copies: other parts could not compare them either."""
+    weights, order = part.rows.weights, hashes.argsort().astype(np.int32)
+    if weights is not None:
+        order = order[weights[order] > 0]
+    hashes, weights = hashes.take(order), np.ones(len(order)) if weights is None else weights.take(order)
+    if (hashes[1:] == hashes[:-1]).any():
+        firsts = first_of_each(hashes)
+        hashes, order, weights = hashes[firsts], np.minimum.reduceat(order, firsts), np.add.reduceat(weights, firsts)
+    part.keep(CONTENT, content := Content(hashes, order, weights))
+    return content
+
+
+def hashes_of(rows: DenseRows) -> np.ndarray:
+    members = np.arange(len(rows.values), dtype=np.int32)
+    hashes, spans = np.empty(len(members), np.uint64), threads.split(len(members), 32 * rows.values.shape[1] + 64)
+    threads.run(lambda start, stop: hash_rows(rows.values, members, start, stop, hashes), spans, rows.n_threads)
+    return hashes

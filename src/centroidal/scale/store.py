@@ -1,0 +1,129 @@
+"""What is remembered about each part between passes: in memory while there is room, and on disk beyond that.
+
+All of it can be computed again from the rows, so losing it costs only time.
+"""
+
+import io
+import os
+import pickle
+import shutil
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import gettempdir, mkdtemp
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.files import StrPath
+from centroidal.kernels.tiles import aligned
+
+
+class Scratch:
+    """A private folder, made on first use and removed on closing, on collection, or at exit."""
+
+    def __init__(self, parent: StrPath | None = None) -> None:
+        self._parent = parent
+        self._folder: str | None = None
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        try:
+            if self._folder is None:
+                self._folder = os.path.abspath(mkdtemp(prefix="centroidal-", dir=self._parent))
+                self._remove = weakref.finalize(self, _remove, self._folder, os.getpid())
+            yield Path(self._folder, name)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write working files in {self._parent or gettempdir()}: {error.strerror or error}. Free some "
+                "space there, or name another folder in TMPDIR."
+            ) from error
+
+    def close(self) -> None:
+        if self._folder is not None:
+            self._remove()
+            self._folder = None
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's files alone.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class _Entry(NamedTuple):
+    pickled: bytes
+    sizes: list[int]
+    arrays: list[memoryview] | Path
+
+
+class _Pickler(pickle.Pickler):
+    rows: np.ndarray | None
+
+    def persistent_id(self, item: Any) -> str | None:
+        return "rows" if item is not None and item is self.rows else None
+
+
+class _Unpickler(pickle.Unpickler):
+    rows: Callable[[], np.ndarray]
+
+    def persistent_load(self, _: Any) -> np.ndarray:
+        return self.rows()
+
+
+class Store:
+    """Objects are kept pickled, which copies no array. That tells their size, and lets go of the part's rows."""
+
+    def __init__(self, room: float = np.inf, scratch: Scratch | None = None) -> None:
+        self.room = room
+        self._scratch = scratch or Scratch()
+        self._entries: dict[str, _Entry] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, ()  # Dask moves or spills a part without it.
+
+    def keep(self, name: str, value: Any, rows: np.ndarray | None = None) -> None:
+        """Remember `value`, but for any reference in it to `rows`."""
+        self.forget(name)
+        buffers: list[pickle.PickleBuffer] = []
+        file = io.BytesIO()
+        pickler = _Pickler(file, 5, buffer_callback=buffers.append)
+        pickler.rows = rows
+        pickler.dump(value)
+        arrays = [buffer.raw() for buffer in buffers]
+        sizes = [array.nbytes for array in arrays]
+        if sum(sizes) <= self.room:
+            self.room -= sum(sizes)
+            self._entries[name] = _Entry(file.getvalue(), sizes, arrays)
+            return
+        # A file is overwritten in place, which spares the system from finding its pages again.
+        with self._scratch.writing(name) as path, path.open("r+b" if path.exists() else "wb") as spill:
+            spill.writelines(arrays)
+        self._entries[name] = _Entry(file.getvalue(), sizes, path)
+
+    def recall(self, name: str, rows: Callable[[], np.ndarray], take: bool = False) -> Any:
+        """The value, or None. Whoever will change it must `take` it out."""
+        entry = self.forget(name) if take else self._entries.get(name)
+        if entry is None:
+            return None
+        arrays: Any = entry.arrays
+        if isinstance(entry.arrays, Path):
+            arrays = [aligned(size, np.uint8) for size in entry.sizes]
+            try:
+                with entry.arrays.open("rb") as spill:
+                    if [spill.readinto(array) for array in arrays] != entry.sizes:
+                        return None
+            except OSError:
+                return None
+        unpickler = _Unpickler(io.BytesIO(entry.pickled), buffers=arrays)
+        unpickler.rows = rows
+        return unpickler.load()
+
+    def forget(self, name: str, delete: bool = False) -> _Entry | None:
+        entry = self._entries.pop(name, None)
+        if entry and not isinstance(entry.arrays, Path):
+            self.room += sum(entry.sizes)
+        elif entry and delete:
+            Path(str(entry.arrays)).unlink(missing_ok=True)
+        return entry

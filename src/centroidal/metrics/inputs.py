@@ -7,11 +7,14 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.threads import MAX_THREADS, default_threads
+from centroidal.rows.blocks import is_dask
 from centroidal.rows.dense import DenseRows
 
 
 def encode(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels in order, and each row's place among them."""
+    if is_dask(labels):
+        raise InputError(f"{name} is a Dask collection, and this measure needs it in memory. Call .compute() on it.")
     # NumPy would turn a list's NaN into the word "nan", and its 1 and "1" into one label.
     has_text = isinstance(labels, list | tuple) and any(isinstance(label, str | list | tuple) for label in labels)
     values = np.asarray(labels, dtype=object if has_text else None)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from centroidal.metrics.inputs import Labelled, require_two
+from centroidal.rows.blocks import is_dask
 
 _BLOCK_CELLS = 1 << 17
 
@@ -54,8 +55,23 @@ def _gaps(data: Labelled, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.
         yield data.rows.values[start : start + step] - anchors[codes], codes, data.weights[start : start + step]
 
 
-def _scatter(data: Labelled) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cluster's mean less the overall mean, and its weighted sums of squared and plain distances to its mean."""
+class Moments(NamedTuple):
+    """For each cluster its weight, its mean as a row and a shift from that, and its squared distances to the mean."""
+
+    clusters: np.ndarray
+    sizes: np.ndarray
+    anchors: np.ndarray
+    shifts: np.ndarray
+    squares: np.ndarray
+
+    def offsets(self) -> np.ndarray:
+        """Each cluster's mean less the overall mean."""
+        means = self.anchors - self.anchors[self.sizes.argmax()] + self.shifts
+        return means - np.average(means, axis=0, weights=self.sizes)
+
+
+def moments_of(data: Labelled) -> tuple[Moments, np.ndarray]:
+    """With them comes each cluster's weighted sum of plain distances to its mean."""
     k, d = len(data.clusters), data.rows.values.shape[1]
     # Sums are taken about a row of each cluster, so that an offset costs no digits.
     members, weighty = np.empty(k, np.intp), np.flatnonzero(data.weights)
@@ -71,15 +87,19 @@ def _scatter(data: Labelled) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         costs = np.einsum("ij,ij->i", gaps, gaps)
         squares += np.bincount(codes, weights * costs, k)
         lengths += np.bincount(codes, weights * np.sqrt(costs), k)
-    means = anchors - anchors[data.sizes.argmax()] + shifts
-    return means - np.average(means, axis=0, weights=data.sizes), squares, lengths
+    return Moments(data.clusters, data.sizes, anchors, shifts, squares), lengths
 
 
 def sums_of_squares(X: Any, labels: Any, *, sample_weight: Any = None) -> SumsOfSquares:
-    """WSS, BSS and TSS. For a converged k-means, WSS is the inertia."""
-    data = Labelled.checked(X, labels, sample_weight, None)
-    means, squares, _ = _scatter(data)
-    return SumsOfSquares(data.clusters, data.sizes, squares, data.sizes * np.square(means).sum(axis=1))
+    """WSS, BSS and TSS. For a converged k-means, WSS is the inertia. `X` may be a Dask array or data frame."""
+    if is_dask(X):
+        from centroidal.metrics.blockwise import blockwise_moments
+
+        moments = blockwise_moments(X, labels, sample_weight)
+    else:
+        moments = moments_of(Labelled.checked(X, labels, sample_weight, None))[0]
+    between = moments.sizes * np.square(moments.offsets()).sum(axis=1)
+    return SumsOfSquares(moments.clusters, moments.sizes, moments.squares, between)
 
 
 def calinski_harabasz(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
@@ -90,7 +110,7 @@ def calinski_harabasz(X: Any, labels: Any, *, sample_weight: Any = None) -> floa
     if sums.wss == 0:
         return inf if sums.bss else 0.0
     # Weights that are shares, not counts, would leave no degrees of freedom.
-    n = float(max(sums.sizes.sum(), len(labels) if sample_weight is None else np.count_nonzero(sample_weight)))
+    n = float(max(sums.sizes.sum(), 0 if sample_weight is None else np.count_nonzero(sample_weight)))
     return sums.bss / sums.wss * (n - k) / (k - 1)
 
 
@@ -101,7 +121,8 @@ def davies_bouldin(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
     """
     data = Labelled.checked(X, labels, sample_weight, None)
     require_two(len(data.clusters), "The Davies-Bouldin index")
-    means, _, lengths = _scatter(data)
+    moments, lengths = moments_of(data)
+    means = moments.offsets()
     radii, worst = lengths / data.sizes, np.zeros(len(means))
     for at in range(1, len(means)):
         gaps = np.linalg.norm(means[:at] - means[at], axis=1)

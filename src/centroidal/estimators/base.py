@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.spaces import Query
 from centroidal.errors import InputError
 from centroidal.rows.checks import as_matrix, is_sparse
+from centroidal.scale.dispatch import opened, outline, query
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -29,6 +29,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
+        X, sample_weight = self._opened(X, sample_weight)
         return -self._query(X).inertia(sample_weight)
 
     def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
@@ -43,9 +44,15 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """The `metric` and the rule for `missing` cells under which the centres were fitted."""
         return "euclidean", "error"
 
-    def _query(self, X: ArrayLike) -> Query:
-        self._check_columns(X)
-        return Query(X, self.cluster_centers_, *self._geometry(), self.n_threads)
+    def _opened(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
+        """Chunks and arrays beyond the budget become parts, which can be read more than once."""
+        return opened(X, sample_weight, getattr(self, "memory", None), self.n_threads)
+
+    def _query(self, X: ArrayLike) -> Any:
+        check_is_fitted(self)
+        X = self._opened(X)[0]
+        self._check_columns(outline(X))
+        return query(X, self.cluster_centers_, *self._geometry(), self.n_threads, getattr(self, "memory", None))
 
     def _check_columns(self, X: ArrayLike) -> None:
         """Only their names and number: the engine checks the values as it reads them."""

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.fit import kmeans
 from centroidal.errors import InputError
 from centroidal.estimators.base import CenterModel
 from centroidal.estimators.notices import narrated
@@ -15,6 +14,7 @@ from centroidal.estimators.state import decode_values, describe
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, check_values
+from centroidal.scale.dispatch import kmeans, outline
 
 # `labels_` is not among them: it describes the training rows, and would make a file grow with them.
 _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
@@ -56,6 +56,8 @@ class KMeans(CenterModel):
         If not zero, print the fit's progress.
     copy_x : bool
         Accepted for scikit-learn's sake. The input is never changed, whatever its value.
+    memory : int, str or None
+        The memory that a fit may take, such as "1GB". None is half of what is free. Arrays beyond it are read in parts.
 
     Attributes
     ----------
@@ -91,6 +93,7 @@ class KMeans(CenterModel):
         inertia_tol: float = 0.0,
         verbose: int = 0,
         copy_x: bool = True,
+        memory: int | str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -107,9 +110,16 @@ class KMeans(CenterModel):
         self.inertia_tol = inertia_tol
         self.verbose = verbose
         self.copy_x = copy_x
+        self.memory = memory
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+    def fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, checkpoint: StrPath | None = None
+    ) -> Self:
+        """Cluster the rows of `X`: an array of shape (n, d), chunks of one, or a Dask collection. `y` is ignored.
+
+        The fit keeps its state in the file `checkpoint`, and goes on from there if that exists.
+        """
+        X, sample_weight = self._opened(X, sample_weight)
         with narrated(self.verbose):
             result = kmeans(
                 X,
@@ -127,9 +137,11 @@ class KMeans(CenterModel):
                 on_empty=self.on_empty,
                 random_state=self.random_state,
                 n_threads=self.n_threads,
+                memory=self.memory,
+                checkpoint=checkpoint,
             )
         # The names are recorded last, so that a failed fit leaves an earlier model whole.
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, outline(X), skip_check_array=True)
         self.cluster_centers_ = result.centers
         self.labels_ = result.labels
         self.inertia_ = result.inertia
@@ -139,6 +151,11 @@ class KMeans(CenterModel):
         self.stop_reason_ = result.stop_reason
         self.history_ = result.history
         return self
+
+    def fit_transform(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
+        """Fit, and return the distances from the rows to the centres. `y` is ignored."""
+        X, sample_weight = self._opened(X, sample_weight)  # once, as an iterator cannot be read again
+        return self.fit(X, sample_weight=sample_weight).transform(X)
 
     @classmethod
     def from_centers(cls, centers: ArrayLike, **parameters: Any) -> Self:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from centroidal.engine.narrowing import MOST_COLUMNS
 from centroidal.errors import InputError
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -20,6 +21,7 @@ _UNKNOWN = 4 << 30
 _LARGEST_PART = 10**8  # so that budgets of 1 GB and more cut the rows alike, and give the same bits
 _WORK_PER_ROW = 96  # bytes of hashes, labels and bounds while a part is worked on
 _LEAST_SAMPLE = 32 << 20
+_PER_CLOUD_CELL = 20
 _PER_CENTER_CELL = 96  # centres, anchors and totals, and the totals that wait to be merged
 
 
@@ -51,6 +53,10 @@ class Budget(NamedTuple):
 
     def sample_rows(self, row_bytes: int) -> int:
         return max(self.total // 4, _LEAST_SAMPLE) // (row_bytes + _WORK_PER_ROW)
+
+    def cloud_rows(self, width: int) -> int:
+        """How many rows the search can take at once."""
+        return max(self.total // 3, _LEAST_SAMPLE) // (_PER_CLOUD_CELL * min(width, MOST_COLUMNS))
 
     def holds(self, n: int, row_bytes: int) -> bool:
         """Whether a fit in memory stays within the budget, by the engine's own bound."""

@@ -54,7 +54,7 @@ def take_census(parts: Parts, hashes: bool = True) -> Census:
         cause = "row of X is all zeros or has weight zero" if census.blank_weight else "sample weight is zero"
         raise InputError(f"Every {cause}. Give at least one row that counts.")
     check_not_tiny(census.peak)
-    parts.n_rows = census.n_rows
+    parts.lengths = census.lengths
     return census
 
 

@@ -15,6 +15,7 @@ from uuid import uuid4
 
 import dask
 import numpy as np
+from distributed import get_client, wait
 
 from centroidal.engine.options import thread_count
 from centroidal.errors import InputError
@@ -29,6 +30,7 @@ from centroidal.scale.store import Store
 
 _STATE_PER_ROW = 32  # bytes, as told to Dask, which spills a part and drops its state when memory runs short
 _LARGE_TASK = 1 << 20
+_REPORT_SECONDS = 0.5
 
 
 class _Block:
@@ -98,8 +100,8 @@ class ClusterParts(Parts):
         super().__init__(pieces, layout, budget, n_threads)
         self._client, self._homes = client, homes or [None] * len(pieces)
 
-    def _known_rows(self) -> None:
-        return None
+    def _known_lengths(self) -> dict[int, int]:
+        return {}
 
     def close(self) -> None:
         super().close()
@@ -133,11 +135,16 @@ class ClusterParts(Parts):
         stage: Event,
         reads: bool = True,
     ) -> Answer | None:
-        meter = Meter(stage, self.n_rows)
-        root = tree(self._tasks(task), len(self.pieces), lambda group: self._submit(partial(_join, merge), *group))
+        meter, leaves = Meter(stage, self.n_rows), list(self._tasks(task))
+        root = tree(iter(leaves), len(self.pieces), lambda group: self._submit(partial(_join, merge), *group))
         with self._naming_faults():
+            while not root.done():
+                try:
+                    wait(root, timeout=_REPORT_SECONDS)
+                except TimeoutError:
+                    meter.add(sum(n for number, n in self.lengths.items() if leaves[number].done()) - meter.done)
             n, answer = root.result()
-        meter.add(n)
+        meter.add(n - meter.done)
         return answer
 
     @contextmanager
@@ -174,7 +181,7 @@ def on_client(parts: Parts, client: Any) -> ClusterParts:
         for number, (piece, home) in enumerate(zip(parts.pieces, homes, strict=True))
     ]
     remote = ClusterParts(client, held, parts.layout, parts.budget, parts.n_threads, homes)
-    remote.n_rows, remote.scratch = parts.n_rows, parts.scratch
+    remote.lengths, remote.scratch = parts.lengths, parts.scratch
     return remote
 
 
@@ -188,8 +195,6 @@ def from_dask(
     X: Any, sample_weight: Any = None, *, memory: Any = None, n_threads: int | None = None, gaps: bool = False
 ) -> Parts:
     """The blocks of a Dask array or data frame: held by the current client's workers, or spooled if there is none."""
-    from distributed import get_client
-
     X = whole_rows(X)
     layout, pairs = _layout(X), blocks(X, sample_weight=sample_weight)
     try:

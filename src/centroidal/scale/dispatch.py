@@ -9,7 +9,6 @@ import numpy as np
 
 from centroidal.engine import fit as in_memory
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.spaces import Query
 from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.rows.blocks import is_dask, whole_rows
@@ -121,6 +120,8 @@ def query(X: Any, centers: np.ndarray, metric: str, missing: str, n_threads: int
     """A `Query` of what `opened` gave, or an object that answers as one."""
     if is_dask(X) or _is_parts(X):
         return _LargeQuery(X, centers, metric, missing, n_threads, memory)
+    from centroidal.engine.spaces import Query
+
     return Query(X, centers, metric, missing, n_threads)
 
 

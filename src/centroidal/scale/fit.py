@@ -15,6 +15,7 @@ from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.options import EFFORTS, LloydOptions, generator, geometry, one_of
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import _ranking, _reordered
+from centroidal.engine.sample import sample_size
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import pool_size, starts_from
 from centroidal.errors import FewerClustersWarning, InputError
@@ -119,8 +120,11 @@ def _started(
 ) -> Course:
     layout = parts.layout
     is_line = layout.width == 1 and not layout.spherical and effort in ("auto", "thorough")
-    wanted = max(_LINE_ROWS, 8 * k) if is_line else pool_size(_shaped(parts, 1), census.n_distinct, k, init, effort)
-    size = min(wanted, max(parts.budget.sample_rows(layout.row_bytes), 2 * k))
+    shaped, most = _shaped(parts, 1), parts.budget.sample_rows(layout.row_bytes)
+    wanted = max(_LINE_ROWS, 8 * k) if is_line else pool_size(shaped, census.n_distinct, k, init, effort)
+    if wanted <= sample_size(shaped, census.n_distinct, k):  # A larger pool is searched a region at a time.
+        most = min(most, parts.budget.cloud_rows(layout.width))
+    size = min(wanted, max(most, 2 * k))
     pool = draw_pool(parts, census, k, size, rng)
     if is_line:
         return Course([exact_centers(pool.rows, k)], pool.is_complete)

@@ -122,11 +122,15 @@ class Parts:
     ) -> None:
         self.pieces, self.layout, self.budget, self.n_threads = pieces, layout, budget, n_threads
         self.scratch = scratch or Scratch()
-        self.n_rows = self._known_rows()
+        self.lengths = self._known_lengths()
         self._store = Store(budget.state, self.scratch)
 
-    def _known_rows(self) -> int | None:
-        return sum(map(len, self.pieces))
+    def _known_lengths(self) -> dict[int, int]:
+        return dict(enumerate(map(len, self.pieces)))
+
+    @property
+    def n_rows(self) -> int | None:
+        return sum(self.lengths.values()) if self.lengths else None
 
     def seen_as(self, spherical: bool) -> Self:
         """The same parts, as directions or not."""
@@ -193,9 +197,9 @@ class Meter:
     """Reports the rows of one pass as they are done."""
 
     def __init__(self, stage: Event, total: int | None) -> None:
-        self._stage, self._total, self._done, self._began = stage, total, 0, monotonic()
+        self._stage, self._total, self.done, self._began = stage, total, 0, monotonic()
 
     def add(self, rows: int) -> None:
-        self._done += rows
-        done = progress.Rows(self._done, self._total, monotonic() - self._began)
+        self.done += rows
+        done = progress.Rows(self.done, self._total, monotonic() - self._began)
         progress.report(*self._stage._replace(rows=done))

@@ -22,7 +22,7 @@ def _is_parts(X: Any) -> bool:
 
 def _is_chunks(X: Any) -> bool:
     if isinstance(X, list | tuple):
-        first = X[0] if X else None
+        first = next(iter(X), None)
         return len(getattr(first[0] if isinstance(first, tuple) and first else first, "shape", ())) == 2
     if hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, Sequence | Mapping | Set):
         return False
@@ -34,7 +34,8 @@ def _is_too_large(X: Any, memory: Any) -> bool:
     is_on_disk = shared_mapping(X) is not None or (hasattr(X, "chunks") and not hasattr(X, "dims"))
     if memory is None and not is_on_disk:
         return False
-    budget, shape, dtype = Budget.of(memory), getattr(X, "shape", ()), getattr(X, "dtype", None)
+    budget, dtype = Budget.of(memory), getattr(X, "dtype", None)
+    shape: Any = getattr(X, "shape", ())
     if len(shape) != 2 or 0 in shape or hasattr(X, "nnz"):
         return False
     is_as_needed = isinstance(X, np.ndarray) and X.flags.c_contiguous and dtype in (np.float32, np.float64)

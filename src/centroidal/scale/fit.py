@@ -14,7 +14,7 @@ from centroidal.engine.line import exact_centers
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.options import EFFORTS, LloydOptions, generator, geometry, one_of
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.runs import _ranking, _reordered
+from centroidal.engine.runs import ranking, reordered
 from centroidal.engine.sample import sample_size
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import pool_size, starts_from
@@ -154,9 +154,9 @@ def _numbered(
 ) -> tuple[KMeansResult, Labelling]:
     """As `engine.runs.numbered`: where numbering moves a tied row, the run goes on."""
     while True:
-        order = _ranking(result.centers, result.sizes)
+        order = ranking(result.centers, result.sizes)
         labelling = Labelling.nearest(result.centers).renumbered(np.argsort(order))
-        result = _reordered(result, order)
+        result = reordered(result, order)
         if not has_ties or np.array_equal(order, np.arange(len(order))):
             return result, labelling
         if not changes_labels(parts, labelling, Labelling.nearest(result.centers), options):

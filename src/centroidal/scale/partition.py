@@ -4,8 +4,9 @@ A part's answer depends only on its rows and on the question, never on what it k
 worker, or a run resumed from a checkpoint, changes no bit.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 from typing import NamedTuple
 from weakref import proxy
 
@@ -30,7 +31,7 @@ class _Change(NamedTuple):
     ties: int
 
     def plus(self, other: "_Change") -> "_Change":
-        return _Change(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+        return _Change(*map(add, self, other))
 
 
 class _Moves(Ledger):
@@ -62,7 +63,8 @@ class _SphereTotals(_Totals, SphereLedger):
     pass
 
 
-class _Transition(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Transition:
     """The task of a pass. Rows go from one labelling to another; those of `stale` clusters are counted afresh."""
 
     before: Labelling | None
@@ -73,7 +75,7 @@ class _Transition(NamedTuple):
 
     def __call__(self, part: Part) -> _Change:
         tracker = Tracker.of(part, self.options.algorithm, self.options.max_iter + 1)
-        before = self.before and tracker.labels(part, self.before)
+        before = None if self.before is None else tracker.labels(part, self.before)
         after = tracker.labels(part, self.after)
         if before is not None and self.stale is not None:
             before[self.stale[before]] = UNCOUNTED

@@ -190,7 +190,9 @@ def tree(leaves: Iterator[Any], count: int, join: Callable[[Iterable[Any]], Any]
 
 
 def merged(merge: Callable[[Answer, Answer], Answer], answers: Iterable[Answer | None]) -> Answer | None:
-    return reduce(lambda a, b: b if a is None else a if b is None else merge(a, b), answers, None)
+    present = (answer for answer in answers if answer is not None)
+    first = next(present, None)
+    return None if first is None else reduce(merge, present, first)
 
 
 class Meter:

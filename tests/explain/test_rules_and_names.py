@@ -95,6 +95,12 @@ def test_names_of_codes_flags_gaps_and_units():
     assert clusters_of({"pay": np.where(side, np.nan, np.arange(100))}, side)[1]["name"] == "blank pay"
 
 
+def test_the_value_that_nearly_all_rows_have_is_not_mid_range():
+    labels = np.repeat([0, 1, 2], [100, 100, 6])
+    found = clusters_of({"x": np.arange(206), "cards": 1 + (labels == 2) * (1 + np.arange(206) % 2)}, labels)
+    assert [one["name"] for one in found[:2]] == ["low x", "high x"]
+
+
 def test_beside_a_few_exceptions_the_rest_are_the_main_group():
     x = np.r_[np.arange(200), 900, 950]
     assert [one["name"] for one in clusters_of({"x": x}, (x > 500).astype(int))] == ["the main group", "very high x"]
@@ -127,8 +133,9 @@ def verdict(columns, labels, **evidence):
         (chosen(3), 0.7, "separate", "3 clearly separate"),
         (chosen(3), 0.3, "touching", "some overlap"),
         (chosen(2, [3]), 0.7, "separate", "into 2 fits the data better"),
+        (chosen(3) | {"apart": 1}, 0.7, "partly", "1 is a natural group"),
         (chosen(5), 0.7, "other_k", "the data suggests 5"),
-        (chosen(1), 0.7, "none", "3 segments, but no natural groups"),
+        (chosen(1), 0.7, "none", "No natural groups, but 3"),
         (None, 0.7, "untested", "not tested"),
     ],
 )

@@ -76,8 +76,8 @@ def _of_gaps(variable: Quantity | Category, cluster: int, name: str) -> Trait | 
 def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:
     contrast, standing = float(variable.contrasts[cluster]), variable.standing[cluster]
     score, direction = abs(contrast), int(np.sign(contrast))
-    # Lying in the middle is worth saying only of a cluster that is tight there.
-    if (middling := variable.middling[cluster]) > 0.6 and abs(standing) < 0.15:
+    # Lying in the middle is worth saying only of a cluster that is tight there, and not just on the commonest value.
+    if (middling := variable.middling[cluster]) > 0.6 and abs(standing) < 0.15 and not variable.has_majority:
         score, direction = max(score, 0.55 * float(middling)), 0
     if score < _LEAST_SCORE:
         return None

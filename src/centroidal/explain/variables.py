@@ -131,9 +131,13 @@ class Quantity(Variable):
         return found
 
     @cached_property
+    def has_majority(self) -> bool:
+        return bool(self.mass.max() > 0.5)
+
+    @cached_property
     def statistic(self) -> str:
         """The median, unless it is too coarse to tell clusters apart, as it is for counts and for mostly zeros."""
-        is_coarse = len(self.levels) <= _FEW_VALUES or self.mass.max() > 0.5
+        is_coarse = len(self.levels) <= _FEW_VALUES or self.has_majority
         return "mean" if is_coarse and self.kind == "number" else "median"
 
     @cached_property

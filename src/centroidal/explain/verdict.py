@@ -57,7 +57,18 @@ def _finding(
             f"The rows blend into each other with no clear gaps. These {k} segments are a convenient way to divide"
             " them, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
         )
-        return "none", f"{k} segments, but no natural groups", text
+        return "none", f"No natural groups, but {k} convenient segments", text
+    if 0 < (apart := choice.get("apart", natural)) < natural:
+        groups = "is a natural group" if apart == 1 else "are natural groups"
+        text = (
+            f"Of the {natural} segments that fit the rows best, {apart} {groups}. The others divide rows that blend"
+            " into each other, so their borders could be drawn elsewhere."
+        )
+        return (
+            "partly",
+            f"{segments}, only partly natural" if k > 1 else "1 segment, though some rows stand apart",
+            text,
+        )
     if k != natural and k not in choice["runners_up"]:
         effect = "cut through some of them" if k > natural else "join some of them"
         text = f"The rows fall most naturally into {natural} groups, so {segments} will {effect}."

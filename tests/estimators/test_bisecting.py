@@ -5,7 +5,7 @@ import oracles
 import pytest
 
 import centroidal as ct
-from centroidal.engine.bisecting import STRATEGIES
+from centroidal.engine.cuts import STRATEGIES
 from centroidal.estimators.bisecting import BisectingKMeans
 
 ROWS = oracles.blobs(5_000, 5, 9)

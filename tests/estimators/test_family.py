@@ -11,6 +11,7 @@ import sklearn.cluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import sparse
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
@@ -202,3 +203,21 @@ def test_a_fit_makes_no_copy_of_the_rows(make):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 2 + 64 * len(X)
+
+
+@pytest.mark.parametrize("name", ["bisecting", "refined", "minibatch"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sparse_rows_are_clustered_as_well_as_dense_ones(name, dtype):
+    rng = np.random.default_rng(0)
+    X = (oracles.blobs(9_000, 40, 6) * (rng.random((9_000, 40)) < 0.3)).astype(dtype)
+    weights = rng.integers(30, size=len(X))
+    model = MAKERS[name](6).fit(sparse.csr_array(X), sample_weight=weights)
+    assert_consistent(model, X, weights)
+    np.testing.assert_array_equal(model.predict(sparse.coo_matrix(X)), model.labels_)
+    assert model.score(sparse.csr_array(X), sample_weight=weights) == pytest.approx(-model.inertia_)
+    assert model.inertia_ == pytest.approx(MAKERS[name](6).fit(X, sample_weight=weights).inertia_, rel=0.01)
+
+
+def test_trimming_refuses_sparse_rows():
+    with pytest.raises(ct.InputError, match="toarray"):
+        TrimmedKMeans().fit(sparse.csr_array(ROWS))

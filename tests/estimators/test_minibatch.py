@@ -2,6 +2,7 @@ import numpy as np
 import oracles
 import pytest
 import sklearn.cluster
+from scipy import sparse
 
 import centroidal as ct
 from centroidal.estimators.minibatch import MiniBatchKMeans
@@ -15,12 +16,13 @@ def streamed(model, X, size):
     return model
 
 
-def test_steps_from_given_centres_equal_those_of_scikit_learn():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_steps_from_given_centres_equal_those_of_scikit_learn(form):
     options = {"n_clusters": 5, "init": ROWS[:5], "reassignment_ratio": 0}
     ours, theirs = MiniBatchKMeans(**options), sklearn.cluster.MiniBatchKMeans(**options)
     for batch in np.split(ROWS, 12):
         for model in (ours, theirs):
-            model.partial_fit(batch, sample_weight=np.abs(batch[:, 0]))
+            model.partial_fit(form(batch), sample_weight=np.abs(batch[:, 0]))
     np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
     np.testing.assert_array_equal(ours.labels_, theirs.labels_)
     assert (ours.inertia_, ours.n_steps_) == pytest.approx((theirs.inertia_, 12))

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine import apply
 from centroidal.engine.fit import for_all_rows, merged
+from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.engine.lloyd import settle
 from centroidal.engine.options import SEEDINGS, LloydOptions, one_of, whole_number
 from centroidal.engine.partition import DensePartition
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.runs import numbered
+from centroidal.engine.runs import numbered, ranking
 from centroidal.engine.seeding import given_centers
 from centroidal.engine.starts import starts
 from centroidal.engine.stream import Stream, absorb
 from centroidal.errors import InputError
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.base import Rows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 
 _START_ROWS_PER_CENTER = 32  # about what a start has learnt from, and so its weight against the batches
@@ -69,7 +69,7 @@ class BatchFit(NamedTuple):
 
 
 def first_centers(
-    rows: DenseRows, distinct: Distinct, k: int, options: BatchOptions, rng: np.random.Generator
+    rows: Rows, distinct: Distinct, k: int, options: BatchOptions, rng: np.random.Generator
 ) -> np.ndarray:
     """The given centres, the distinct rows if there are at most k, or the best of `n_init` searches of a sample."""
     if options.has_centers:
@@ -81,13 +81,13 @@ def first_centers(
     found = starts(rows, distinct, k, options.init, "auto", 1 if options.n_init == "auto" else options.n_init, rng)
 
     def inertia(centers: np.ndarray) -> float:
-        costs = rows.costs(centers, apply.nearest(rows.values, centers, rows.n_threads))
+        costs = rows.costs(centers, labels_of(rows, centers))
         return float((costs[distinct.leaders] * distinct.weights).sum())
 
     return min(found, key=inertia) if len(found) > 1 else found[0]
 
 
-def minibatch(rows: DenseRows, k: int, options: BatchOptions, labelled: bool, rng: np.random.Generator) -> BatchFit:
+def minibatch(rows: Rows, k: int, options: BatchOptions, labelled: bool, rng: np.random.Generator) -> BatchFit:
     """Unless `labelled`, no pass over all rows follows, and the inertia and the counts are the batches' estimates."""
     distinct = rows.distinct()
     centers = first_centers(rows, distinct, k, options, rng)
@@ -95,7 +95,7 @@ def minibatch(rows: DenseRows, k: int, options: BatchOptions, labelled: bool, rn
     stream, inertia, n_steps = _stepped(batches, centers, options)
     n_iter, centers = -(-n_steps * batches.size // len(distinct.leaders)), stream.means.astype(centers.dtype)
     if not labelled:
-        order = np.arange(len(centers)) if options.has_centers else np.lexsort((*centers.T[::-1], -stream.counts))
+        order = np.arange(len(centers)) if options.has_centers else ranking(centers, stream.counts)
         counts = stream.counts[order] * (batches.total / stream.counts.sum())
         return BatchFit(Stream(stream.means[order], counts), None, inertia, n_steps, n_iter)
 
@@ -112,13 +112,13 @@ def minibatch(rows: DenseRows, k: int, options: BatchOptions, labelled: bool, rn
 class _Batches:
     """Distinct rows drawn by weight, with replacement; or all of them, if a batch holds them."""
 
-    def __init__(self, rows: DenseRows, distinct: Distinct, size: int, rng: np.random.Generator) -> None:
+    def __init__(self, rows: Rows, distinct: Distinct, size: int, rng: np.random.Generator) -> None:
         self._rows, self._distinct, self._rng = rows, distinct, rng
         self.count, self.total = len(distinct.leaders), float(distinct.weights.sum())
         self.size = min(size, self.count)
         self._running = np.cumsum(distinct.weights) if np.ptp(distinct.weights) else None
 
-    def draw(self) -> DenseRows:
+    def draw(self) -> Rows:
         """A batch whose weights add up to its size."""
         leaders = self._distinct.leaders
         if self.size == self.count:
@@ -153,12 +153,14 @@ def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> t
     return stream, smoothed, step
 
 
-def _mean_variance(batch: DenseRows) -> float:
-    offsets = batch.values - np.average(batch.values.astype(np.float64), axis=0, weights=batch.weights)
-    return float(np.average(np.square(offsets).mean(axis=1), weights=batch.weights))
+def _mean_variance(batch: Rows) -> float:
+    origin = batch.dense(np.array([0]))
+    ledger = ledger_for(batch, origin)
+    ledger.record(np.zeros(batch.shape[0], np.int32))
+    return float(ledger.means(origin)[1] / ledger.weights[0] / batch.shape[1])
 
 
-def _labelled(rows: DenseRows, centers: np.ndarray) -> tuple[KMeansResult, bool]:
+def _labelled(rows: Rows, centers: np.ndarray) -> tuple[KMeansResult, bool]:
     """One assignment, with any empty cluster repaired; and whether some row may be tied."""
     partition = DensePartition(rows, centers, "auto", passes=1)
     centers = settle(partition, centers, "reseed")

@@ -1,13 +1,19 @@
 """The tree that bisecting k-means grows, and the clusterings that its cuts give."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from centroidal.engine.kinds import labels_of
+from centroidal.engine.runs import ranking
+from centroidal.engine.sparse_cuts import slabs
 from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.kernels.halves import descend
+from centroidal.rows.base import Rows
+from centroidal.rows.dense import DenseRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +48,11 @@ class Tree:
         ):
             raise InputError("the splits and the nodes do not form a tree")
 
-    @property
+    @cached_property
     def leaves(self) -> np.ndarray:
         """The node of each cluster: by falling weight, then by centre."""
         nodes = np.delete(np.arange(len(self.sizes)), self.splits)
-        return nodes[np.lexsort((*self.centers[nodes].T[::-1], -self.sizes[nodes]))]
+        return nodes[ranking(self.centers[nodes], self.sizes[nodes])]
 
     def cut(self, k: int) -> Self:
         """The tree as it was when it had k leaves."""
@@ -56,16 +62,22 @@ class Tree:
     def clusters(self, k: int) -> np.ndarray:
         """For each node, the cluster of `cut(k)` that holds it, or -1 if several share it."""
         numbers = np.full(len(self.sizes), -1, np.int32)
-        numbers[self.cut(k).leaves] = np.arange(k)
+        numbers[(self if k > len(self.splits) else self.cut(k)).leaves] = np.arange(k)
         for split in range(k - 1, len(self.splits)):
             numbers[2 * split + 1 : 2 * split + 3] = numbers[self.splits[split]]
         return numbers
 
-    def descend(self, X: np.ndarray, n_threads: int) -> np.ndarray:
-        """The leaf that each of these checked rows reaches, as a node."""
-        firsts, nodes = np.zeros(len(self.sizes), np.int32), np.empty(len(X), np.int32)
+    def descend(self, rows: Rows) -> np.ndarray:
+        """The leaf that each row reaches, as a node."""
+        (n, d), pivots = rows.shape, np.ascontiguousarray(self.pivots, np.float64)
+        firsts, nodes = np.zeros(len(self.sizes), np.int32), np.zeros(n, np.int32)
         firsts[self.splits] = np.arange(1, len(firsts), 2)
-        pivots = np.array(self.pivots, np.float64)
-        spans = threads.split(len(X), 64 * (X.shape[1] + 8) * len(firsts).bit_length())
-        threads.run(lambda start, stop: descend(X, firsts, pivots, start, stop, nodes), spans, n_threads)
+        if isinstance(rows, DenseRows):
+            spans = threads.split(n, 64 * (d + 8) * len(firsts).bit_length())
+            threads.run(lambda *span: descend(rows.values, firsts, pivots, *span, nodes), spans, rows.n_threads)
+            return nodes
+        for node, first in zip(self.splits, firsts[self.splits], strict=True):
+            members = np.flatnonzero(nodes == node)
+            for slab in slabs(rows, members):
+                nodes[members[slab]] = first + labels_of(rows.take(members[slab]), pivots[first : first + 2])
         return nodes

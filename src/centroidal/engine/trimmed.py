@@ -19,6 +19,7 @@ from centroidal.engine.merging import cheapest_merge
 from centroidal.engine.options import LloydOptions, one_of, whole_number
 from centroidal.engine.plusplus import more_seeds
 from centroidal.engine.result import KMeansResult
+from centroidal.engine.runs import ranking
 from centroidal.engine.sample import Sample, draw_sample
 from centroidal.engine.search import Budget, improved, settled
 from centroidal.engine.seeding import given_centers
@@ -90,7 +91,7 @@ def _run(rows: DenseRows, centers: np.ndarray, trim: float, options: LloydOption
 
 def _numbered(rows: DenseRows, run: Trimmed, trim: float) -> Trimmed:
     """Number the clusters by falling weight, then by centre. That can move a tied row, so rows are labelled again."""
-    while (np.diff(order := np.lexsort((*run.result.centers.T[::-1], -run.result.sizes))) < 0).any():
+    while (np.diff(order := ranking(run.result.centers, run.result.sizes)) < 0).any():
         centers = run.result.centers[order]
         partition = TrimmedPartition(rows, centers, trim, "auto", passes=1)
         centers = settle(partition, centers, "reseed")

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.apply import costs
 from centroidal.engine.bisecting import CutOptions, grow, refined
 from centroidal.engine.options import LloydOptions, generator, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
@@ -19,8 +19,8 @@ from centroidal.estimators.notices import narrated, warn_if_fewer
 from centroidal.estimators.state import decode_values, describe, restore
 from centroidal.estimators.storage import encode_array, write_model
 from centroidal.files import StrPath
-from centroidal.rows.checks import as_matrix, as_weights, check_values
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.checks import as_weights
+from centroidal.rows.opening import opened, opened_for_fit
 
 _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
 
@@ -92,10 +92,10 @@ class BisectingKMeans(CenterModel):
         self.n_threads = n_threads
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+        """Cluster the rows of `X`, of shape (n, d), dense or sparse. `y` is ignored."""
         passes = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
         options = CutOptions(self.bisecting_strategy, self.init, self.n_init, passes)
-        rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        rows = opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
         k = cluster_count(self.n_clusters, rows)
         with narrated(self.verbose):
             tree, leaves = grow(rows, k, options, generator(self.random_state))
@@ -125,14 +125,13 @@ class BisectingKMeans(CenterModel):
         if self.refined_:
             return super().predict(X)
         self._check_columns(X)
-        values, n_threads = as_matrix(X), thread_count(self.n_threads)
-        check_values(values, "X", n_threads, getattr(X, "columns", None))
-        return self.tree_.clusters(len(self.cluster_centers_)).take(self.tree_.descend(values, n_threads))
+        rows = opened(X, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
+        return self.tree_.clusters(len(self.cluster_centers_)).take(self.tree_.descend(rows))
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the centres that `predict` gives it. `y` is ignored."""
         labels = self.predict(X)
-        row_costs = costs(X, self.cluster_centers_, labels, n_threads=self.n_threads)
+        row_costs = self._query(X).costs(labels)
         weights = as_weights(sample_weight, len(labels))
         return -float(np.sum(row_costs if weights is None else row_costs * weights))
 
@@ -143,6 +142,11 @@ class BisectingKMeans(CenterModel):
         self.inertia_ = float(tree.inertias[nodes].sum())
         if leaves is not None:
             self.labels_ = tree.clusters(len(nodes)).take(leaves)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def save(self, path: StrPath) -> None:
         """Write everything but `labels_` as JSON. What `centroidal.load` opens can still be cut."""

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.apply import costs, nearest
+from centroidal.engine.kinds import labels_of
 from centroidal.engine.minibatch import BatchOptions, first_centers, minibatch
 from centroidal.engine.options import generator, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
@@ -18,8 +19,9 @@ from centroidal.estimators.notices import narrated, warn_if_fewer
 from centroidal.estimators.state import describe, restore
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath
+from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_values
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.opening import opened_for_fit
 
 _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
 
@@ -98,15 +100,15 @@ class MiniBatchKMeans(CenterModel):
         self.n_threads = n_threads
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, of shape (n, d), afresh. `y` is ignored."""
-        options, rows = self._options(), DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        """Cluster the rows of `X`, of shape (n, d), dense or sparse, afresh. `y` is ignored."""
+        options, rows = self._options(), self._rows(X, sample_weight)
         k = cluster_count(self.n_clusters, rows)
         with narrated(self.verbose):
             fit = minibatch(rows, k, options, self.compute_labels, generator(self.random_state))
         warn_if_fewer(len(fit.stream.means), k)
         validate_data(self, X, skip_check_array=True)
         self.n_steps_, self.n_iter_ = fit.n_steps, fit.n_iter
-        return self._keep(fit.stream, fit.stream.means.astype(rows.values.dtype), fit.labels, fit.inertia)
+        return self._keep(fit.stream, fit.stream.means.astype(rows.dtype), fit.labels, fit.inertia)
 
     def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Take one step with all of `X`. The first call also seeds, and needs k rows unless `init` gives centres.
@@ -117,7 +119,7 @@ class MiniBatchKMeans(CenterModel):
         is_first = not hasattr(self, "cluster_centers_")
         if not is_first:
             self._check_columns(X)
-        options, rows = self._options(), DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        options, rows = self._options(), self._rows(X, sample_weight)
         k = whole_number("k (n_clusters)", self.n_clusters)
         if is_first:
             k = k if options.has_centers else cluster_count(k, rows)
@@ -127,18 +129,14 @@ class MiniBatchKMeans(CenterModel):
             stream, centers = Stream(*map(np.copy, self._stream)), self.cluster_centers_
         if k < len(stream.means):
             raise InputError(f"n_clusters is now {k}, but the model has {len(stream.means)}. Call fit to start afresh.")
-        dtype = np.result_type(centers, rows.values)
-        batch = (
-            DenseRows.checked(rows.values.astype(dtype), rows.weights, rows.n_threads)
-            if rows.values.dtype != dtype
-            else rows
-        )
+        dtype = np.result_type(centers, rows.dtype)
+        batch = rows if rows.dtype == dtype else self._rows(rows.for_callers().astype(dtype), rows.weights)
         stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
 
         centers, labels = stream.means.take(np.arange(k), axis=0, mode="clip").astype(dtype), None
         if self.compute_labels:
-            labels = nearest(batch.values, centers, n_threads=self.n_threads)
-            row_costs = costs(batch.values, centers, labels, n_threads=self.n_threads)
+            labels = labels_of(batch, centers)
+            row_costs = batch.costs(centers, labels)
             inertia = float(np.sum(row_costs if batch.weights is None else row_costs * batch.weights))
         if is_first:
             validate_data(self, X, skip_check_array=True)
@@ -151,6 +149,9 @@ class MiniBatchKMeans(CenterModel):
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if self.compute_labels else self.predict(X)
 
+    def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+        return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
+
     def _options(self) -> BatchOptions:
         return BatchOptions(**{field.name: getattr(self, field.name) for field in fields(BatchOptions)})
 
@@ -161,6 +162,11 @@ class MiniBatchKMeans(CenterModel):
         if labels is not None:
             self.labels_ = labels
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def save(self, path: StrPath) -> None:
         """Write everything but `labels_` as JSON. What `centroidal.load` opens can go on with `partial_fit`."""

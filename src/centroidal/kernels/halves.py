@@ -16,7 +16,7 @@ from centroidal.kernels.vectors import fma, lane_sum, load, load_wide, splat, st
 
 WEIGHT, SQUARES, SUMS = range(3)  # a half's totals about its pivot
 _LOOKAHEAD = 12
-_LEAST_LEFT = 1e-9  # of a half's weight, when a point leaves. Less would be mostly rounding
+LEAST_LEFT = 1e-9  # of a half's weight, when a point leaves. Less would be mostly rounding
 
 
 class Members(NamedTuple):
@@ -114,7 +114,7 @@ def settle_pair(
             weight, side = weights[i], np.intp(sides[i])
             near, far, home, away = (b, a, right, left) if side else (a, b, left, right)
             inertia += weight * near
-            if far * away * (home - weight) < near * home * (away + weight) and home - weight > _LEAST_LEFT * home:
+            if far * away * (home - weight) < near * home * (away + weight) and home - weight > LEAST_LEFT * home:
                 gain += weight * (near * home / (home - weight) - far * away / (away + weight))
                 _pull(pair, side, points, i, -weight / (home - weight))
                 _pull(pair, 1 - side, points, i, weight / (away + weight))

@@ -5,8 +5,8 @@ import oracles
 import pytest
 
 import centroidal as ct
+from centroidal import BisectingKMeans
 from centroidal.engine.cuts import STRATEGIES
-from centroidal.estimators.bisecting import BisectingKMeans
 
 ROWS = oracles.blobs(5_000, 5, 9)
 

@@ -15,11 +15,8 @@ from scipy import sparse
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
-from centroidal import progress
-from centroidal.estimators.bisecting import BisectingKMeans
-from centroidal.estimators.minibatch import MiniBatchKMeans
+from centroidal import BisectingKMeans, MiniBatchKMeans, TrimmedKMeans, progress
 from centroidal.estimators.storage import read_model, write_model
-from centroidal.estimators.trimmed import TrimmedKMeans
 
 MAKERS = {
     "bisecting": BisectingKMeans,

@@ -5,7 +5,7 @@ import sklearn.cluster
 from scipy import sparse
 
 import centroidal as ct
-from centroidal.estimators.minibatch import MiniBatchKMeans
+from centroidal import MiniBatchKMeans
 
 ROWS = oracles.blobs(6_000, 4, 5)
 

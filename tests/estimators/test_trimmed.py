@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import centroidal as ct
+from centroidal import TrimmedKMeans
 from centroidal.engine.trimming import cutoff
-from centroidal.estimators.trimmed import TrimmedKMeans
 
 
 def planted(k, each, d, seed):

@@ -19,6 +19,8 @@ def warn_if_fewer(found: int, k: int, rows: str = "X") -> None:
 
 
 def _print_event(event: progress.Event) -> None:
+    if event.rows:  # A pass over rows in parts reports each part.
+        return
     steps = "" if event.total is None else f" {event.done}/{event.total}"
     inertia = "" if event.inertia is None else f", inertia {event.inertia:.8g}"
     print(f"{event.stage}{steps}{inertia}", flush=True)

@@ -1,0 +1,124 @@
+"""`GaussianMixture`: a mixture started from our k-means, with a probability for each row and cluster."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from centroidal.engine.fit import kmeans
+from centroidal.engine.options import one_of, whole_number
+from centroidal.errors import InputError
+from centroidal.estimators.labelling import LabelModel
+from centroidal.neighbours.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
+from centroidal.neighbours.sampling import numbering
+from centroidal.rows.dense import DenseRows
+
+
+class GaussianMixture(LabelModel):
+    """A Gaussian mixture, for clusters that are tilted or of unequal spread.
+
+    A row, new or not, takes its most probable cluster. Past 100,000 rows, or fewer if they are wide, EM runs on a
+    sample and makes one last step on all rows.
+
+    Parameters
+    ----------
+    n_clusters : int
+    covariance_type : "full", "tied", "diag" or "spherical"
+    tol : float
+        Stop when a step raises the mean log likelihood by less than this.
+    reg_covar : float
+        Added to each variance, as a share of that column's variance within the k-means clusters.
+    max_iter : int
+    random_state : int, RandomState, Generator or None
+        The seed of k-means.
+    n_threads : int or None
+        For k-means. EM uses the threads of BLAS.
+
+    Attributes
+    ----------
+    weights_, means_, covariances_ : ndarray
+        In the shapes of scikit-learn's class.
+    labels_ : ndarray of shape (n,)
+    n_clusters_ : int
+    sizes_ : ndarray of shape (n_clusters_,)
+        The weight of the rows that have each label. A cluster that is nowhere the most probable has none.
+    n_iter_ : int
+    converged_ : bool
+    """
+
+    _KIND = "gmm"
+    _SAVED = ("weights_", "means_", "covariances_", "covariance_type_", "n_iter_", "converged_")
+    weights_: np.ndarray
+    means_: np.ndarray
+    covariances_: np.ndarray
+    covariance_type_: str
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def _fit(self, rows: DenseRows) -> dict[str, Any]:
+        k, max_iter = whole_number("n_clusters", self.n_clusters), whole_number("max_iter", self.max_iter)
+        kind = one_of("covariance_type", self.covariance_type, COVARIANCE_TYPES)
+        for name, value, least in (("tol", self.tol, 0.0), ("reg_covar", self.reg_covar, 1e-9)):
+            if not isinstance(value, Real) or not least <= float(value) < np.inf:
+                raise InputError(f"{name} must be a finite number of at least {least:g}, not {value!r}.")
+        check_size(k, rows.values.shape[1], kind)
+        start = kmeans(
+            rows.values, k, sample_weight=rows.weights, random_state=self.random_state, n_threads=rows.n_threads
+        )
+        distinct = rows.distinct()
+        points, labels = rows.values[distinct.leaders], start.labels[distinct.leaders]
+        mixture, n_iter, converged = fit_mixture(
+            points, distinct.weights, labels, kind, self.reg_covar, self.tol, max_iter
+        )
+        labels = mixture.label(rows.values)
+        order = numbering(labels, rows.weights, mixture.means)
+        mixture = mixture.reordered(order)
+        return {
+            "weights_": mixture.weights,
+            "means_": mixture.means,
+            "covariances_": mixture.covariances,
+            "covariance_type_": kind,
+            "labels_": order.argsort().astype(np.int32)[labels],
+            "n_clusters_": len(order),
+            "n_iter_": n_iter,
+            "converged_": converged,
+        }
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each row's probability of belonging to each cluster, of shape (n, k)."""
+        values = self._checked(X)
+        return self._mixture().probabilities(values)
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """The logarithm of the mixture's density at each row."""
+        values = self._checked(X)
+        return np.concatenate([logsumexp(logs, axis=1) for logs in self._mixture().log_joints(values)])
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`. `y` is ignored."""
+        return float(self.score_samples(X).mean())
+
+    def _label(self, values: np.ndarray) -> np.ndarray:
+        return self._mixture().label(values)
+
+    def _mixture(self) -> Mixture:
+        return Mixture(self.weights_, self.means_, self.covariances_, self.covariance_type_)

@@ -1,0 +1,57 @@
+"""Nearest rows: by SciPy's k-d tree in few columns, where it prunes, and by our kernels in more."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from centroidal.engine.apply import costs, distances, nearest
+from centroidal.neighbours.sampling import slabs
+
+TREE_COLUMNS = 5
+
+
+def closest(
+    rows: np.ndarray, points: np.ndarray, n_threads: int, limit: float = np.inf
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest point and its distance. Past `limit`, the distance may be infinite and the point any."""
+    if points.shape[1] > TREE_COLUMNS:
+        found = nearest(rows, points, n_threads)
+        return found, np.sqrt(costs(rows, points, found, n_threads))
+    # The tree's bound excludes itself, and is squared.
+    gaps, found = KDTree(points).query(rows, distance_upper_bound=limit * (1 + 1e-9) + 1e-150, workers=n_threads)
+    return found.clip(max=len(points) - 1), gaps
+
+
+class Neighbours:
+    """The nearest of some points to each of them, itself included."""
+
+    def __init__(self, points: np.ndarray, n_threads: int) -> None:
+        self._points, self._n_threads = points, n_threads
+        self._tree = KDTree(points) if points.shape[1] <= TREE_COLUMNS else None
+
+    def of(self, chosen: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """For the points with these numbers, the `count` nearest and their distances, nearest first."""
+        found, gaps = np.empty((len(chosen), count), np.int32), np.empty((len(chosen), count))
+        for slab in slabs(len(chosen), count if self._tree else len(self._points)):
+            rows = self._points[chosen[slab]]
+            if self._tree:
+                gaps[slab], found[slab] = self._tree.query(rows, range(1, count + 1), workers=self._n_threads)
+            else:
+                table = distances(rows, self._points, self._n_threads)
+                near = np.argpartition(table, count - 1, axis=1)[:, :count]
+                near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
+                found[slab], gaps[slab] = near, np.take_along_axis(table, near, axis=1)
+        return found, gaps
+
+    def core_distances(self, weights: np.ndarray, needed: float) -> np.ndarray:
+        """How far each point must reach to gather the `needed` weight. It is infinite if there is not that much."""
+        n = len(weights)
+        reach = np.full(n, np.inf)
+        needed *= 1 - 1e-12  # Sums of fractions may fall short by rounding.
+        pending = np.arange(n if weights.sum() >= needed else 0)
+        count = int(min(n, np.ceil(needed / np.median(weights))))
+        while len(pending):
+            for slab in slabs(len(pending), count):
+                found, gaps = self.of(pending[slab], count)
+                reach[pending[slab]] = np.where(weights[found].cumsum(axis=1) >= needed, gaps, np.inf).min(axis=1)
+            pending, count = pending[np.isinf(reach[pending]) & (count < n)], min(n, 4 * count)
+        return reach

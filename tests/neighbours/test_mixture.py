@@ -1,0 +1,47 @@
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+import pytest
+import sklearn.mixture
+from scipy.stats import multivariate_normal
+from sklearn.datasets import make_blobs
+
+from centroidal.estimators.mixture import GaussianMixture
+from centroidal.metrics import matched_accuracy
+from centroidal.neighbours.mixture import COVARIANCE_TYPES
+
+ROWS = make_blobs([300, 200], centers=[[0, 0], [5, 3]], random_state=0)[0] @ [[1, 0.5], [0, 2]]
+
+
+def test_matches_329_or_330_penguins():
+    table = pl.read_csv(files("centroidal.cli") / "data" / "penguins.csv", null_values="NA")
+    table = table.drop_nulls("bill_length_mm")
+    X = table.select("bill_length_mm", "bill_depth_mm").to_numpy()
+    labels = GaussianMixture(3).fit_predict((X - X.mean(axis=0)) / X.std(axis=0))
+    assert round(len(X) * matched_accuracy(table["species"].to_numpy(), labels)) in (329, 330)
+
+
+@pytest.mark.parametrize("weight", [1, 0.3])
+@pytest.mark.parametrize("kind", COVARIANCE_TYPES)
+def test_converges_where_scikit_learn_does(kind, weight):
+    options = {"covariance_type": kind, "tol": 1e-10, "max_iter": 1_000, "random_state": 0}
+    ours = GaussianMixture(2, **options).fit(ROWS, sample_weight=np.full(len(ROWS), weight))
+    theirs = sklearn.mixture.GaussianMixture(2, **options).fit(ROWS)
+    np.testing.assert_allclose(ours.score_samples(ROWS), theirs.score_samples(ROWS), atol=1e-3)
+
+
+def test_probabilities_follow_bayes_rule():
+    model = GaussianMixture(2).fit(ROWS)
+    parts = zip(model.weights_, model.means_, model.covariances_, strict=True)
+    joint = np.column_stack([weight * multivariate_normal(mean, spread).pdf(ROWS) for weight, mean, spread in parts])
+    np.testing.assert_allclose(model.predict_proba(ROWS), joint / joint.sum(axis=1, keepdims=True))
+    assert np.array_equal(model.labels_, joint.argmax(axis=1))
+
+
+def test_a_sample_keeps_a_small_far_group(monkeypatch):
+    monkeypatch.setattr("centroidal.neighbours.mixture._MOST_ROWS", 500)
+    X, _ = make_blobs([5_000, 5_000, 10], centers=[[0, 0], [15, 0], [500, 500]], random_state=0)
+    model = GaussianMixture(3).fit(X)
+    assert model.sizes_.tolist() == [5_000, 5_000, 10]
+    assert model.weights_[2] == pytest.approx(10 / len(X))

@@ -39,6 +39,11 @@ def test_probabilities_follow_bayes_rule():
     assert np.array_equal(model.labels_, joint.argmax(axis=1))
 
 
+def test_follows_long_parallel_groups_that_k_means_cuts_across():
+    X, truth = make_blobs(600, centers=[[0, -7], [0, 0], [0, 7]], random_state=0)
+    assert matched_accuracy(truth, GaussianMixture(3).fit_predict(X @ [[6, 5], [-0.5, 0.6]])) > 0.99
+
+
 def test_a_sample_keeps_a_small_far_group(monkeypatch):
     monkeypatch.setattr("centroidal.neighbours.mixture._MOST_ROWS", 500)
     X, _ = make_blobs([5_000, 5_000, 10], centers=[[0, 0], [15, 0], [500, 500]], random_state=0)

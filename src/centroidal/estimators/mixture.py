@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from centroidal.engine.fit import kmeans
 from centroidal.engine.options import one_of, whole_number
@@ -87,7 +86,7 @@ class GaussianMixture(LabelModel):
         distinct = rows.distinct()
         points, labels = rows.values[distinct.leaders], start.labels[distinct.leaders]
         mixture, n_iter, converged = fit_mixture(
-            points, distinct.weights, labels, kind, self.reg_covar, self.tol, max_iter
+            points, distinct.weights, labels, rows.n_threads, kind, self.reg_covar, self.tol, max_iter
         )
         labels = mixture.label(rows.values)
         order = numbering(labels, rows.weights, mixture.means)
@@ -111,7 +110,7 @@ class GaussianMixture(LabelModel):
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """The logarithm of the mixture's density at each row."""
         values = self._checked(X)
-        return np.concatenate([logsumexp(logs, axis=1) for logs in self._mixture().log_joints(values)])
+        return self._mixture().log_densities(values)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean of `score_samples`. `y` is ignored."""

@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
-from centroidal.errors import InputError
+from centroidal.engine.fit import kmeans
+from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.neighbours.sampling import are_whole, copies, slabs
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -18,6 +20,8 @@ MOST_COVARIANCE_CELLS = 4_000_000
 _MOST_ROWS, _LEAST_ROWS = 100_000, 5_000
 _STEP_WORK, _TABLE_CELLS = 1e9, 4_000_000  # multiply-adds in a step of EM; cells of its rows by clusters
 _ROWS_OF_RARE_GROUP = 50
+_MOST_WHITENED_COLUMNS = 50
+_CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
 
 
 class Mixture(NamedTuple):
@@ -51,6 +55,9 @@ class Mixture(NamedTuple):
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
+    def log_densities(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([logsumexp(logs, axis=1) for logs in self.log_joints(rows)])
+
     def label(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([logs.argmax(axis=1) for logs in self.log_joints(rows)]).astype(np.int32)
 
@@ -71,12 +78,37 @@ def fit_mixture(
     points: np.ndarray,
     weights: np.ndarray,
     labels: np.ndarray,
+    n_threads: int,
     kind: str = "full",
     floor: float = 1e-6,
     tol: float = 1e-3,
     max_iter: int = 100,
 ) -> tuple[Mixture, int, bool]:
-    """EM from the `labels` of distinct rows, with its count of steps and whether it converged."""
+    """EM from the k-means `labels` of distinct rows, with its count of steps and whether it converged.
+
+    K-means cuts across long parallel groups, and EM may recover only one. So k-means runs again in units that make
+    the tightest cluster round, and that second start is kept if it ends clearly better.
+    """
+    first = _fit_from(points, weights, labels, kind, floor, tol, max_iter)
+    k = len(first[0].weights)
+    if not (first[0].has_matrices and 1 < k < len(points) and 1 < points.shape[1] <= _MOST_WHITENED_COLUMNS):
+        return first
+    covariances = first[0].covariances.reshape(-1, points.shape[1], points.shape[1])
+    tightest = covariances[np.linalg.slogdet(covariances)[1].argmin()]
+    whitened = (points - first[0].means[0]) @ np.linalg.inv(np.linalg.cholesky(tightest)).T
+    with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):
+        other = kmeans(whitened, k, sample_weight=weights, n_threads=n_threads).labels
+    del whitened
+    if other.max() + 1 < k or len(np.unique(labels.astype(np.int64) * k + other)) == k:  # Nothing new.
+        return first
+    second = _fit_from(points, weights, other, kind, floor, tol, max_iter)
+    gain = np.average(second[0].log_densities(points) - first[0].log_densities(points), weights=weights)
+    return second if gain > _CLEAR_GAIN else first
+
+
+def _fit_from(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, kind: str, floor: float, tol: float, max_iter: int
+) -> tuple[Mixture, int, bool]:
     from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import.
     from sklearn.mixture import GaussianMixture
 

@@ -1,0 +1,157 @@
+"""Whether k-means suits the shape of the clusters, and which method to try if not.
+
+A shape is named only if another method, run on a sample, does clearly better: it must part the rows in a way that
+nearest centres cannot, and cut far fewer links between neighbouring rows than k-means did. So a skewed cloud, which
+every method cuts somewhere, gets no remark. Groups that overlap get none either, whatever their shape.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from centroidal.engine.fit import kmeans
+from centroidal.engine.options import thread_count
+from centroidal.errors import InputError
+from centroidal.neighbours.density import NOISE, by_dbscan, by_hdbscan
+from centroidal.neighbours.mixture import Mixture, fit_mixture
+from centroidal.neighbours.nearby import Neighbours
+from centroidal.neighbours.sampling import copies
+from centroidal.rows.dense import DenseRows
+
+_MOST_ROWS, _LEAST_ROWS = 2_000, 60
+_MOST_COLUMNS = 50
+_LEAST_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
+_LINKS = 6  # from each row
+_LEAST_MOVED, _LEAST_MOVED_ROWS = 0.03, 8
+_LEAST_MISPLACED = 0.05
+_CLEANER = 0.5  # the most links that the other method may cut, for each that k-means cuts
+_MOST_CUT = 0.02  # of all links. More, and no gap parts the groups
+_THIN = 0.2  # the most of its cut links that k-means may have between dense rows. An even band has about 0.45
+_MOST_NOISE = 0.15
+_LEAST_SPAN = 1.4
+_ROWS_PER_COLUMN = 5  # in an average cluster, for covariances to mean something
+_STRETCH = 2.0  # a cluster's longest deviation over its shortest
+
+_SENTENCES = {
+    "tilted": "The clusters look stretched or tilted, and k-means cuts across them.",
+    "unequal": "The clusters look unequal in spread, and k-means gives part of a wide one to its neighbour.",
+    "not round": "The rows form separate groups that are not round, and k-means cannot follow them.",
+    "unequal density": "The rows form separate groups of unequal density, and k-means cannot follow them.",
+}
+
+
+class Diagnosis(NamedTuple):
+    shape: str  # "tilted", "unequal", "not round" or "unequal density"
+    method: str  # "gmm", "dbscan" or "hdbscan"
+
+    @property
+    def sentence(self) -> str:
+        return f"{_SENTENCES[self.shape]} Try --method {self.method}."
+
+
+def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | None = None) -> Diagnosis | None:
+    """What is wrong with the shapes that k-means `labels` assume for the rows of `X`, or None if nothing shows.
+
+    It looks at 2,000 rows at most, and only at columns of ten values or more. Rows labelled -1 are left out.
+    """
+    rows, labels = DenseRows.checked(X, sample_weight, thread_count(n_threads)), np.asarray(labels)
+    if labels.shape != (len(rows.values),) or labels.dtype.kind not in "iu":
+        raise InputError(f"Give each of the {len(rows.values):,} rows one whole number as its label.")
+    is_counted = labels >= 0 if rows.weights is None else (labels >= 0) & (rows.weights > 0)
+    if is_counted.sum() < _LEAST_ROWS:
+        return None
+    distinct = rows.distinct(np.flatnonzero(is_counted))
+    drawn = copies(distinct.weights, _MOST_ROWS)
+    chosen = distinct.leaders[drawn > 0]
+    whole = rows.values[chosen].astype(np.float64)
+    is_measured = (np.diff(np.sort(whole, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _LEAST_LEVELS
+    if not 2 <= is_measured.sum() <= _MOST_COLUMNS:
+        return None
+    points, firsts, places = np.unique(whole[:, is_measured], axis=0, return_index=True, return_inverse=True)
+    if len(points) < _LEAST_ROWS:
+        return None
+    weights = np.bincount(places.ravel(), drawn[drawn > 0]).astype(np.float64)
+    labels = np.unique(labels[chosen][firsts], return_inverse=True)[1]
+    return _Trial(points, weights, labels, rows.n_threads).verdict()
+
+
+class _Trial:
+    def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_threads: int) -> None:
+        self._points, self._weights, self._n_threads = points, weights, n_threads
+        near, gaps = Neighbours(points, n_threads).of(np.arange(len(points)), _LINKS + 1)
+        self._near, self._reaches = near[:, 1:], gaps[:, -1]
+        self._least_moved = max(_LEAST_MOVED, _LEAST_MOVED_ROWS / len(points))
+        self._labels = labels
+
+    def verdict(self) -> Diagnosis | None:
+        if mixture := self._better_mixture():
+            return Diagnosis("tilted" if _is_stretched(mixture) else "unequal", "gmm")
+        regions, radius, _ = by_dbscan(self._points, self._weights, None, None, self._n_threads)
+        if radius.span >= _LEAST_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
+            return Diagnosis("not round", "dbscan")
+        regions = by_hdbscan(self._points, self._points, np.arange(len(self._points)), None, None, "eom", 1)
+        if self._defies_centers(regions.labels):
+            return Diagnosis("unequal density", "hdbscan")
+        return None
+
+    def _better_mixture(self) -> Mixture | None:
+        (n, d), k = self._points.shape, self._labels.max() + 1
+        if k == 1 or n < _ROWS_PER_COLUMN * d * k:
+            return None
+        mixture = fit_mixture(self._points, self._weights, self._labels, self._n_threads, floor=1e-3)[0]
+        labels = mixture.label(self._points)
+        is_cleaner = self._cut(labels) <= min(_MOST_CUT, _CLEANER * self._cut(self._labels))
+        is_new = _differing(labels, self._labels, self._weights) >= self._least_moved
+        return mixture if is_cleaner and is_new and self._misplaced(labels) >= self._least_moved else None
+
+    def _defies_centers(self, labels: np.ndarray) -> bool:
+        sizes = np.bincount(labels + 1, self._weights) / self._weights.sum()
+        labels = np.where(sizes[labels + 1] >= self._least_moved, labels, NOISE)
+        if self._share(labels == NOISE) > _MOST_NOISE or len(np.unique(labels[labels != NOISE])) < 2:
+            return False
+        if self._cut(labels) > _CLEANER * _MOST_CUT or self._are_chains_of_clusters(labels):
+            return False
+        return self._misplaced(labels) >= max(_LEAST_MISPLACED, self._least_moved)
+
+    def _are_chains_of_clusters(self, groups: np.ndarray) -> bool:
+        """Whether k-means only parts these groups further, and where they are thin: round clusters that touch."""
+        table = np.zeros((self._labels.max() + 1, groups.max() + 2))
+        np.add.at(table, (self._labels, groups), self._weights)  # Noise falls in the last column.
+        is_pure = table[:, :-1].max(axis=1).sum() >= (1 - _LEAST_MOVED) * table[:, :-1].sum()
+        usual = np.bincount(self._labels, self._reaches) / np.bincount(self._labels)
+        is_dense = self._reaches <= usual[self._labels]
+        return is_pure and self._cut(np.where(is_dense, self._labels, NOISE)) <= _THIN * self._cut(self._labels)
+
+    def _misplaced(self, labels: np.ndarray) -> float:
+        """The share of rows that k-means takes from these groups, when it is asked for just as many."""
+        is_member = labels != NOISE
+        points, weights = self._points[is_member], self._weights[is_member]
+        labels = np.unique(labels[is_member], return_inverse=True)[1]
+        sums = np.column_stack([np.bincount(labels, weights * column) for column in points.T])
+        centers = sums / np.bincount(labels, weights)[:, None]
+        # From their own means even long parallel stripes stay put, so at the user's k it starts afresh.
+        k = len(centers)
+        init = "k-means++" if k == self._labels.max() + 1 else centers
+        found = kmeans(points, k, init=init, sample_weight=weights, n_threads=1).labels
+        return _differing(labels, found, weights)
+
+    def _cut(self, labels: np.ndarray) -> float:
+        """The share of links that join two clusters."""
+        own, other = labels[:, None], labels[self._near]
+        return self._share(((own != other) & (own != NOISE) & (other != NOISE)).mean(axis=1))
+
+    def _share(self, marks: np.ndarray) -> float:
+        return float(np.average(marks, weights=self._weights))
+
+
+def _differing(one: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:
+    """The share of rows whose labels differ, once the clusters are matched."""
+    k = max(one.max(), other.max()) + 1
+    table = np.bincount(one * k + other, weights, k * k).reshape(k, k)
+    return float(1 - table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+
+
+def _is_stretched(mixture: Mixture) -> bool:
+    variances = np.linalg.eigvalsh(mixture.covariances)
+    return bool(mixture.weights @ np.log(variances[:, -1] / variances[:, 0]) / 2 >= np.log(_STRETCH))

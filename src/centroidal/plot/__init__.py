@@ -14,13 +14,26 @@ if TYPE_CHECKING:
     from centroidal.plot.heatmap import contingency
     from centroidal.plot.scatter import clusters
     from centroidal.plot.silhouettes import silhouette
+    from centroidal.plot.trees import dendrogram
 
-__all__ = ["Animation", "animate", "clusters", "contingency", "elbow", "figures", "history", "palette", "silhouette"]
+__all__ = [
+    "Animation",
+    "animate",
+    "clusters",
+    "contingency",
+    "dendrogram",
+    "elbow",
+    "figures",
+    "history",
+    "palette",
+    "silhouette",
+]
 _HOMES = {
     "Animation": "animation",
     "animate": "animation",
     "clusters": "scatter",
     "contingency": "heatmap",
+    "dendrogram": "trees",
     "elbow": "curves",
     "figures": "figures",
     "history": "curves",

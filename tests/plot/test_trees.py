@@ -4,7 +4,7 @@ from scipy.cluster import hierarchy
 
 import centroidal as ct
 from centroidal.estimators.hierarchical import Hierarchical
-from centroidal.plot.dendrogram import dendrogram
+from centroidal.plot import dendrogram
 
 
 def tips(ax):

@@ -6,7 +6,9 @@ estimate is that mean only when the other columns say nothing. It assumes that t
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
+from operator import add
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +19,23 @@ _LEAST_NOISE = 0.02
 _DECIMALS = 4
 
 
+class Moments(NamedTuple):
+    """For each pair of columns, sums over the rows that have both."""
+
+    products: np.ndarray
+    pairs: np.ndarray
+    n_rows: float
+
+    @classmethod
+    def of(cls, scores: np.ndarray, weights: np.ndarray | None) -> Self:
+        """`scores` have shape (width, n), with NaN for gaps."""
+        present = ~np.isnan(scores)
+        scores, counts = np.where(present, scores, 0), present.astype(np.float64)
+        if weights is None:
+            return cls(scores @ scores.T, counts @ counts.T, scores.shape[1])
+        return cls((scores * weights) @ scores.T, (counts * weights) @ counts.T, np.maximum(weights, weights > 0).sum())
+
+
 @dataclass(frozen=True)
 class Factors:
     """Standardised columns as a few common factors plus noise. `loadings` has a row for each column."""
@@ -25,15 +44,10 @@ class Factors:
     noise: float
 
     @classmethod
-    def learn(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray | None]], width: int) -> Self | None:
-        """From blocks of shape (width, n) with NaN for gaps, and their weights. None if the columns are unrelated."""
-        products, pairs, n_rows = np.zeros((width, width)), np.zeros((width, width)), 0.0
-        for scores, weights in blocks:
-            present = ~np.isnan(scores)
-            scores, counts = np.where(present, scores, 0), present.astype(np.float64)
-            products += (scores if weights is None else scores * weights) @ scores.T
-            pairs += (counts if weights is None else counts * weights) @ counts.T
-            n_rows += scores.shape[1] if weights is None else np.maximum(weights, weights > 0).sum()
+    def learn(cls, parts: Iterable[Moments]) -> Self | None:
+        """None if the columns are unrelated."""
+        products, pairs, n_rows = reduce(lambda total, part: Moments(*map(add, total, part)), parts)
+        width = len(products)
         covariance = np.divide(products, pairs, out=np.zeros_like(pairs), where=pairs > 0)
         variances, directions = np.linalg.eigh(covariance.round(2 * _DECIMALS))
         by_chance = (1 + np.sqrt(width / n_rows)) ** 2  # the largest eigenvalue of unrelated columns

@@ -9,11 +9,12 @@ import math
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 
+from centroidal.tables.values import as_floats
 from centroidal.tables.wording import counted
 
 MOST_LEVELS = 30
@@ -23,8 +24,7 @@ _ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 
 def count_levels(values: pl.Series, weights: np.ndarray | None = None) -> tuple[list[str], np.ndarray]:
     """An Enum's categories, and the rows or weight of each."""
-    assert isinstance(values.dtype, pl.Enum)
-    names = values.dtype.categories.to_list()
+    names = _categories(values).to_list()
     return names, np.bincount(_places(values, len(names)), weights, len(names) + 1)[:-1]
 
 
@@ -34,8 +34,12 @@ def is_scattered(values: pl.Series) -> bool:
     return bool(2 * counts[_common(counts, counts)].sum() < counts.sum())
 
 
+def _categories(values: pl.Series) -> pl.Series:
+    return cast(pl.Enum, values.dtype).categories
+
+
 def _places(values: pl.Series, gap: int) -> np.ndarray:
-    return values.to_physical().cast(pl.Int32).fill_null(gap).to_numpy()
+    return np.fmin(as_floats(values), gap).astype(np.intp)
 
 
 def _common(totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -122,11 +126,10 @@ class CategoryFeature:
 
     def encode(self, values: pl.Series) -> np.ndarray:
         """Shape (width, n)."""
-        assert isinstance(values.dtype, pl.Enum)
-        names = values.dtype.categories
+        names = _categories(values)
         places, codes = _places(values, len(names)), np.full(len(names) + 1, len(self.levels) + 2)
         present = np.flatnonzero(np.bincount(places)[: len(names)])
-        codes[present] = [self.code_of(level) for level in names.gather(present)]
+        codes[present] = [self.code_of(names[at]) for at in present.tolist()]
         return self._points.take(codes[places], axis=1)
 
     def decode(self, coordinates: np.ndarray) -> list[Any]:

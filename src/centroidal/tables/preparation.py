@@ -30,6 +30,7 @@ MAX_INDICATORS = 2_000
 _ENCODINGS: dict[str, type[Feature]] = {kind.encoding: kind for kind in (NumberFeature, CategoryFeature)}
 _MOST_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.
 _BLOCK_CELLS, _LEAST_BLOCK = 1 << 19, 2048
+_BLOCKS_A_ROUND = 16  # whose moments are held at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,17 @@ class Preparation:
     factors: gaps.Factors | None = None  # of the standardised features
 
     @classmethod
-    def learn(cls, values: Values, weights: np.ndarray | None, options: ColumnOptions, keeps_order: bool) -> Self:
-        features = [_learn_feature(name, column, weights, options) for name, column in values.items()]
+    def learn(
+        cls,
+        values: Values,
+        weights: np.ndarray | None,
+        options: ColumnOptions,
+        keeps_order: bool,
+        n_threads: int | None = None,
+    ) -> Self:
+        named, n_threads = list(values.items()), thread_count(n_threads)
+        each = list(pairwise(range(len(named) + 1)))
+        features = threads.run(lambda at, _: _learn_feature(*named[at], weights, options), each, n_threads)
         if not keeps_order:
             # An order that comes from the values keeps the result the same when columns are moved or renamed.
             features.sort(key=lambda feature: (feature.rank, feature.name))
@@ -59,20 +69,22 @@ class Preparation:
         importance = usual | dict(options.importance)
         found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
 
-        standardised = [feature for feature, _ in found._standardised]
+        standardised = found._standardised
         is_large = found.width * _length(values) > _MOST_DOUBLES and len(standardised) == n_numbers
         if is_large or all(column.dtype == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
         if options.gaps == "auto" and 1 < len(standardised) <= gaps.MOST_COLUMNS:
-            blocks = (
-                (
-                    np.concatenate([feature.encode(values[feature.name][start:stop]) for feature in standardised]),
-                    None if weights is None else weights[start:stop],
-                )
-                for start, stop in found._blocks(_length(values))
-            )
-            found = replace(found, factors=gaps.Factors.learn(blocks, len(standardised)))
+            found = replace(found, factors=found._learn_factors(values, weights, n_threads))
         return found
+
+    def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> gaps.Factors | None:
+        def moments(start: int, stop: int) -> gaps.Moments:
+            scores = [feature.encode(values[feature.name][start:stop]) for feature, _ in self._standardised]
+            return gaps.Moments.of(np.concatenate(scores), None if weights is None else weights[start:stop])
+
+        blocks = self._blocks(_length(values))
+        rounds = (blocks[at : at + _BLOCKS_A_ROUND] for at in range(0, len(blocks), _BLOCKS_A_ROUND))
+        return gaps.Factors.learn(part for spans in rounds for part in threads.run(moments, spans, n_threads))
 
     @property
     def width(self) -> int:

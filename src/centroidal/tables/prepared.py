@@ -39,7 +39,7 @@ class PreparedTable:
         selection = select_columns(table, options)
         values = selection.used_for("forms")
         weights = None if options.weight is None else _weights(table, options.weight, selection)
-        preparation = Preparation.learn(values, weights, options, keeps_order=is_array)
+        preparation = Preparation.learn(values, weights, options, is_array, n_threads)
         rows, has_value = preparation.coordinates(values, n_threads)
         notes = table.notes + selection.notes + (classes.notes if classes else [])
         notes += gap_notes(

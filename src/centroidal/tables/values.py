@@ -14,7 +14,7 @@ from centroidal.tables.wording import quoted
 
 _EPOCH = datetime(1970, 1, 1)
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day
-_DAY = 86_400_000_000  # microseconds
+_TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 
 class WrongKindError(InputError):
@@ -30,7 +30,11 @@ def read_as(role: str, table: Table, name: str, column: Column | None = None) ->
     if role == "category" and column.kind != "other":
         return _as_categories(table, name, column)
     if role == "date" and column.kind == "number" and column.values.cast(pl.Float64).is_between(1, 1e5).all():
-        moments = ((column.values.cast(pl.Float64) - _SERIAL_EPOCH) * _DAY).cast(pl.Int64).cast(pl.Datetime("us"))
+        moments = (
+            ((column.values.cast(pl.Float64) - _SERIAL_EPOCH) * _TICKS_A_DAY["us"])
+            .cast(pl.Int64)
+            .cast(pl.Datetime("us"))
+        )
         column = replace(column, kind="date", values=moments.cast(pl.Date) if is_whole(column.values) else moments)
     if column.kind != role:
         wanted, example = role.replace("ry", "rie") + "s", quoted(column.values.drop_nulls()[0])
@@ -55,9 +59,9 @@ def _as_categories(table: Table, name: str, column: Column) -> Column:
 
 def as_floats(values: pl.Series) -> np.ndarray:
     """Numbers as they are and dates as days since 1970, with NaN for a gap."""
-    if values.dtype == pl.Datetime:
-        return values.dt.epoch("us").cast(pl.Float64).to_numpy() / _DAY
-    return values.to_physical().cast(pl.Float64).to_numpy()
+    # NumPy converts, since each call of Polars costs more than a block's arithmetic.
+    floats = (values if values.dtype.is_numeric() else values.to_physical()).to_numpy().astype(np.float64, copy=False)
+    return floats / _TICKS_A_DAY[values.dtype.time_unit] if isinstance(values.dtype, pl.Datetime) else floats
 
 
 def day_of(as_of: date | str) -> float:

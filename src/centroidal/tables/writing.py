@@ -13,6 +13,7 @@ from centroidal.tables.names import unused_name
 from centroidal.tables.numbers import is_number
 from centroidal.tables.table import Table
 
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
 
@@ -65,16 +66,21 @@ def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
                 if at == 0:
                     header = _as_text(pl.Series(block.columns))
                     pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
-                safe = {str(place): _as_text(column.alias("cell")) for place, column in enumerate(block)}
-                pl.DataFrame(safe).write_csv(file, include_header=False)
+                _without_formulas(block).write_csv(file, include_header=False)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"Cannot write {path}: {error}. A name that ends in .parquet keeps any type.") from None
 
 
+def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:
+    # Numbered, since Polars takes some names for patterns. One query searches all columns at once.
+    block = pl.DataFrame({str(at): column for at, column in enumerate(block)})
+    text = [name for name, dtype in block.schema.items() if dtype in _TEXT]
+    found = block.select(pl.col(text).cast(pl.String).str.contains(_FORMULA).any())
+    return block.with_columns(_as_text(block[column.name]) for column in found if column.item())
+
+
 def _as_text(column: pl.Series) -> pl.Series:
     """Put an apostrophe before any text that a spreadsheet would run as a formula. Numbers stay as they are."""
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return column
     column = column.cast(pl.String)
     suspects = column.str.contains(_FORMULA).arg_true()
     if len(suspects):

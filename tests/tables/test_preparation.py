@@ -129,7 +129,10 @@ def test_chunks_are_prepared_as_the_whole_is(rng):
 
 def test_what_each_column_is_used_for(rng):
     expected = {
-        "counter": (rng.permutation(N) + 7, "id", "left out"),
+        "counter": (rng.permutation(N) * 7 + 100, "id", "left out"),
+        "Konto": (rng.integers(10**9, 10**10, N), "id", "left out"),
+        "population": (rng.integers(10**7, 10**10, N), "number", "forms"),
+        "Individual ID": ([f"N{at // 2}" for at in range(N)], "id", "left out"),
         "name": ([f"Person {at}" for at in range(N)], "text", "left out"),
         "Region": (rng.integers(1, 4, N), "category", "forms"),
         "sales by region": (rng.integers(1, 4, N), "number", "forms"),

@@ -25,6 +25,7 @@ _DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
 _PERIOD_NAME = re.compile(r"^(fiscal |calendar |survey |study |reporting )?(year|yr|quarter|month|week|wave|period)$")
 _SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
 _MOST_CODES, _MOST_PERIODS = 60, 12
+_LONG = 10**8
 _LEAST_ROWS = 10  # below this, few values are chance
 
 
@@ -45,12 +46,15 @@ def is_id(name: str, values: pl.Series, is_first: bool) -> bool:
         return True
     if _MAYBE_ID_NAME.search(words) or name in ("#", "№"):
         return values.drop_nulls().n_unique() == values.count()
-    low, high = int(values.min()), int(values.max())  # type: ignore[arg-type]
-    if values.has_nulls() or high - low != len(values) - 1:
+    if values.has_nulls() or values.head(1000).is_duplicated().any():
         return False
+    low, high, n = int(values.min()), int(values.max()), len(values)  # type: ignore[arg-type]
+    if n >= _LEAST_ROWS and low >= _LONG and len(str(low)) == len(str(high)):
+        return values.n_unique() == n  # account or phone numbers
     # A short run such as ages 21 to 32 is chance. One that leads the table from 0 or 1, or a long one, counts rows.
-    could_count_rows = len(values) >= 100 or (is_first and len(values) >= 5 and low in (0, 1) and values.is_sorted())
-    return could_count_rows and values.n_unique() == len(values)
+    if n < 100:
+        return is_first and n >= 5 and low in (0, 1) and bool((values.diff() == 1).all())
+    return (high - low) % (n - 1) == 0 and values.sort().diff().drop_nulls().n_unique() == 1
 
 
 def is_code(name: str, values: pl.Series) -> bool:

@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from centroidal import metrics as metrics
     from centroidal import plot as plot
-    from centroidal.engine.fit import kmeans as kmeans
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.bisecting import BisectingKMeans as BisectingKMeans
+    from centroidal.estimators.density import DBSCAN as DBSCAN
+    from centroidal.estimators.density import HDBSCAN as HDBSCAN
+    from centroidal.estimators.hierarchical import Hierarchical as Hierarchical
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from centroidal.estimators.mixture import GaussianMixture as GaussianMixture
     from centroidal.estimators.storage import load as load
     from centroidal.estimators.trimmed import TrimmedKMeans as TrimmedKMeans
+    from centroidal.scale.dispatch import kmeans as kmeans
     from centroidal.segments.applying import Assignment as Assignment
     from centroidal.segments.segment import segment as segment
     from centroidal.segments.segmentation import Segmentation as Segmentation
     from centroidal.selection.choice import choose_k as choose_k
+    from centroidal.selection.diagnosis import diagnose as diagnose
     from centroidal.selection.stability import stability as stability
     from centroidal.tables.reading import TableWarning as TableWarning
     from centroidal.tables.reading import read_table as read_table
@@ -31,7 +36,11 @@ __version__ = "0.1.0"
 _HOMES = {
     "Assignment": "segments.applying",
     "BisectingKMeans": "estimators.bisecting",
+    "DBSCAN": "estimators.density",
     "FewerClustersWarning": "errors",
+    "GaussianMixture": "estimators.mixture",
+    "HDBSCAN": "estimators.density",
+    "Hierarchical": "estimators.hierarchical",
     "InputError": "errors",
     "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
@@ -40,7 +49,8 @@ _HOMES = {
     "TableWarning": "tables.reading",
     "TrimmedKMeans": "estimators.trimmed",
     "choose_k": "selection.choice",
-    "kmeans": "engine.fit",
+    "diagnose": "selection.diagnosis",
+    "kmeans": "scale.dispatch",
     "load": "estimators.storage",
     "read_table": "tables.reading",
     "segment": "segments.segment",

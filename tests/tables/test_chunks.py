@@ -125,7 +125,7 @@ def test_the_damaged_or_odd_part_is_named(folder):
 
 @pytest.mark.parametrize("form", ["csv", "csv.gz", "jsonl", "parquet"])
 def test_the_estimate_is_close(tmp_path, form):
-    n, path = 200_000, tmp_path / f"table.{form}"
+    n, path = 80_000, tmp_path / f"table.{form}"
     frame = pl.DataFrame({name: pl.int_range(n, eager=True).shuffle(seed) for seed, name in enumerate("abc")})
     if form == "csv.gz":
         path.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
@@ -134,4 +134,5 @@ def test_the_estimate_is_close(tmp_path, form):
     table, estimate = open_table(path), size.estimate_size(path)
     held = 8 * 4 * n + (table.cells.estimated_size() if form == "parquet" else table.store.n_bytes)
     assert (estimate.rows, estimate.columns, estimate.memory_bytes) == pytest.approx((n, 3, held), rel=0.1)
+    assert table.typed()[0].equals(frame)
     assert size.estimate_size("-") is None

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from centroidal.tables import sources
-from centroidal.tables.cells import Block
+from centroidal.tables.cells import Block, PackedCells
 from centroidal.tables.delimited import find_separator, split_cells
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import common_schema
@@ -49,7 +49,7 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             separator = options.separator or find_separator(text)
             grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator)
             first = next(grid.blocks)
-            rows, columns, held = len(first), first.width, len(text)
+            rows, columns, held = len(first), first.width, PackedCells.of(first).n_bytes
         elif text.lstrip().startswith(b"{"):
             columns = len(shelve_records([text], False, shelf).names)
             rows, held = sum(len(numbers) for _, numbers in shelf), sum(cells.n_bytes for cells, _ in shelf)

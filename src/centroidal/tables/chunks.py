@@ -54,14 +54,14 @@ class Chunks:
 def open_chunks(
     source: str | os.PathLike[str],
     options: ReadOptions | None = None,
-    chunk_bytes: int = 16 << 20,
+    chunk_bytes: int = 4 << 20,
     scratch: Path | None = None,
 ) -> Iterator[Chunks]:
-    """Open delimited text, JSON Lines or Parquet. A chunk takes about `chunk_bytes`.
+    """Open delimited text, JSON Lines or Parquet. A chunk is about `chunk_bytes` of text, or of unpacked Parquet.
 
-    Parsing takes about ten times that. Text needs room for its cells in the folder `scratch`, by default the system's
-    temporary one; the file there has no name and ends with the process. Aligned text, a JSON array and a workbook
-    are also taken, but are parsed in one piece.
+    Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
+    the system's temporary one; the file there has no name and ends with the process. Aligned text, a JSON array and a
+    workbook are also taken, but are parsed in one piece.
     """
     path, options = Path(source), options or ReadOptions()
     if (parts := parquet_parts(path, options)) is not None:
@@ -119,7 +119,7 @@ class _Spool:
 
     def append(self, block: Block) -> None:
         buffer = io.BytesIO()
-        pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}).write_ipc(buffer, compression="lz4")
+        pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}).write_ipc(buffer)
         with self.lock, _scratch_errors(self.scratch):
             self.file.seek(self.ends[-1])
             self.file.write(buffer.getbuffer())

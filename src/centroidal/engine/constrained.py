@@ -1,0 +1,144 @@
+"""K-means under size limits, links and known labels: several starts of the one driver, with a constrained pass.
+
+Labels obey the demands, so a row's label need not be its nearest centre.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from centroidal import progress
+from centroidal.engine import apply
+from centroidal.engine.constrained_pass import ConstrainedPartition
+from centroidal.engine.demands import UNKNOWN, Demands, gathered, known_clusters, row_pairs, size_limits
+from centroidal.engine.dissimilarity import Dissimilarity
+from centroidal.engine.fit import kmeans
+from centroidal.engine.lloyd import lloyd
+from centroidal.engine.options import SEEDINGS, LloydOptions, generator, one_of, thread_count, whole_number
+from centroidal.engine.result import KMeansResult
+from centroidal.engine.seeding import cluster_count, given_centers
+from centroidal.engine.starts import starts
+from centroidal.engine.transport import Transport
+from centroidal.errors import InputError
+from centroidal.kernels import threads
+from centroidal.rows.dense import DenseRows
+
+MAX_CLUSTERS = 5_000  # each pair of clusters has a heap
+_MOST_STARTS = 16
+_WORK_OF_STARTS = 2.8e8  # multiply-adds in one pass of each
+_SMALL_CELLS = 1 << 22  # up to here rows are put in order, so that theirs cannot even break a tie
+
+
+def constrained_kmeans(
+    X: Any,
+    k: int,
+    *,
+    sample_weight: Any = None,
+    size_min: Any = None,
+    size_max: Any = None,
+    must_link: Any = None,
+    cannot_link: Any = None,
+    known_labels: Any = None,
+    init: Any = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    random_state: Any = 0,
+    n_threads: int | None = None,
+) -> KMeansResult:
+    """As `kmeans`, under the demands that `ConstrainedKMeans` describes."""
+    options = LloydOptions(max_iter, tol)
+    rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
+    (n, d), k = rows.values.shape, cluster_count(k, rows)
+    limits, known = size_limits(size_min, size_max, n, k), known_clusters(known_labels, n, k)
+    must, cannot = row_pairs("must_link", must_link, n), row_pairs("cannot_link", cannot_link, n)
+    has_units = bool(len(must) or len(cannot) or known.max() != UNKNOWN)
+    if size_min is None and size_max is None and not has_units:
+        usual = {"init": init, "n_init": n_init, "max_iter": max_iter, "tol": tol, "random_state": random_state}
+        return kmeans(rows.values, k, sample_weight=rows.weights, n_threads=n_threads, **usual)
+    if k > MAX_CLUSTERS:
+        raise InputError(f"With constraints, the limit is {MAX_CLUSTERS:,} clusters, not {k:,}. Split the data first.")
+    if isinstance(n_init, str):
+        one_of("n_init", n_init, ["auto"])
+        n_init = int(np.clip(_WORK_OF_STARTS / (n * k * (d + k + 8)), 2, _MOST_STARTS))
+    n_init = whole_number("n_init", n_init)
+
+    names = np.arange(n)
+    if has_units or n * d <= _SMALL_CELLS:
+        weights = np.ones(n) if rows.weights is None else rows.weights
+        names = np.lexsort((known, weights, replace(rows, weights=None).distinct().groups))
+        rows = rows.take(names, None if rows.weights is None else weights[names])
+    demands = gathered(limits, must, cannot, known, names)
+
+    is_given = not isinstance(init, str) and not callable(init)
+    seeds = [given_centers(init, rows, k)] if is_given else _seeds(rows, demands, init, n_init, generator(random_state))
+    result = _best_run(rows, demands, seeds, options)
+    labels = np.empty_like(result.labels)
+    labels[names] = result.labels
+    result = replace(result, labels=labels, sizes=np.bincount(labels) if rows.weights is None else result.sizes)
+    return result if is_given else _numbered(result, demands)
+
+
+def limited_labels(X: Any, centers: np.ndarray, size_min: Any, size_max: Any, n_threads: int | None) -> np.ndarray:
+    """The labels of least inertia about `centers` that keep to the limits. A cluster may get no row."""
+    rows, k = DenseRows.checked(X, None, thread_count(n_threads)), len(centers)
+    space, transport = Dissimilarity(rows.values, "squared", rows.n_threads), Transport(len(rows.values), k)
+    limits = size_limits(size_min, size_max, len(rows.values), k, least=0)
+    transport.solve(lambda items: space.table(centers.astype(np.float64), items), limits)
+    return transport.labels
+
+
+def _seeds(rows: DenseRows, demands: Demands, init: Any, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The best unconstrained centres first, then plain seedings."""
+    if isinstance(init, str):
+        one_of("init", init, SEEDINGS)
+    distinct, k = rows.distinct(), demands.puzzle.limits.shape[1]
+    seeds = starts(rows, distinct, k, init, "auto", 1, rng)
+    if count > 1:
+        seeds += starts(rows, distinct, k, init, "plain", count - 1, rng)
+    return [_matched(rows, demands, centers[np.arange(k) % len(centers)], turn) for turn, centers in enumerate(seeds)]
+
+
+def _matched(rows: DenseRows, demands: Demands, centers: np.ndarray, turn: int) -> np.ndarray:
+    """Give each cluster the centre that suits its known rows and its limits. On odd turns known rows replace it."""
+    limits, k = demands.puzzle.limits, len(centers)
+    pins = demands.pins[demands.units]
+    if (limits == limits[:, :1]).all() and (pins == UNKNOWN).all():
+        return centers
+    sizes = np.bincount(apply.nearest(rows.values, centers, rows.n_threads), minlength=k)[:, None]
+    misfits = np.square((sizes - sizes.clip(*limits)) / len(rows.values)).T
+    means = {}
+    for c in np.unique(pins[pins != UNKNOWN]):
+        means[c] = rows.values[demands.members[pins == c]].mean(axis=0, dtype=np.float64)
+        gaps = np.square(centers - means[c]).sum(axis=1)
+        misfits[c] += gaps / (gaps.mean() or 1.0)
+    centers = centers[linear_sum_assignment(misfits)[1]]
+    if turn % 2:
+        for c, mean in means.items():
+            centers[c] = mean
+    return centers
+
+
+def _best_run(rows: DenseRows, demands: Demands, seeds: list[np.ndarray], options: LloydOptions) -> KMeansResult:
+    """Threads share out the starts or, if there is one, its rows."""
+    homes = ConstrainedPartition(rows, seeds[0], demands).homes  # impossible demands are found out here, once
+    own = rows if len(seeds) == 1 else replace(rows, n_threads=1)
+
+    def run(number: int, _: int) -> KMeansResult:
+        progress.report("restarts", number, len(seeds))
+        return lloyd(ConstrainedPartition(own, seeds[number], demands, homes), seeds[number], options)
+
+    results = threads.run(run, [(number, number + 1) for number in range(len(seeds))], rows.n_threads)
+    return min(results, key=lambda result: result.inertia)
+
+
+def _numbered(result: KMeansResult, demands: Demands) -> KMeansResult:
+    """By falling weight, then by centre, among clusters with the same limits. One with known rows keeps its number."""
+    numbers = np.arange(len(result.centers))
+    kinds = (*demands.puzzle.limits, np.where(np.isin(numbers, demands.pins), numbers, UNKNOWN))
+    order = np.empty_like(numbers)
+    order[np.lexsort(kinds)] = np.lexsort((*result.centers.T[::-1], -result.sizes, *kinds))
+    labels = order.argsort().astype(np.int32)[result.labels]
+    return replace(result, centers=result.centers[order], labels=labels, sizes=result.sizes[order])

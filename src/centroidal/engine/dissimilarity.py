@@ -1,0 +1,94 @@
+"""Rows under a dissimilarity, which is measured on demand and a slab at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.kernels import threads
+from centroidal.kernels.compiler import read_only
+from centroidal.kernels.host import TILE
+from centroidal.kernels.medoids import GOWER, pair_table
+from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED
+from centroidal.kernels.tiles import aligned, padded
+
+SLAB_CELLS = 1 << 21
+_ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
+# Between rows of unit length, the squared distance is twice the cosine distance.
+_KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": SQUARED, "squared": SQUARED, "gower": GOWER}
+
+
+@dataclass(frozen=True, eq=False)
+class Dissimilarity:
+    """`values` are unit rows for "cosine", and for "precomputed" each row's distances to the rows of the fit.
+
+    For "gower", numbers are scaled to a range of 1, categories are whole numbers, and NaN is a gap.
+    """
+
+    values: np.ndarray
+    metric: str
+    n_threads: int = 1
+
+    def locate(self, rows: np.ndarray) -> np.ndarray:
+        """What `table` measures from: coordinates, or columns of a precomputed matrix."""
+        return rows if self.metric == "precomputed" else self.values[rows].astype(np.float64, copy=False)
+
+    def table(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Distances of shape (points, rows), with finite filler after the rows up to a whole tile."""
+        if self.metric == "precomputed":
+            table = np.zeros((len(points), padded(len(rows))))
+            for start, stop in threads.split(len(rows), 64 * len(points)):
+                table[:, start:stop] = self.values[np.ix_(rows[start:stop], points)].T.clip(0)
+            return table
+        table, d = np.empty((len(points), padded(len(rows)))), self.values.shape[1]
+        rows, kind = rows.astype(np.int32, copy=False), _KERNELS[self.metric]
+
+        def fill(start: int, stop: int) -> None:
+            pair_table(points, self.values, rows, start, stop, kind, aligned(d * TILE, np.float64), table)
+
+        threads.run(fill, threads.split(len(rows), (len(points) + 4) * (d + 8), TILE), self.n_threads)
+        if self.metric == "cosine":
+            table /= 2
+        return table
+
+    def slabs(self, points: np.ndarray, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """`table` for one run of rows after another, without the filler."""
+        size = max(SLAB_CELLS // len(points), TILE)
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            yield part, self.table(points, rows[part])[:, : len(rows[part])]
+
+    def nearest(self, points: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest point, with ties to the lower index, and its distance."""
+        rows = np.arange(len(self.values), dtype=np.int32) if rows is None else rows
+        labels, distances = np.empty(len(rows), np.int32), np.empty(len(rows))
+        for part, table in self.slabs(points, rows):
+            labels[part], distances[part] = table.argmin(axis=0), table.min(axis=0)
+        return labels, distances
+
+
+def directions(values: np.ndarray) -> np.ndarray:
+    """The rows at unit length, in their own float type."""
+    units, size = np.empty_like(values), -(-SLAB_CELLS // values.shape[1])
+    for start in range(0, len(values), size):
+        rows = values[start : start + size].astype(np.float64)
+        peaks = np.abs(rows).max(axis=1, keepdims=True)
+        if not peaks.all():
+            row = start + peaks.argmin()
+            raise InputError(f"X at row {row} is all zeros, so it has no cosine distance. Leave such rows out.")
+        rows /= peaks  # or a tiny row's squares would vanish
+        units[start : start + size] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return read_only(units)
+
+
+def check_distances(matrix: np.ndarray, is_square: bool) -> None:
+    slack = _ROUNDING * abs(float(matrix.max()))
+    if matrix.min() < -slack:
+        raise InputError("Negative values in data: a precomputed X must hold distances. Convert similarities first.")
+    if is_square and matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A precomputed X must be square, with each pair's distance. Its shape is {matrix.shape}.")
+    if is_square and matrix.diagonal()[row := matrix.diagonal().argmax()] > slack:
+        raise InputError(
+            f"A precomputed X must hold distances, but row {row} is not at 0 from itself. Convert similarities first."
+        )

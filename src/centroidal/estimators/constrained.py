@@ -1,0 +1,129 @@
+"""`ConstrainedKMeans`: the engine's constrained k-means behind scikit-learn's estimator protocol."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal.engine.constrained import constrained_kmeans, limited_labels
+from centroidal.estimators.base import CenterModel
+from centroidal.estimators.state import describe, restore
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
+
+_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "history_")
+
+
+class ConstrainedKMeans(CenterModel):
+    """K-means under size limits, must-link and cannot-link pairs, and known labels, in any combination.
+
+    `labels_` obeys every demand, so a row need not be with its nearest centre, which is what `predict` gives. Demands
+    that cannot all hold raise an `InputError` that names them. With no demand at all, this is `KMeans`.
+
+    Parameters
+    ----------
+    n_clusters : int
+    size_min, size_max : int, or a list with an int or None for each cluster, optional
+        They count rows, whatever their weights. No cluster is empty.
+    init : str, array of shape (k, d), or callable
+        As in `KMeans`.
+    n_init : int or "auto"
+        How many starts to make; the first is from the best unconstrained centres. "auto" is 16, and falls to 2 as
+        the input grows.
+    max_iter, tol, random_state, n_threads
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, sizes_, n_iter_, converged_, history_
+        As in `KMeans`. Cluster c is the one of `size_min[c]`, `size_max[c]` and the known label c.
+    inertia_ : float
+        The weighted sum of squared distances from the rows to the centres of their `labels_`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        size_min: Any = None,
+        size_max: Any = None,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.size_min = size_min
+        self.size_max = size_max
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        known_labels: Any = None,
+    ) -> Self:
+        """Cluster the rows of `X`, of shape (n, d). `y` is ignored.
+
+        Parameters
+        ----------
+        must_link, cannot_link : pairs of row positions, optional
+            Rows that must, or must not, share a cluster.
+        known_labels : array of shape (n,), or a dict from row position to label, optional
+            The cluster, from 0 to k - 1, that a row must be in. -1, None and NaN leave it open.
+        """
+        options = self.get_params()
+        demands = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
+        result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **demands, **options)
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_ = result.centers
+        self.labels_ = result.labels
+        self.inertia_ = result.inertia
+        self.sizes_ = result.sizes
+        self.n_iter_ = result.n_iter
+        self.converged_ = result.converged
+        self.history_ = result.history
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **demands: Any
+    ) -> np.ndarray:
+        """`fit`, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight, **demands).labels_
+
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **demands: Any
+    ) -> Any:
+        """`fit`, and return the distances from the rows to the centres."""
+        return self.fit(X, sample_weight=sample_weight, **demands).transform(X)
+
+    def assign(self, X: ArrayLike, size_min: Any = None, size_max: Any = None) -> np.ndarray:
+        """Label a batch of rows with the least inertia that these limits, on the batch alone, allow."""
+        self._check_columns(X)
+        return limited_labels(X, self.cluster_centers_, size_min, size_max, self.n_threads)
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON, which `centroidal.load` opens."""
+        write_model(path, "constrained", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        """The body of this model's file, in JSON's types."""
+        check_is_fitted(self)
+        return describe(self, _SAVED)
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        """The model whose `to_saved` gave `body`."""
+        return restore(cls(), body, _SAVED)

@@ -1,0 +1,198 @@
+"""`KMedoids`: the engine's k-medoids behind scikit-learn's estimator protocol."""
+
+from copy import copy
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from centroidal.engine.dissimilarity import Dissimilarity, check_distances, directions
+from centroidal.engine.medoids import find_medoids
+from centroidal.engine.options import generator, one_of, thread_count, whole_number
+from centroidal.engine.seeding import cluster_count
+from centroidal.errors import InputError
+from centroidal.estimators import gower
+from centroidal.estimators.state import decode_values, describe
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
+from centroidal.rows.checks import as_matrix, as_weights, check_values
+from centroidal.rows.dense import DenseRows
+
+METRICS = ("euclidean", "manhattan", "cosine", "gower", "precomputed")
+_SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
+
+
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Clusters about k of the rows themselves, with the least sum of distances, which are not squared.
+
+    Parameters
+    ----------
+    n_clusters : int
+    metric : {"euclidean", "manhattan", "cosine", "gower", "precomputed"}
+        "gower" takes numbers, dates, text, categories and gaps. With "precomputed", `fit` takes the square matrix of
+        distances, and the other methods take each new row's distances to all rows of the fit.
+    categorical : list of names or positions, or a mask, optional
+        For "gower": the columns of numbers that stand for categories. Text and category types need no mention.
+    n_init : int
+        How many searches to make. The one of lowest cost is kept.
+    random_state : int, RandomState, Generator or None
+    n_threads : int or None
+        None takes the cores that the process may use. It never changes the result.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray of shape (k,)
+        The medoids' row numbers.
+    cluster_centers_ : ndarray of shape (k, d), or None for "precomputed"
+        Those rows. For "gower" it holds objects: numbers, text, None for a gap, and seconds since 1970 for a date.
+    labels_ : ndarray of shape (n,)
+        Each row's nearest medoid, with ties to the lower index.
+    inertia_ : float
+        The weighted sum of the distances to those.
+    sizes_ : ndarray of shape (k,)
+        The rows in each cluster or, with sample weights, their total weight.
+    """
+
+    cluster_centers_: Any
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: str = "euclidean",
+        categorical: Any = None,
+        n_init: int = 1,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.categorical = categorical
+        self.n_init = n_init
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`. `y` is ignored."""
+        metric, n_threads = one_of("metric", self.metric, METRICS), thread_count(self.n_threads)
+        n_init, rng = whole_number("n_init", self.n_init), generator(self.random_state)
+        if metric == "gower":
+            columns = gower.columns_of(X)
+            weights = as_weights(sample_weight, len(columns[0].cells))
+            scales = gower.scales_of(columns, self.categorical, weights)
+            rows = DenseRows(gower.prepared(columns, scales), weights)
+        elif self.categorical is not None:
+            raise InputError(f'categorical needs metric="gower": the {metric} metric knows no categories.')
+        else:
+            rows, scales = DenseRows.checked(X, sample_weight, n_threads), []
+        if metric == "precomputed":
+            check_distances(rows.values, is_square=True)
+        space = Dissimilarity(directions(rows.values) if metric == "cosine" else rows.values, metric, n_threads)
+        found = find_medoids(space, rows.weights, cluster_count(self.n_clusters, rows), n_init, rng)
+
+        validate_data(self, X, skip_check_array=True)
+        self.cluster_centers_ = None if metric == "precomputed" else rows.values[found.rows]
+        if metric == "gower":
+            cells = [scale.plain(column, found.rows) for scale, column in zip(scales, columns, strict=True)]
+            scales = [scale.narrowed(kept) for scale, kept in zip(scales, cells, strict=True)]
+            self.cluster_centers_ = np.array(cells, dtype=object).T
+        self._metric, self._scales = metric, scales
+        self.medoid_indices_, self.labels_, self.inertia_, self.sizes_ = found
+        return self
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
+        """Fit, and return `labels_`. `y` is ignored."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The index of each row's nearest medoid, with ties to the lower index."""
+        return self._space(X).nearest(self._points())[0]
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The distance from each row to each medoid, of shape (n, k)."""
+        space = self._space(X)
+        distances = np.empty((len(space.values), self._n_features_out), space.values.dtype)
+        for part, table in space.slabs(self._points(), np.arange(len(distances))):
+            distances[part] = table.T
+        return distances
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the sum of the distances to the nearest medoids, so that higher is better. `y` is ignored."""
+        distances = self._space(X).nearest(self._points())[1]
+        weights = as_weights(sample_weight, len(distances))
+        return -float(np.sum(distances if weights is None else distances * weights))
+
+    def save(self, path: StrPath) -> None:
+        """Write everything but `labels_` as JSON, which `centroidal.load` opens. It holds the medoids' own values."""
+        write_model(path, "medoids", self.to_saved())
+
+    def to_saved(self) -> dict[str, Any]:
+        """The body of this model's file, in JSON's types."""
+        check_is_fitted(self)
+        is_mixed, named = self._metric == "gower", self.categorical
+        plain = copy(self).set_params(categorical=None)  # `describe` takes no list of names
+        return describe(plain, _SAVED if is_mixed else (*_SAVED, "cluster_centers_")) | {
+            "metric": self._metric,
+            "categorical": None if named is None else [np.asarray(name).item() for name in gower.listed(named)],
+            "scales": [asdict(scale) for scale in self._scales],
+            "medoids": self.cluster_centers_.tolist() if is_mixed else None,
+        }
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        """The model whose `to_saved` gave `body`."""
+        model = cls(**decode_values(body["parameters"]) | {"categorical": body["categorical"]})
+        fitted = decode_values(body["fitted"])
+        for name in _SAVED:
+            setattr(model, name, fitted[name])
+        model._metric = one_of("metric", body["metric"], METRICS)
+        model._scales = [gower.Scale(**scale) for scale in body["scales"]]
+        is_mixed = model._metric == "gower"
+        model.cluster_centers_ = np.array(body["medoids"], dtype=object) if is_mixed else fitted["cluster_centers_"]
+        points, k, d = model._points(), model._n_features_out, model.n_features_in_
+        if (names := body["feature_names"]) is not None:
+            model.feature_names_in_ = np.array(names, dtype=object).reshape(d)
+        if not (np.isin(points, range(d)).all() if model._metric == "precomputed" else points.shape == (k, d)):
+            raise InputError("its medoids do not suit its columns")
+        return model
+
+    def _space(self, X: Any) -> Dissimilarity:
+        check_is_fitted(self)
+        n_threads = thread_count(self.n_threads)
+        columns = gower.columns_of(X) if self._metric == "gower" else []
+        values = np.empty(0) if columns else as_matrix(X)
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if columns:
+            return Dissimilarity(gower.prepared(columns, self._scales), "gower", n_threads)
+        check_values(values, "X", n_threads, getattr(X, "columns", None))
+        if self._metric == "precomputed":
+            check_distances(values, is_square=False)
+        return Dissimilarity(directions(values) if self._metric == "cosine" else values, self._metric, n_threads)
+
+    def _points(self) -> np.ndarray:
+        """The medoids, as `Dissimilarity.locate` would give them."""
+        if self._metric == "precomputed":
+            return self.medoid_indices_
+        if self._metric == "gower":
+            return gower.prepared(gower.columns_of(self.cluster_centers_), self._scales).copy()
+        centers = as_matrix(self.cluster_centers_, "cluster_centers_")
+        check_values(centers, "cluster_centers_")
+        return (directions(centers) if self._metric == "cosine" else centers).astype(np.float64)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.medoid_indices_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "gower"
+        tags.transformer_tags.preserves_dtype = ["float64"] if self.metric == "gower" else ["float64", "float32"]
+        return tags

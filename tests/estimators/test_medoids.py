@@ -88,6 +88,7 @@ def test_no_swap_gains_after_a_descent(k, keeps_table):
 @pytest.mark.parametrize("n", [300, 5_000])
 def test_row_order_threads_weights_and_offsets_change_nothing(n, monkeypatch):
     monkeypatch.setattr(medoids, "_SEARCH_WORK", 1e6)
+    monkeypatch.setattr(medoids, "_ROUND_WORK", 1e6)
     rng = np.random.default_rng(0)
     X, weights, order = oracles.blobs(n, 3, 5), rng.integers(0, 4, n), rng.permutation(n)
     model = KMedoids(5, n_threads=1).fit(X, sample_weight=weights)
@@ -109,6 +110,7 @@ def test_a_precomputed_matrix_may_be_shuffled():
 
 def test_many_rows_need_no_square_matrix_and_keep_a_small_far_group(monkeypatch):
     monkeypatch.setattr(medoids, "_SEARCH_WORK", 1e6)
+    monkeypatch.setattr(medoids, "_ROUND_WORK", 1e6)
     centers = np.repeat([[0, 0], [10, 0], [5000, 5000]], [30_000, 20_000, 20], axis=0)
     X = centers + np.random.default_rng(0).normal(size=centers.shape)
     KMedoids(3).fit(X[:50])

@@ -28,6 +28,7 @@ from centroidal.rows.dense import DenseRows
 MAX_CLUSTERS = 5_000  # each pair of clusters has a heap
 _MOST_STARTS = 16
 _WORK_OF_STARTS = 2.8e8  # multiply-adds in one pass of each
+_SCREENING_TOL = 1e-4
 _SMALL_CELLS = 1 << 22  # up to here rows are put in order, so that theirs cannot even break a tie
 
 
@@ -44,7 +45,7 @@ def constrained_kmeans(
     init: Any = "k-means++",
     n_init: int | str = "auto",
     max_iter: int = 300,
-    tol: float = 1e-4,
+    tol: float = 1e-6,
     random_state: Any = 0,
     n_threads: int | None = None,
 ) -> KMeansResult:
@@ -122,16 +123,23 @@ def _matched(rows: DenseRows, demands: Demands, centers: np.ndarray, turn: int) 
 
 
 def _best_run(rows: DenseRows, demands: Demands, seeds: list[np.ndarray], options: LloydOptions) -> KMeansResult:
-    """Threads share out the starts or, if there is one, its rows."""
+    """Threads share out the starts, which stop early. The best then goes on."""
     homes = ConstrainedPartition(rows, seeds[0], demands).homes  # impossible demands are found out here, once
-    own = rows if len(seeds) == 1 else replace(rows, n_threads=1)
+    if len(seeds) == 1:
+        return lloyd(ConstrainedPartition(rows, seeds[0], demands, homes), seeds[0], options)
+    alone, rough = replace(rows, n_threads=1), replace(options, tol=max(options.tol, _SCREENING_TOL))
 
     def run(number: int, _: int) -> KMeansResult:
         progress.report("restarts", number, len(seeds))
-        return lloyd(ConstrainedPartition(own, seeds[number], demands, homes), seeds[number], options)
+        return lloyd(ConstrainedPartition(alone, seeds[number], demands, homes), seeds[number], rough)
 
     results = threads.run(run, [(number, number + 1) for number in range(len(seeds))], rows.n_threads)
-    return min(results, key=lambda result: result.inertia)
+    best = min(results, key=lambda result: result.inertia)
+    if best.stop_reason != "shift" or rough == options or best.n_iter == options.max_iter:
+        return best
+    partition = ConstrainedPartition(rows, best.centers, demands, best.labels[demands.members[demands.firsts]])
+    more = lloyd(partition, best.centers, replace(options, max_iter=options.max_iter - best.n_iter))
+    return replace(more, n_iter=best.n_iter + more.n_iter, history=np.append(best.history, more.history))
 
 
 def _numbered(result: KMeansResult, demands: Demands) -> KMeansResult:

@@ -7,11 +7,11 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels import threads
-from centroidal.kernels.compiler import read_only
 from centroidal.kernels.host import TILE
 from centroidal.kernels.medoids import GOWER, pair_table
 from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED
 from centroidal.kernels.tiles import aligned, padded
+from centroidal.rows.sphere import unit_rows
 
 SLAB_CELLS = 1 << 21
 _ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
@@ -70,16 +70,10 @@ class Dissimilarity:
 
 def directions(values: np.ndarray) -> np.ndarray:
     """The rows at unit length, in their own float type."""
-    units, size = np.empty_like(values), -(-SLAB_CELLS // values.shape[1])
-    for start in range(0, len(values), size):
-        rows = values[start : start + size].astype(np.float64)
-        peaks = np.abs(rows).max(axis=1, keepdims=True)
-        if not peaks.all():
-            row = start + peaks.argmin()
-            raise InputError(f"X at row {row} is all zeros, so it has no cosine distance. Leave such rows out.")
-        rows /= peaks  # or a tiny row's squares would vanish
-        units[start : start + size] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return read_only(units)
+    units, is_zero = unit_rows(values)
+    if is_zero.any():
+        raise InputError(f"X at row {is_zero.argmax()} is all zeros, so it has no cosine distance. Leave it out.")
+    return units
 
 
 def check_distances(matrix: np.ndarray, is_square: bool) -> None:

@@ -1,7 +1,7 @@
 """K-medoids: the k rows with the least weighted sum of distances from each row to the nearest of them.
 
 Tiny inputs are solved by trying every choice. Others get FasterPAM, shaken and repeated. Large ones get that on a
-sample, and then swaps with the most central rows of each cluster, priced on all rows. So their medoids are good, but
+sample, and then swaps with drawn rows and each cluster's most central ones, priced on all rows. There,
 some other single swap may still gain a little.
 """
 
@@ -17,17 +17,16 @@ from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.sample import draw
 from centroidal.engine.swaps import KEPT_ROWS, Field, Swaps
 from centroidal.errors import FewerClustersWarning
-from centroidal.kernels.compiler import read_only
 from centroidal.rows.dense import DenseRows
 
 _EXHAUSTIVE_WORK = 2e7  # distances looked at, as below
-_SEARCH_WORK = 2e8
+_SEARCH_WORK = _ROUND_WORK = 1.2e8
+_DRAWING_ROUNDS = 4
 _MOST_FAILURES = 30
 _MOST_ROUGH_MEDOIDS = 64
 _PROBES, _SHORT_LIST, _CANDIDATES = 128, 256, 128
 _LEAST_CANDIDATES_EACH = 4
 _TOLERANCE = 1e-4
-_GAP = -2.0  # stands for NaN where rows are compared; no prepared value of the fit is below -1
 
 
 class Medoids(NamedTuple):
@@ -59,8 +58,7 @@ def find_medoids(
 
 def _distinct(space: Dissimilarity, weights: np.ndarray | None) -> Field:
     """One weighted copy of each row, in an order that their content decides."""
-    values = read_only(np.nan_to_num(space.values, nan=_GAP)) if space.metric == "gower" else space.values
-    distinct = DenseRows(values, weights, space.n_threads).distinct()
+    distinct = DenseRows(space.values, weights, space.n_threads).distinct()
     rows, merged = distinct.leaders, distinct.weights
     if space.metric == "precomputed":  # its columns move with its rows
         order = _sums(space, rows, rows, merged).argsort(kind="stable")
@@ -128,12 +126,17 @@ def _sampled(field: Field, k: int, rng: np.random.Generator) -> Swaps:
     del labels, importance
 
     medoids = kept[_searched(Field(field.space, field.rows[kept], weights), k, rng).medoids]
-    swaps, before, rounds = Swaps(field, medoids), np.inf, 0
-    while swaps.cost < before * (1 - _TOLERANCE):
+    swaps, rounds = Swaps(field, medoids), 0
+    # Central rows only fine-tune. Rows drawn from anywhere can also move a medoid to another region.
+    n_drawn = int(_ROUND_WORK / (len(field) * (1 + field.space.values.shape[1] / 16)))
+    while True:
         before, rounds = swaps.cost, rounds + 1
+        if rounds <= _DRAWING_ROUNDS:
+            swaps.offer(rng.permutation(len(field))[:n_drawn])
         swaps.offer(_central_rows(swaps, rng))
         progress.report("passes", rounds, None, swaps.cost)
-    return swaps
+        if swaps.cost >= before * (1 - _TOLERANCE):
+            return swaps
 
 
 def _draw(

@@ -19,7 +19,7 @@ class ConstrainedKMeans(CenterModel):
     """K-means under size limits, must-link and cannot-link pairs, and known labels, in any combination.
 
     `labels_` obeys every demand, so a row need not be with its nearest centre, which is what `predict` gives. Demands
-    that cannot all hold raise an `InputError` that names them. With no demand at all, this is `KMeans`.
+    that cannot all hold raise an `InputError` that names them. With no demand at all, it fits as `KMeans` does.
 
     Parameters
     ----------
@@ -31,7 +31,9 @@ class ConstrainedKMeans(CenterModel):
     n_init : int or "auto"
         How many starts to make; the first is from the best unconstrained centres. "auto" is 16, and falls to 2 as
         the input grows.
-    max_iter, tol, random_state, n_threads
+    tol : float
+        As in `KMeans`. Starts are compared at 1e-4, if that is more, and only the best goes on.
+    max_iter, random_state, n_threads
         As in `KMeans`.
 
     Attributes
@@ -51,7 +53,7 @@ class ConstrainedKMeans(CenterModel):
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = 1e-4,
+        tol: float = 1e-6,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         n_threads: int | None = None,
     ) -> None:

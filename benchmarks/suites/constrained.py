@@ -36,10 +36,15 @@ def equal_sizes(library: str, case: str, variant: int) -> Record:
 
         options |= {"n_init": 1} if case == "one-start" else {"n_jobs": -1}
 
+    model = Model(k, **options)
+
     def fit() -> Outcome:
-        model = Model(k, **options).fit(X)
+        model.fit(X)
         if (np.bincount(model.labels_, minlength=k) != ROWS // k).any():
             raise AssertionError(f"{library} broke the size limits.")
         return Outcome(model.cluster_centers_, model.labels_, model.n_iter_)
 
-    return jobs.assess(library, X, fit)
+    record = jobs.assess(library, X, fit)
+    if library != OURS:  # Its own figure can be below that of its labels and centres. It gets the better of the two.
+        record["inertia"] = min(record["inertia"], float(model.inertia_))
+    return record

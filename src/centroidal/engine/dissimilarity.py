@@ -13,7 +13,7 @@ from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED
 from centroidal.kernels.tiles import aligned, padded
 from centroidal.rows.sphere import unit_rows
 
-SLAB_CELLS = 1 << 21
+SLAB_CELLS = 1 << 20
 _ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
 # Between rows of unit length, the squared distance is twice the cosine distance.
 _KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": SQUARED, "squared": SQUARED, "gower": GOWER}

@@ -18,8 +18,8 @@ Costs = Callable[[np.ndarray], np.ndarray]
 
 _SLAB = 1 << 17  # cells; small enough for the cache
 _THINNING = 6
-_FIRST_REACH = 0.02  # of the mean cost
-_WIDENING, _MOST_WIDENINGS = 4, 24
+_FIRST_REACH = 0.01  # of the mean cost
+_WIDENING, _MOST_WIDENINGS = 3, 30
 _EVERYTHING = np.finfo(np.float64).max  # a reach that leaves out only what is barred
 _WORK_AT_ONCE = 1 << 24  # keeps Ctrl-C prompt
 
@@ -31,15 +31,16 @@ class Transport:
         self.labels = np.zeros(n, np.int32)
         self.prices = np.zeros(k + 1)  # the last is that of a place in a cluster that is at neither limit
         self._reach: float | None = None
+        self._coarse = Transport(-(-n // _THINNING), k) if n > 16 * _THINNING * k else None
 
     def solve(self, costs: Costs, limits: np.ndarray) -> bool:
         """Label the items so that cluster c gets from `limits[0, c]` to `limits[1, c]`, or return False."""
         n, k = len(self.labels), limits.shape[1]
-        if self._reach is None and n > 16 * _THINNING * k:
-            coarse = Transport(-(-n // _THINNING), k)
-            scaled = np.array([limits[0] * len(coarse.labels) // n, -(-limits[1] * len(coarse.labels) // n)])
+        if coarse := self._coarse:  # a sample foretells how the prices move
+            earlier, count = coarse.prices.copy(), len(coarse.labels)
+            scaled = np.array([limits[0] * count // n, -(-limits[1] * count // n)])
             if coarse.solve(lambda items: costs(items * _THINNING), scaled):
-                self.prices = coarse.prices
+                self.prices += coarse.prices - earlier
         reach, before = self._reach or 0.0, self.prices.copy()
         tables: dict[int, np.ndarray] = {}
 

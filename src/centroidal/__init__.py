@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
     from centroidal.estimators.bisecting import BisectingKMeans as BisectingKMeans
+    from centroidal.estimators.constrained import ConstrainedKMeans as ConstrainedKMeans
     from centroidal.estimators.density import DBSCAN as DBSCAN
     from centroidal.estimators.density import HDBSCAN as HDBSCAN
     from centroidal.estimators.hierarchical import Hierarchical as Hierarchical
     from centroidal.estimators.kmeans import KMeans as KMeans
+    from centroidal.estimators.medoids import KMedoids as KMedoids
     from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from centroidal.estimators.mixture import GaussianMixture as GaussianMixture
     from centroidal.estimators.storage import load as load
@@ -36,6 +38,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Assignment": "segments.applying",
     "BisectingKMeans": "estimators.bisecting",
+    "ConstrainedKMeans": "estimators.constrained",
     "DBSCAN": "estimators.density",
     "FewerClustersWarning": "errors",
     "GaussianMixture": "estimators.mixture",
@@ -44,6 +47,7 @@ _HOMES = {
     "InputError": "errors",
     "KMeans": "estimators.kmeans",
     "KMeansResult": "engine.result",
+    "KMedoids": "estimators.medoids",
     "MiniBatchKMeans": "estimators.minibatch",
     "Segmentation": "segments.segmentation",
     "TableWarning": "tables.reading",

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date
 
 import numpy as np
@@ -144,3 +145,16 @@ def test_weights_move_the_centres(k):
     found = ct.segment(table, k, weight="n", scale="none")
     means = [np.average(table["x"].filter(own), weights=table["n"].filter(own)) for own in found.labels == [[0], [1]]]
     assert found.centers["x"][:2].to_list() == pytest.approx(means)
+
+
+def test_a_long_column_held_as_float32_is_applied_and_shown_as_it_was_written(monkeypatch, tmp_path):
+    monkeypatch.setattr("centroidal.tables.values._LONG_COLUMN", 100)
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"short": rng.choice([0.1, 0.3, 7.7], 300), "long": 1e6 + rng.random(300)})
+    found = ct.segment(table, 3)
+    assert {name for name, baseline in found.model.baselines.items() if "float32" in baseline.spelling} == {"short"}
+    again = found.assign(table)
+    assert np.square(again.distances).sum() == pytest.approx(found.summary["inertia"], rel=1e-12)
+    assert [record["shift"] for record in again.summary["drift"]] == [0, 0]
+    found.report(tmp_path / "report.html")
+    assert not re.search(r"0\.10000|0\.30000|7\.69999", (tmp_path / "report.html").read_text("utf-8"))

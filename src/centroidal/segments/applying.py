@@ -17,7 +17,7 @@ from centroidal.tables.prepared import gap_notes
 from centroidal.tables.reference import dated, late_notes
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
-from centroidal.tables.values import WrongKindError, read_as
+from centroidal.tables.values import WrongKindError, read_as, rounded_like
 from centroidal.tables.wording import counted, listed, quoted
 from centroidal.tables.writing import label_column
 
@@ -137,14 +137,15 @@ class Scorer:
         except InputError as error:
             self._faults[feature.name] = str(error)
             return nothing
-        first = table.column(name, like=self._model.baselines[feature.name].spelling)
+        spelling = self._model.baselines[feature.name].spelling
+        first = table.column(name, like=spelling)
         try:
             column = read_as(feature.role, table, name, first)
         except WrongKindError as error:
             self._faults.setdefault(feature.name, str(error))
             return nothing
         self._notes |= dict.fromkeys(column.notes)
-        return nothing if column.kind == "empty" else column.values
+        return nothing if column.kind == "empty" else rounded_like(column.values, spelling)
 
     def _stop_if_faulty(self) -> None:
         if self._faults and not self._insist:

@@ -12,7 +12,7 @@ from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.columns import Column
 from centroidal.tables.levels import is_scattered
 from centroidal.tables.table import Table
-from centroidal.tables.values import read_as
+from centroidal.tables.values import lightened, read_as
 from centroidal.tables.wording import listed, quoted
 from centroidal.tables.writing import result_columns
 
@@ -98,6 +98,8 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if is_judged and _is_constant(column.values):
         return Decision("ignored", "left out", "the same in every row"), column
     column = _with_values(role, table, name, column)
+    if options.transforms.get(name, options.scale) != "none":
+        column = lightened(column)
     if describes:
         return Decision(role, "describes", "as asked"), column
     if is_judged and (reason := _why_only_describe(name, column)):

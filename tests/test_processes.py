@@ -72,7 +72,7 @@ except KeyboardInterrupt:
     ("action", "spared"),
     [
         ("pass", ["numba", "numpy", "polars", "sklearn"]),
-        ("ct.kmeans([[0, 1], [2, 3], [4, 6]], 2)", ["polars", "sklearn"]),
+        ("ct.kmeans([[0, 1], [2, 3], [4, 6]], 2)", ["polars", "sklearn", "scipy.sparse", "centroidal.rows.sparse"]),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(action, spared):

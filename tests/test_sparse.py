@@ -95,6 +95,10 @@ def test_a_column_far_from_zero_does_no_harm():
     assert far.inertia * 10 == pytest.approx(near.inertia, rel=0.005)
 
 
+def test_a_light_row_beside_a_heavy_one_keeps_its_cost():
+    assert ct.kmeans(sparse.eye(2), 1, sample_weight=[1e20, 1]).inertia == pytest.approx(2)
+
+
 def untidy(X):
     """Columns in falling order, each cell split in two, and a stored zero in every row."""
     rows = [(np.r_[row.data[::-1] / 2, 0, row.data / 2], np.r_[row.indices[::-1], 5, row.indices]) for row in X]
@@ -145,9 +149,10 @@ def test_no_cluster_is_empty_unless_rows_run_out():
         assert ct.kmeans(sparse.csr_array((5, 200)), 2).sizes.tolist() == [5]
 
 
-def test_the_default_fit_finds_every_topic():
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_fit_finds_every_topic(seed):
     X, topics = oracles.documents(1500, 3000, 15)
-    assert adjusted_rand_score(topics, ct.kmeans(X, 15, metric="cosine").labels) > 0.98
+    assert adjusted_rand_score(topics, ct.kmeans(X, 15, metric="cosine", random_state=seed).labels) > 0.98
 
 
 def test_a_million_columns_are_never_made_dense():

@@ -140,3 +140,12 @@ def test_a_body_that_is_no_model_is_refused_despite_its_checksum(path, change):
     write_model(path, kind, body | change)
     with pytest.raises(ct.InputError, match=r"model\.json is damaged"):
         ct.load(path)
+
+
+@pytest.mark.parametrize("options", [{"metric": "cosine"}, {"missing": "ignore"}], ids=str)
+def test_the_metric_and_the_rule_for_gaps_are_kept(path, options):
+    X = np.random.default_rng(0).random((50, 3))
+    X[::5, 1] = np.nan if "missing" in options else 0
+    model = ct.KMeans(3, effort="quick", **options).fit(X)
+    model.save(path)
+    np.testing.assert_array_equal(ct.load(path).transform(X), model.transform(X))

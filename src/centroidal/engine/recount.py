@@ -60,7 +60,7 @@ class RecountingLedger:
         )
 
         def count(start: int, stop: int) -> None:
-            space = np.empty((3, d))
+            space = np.empty((4, d))
             for j in due[start:stop]:
                 costs[j] = mean(rows.values, self._roll, j, centers[j], recenter, manner, space)
                 row_costs(read_only(before), centers, own, j, j + 1, shifts)

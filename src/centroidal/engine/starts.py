@@ -1,6 +1,7 @@
 """The centres from which Lloyd's passes over all rows start, for each effort."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ _THOROUGH_WORK = 100  # times that
 _FAILURES = 24
 _TOLERANCE = 1e-4
 _QUICK_PASSES = 4
+_SPARE_SEEDS = 0.25  # of k, in a search on listed cells
 
 # Above this k, rows are first parted into regions, and each is solved alone.
 _MOST_AT_ONCE = 1024
@@ -100,7 +102,12 @@ def _searched(
     def seeds(own: np.random.Generator) -> np.ndarray:
         if callable(init) or init == "box":
             return sample.place(seed(rows, sample, k, init, own))
-        return sample.cloud.at(seed_points(sample, k, init, own))
+        if isinstance(sample.cloud, Cloud):
+            return sample.cloud.at(seed_points(sample, k, init, own))
+        # One document says little about where its topic lies, so spare seeds grow a while before the best k stay.
+        count = min(k + ceil(k * _SPARE_SEEDS), len(sample.cloud))
+        spread = sample.cloud.at(seed_points(sample, count, init, own))
+        return settled(sample.cloud, spread, count, _TOLERANCE, _QUICK_PASSES).centers
 
     centers = seeds(rng)
     if isinstance(sample.cloud, Cloud):

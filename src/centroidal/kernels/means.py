@@ -7,8 +7,8 @@ import numpy as np
 from centroidal.kernels.compiler import inline, kernel
 from centroidal.kernels.sparse import Csr
 from centroidal.kernels.sphere import OTHER, ZERO, kind_of, rescale
-from centroidal.kernels.tiles import prefetch_row
-from centroidal.kernels.vectors import fma, lane_sum, load_wide, select, splat, store
+from centroidal.kernels.tiles import CACHE_LINE, prefetch_row
+from centroidal.kernels.vectors import fma, lane_sum, load_wide, prefetch, select, splat, store
 
 _TRUSTED_SHARE = 1e-4  # a cost below this share of the squares that it came from has lost too many digits
 _MOST_RECOUNTS = 24
@@ -55,20 +55,30 @@ def call_roll(labels: np.ndarray, counted: np.ndarray, roll: Roll, changed: np.n
 
 
 @inline
-def _sparse_offsets(X: Csr, roll: Roll, j: int, center: np.ndarray, offsets: np.ndarray, seen: np.ndarray) -> float:
-    """The cost about `center` by direct differences. `offsets` receives the weighted sum of the differences."""
-    offsets[:], seen[:] = 0, 0
-    cost = 0.0
+def _add_exactly(total: float, rest: float, value: float) -> tuple[float, float]:
+    """Knuth's two-sum: `rest` gathers what rounding takes from `total`."""
+    rounded = total + value
+    kept = rounded - total
+    return rounded, rest + ((total - (rounded - kept)) + (value - kept))
+
+
+@inline
+def _sparse_offsets(X: Csr, roll: Roll, j: int, center: np.ndarray, space: np.ndarray) -> float:
+    """The cost about `center` by direct differences. `space[1]` receives the weighted sum of the differences."""
+    offsets, seen, seen_rest = space[1], space[2], space[3]
+    offsets[:], seen[:], seen_rest[:] = 0, 0, 0
+    cost = mass = mass_rest = 0.0
     for i in roll.members[roll.firsts[j] : roll.firsts[j + 1]]:
         weight = _weight(roll, i)
+        mass, mass_rest = _add_exactly(mass, mass_rest, weight)
         for at in range(X.starts[i], X.starts[i + 1]):
             f = X.columns[at]
             step = np.float64(X.data[at]) - np.float64(center[f])
             offsets[f] += weight * step
-            seen[f] += weight
+            seen[f], seen_rest[f] = _add_exactly(seen[f], seen_rest[f], weight)
             cost += weight * step * step
     for f in range(X.d):
-        absent = roll.masses[j] - seen[f]
+        absent = (mass - seen[f]) + (mass_rest - seen_rest[f])  # light rows beside heavy ones must not round away
         offsets[f] -= absent * center[f]
         cost += absent * center[f] * center[f]
     return cost
@@ -92,10 +102,16 @@ def _expanded_cost(squares: float, mass: float, sums: np.ndarray, center: np.nda
 def sparse_mean(
     X: Csr, roll: Roll, j: int, center: np.ndarray, recenter: bool, spherical: bool, space: np.ndarray
 ) -> float:
-    """Cluster j's cost about `center`, which with `recenter` first becomes its mean. `space` is (3, d)."""
-    sums, offsets, seen, mass, squares = space[0], space[1], space[2], roll.masses[j], 0.0
+    """Cluster j's cost about `center`, which with `recenter` first becomes its mean. `space` is (4, d)."""
+    sums, offsets, mass, squares = space[0], space[1], roll.masses[j], 0.0
+    members = roll.members[roll.firsts[j] : roll.firsts[j + 1]]
     sums[:] = 0
-    for i in roll.members[roll.firsts[j] : roll.firsts[j + 1]]:
+    for place in range(len(members)):
+        i, soon = members[place], members[min(place + 2, len(members) - 1)]
+        prefetch(X.starts, members[min(place + _LOOKAHEAD, len(members) - 1)])
+        for ahead in range(np.intp(X.starts[soon]), np.intp(X.starts[soon + 1]), CACHE_LINE // 4):
+            prefetch(X.data, ahead)
+            prefetch(X.columns, ahead)
         weight, square = _weight(roll, i), 0.0
         for at in range(X.starts[i], X.starts[i + 1]):
             value = np.float64(X.data[at])
@@ -107,13 +123,13 @@ def sparse_mean(
         for f in range(X.d):
             center[f] = sums[f] / mass
         if _expanded_cost(squares, mass, sums, center) < _TRUSTED_SHARE * squares:
-            _sparse_offsets(X, roll, j, center, offsets, seen)
+            _sparse_offsets(X, roll, j, center, space)
             for f in range(X.d):
                 center[f] += offsets[f] / mass
         if spherical and kind_of(center) == OTHER:
             rescale(center)
     cost = _expanded_cost(squares, mass, sums, center)
-    return cost if cost >= _TRUSTED_SHARE * squares else _sparse_offsets(X, roll, j, center, offsets, seen)
+    return cost if cost >= _TRUSTED_SHARE * squares else _sparse_offsets(X, roll, j, center, space)
 
 
 @inline

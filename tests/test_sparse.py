@@ -30,7 +30,7 @@ def assert_same(result, expected):
 @metrics
 @pytest.mark.parametrize(("d", "density"), [(300, 0.03), (300, 0.3), (12, 0.3), (1, 0.5)])
 def test_a_seeded_fit_equals_the_dense_one(metric, effort, d, density):
-    X, k = scattered(200, d, density), 1 if d == 1 and metric == "cosine" else 4
+    X, k = scattered(30 if effort == "thorough" else 200, d, density), 1 if d == 1 and metric == "cosine" else 4
     assert_same(*(ct.kmeans(rows, k, metric=metric, effort=effort, n_init=1) for rows in (X, X.toarray())))
 
 

@@ -14,7 +14,7 @@ from centroidal.engine.fit import kmeans as in_memory
 from centroidal.engine.sample import thinned
 from centroidal.errors import FewerClustersWarning
 from centroidal.rows.dense import DenseRows
-from centroidal.scale import sources
+from centroidal.scale import census, sources
 from centroidal.scale.dispatch import kmeans
 from centroidal.scale.sample import weighted_sample
 
@@ -126,3 +126,10 @@ def test_progress_counts_passes_and_rows():
     assert rows == [(done, count, 20_000) for done in range(3) for count in (5000, 20_000)]
     quarter = progress.Rows(5000, 20_000, 2.0)
     assert (quarter.per_second, quarter.seconds_left) == (2500, 6)
+
+
+def test_hashes_that_differ_only_in_their_last_bits_are_sorted():
+    hashes = np.array([2**63 + 2, 7, 2**63 + 1, 5, 7], np.uint64)
+    ordered, places = census._sorted(hashes)
+    assert ordered.tolist() == sorted(hashes.tolist())
+    assert places.tolist() == [3, 1, 4, 2, 0]

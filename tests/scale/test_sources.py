@@ -189,7 +189,7 @@ from centroidal.scale.dispatch import kmeans
 def size(name):
     return 1024 * int(re.findall(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[0])
 X = np.load(sys.argv[1], mmap_mode="r")
-kmeans(X[:50_000], 4, memory="10MB", max_iter=2)
+kmeans(X[:20_000], 4, memory="10MB", max_iter=2)
 before = size("VmRSS")
 Path("/proc/self/clear_refs").write_text("5")
 kmeans(X, 4, memory="50MB", max_iter=2)
@@ -199,7 +199,7 @@ print(size("VmHWM") - before, "dask" in sys.modules)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_mapped_pages_do_not_stay_resident_and_dask_is_not_imported(tmp_path):
-    np.save(path := tmp_path / "large.npy", np.random.default_rng(0).random((2_000_000, 16), np.float32))
+    np.save(path := tmp_path / "large.npy", np.random.default_rng(0).random((400_000, 80), np.float32))
     growth, has_dask = subprocess.check_output([sys.executable, "-c", MEASURE, path], text=True).split()
     path.unlink()
     assert int(growth) < 50e6

@@ -95,15 +95,30 @@ def content_of(part: Part) -> Content:
 
 def _kept(part: Part, hashes: np.ndarray) -> Content:
     """Rows of one hash are taken for copies: other parts could not compare them either."""
-    weights, order = part.rows.weights, hashes.argsort().astype(np.int32)
-    if weights is not None:
-        order = order[weights[order] > 0]
-    hashes, weights = hashes.take(order), np.ones(len(order)) if weights is None else weights.take(order)
+    given, (hashes, order) = part.rows.weights, _sorted(hashes)
+    weights = np.ones(len(order), np.uint8) if given is None else given.take(order)  # less to write to disk
+    if not weights.all():
+        hashes, order, weights = (column[weights > 0] for column in (hashes, order, weights))
     if (hashes[1:] == hashes[:-1]).any():
         firsts = first_of_each(hashes)
-        hashes, order, weights = hashes[firsts], np.minimum.reduceat(order, firsts), np.add.reduceat(weights, firsts)
+        hashes, order, weights = hashes[firsts], order[firsts], np.add.reduceat(weights, firsts, dtype=np.float64)
     part.keep(CONTENT, content := Content(hashes, order, weights))
     return content
+
+
+def _sorted(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The hashes in order, and their places. Plain words sort far faster, so each carries its place in its low bits."""
+    mask = np.uint64((1 << len(hashes).bit_length()) - 1)
+    keys = hashes & ~mask
+    keys |= np.arange(len(hashes), dtype=np.uint32)
+    keys.sort()
+    keys &= mask
+    places = keys.view(np.int64)
+    ordered = hashes.take(places)
+    if (ordered[1:] < ordered[:-1]).any():  # Some differ in those bits alone.
+        order = ordered.argsort(kind="stable")
+        ordered, places = ordered[order], places[order]
+    return ordered, places.astype(np.int32)
 
 
 def hashes_of(rows: DenseRows) -> np.ndarray:

@@ -75,7 +75,9 @@ class _Lottery(NamedTuple):
         unknown = np.zeros(len(hashes), np.int8)
         labels, costs = (unknown, unknown) if self.rough is None else _costs(part, self.rough.centers)
         best = self._best(_Candidates(hashes, weights, leaders, labels, costs))
-        return best._replace(places=best.places.astype(np.int64) | part.number << 32)
+        return best._replace(
+            weights=best.weights.astype(np.float64), places=best.places.astype(np.int64) | part.number << 32
+        )
 
     def of_both(self, a: _Candidates, b: _Candidates) -> _Candidates:
         both = _Candidates(*map(np.concatenate, zip(a, b, strict=True)))

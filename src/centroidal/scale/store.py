@@ -72,6 +72,18 @@ class _Unpickler(pickle.Unpickler):
         return self.rows()
 
 
+def _from_owner(view: memoryview) -> memoryview:
+    """The same bytes, straight from the array that owns them. Otherwise each pass would add a view of a view."""
+    owner: Any = view
+    while (base := owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)) is not None:
+        owner = base
+    if not isinstance(owner, np.ndarray):
+        return view
+    whole = owner.ravel("K").view(np.uint8)
+    start = np.frombuffer(view, np.uint8).ctypes.data - whole.ctypes.data
+    return whole[start : start + view.nbytes].data
+
+
 class Store:
     """Objects are kept pickled, which copies no array. That tells their size, and lets go of the part's rows."""
 
@@ -91,7 +103,7 @@ class Store:
         pickler = _Pickler(file, 5, buffer_callback=buffers.append)
         pickler.rows = rows
         pickler.dump(value)
-        arrays = [buffer.raw() for buffer in buffers]
+        arrays = [_from_owner(buffer.raw()) for buffer in buffers]
         sizes = [array.nbytes for array in arrays]
         if sum(sizes) <= self.room:
             self.room -= sum(sizes)

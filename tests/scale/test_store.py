@@ -1,0 +1,23 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from centroidal.scale.store import Store
+
+
+@pytest.mark.parametrize("room", [0, 10**6], ids=["on disk", "in memory"])
+def test_state_survives_many_passes_without_growing_or_holding_the_rows(room):
+    store, rows, other_rows = Store(room), np.zeros((9, 2)), np.ones((9, 2))
+    store.keep("state", [rows, np.arange(10)[3:8], np.asfortranarray(np.eye(2, 3)), np.empty(0)], rows)
+    tracemalloc.start()
+    for _ in range(300):
+        state = store.recall("state", lambda: other_rows, take=True)
+        state[1] += 1
+        store.keep("state", state, other_rows)
+    growth = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert state[0] is other_rows
+    assert state[1].tolist() == [303, 304, 305, 306, 307]
+    assert state[2].tolist() == np.eye(2, 3).tolist()
+    assert growth < 100_000

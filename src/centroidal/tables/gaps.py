@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 MOST_COLUMNS = 300
+_THIN = 64
 _MOST_FACTORS = 4
 _LEAST_NOISE = 0.02
 # Results are rounded, because the last bits of a matrix product vary with the order of the rows and with the threads.
@@ -30,10 +31,16 @@ class Moments(NamedTuple):
     def of(cls, scores: np.ndarray, weights: np.ndarray | None) -> Self:
         """`scores` have shape (width, n), with NaN for gaps."""
         present = ~np.isnan(scores)
-        scores, counts = np.where(present, scores, 0), present.astype(np.float64)
-        if weights is None:
-            return cls(scores @ scores.T, counts @ counts.T, scores.shape[1])
-        return cls((scores * weights) @ scores.T, (counts * weights) @ counts.T, np.maximum(weights, weights > 0).sum())
+        n_rows = scores.shape[1] if weights is None else np.maximum(weights, weights > 0).sum()
+        if weights is None and present.all():
+            return cls(_products(scores, None), np.full((len(scores), len(scores)), float(n_rows)), n_rows)
+        return cls(_products(np.where(present, scores, 0), weights), _products(present * 1.0, weights), n_rows)
+
+
+def _products(columns: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    weighted = columns if weights is None else columns * weights
+    # On so thin a product, the threads of BLAS spend far longer waiting for each other than multiplying.
+    return np.einsum("in,jn->ij", weighted, columns) if len(columns) <= _THIN else weighted @ columns.T
 
 
 @dataclass(frozen=True)

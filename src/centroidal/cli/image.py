@@ -1,0 +1,154 @@
+"""centroidal image segment, and centroidal image group"""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from centroidal import progress
+from centroidal.cli import options
+from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.quantize import Space
+from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+from centroidal.targets import check_target, drafted, fresh_name
+
+image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
+
+_SUMMARY = "summary.json"
+_MOST_NAMED = 20
+
+
+@image.command()
+def segment(
+    picture: Annotated[Path, typer.Argument(metavar="IMAGE", help="A picture, a multi-band TIFF or a .npy array.")],
+    *,
+    k: Annotated[int, typer.Option("-k", min=1, max=255, metavar="N", help="The number of regions.")] = 6,
+    out: options.OutFolder = None,
+    position: Annotated[
+        float, typer.Option(metavar="WEIGHT", help="How much a pixel's place counts. 1 is as much as its colour.")
+    ] = 0.0,
+    space: Space = "oklab",
+    scale: Annotated[
+        Literal["standard", "none"], typer.Option(help="Whether bands other than colours are brought to one spread.")
+    ] = "standard",
+    nodata: Annotated[
+        float | None, typer.Option(metavar="VALUE", help="Marks pixels to leave out. Default: a GeoTIFF's own.")
+    ] = None,
+    band_axis: Annotated[
+        int | None, typer.Option(min=0, max=2, metavar="N", help="The axis of an array's bands. Default: the last.")
+    ] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Part a picture into regions by colour, or a raster by its bands.
+
+    Writes a label map, an overlay and a summary.
+    """
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Our own message covers a damaged file.
+    with working(threads):
+        from centroidal import images
+        from centroidal.images.rasters import label_suffix
+
+        out = out or fresh_name(f"{picture.stem}-regions")
+        names = ["labels" + label_suffix(picture), "overlay.png", _SUMMARY]
+        for name in names:
+            check_target(out / name, [picture], force)
+        regions = images.segment(
+            picture,
+            k,
+            position=position,
+            space=space,
+            scale=scale,
+            nodata=nodata,
+            band_axis=band_axis,
+            random_state=seed,
+            n_threads=threads,
+        )
+        progress.report("writing")
+        summary = regions.summary
+        with drafted(out) as drafts:
+            regions.save(drafts / names[0])
+            regions.overlay().save(drafts / names[1])
+            _write_summary(drafts, summary)
+
+    if as_json:
+        print(json.dumps(summary, indent=2))
+        return
+    left_out = f" Without data, and left out: {summary['no_data']:,}." if summary["no_data"] else ""
+    say(f"Regions: {summary['k']}. Pixels: {summary['width']:,} x {summary['height']:,}.{left_out}", "")
+    means = [[f"{value:.5g}" for value in band] for band in regions.centers.T]
+    columns = [*_sizes("pixels", summary), ("shown as", summary["palette"]), *zip(summary["bands"], means, strict=True)]
+    show_by_cluster(columns)
+    say("", *summary["warnings"], f"Wrote {', '.join(names)} in {out}.")
+
+
+@image.command()
+def group(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The pictures, with those in its subfolders.")],
+    *,
+    k: Annotated[str, typer.Option("-k", metavar="N|auto", help="The number of groups.")] = "auto",
+    out: options.OutFolder = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Group a folder's pictures by colour and texture.
+
+    Writes each file's group, and a contact sheet for each group. No picture is moved or changed.
+    """
+    with working(threads):
+        import polars as pl
+
+        from centroidal import images
+        from centroidal.images.grouping import LIST_NAME, SHEET_NAME
+        from centroidal.tables.writing import write_blocks
+
+        if k != "auto" and not (k.isdecimal() and len(k) < 10):
+            raise InputError(f"-k must be a whole number or auto, not {k!r}.")
+        out = out or fresh_name(f"{folder.resolve().name}-groups")
+        for name in (LIST_NAME, _SUMMARY):
+            check_target(out / name, [], force)
+        # Only beside a list of groups is a file of such a name surely our own.
+        earlier = list(filter(SHEET_NAME.fullmatch, os.listdir(out))) if (out / LIST_NAME).exists() else []
+        groups = images.group(folder, k if k == "auto" else int(k), random_state=seed, n_threads=threads)
+        summary = groups.summary
+        sheets = [f"group-{label}.jpg" for label in range(summary["k"])]
+        for name in sheets:
+            check_target(out / name, [*groups.files, *groups.unreadable], force)
+        # A name that is not UTF-8 cannot go into the table as it is.
+        files = [os.fsencode(file.relative_to(folder)).decode(errors="backslashreplace") for file in groups.files]
+        table = pl.DataFrame({"file": files, "cluster": groups.labels, "distance": groups.distances.round(4)})
+        with drafted(out, earlier) as drafts:
+            write_blocks(drafts / LIST_NAME, [table])
+            _write_summary(drafts, summary)
+            for label, name in enumerate(sheets):
+                progress.report("drawing", label, len(sheets))
+                groups.sheet(label).save(drafts / name, quality=90)
+
+    if as_json:
+        print(json.dumps(summary, indent=2))
+        return
+    say(f"Groups: {summary['k']:,}. Pictures: {summary['pictures']:,}.", "")
+    typical = [os.path.basename(file) for file in summary["typical"]]
+    show_by_cluster([*_sizes("pictures", summary), ("most typical", typical)])
+    if reasons := list(summary["unreadable"].values()):
+        say("", f"Files left out: {len(reasons):,}.", *reasons[:_MOST_NAMED])
+        if len(reasons) > _MOST_NAMED:
+            say(f"{_SUMMARY} names them all.")
+    say("", *summary["warnings"], f"Wrote {LIST_NAME}, {_SUMMARY} and a contact sheet for each group in {out}.")
+
+
+def _sizes(heading: str, summary: dict[str, Any]) -> list[tuple[str, Any]]:
+    (_, counts), shares = size_columns(summary["sizes"])
+    return [(heading, counts), shares]
+
+
+def _write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    (folder / _SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")

@@ -1,0 +1,141 @@
+"""Colour quantization: k-means on a picture's distinct colours, as in Celebi (2011)."""
+
+import os
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from centroidal import progress
+from centroidal.engine.options import EFFORTS, one_of
+from centroidal.images.options import entry_count
+from centroidal.images.palettes import OPAQUE, choose_palette, vivid_weights
+from centroidal.images.quantized import Quantized
+from centroidal.images.reading import is_path, open_picture
+from centroidal.images.spaces import SPACES
+
+_PACKED = np.dtype("<u4")  # RGBA in one word, with alpha at the top
+_FIRST_OPAQUE = OPAQUE << 24
+_SLAB = 1 << 18
+
+
+def quantize(
+    picture: Any,
+    k: int = 256,
+    *,
+    space: str = "rgb",
+    dither: bool = False,
+    vivid: bool = False,
+    translucent: bool = True,
+    effort: str = "quick",
+    random_state: Any = 0,
+    n_threads: int | None = None,
+) -> Quantized:
+    """Reduce a picture to at most `k` colours. All frames of an animation share them.
+
+    Parameters
+    ----------
+    picture : path, Pillow image, or array of shape (height, width) or (height, width, channels)
+    k : int
+        From 1 to 256. Transparent pixels take one of these.
+    space : {"rgb", "oklab"}
+        Where distance is measured. "rgb" gives the least squared error, and "oklab" follows the eye more closely.
+    dither : bool
+        Pass each pixel's error on to its neighbours (Floyd and Steinberg), which hides bands in smooth shades.
+    vivid : bool
+        Weigh rare and saturated colours more, so that a small vivid object keeps its colour.
+    translucent : bool
+        If False, each pixel becomes either clear or opaque, as GIF demands.
+    effort, random_state, n_threads : as in `kmeans`.
+    """
+    k, chosen_space = entry_count(k, 256, "a palette"), SPACES[one_of("space", space, list(SPACES))]
+    options = {"effort": one_of("effort", effort, EFFORTS), "random_state": random_state, "n_threads": n_threads}
+    progress.report("reading")
+    opened = open_picture(picture)
+    frames, notes = opened.frames, list(opened.notes)
+    pixels = frames.view(_PACKED)[..., 0]
+    if pixels.min() < _FIRST_OPAQUE:
+        alpha = frames[..., 3]
+        if not translucent and ((alpha > 0) & (alpha < OPAQUE)).any():
+            notes.append("Partly transparent pixels became clear or opaque. PNG can keep them, but GIF cannot.")
+        pixels = pixels * (alpha > 0) if translucent else (pixels | _FIRST_OPAQUE) * (alpha > OPAQUE // 2)
+
+    progress.report("choosing colours")
+    distinct, counts = np.unique(pixels, return_counts=True)
+    colors = distinct.view(np.uint8).reshape(-1, 4)
+    weights = vivid_weights(colors, counts) if vivid else counts.astype(np.float64)
+    palette, entries = choose_palette(colors, weights, k, chosen_space, **options)
+    palette, sizes, numbers = _by_area(palette, np.bincount(entries, counts))
+    entries = numbers.take(entries)
+    indices = _looked_up(pixels, distinct, entries)
+
+    if dither and len(colors) > k and palette[:, 3].max() == OPAQUE:
+        _dither(frames, palette, indices)
+        sizes = np.sum([np.bincount(part, minlength=k) for part in _slabs(indices)], axis=0)
+        palette, sizes, numbers = _by_area(palette, sizes)
+        indices = numbers[indices]
+    if dither or not translucent:
+        total = _total_error(frames, palette, indices)
+    else:
+        total = (_squared_error(colors, palette, entries) * counts).sum()
+    return Quantized(
+        indices=indices if opened.durations else indices[0],
+        palette=palette,
+        sizes=sizes,
+        error=float(total) / pixels.size,
+        colors_before=len(colors),
+        bytes_before=os.path.getsize(picture) if is_path(picture) else None,
+        durations=opened.durations,
+        plays=opened.plays,
+        warnings=tuple(notes),
+    )
+
+
+def _slabs(values: np.ndarray) -> list[np.ndarray]:
+    flat = values.reshape(-1)
+    return [flat[start : start + _SLAB] for start in range(0, len(flat), _SLAB)]
+
+
+def _by_area(palette: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The entries in use, the largest first; their sizes; and each old entry's new number."""
+    order = np.argsort(-sizes, kind="stable")
+    used = order[: np.count_nonzero(sizes)]
+    return palette[used], sizes[used].astype(np.int64), np.argsort(order).astype(np.uint8)
+
+
+def _looked_up(pixels: np.ndarray, distinct: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    """Each pixel's entry: from a table of all opaque colours, or else by a search among the others."""
+    first = int(distinct.searchsorted(np.uint32(_FIRST_OPAQUE)))
+    table, indices = np.empty(1 << 24, np.uint8), np.empty(pixels.shape, np.uint8)
+    table[distinct[first:] & 0xFFFFFF] = entries[first:]
+    for part, found in zip(_slabs(pixels), _slabs(indices), strict=True):
+        found[:] = table.take(part & 0xFFFFFF)
+        if first:
+            faint = part < _FIRST_OPAQUE
+            found[faint] = entries[distinct[:first].searchsorted(part[faint])]
+    return indices
+
+
+def _dither(frames: np.ndarray, palette: np.ndarray, indices: np.ndarray) -> None:
+    """Choose the entries of the opaque pixels anew, in place."""
+    solid = np.flatnonzero(palette[:, 3] == OPAQUE).astype(np.uint8)
+    holder = Image.new("P", (1, 1))
+    holder.putpalette(palette[solid, :3].tobytes())
+    for frame, chosen in zip(frames, indices, strict=True):
+        is_opaque = frame[..., 3] == OPAQUE
+        # The others are given a colour of the palette, so that they add no error.
+        colors = np.where(is_opaque[..., None], frame[..., :3], palette[solid[0], :3])
+        dithered = Image.fromarray(colors).quantize(palette=holder, dither=Image.Dither.FLOYDSTEINBERG)
+        np.copyto(chosen, solid[np.asarray(dithered)], where=is_opaque)
+
+
+def _squared_error(colors: np.ndarray, palette: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    """Of each colour from its entry, as the mean over the three channels."""
+    channels = 3 if min(colors[:, 3].min(), palette[:, 3].min()) == OPAQUE else 4
+    gaps = SPACES["rgb"].points(colors[:, :channels]) - SPACES["rgb"].points(palette[:, :channels]).take(entries, 0)
+    return np.einsum("ij,ij->i", gaps, gaps).astype(np.float64) / 3
+
+
+def _total_error(frames: np.ndarray, palette: np.ndarray, indices: np.ndarray) -> float:
+    parts = zip(_slabs(frames.view(_PACKED)), _slabs(indices), strict=True)
+    return sum(_squared_error(part.view(np.uint8).reshape(-1, 4), palette, chosen).sum() for part, chosen in parts)

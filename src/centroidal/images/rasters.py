@@ -1,0 +1,124 @@
+"""Pictures and multi-band rasters as bands of numbers, with a mask of the pixels that hold data."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from centroidal.errors import InputError
+from centroidal.images.reading import check_size, decoded, decoding, is_path, name_of, opened
+
+MAX_VALUES = 400_000_000  # pixels times bands
+
+_FEW_BANDS = 4
+_GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # GeoTIFF's scale, tie points, transformation and keys
+NODATA_TAG = 42113  # GDAL's
+
+
+class Raster(NamedTuple):
+    bands: np.ndarray  # (height, width, bands)
+    has_data: np.ndarray
+    is_color: bool  # whether the bands are 8-bit red, green and blue
+    geo_tags: tuple[Any, ...] = ()  # as tifffile writes them
+    notes: tuple[str, ...] = ()
+
+
+def label_suffix(source: Any) -> str:
+    """A label map is of its source's kind."""
+    suffix = Path(source).suffix.lower() if is_path(source) else ""
+    return {".tif": ".tif", ".tiff": ".tif", ".npy": ".npy"}.get(suffix, ".png")
+
+
+def open_raster(source: Any, nodata: float | None, band_axis: int | None) -> Raster:
+    name, suffix = name_of(source), label_suffix(source)
+    if suffix == ".tif":
+        raster, declared = _from_tiff(source, name)
+        nodata = declared if nodata is None else nodata
+    elif suffix == ".npy":
+        with decoding(name):
+            raster = _from_array(np.lib.format.open_memmap(source, "r"), name, band_axis)
+    elif is_path(source) or isinstance(source, Image.Image):
+        raster = _from_picture(source)
+    else:
+        raster = _from_array(np.asanyarray(source), name, band_axis)
+
+    bands, has_data = raster[:2]
+    if bands.dtype.kind == "f":
+        has_data = has_data & np.isfinite(bands).all(axis=2)
+    if nodata is not None:
+        with np.errstate(over="ignore"):  # A value beyond the bands' type matches nothing.
+            matches = bands == float(nodata)
+        # One 8-bit band often reaches 0 or 255 with real data.
+        has_data = has_data & ~(matches.all(axis=2) if bands.dtype == np.uint8 else matches.any(axis=2))
+    if not has_data.any():
+        raise InputError(f"{name} has no pixel with data in every band. Check its bands and the no-data value.")
+    return raster._replace(has_data=has_data)
+
+
+def _from_picture(source: Any) -> Raster:
+    with opened(source) as image:
+        if image.mode[0] in "IF":  # Measurements, which 8 bits would blur.
+            values = np.asarray(ImageOps.exif_transpose(image))
+            return Raster(values[..., None], values != image.info.get("transparency", np.nan), False)
+        picture = decoded(image, name_of(source), animated=False)
+    return Raster(picture.frames[0, ..., :3], picture.frames[0, ..., 3] > 0, True, notes=picture.notes)
+
+
+def _check_shape(name: str, height: int, width: int, bands: int) -> None:
+    check_size(name, width, height)
+    if not 0 < height * width * bands <= MAX_VALUES:
+        raise InputError(
+            f"{name} has {height * width * bands:,} values in {bands:,} bands, and must have from 1 to "
+            f"{MAX_VALUES:,}. Crop it, or keep fewer bands."
+        )
+
+
+def _from_array(array: np.ndarray, name: str, band_axis: int | None) -> Raster:
+    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must hold real numbers of shape (height, width) or (height, width, bands), not {array.dtype} "
+            f"of shape {array.shape}."
+        )
+    if band_axis not in (None, 0, 1, 2, -1):
+        raise InputError(f"band_axis must be 0, 1 or 2, not {band_axis!r}.")
+    if array.ndim == 2:
+        array = array[..., None]
+    elif band_axis is not None:
+        array = np.moveaxis(array, band_axis, 2)
+    elif array.shape[2] > max(_FEW_BANDS, min(array.shape[:2])):
+        raise InputError(
+            f"{name} has the shape {array.shape}, so its bands may come first or last. Say which with --band-axis "
+            "(band_axis in Python): 0 or 2."
+        )
+    _check_shape(name, *array.shape)
+    mask: Any = np.ma.getmask(array)
+    has_data = ~mask.any(axis=2) if mask.ndim else np.ones(array.shape[:2], bool)
+    return Raster(np.asarray(array), has_data, array.dtype == np.uint8 and array.shape[2] == 3)
+
+
+def _from_tiff(path: Any, name: str) -> tuple[Raster, float | None]:
+    """With the no-data value that the file declares. Pillow reads few multi-band files, and cuts those to 8 bits."""
+    from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
+
+    with decoding(name), TiffFile(path) as file:
+        series = file.series[0]
+        page = series.keyframe
+        tags = [page.tags[code] for code in _GEO_TAGS if code in page.tags]
+        geo_tags = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags)
+        declared = float(page.tags[NODATA_TAG].value) if NODATA_TAG in page.tags else None
+        height, width = page.imagelength, page.imagewidth
+        _check_shape(name, height, width, series.size // (height * width))
+        has_alpha = bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
+        is_photograph = page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
+            page.photometric == PHOTOMETRIC.RGB and page.dtype == np.uint8 and page.samplesperpixel - has_alpha == 3
+        )
+        if is_photograph and not geo_tags and declared is None:
+            return _from_picture(path), None
+        values = np.moveaxis(series.asarray(), [series.axes.index(axis) for axis in "YX"], [0, 1])
+        values = values.reshape(height, width, -1)
+        raster = _from_array(values[..., :-1] if has_alpha else values, name, 2)
+        masks = [p.asarray() for p in file.pages if getattr(p, "is_mask", False) and p.shape == (height, width)]
+    has_data = np.logical_and.reduce([raster.has_data, *masks, *([values[..., -1] > 0] if has_alpha else [])])
+    is_color = raster.is_color and page.photometric != PHOTOMETRIC.MINISBLACK
+    return Raster(raster.bands, has_data, is_color, geo_tags), declared

@@ -12,11 +12,14 @@ from centroidal.cli.demo import demo
 from centroidal.cli.evaluate import evaluate
 from centroidal.cli.fit import fit
 from centroidal.cli.groups import with_groups_spread
+from centroidal.cli.image import image
 from centroidal.cli.predict import predict
+from centroidal.cli.quantize import quantize
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, choose_k, evaluate, demo):
+for command in (fit, predict, choose_k, evaluate, quantize, demo):
     app.command()(with_groups_spread(command))
+app.add_typer(image, name="image")
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from centroidal import images as images
     from centroidal import metrics as metrics
     from centroidal import plot as plot
     from centroidal.engine.result import KMeansResult as KMeansResult
@@ -60,7 +61,7 @@ _HOMES = {
     "segment": "segments.segment",
     "stability": "selection.stability",
 }
-_SUBMODULES = ("metrics", "plot")
+_SUBMODULES = ("images", "metrics", "plot")
 __all__ = [*_HOMES, *_SUBMODULES]
 
 

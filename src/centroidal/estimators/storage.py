@@ -27,6 +27,7 @@ _CLASSES = {
     "hdbscan": ("centroidal.estimators.density", "HDBSCAN"),
     "hierarchical": ("centroidal.estimators.hierarchical", "Hierarchical"),
     "segmentation": ("centroidal.segments.segmentation", "Segmentation"),
+    "visual_words": ("centroidal.images.words", "VisualWords"),
     "topics": ("centroidal.segments.topics", "Topics"),
 }
 # What reading well-formed JSON of the wrong structure can raise.

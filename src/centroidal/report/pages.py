@@ -60,11 +60,11 @@ def _instances(explanation: Explanation) -> list[list[str]] | None:
 def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
     facts = summary["explanation"]
     shared = {"summary": summary, "facts": facts, "clusters": facts["clusters"], "profile": grids.profile(facts)}
-    return _templates().get_template(template).render(shared | sections)
+    return environment().get_template(template).render(shared | sections)
 
 
 @cache
-def _templates() -> Environment:
+def environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("centroidal.report"),
         autoescape=True,
@@ -74,7 +74,7 @@ def _templates() -> Environment:
     )
     templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
     templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
-    templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY)
+    templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
     return templates
 
 

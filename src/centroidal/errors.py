@@ -1,5 +1,7 @@
 """What the library raises and warns about. Every message names the cause and the remedy."""
 
+import inspect
+
 
 class InputError(ValueError):
     """Data, an option or a file that cannot be used as it is."""
@@ -11,3 +13,11 @@ class InputTypeError(InputError, TypeError):
 
 class FewerClustersWarning(UserWarning):
     """The data has fewer distinct rows than the clusters asked for."""
+
+
+def caller_level() -> int:
+    """The `stacklevel` at which a warning, issued where this is called, points at the user's own line."""
+    frame, level = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith("centroidal."):
+        frame, level = frame.f_back, level + 1
+    return level

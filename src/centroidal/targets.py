@@ -18,7 +18,7 @@ def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
         raise InputError(f"{target} exists and is not a regular file. Choose another place with -o.")
     if os.path.lexists(target) and not force:
         raise InputError(f"{target} already exists. Replace it with --force, or choose another place with -o.")
-    folder = _nearest_existing(target.parent)
+    folder = nearest_existing(target.parent)
     if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write in {folder}: it is not a writable folder. Choose another place with -o.")
 
@@ -30,14 +30,18 @@ def fresh_name(stem: str, suffix: str = "") -> Path:
 
 
 @contextmanager
-def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
+def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = None) -> Iterator[Path]:
     """Yield an empty folder, whose files move into `folder` only if the block ends without an error.
 
-    Files named in `earlier` that get no new version are removed, since they would contradict the new results.
+    Files named in `earlier` that get no new version are removed, since they would contradict the new results. The
+    drafts wait in `parent`, which must be on the same disk.
     """
     try:
-        with TemporaryDirectory(prefix=".centroidal-", dir=_nearest_existing(folder)) as drafts:
-            yield Path(drafts)
+        with TemporaryDirectory(prefix=".centroidal-", dir=parent or nearest_existing(folder)) as drafts:
+            try:
+                yield Path(drafts)
+            except InputError as error:  # Users know a file by its final name.
+                raise InputError(str(error).replace(drafts, str(folder))) from None
             folder.mkdir(parents=True, exist_ok=True)
             names = os.listdir(drafts)
             for name in names:
@@ -48,5 +52,5 @@ def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
         raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from None
 
 
-def _nearest_existing(path: Path) -> Path:
+def nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.path.lexists(place))

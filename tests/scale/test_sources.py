@@ -11,6 +11,7 @@ import pytest
 from oracles import assert_same_bits, blobs
 from scale.agreement import assert_same
 
+import centroidal as ct
 from centroidal import progress
 from centroidal.engine.fit import kmeans as in_memory
 from centroidal.errors import InputError
@@ -219,3 +220,10 @@ def test_the_estimator_takes_chunks(expected):
         plain.predict([X[:, :3]])
     with pytest.raises(InputError, match="row 12345, column 2 is NaN"):
         plain.set_params(memory="1MB").predict(spoiled())
+
+
+@pytest.mark.parametrize("as_given", [np.array, lambda rows: iter([np.array(rows)])])
+def test_the_warning_of_fewer_clusters_points_at_the_caller(as_given):
+    with pytest.warns(ct.FewerClustersWarning) as caught:
+        ct.kmeans(as_given([[1.0, 1], [1, 1], [2, 2]]), 3)
+    assert caught[0].filename == __file__

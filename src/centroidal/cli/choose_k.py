@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from centroidal.cli import options, plots
 from centroidal.cli.display import say, show_choice
 from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.streaming import Scheduler, Streaming, read_options
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -24,6 +26,8 @@ def choose_k(
     weight: options.Weight = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    streaming: Streaming,
+    scheduler: Scheduler = None,
     plot: options.Plot = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
@@ -37,13 +41,19 @@ def choose_k(
         wanted = None if ks is None else _range(ks)
         if plot:
             plots.check(plot, file, force)
-        table = reading.open(file)
-        prepared = PreparedTable.of(table, preparing.for_table(table, weight=weight), threads)
-        choice = choose_for(prepared, wanted, seed, threads)
+        resources, columns_of = streaming.resources(threads, scheduler), partial(preparing.for_table, weight=weight)
+        if resources.must_stream(file, how := read_options(reading)):
+            from centroidal.segments.streaming.rows import choose_for_file
+
+            choice, prepared, n_rows = choose_for_file(file, how, columns_of, wanted, seed, resources)
+        else:
+            table = reading.open(file)
+            prepared = PreparedTable.of(table, columns_of(table), threads)
+            choice, n_rows = choose_for(prepared, wanted, seed, threads), len(prepared.rows)
         if plot:
             plots.write_elbow(plot, choice)
 
-    summary = choice.summary() | {"rows": len(prepared.rows), **prepared.summary(), "warnings": prepared.notes}
+    summary = choice.summary() | {"rows": n_rows, **prepared.summary(), "warnings": prepared.notes}
     if as_json:
         print(json.dumps(summary, indent=2))
         return

@@ -10,6 +10,7 @@ from centroidal import progress
 from centroidal.cli import options
 from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
 from centroidal.cli.groups import Reading
+from centroidal.cli.streaming import Streaming, read_options
 from centroidal.cli.terminal import working
 
 
@@ -24,6 +25,7 @@ def predict(
         typer.Option(metavar="DATE|latest", help="The day from which dates are measured. Default: that of the fit."),
     ] = None,
     threads: options.Threads = None,
+    streaming: Streaming,
     force: options.Force = False,
     as_json: options.AsJson = False,
     reading: Reading,
@@ -40,18 +42,25 @@ def predict(
 
         check_target(out, [model, file], force)
         segmentation = Segmentation.load(model)
-        table = reading.open(file)
-        progress.report("assigning")
-        assignment = segmentation.assign(table, insist=insist, as_of=as_of, n_threads=threads)
-        progress.report("writing")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_rows(table, out, results := assignment.to_frame())
+        resources = streaming.resources(threads)
+        if resources.must_stream(file, how := read_options(reading)):
+            from centroidal.segments.streaming.predicting import predict_file
+
+            summary, names, added = predict_file(segmentation.model, file, how, out, insist, as_of, resources)
+        else:
+            table = reading.open(file)
+            progress.report("assigning")
+            assignment = segmentation.assign(table, insist=insist, as_of=as_of, n_threads=threads)
+            progress.report("writing")
+            out.parent.mkdir(parents=True, exist_ok=True)
+            write_rows(table, out, results := assignment.to_frame())
+            summary, names, added = assignment.summary, table.names, results.columns
 
     if as_json:
-        print(json.dumps(assignment.summary, indent=2))
+        print(json.dumps(summary, indent=2))
         return
-    _show(assignment.summary)
-    show_written(str(out), table.names, results.columns)
+    _show(summary)
+    show_written(str(out), names, added)
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from datetime import timedelta
+from threading import Lock, current_thread, main_thread
 
 import typer
 from rich.console import Console
@@ -31,7 +33,7 @@ def working(threads: int | None) -> Iterator[None]:
     if threads is not None:
         os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads this once, when it starts its pool.
     try:
-        with _Reporter() as reporter, progress.watch(reporter.show), warnings.catch_warnings():
+        with _tidy_on_termination(), _Reporter() as reporter, progress.watch(reporter.show), warnings.catch_warnings():
             warnings.simplefilter("ignore", FewerClustersWarning)  # The summary says it too.
             yield
     except (InputError, OSError, MemoryError) as error:
@@ -40,22 +42,47 @@ def working(threads: int | None) -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
 
 
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """By default a plain `kill` ends Python at once, which would leave drafts and working files behind."""
+    if current_thread() is not main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def pace(event: progress.Event) -> str:
+    """Such as: pass 3, 12,400,000 rows/s, 0:01:05 left in this pass."""
+    rows, is_pass = event.rows, event.stage == "passes"
+    if rows is None or rows.per_second is None:
+        return ""
+    left = rows.seconds_left
+    ahead = f"{rows.done:,} so far" if left is None else f"{timedelta(seconds=round(left))} left"
+    speed = f"{float(f'{rows.per_second:.3g}'):,.0f} rows/s, {ahead}"
+    return f"pass {event.done + 1}, {speed} in this pass" if is_pass else speed
+
+
 class _Reporter:
     """One bar that follows the current stage and leaves no trace, on a terminal only."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._has_said_compiling = False
+        self._has_said_compiling = self._follows_rows = False
         self._stage: tuple[str, int | None] = ("starting", None)
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TimeElapsedColumn(),
+            TextColumn("{task.fields[pace]}", markup=False),
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task("Starting", total=None)
+        self._task = self._bar.add_task("Starting", total=None, pace="")
 
     def __enter__(self) -> "_Reporter":
         if sys.stderr.isatty():
@@ -76,6 +103,12 @@ class _Reporter:
             if (event.stage, event.total) != self._stage:
                 # Rich cannot give a task an unknown total again.
                 self._bar.remove_task(self._task)
-                self._task = self._bar.add_task(event.stage.capitalize(), total=event.total, start=True)
-                self._stage = (event.stage, event.total)
-            self._bar.update(self._task, completed=event.done)
+                self._task = self._bar.add_task(event.stage.capitalize(), total=event.total, start=True, pace="")
+                self._stage, self._follows_rows = (event.stage, event.total), False
+            if event.rows:
+                # Not quite all, or Rich would stop the clock at the end of each pass.
+                total = event.rows.total and event.rows.total + 1
+                self._bar.update(self._task, completed=event.rows.done, total=total, pace=pace(event))
+                self._follows_rows = True
+            elif not self._follows_rows:
+                self._bar.update(self._task, completed=event.done)

@@ -23,7 +23,7 @@ from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import starts
-from centroidal.errors import FewerClustersWarning
+from centroidal.errors import FewerClustersWarning, caller_level
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
@@ -124,7 +124,7 @@ def kmeans(
     if len(result.centers) < k and (on_empty == "reseed" or result.inertia == 0):
         found = len(result.centers)
         message = f"X has only {found} distinct rows, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=2)
+        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())
     return _with_blanks(for_all_rows(result, rows, groups), blanks, weights, rows.spherical)
 
 

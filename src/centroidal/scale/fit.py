@@ -18,7 +18,7 @@ from centroidal.engine.runs import ranking, reordered
 from centroidal.engine.sample import sample_size
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import pool_size, starts_from
-from centroidal.errors import FewerClustersWarning, InputError
+from centroidal.errors import FewerClustersWarning, InputError, caller_level
 from centroidal.files import StrPath
 from centroidal.progress import Event
 from centroidal.rows.dense import DenseRows
@@ -105,7 +105,7 @@ def fit(
         result, labelling = _numbered(parts, result, course.has_ties, options)
     if (found := len(result.centers)) < k and (options.on_empty == "reseed" or result.inertia == 0):
         message = f"The parts hold only {found} distinct rows, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=3)
+        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())
     return PartsFit(_completed(result, census, course.is_exact), parts, labelling)
 
 

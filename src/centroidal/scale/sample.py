@@ -36,6 +36,7 @@ class Pool(NamedTuple):
     distinct: Distinct
     numbers: np.ndarray
     is_complete: bool
+    totals: np.ndarray  # each row's own weight, with that of its copies
 
 
 class _Candidates(NamedTuple):
@@ -105,15 +106,15 @@ def draw_pool(parts: Parts, census: Census, k: int, size: int, rng: np.random.Ge
         found = _candidates(parts, _Lottery(size + 1, rng))
         if len(found.hashes) <= size:
             rows = _fetched(parts, found, last=True)
-            return Pool(rows, rows.distinct(), _numbers(census, found), is_complete=True)
-    pilot = _fetched(parts, _drawn(parts, min(PILOT_ROWS, size), rng))
+            return Pool(rows, rows.distinct(), _numbers(census, found), True, found.weights)
+    pilot = _fetched(parts, _drawn(parts, min(PILOT_ROWS, size), rng)[0])
     assert pilot.weights is not None
     centers = rough_centers(pilot, np.arange(len(pilot.values)), pilot.weights, k, rng)
     totals: Any = parts.fold(partial(_rough_totals, centers), operator.add, _STAGE)
-    found = _drawn(parts, size, rng, _Rough(centers, totals[:-1], float(totals[-1])))
+    found, own = _drawn(parts, size, rng, _Rough(centers, totals[:-1], float(totals[-1])))
     rows, each = _fetched(parts, found, last=True), np.arange(len(found.hashes), dtype=np.int32)
     distinct = Distinct(each, each, each, found.weights, found.hashes)
-    return Pool(rows, distinct, _numbers(census, found), is_complete=False)
+    return Pool(rows, distinct, _numbers(census, found), False, own)
 
 
 def _candidates(parts: Parts, lottery: _Lottery) -> _Candidates:
@@ -122,14 +123,17 @@ def _candidates(parts: Parts, lottery: _Lottery) -> _Candidates:
     return found
 
 
-def _drawn(parts: Parts, size: int, rng: np.random.Generator, rough: _Rough | None = None) -> _Candidates:
+def _drawn(
+    parts: Parts, size: int, rng: np.random.Generator, rough: _Rough | None = None
+) -> tuple[_Candidates, np.ndarray]:
+    """The drawn rows with the weights that they stand for, and their own."""
     lottery = _Lottery(max(_CANDIDATES_PER_ROW * size, FEW_ROWS), deepcopy(rng), rough)
     found = _candidates(parts, lottery)
     if len(found.hashes) >= lottery.capacity:
         weights: Any = parts.fold(partial(_weights_of, found.hashes), operator.add, _STAGE, reads=False)
         found = found._replace(weights=weights)
     kept, weights = draw(found.hashes, found.weights, lottery.importance(found), size, rng)
-    return found.only(kept)._replace(weights=weights)
+    return found.only(kept)._replace(weights=weights), found.weights[kept]
 
 
 def _weights_of(hashes: np.ndarray, part: Part) -> np.ndarray:

@@ -42,6 +42,19 @@ class _Stored:
             raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from error
 
 
+@dataclass(frozen=True, eq=False)
+class _Muted:
+    """One piece's weights, with those of its rows at `places` set to zero."""
+
+    given: Any
+    places: np.ndarray
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        weights = np.ones(rows.stop - rows.start) if self.given is None else np.array(self.given[rows], np.float64)
+        weights[self.places] = 0
+        return weights
+
+
 def _stamp(path: Path) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_size, status.st_mtime_ns
@@ -63,7 +76,8 @@ class Slice:
     @property
     def travels(self) -> bool:
         """Whether another process can read it, given only its description."""
-        return isinstance(self.values, _Stored) and (self.weights is None or isinstance(self.weights, _Stored))
+        weights = self.weights.given if isinstance(self.weights, _Muted) else self.weights
+        return isinstance(self.values, _Stored) and (weights is None or isinstance(weights, _Stored))
 
     def read(self) -> tuple[Any, Any]:
         weights = self.weights
@@ -100,6 +114,15 @@ def with_room_for(parts: Parts, answer_bytes: int) -> Parts:
         for at in range(piece.rows.start, piece.rows.stop, size)
     ]
     return finer
+
+
+def without_rows(parts: Parts, numbers: np.ndarray) -> Parts:
+    """The parts of a file or a spool, in which the rows with these numbers count for nothing."""
+    pieces = []
+    for piece in parts.pieces:
+        own = numbers[(numbers >= piece.first_row) & (numbers < piece.first_row + len(piece))] - piece.first_row
+        pieces.append(replace(piece, weights=_Muted(piece.weights, own)) if len(own) else piece)
+    return Parts(pieces, parts.layout, parts.budget, parts.n_threads, parts.scratch)
 
 
 def layout_of(values: Any) -> Layout:
@@ -155,11 +178,15 @@ def from_chunks(
     n_threads: int | None = None,
     scratch: StrPath | None = None,
     unit: str = "chunk",
+    stage: str | None = "reading",
 ) -> Parts:
-    """Arrays or data frames, or pairs of such rows and their weights. They are read once, and spooled to disk."""
+    """Arrays or data frames, or pairs of such rows and their weights. They are read once, and spooled to disk.
+
+    Progress is reported as `stage`, unless that is None.
+    """
     budget, folder = Budget.of(memory), Scratch(scratch)
     try:
-        spool = _Spool(folder)
+        spool = _Spool(folder, stage)
         for number, chunk in enumerate(chunks):
             with located(f"{unit} {number}"):
                 spool.add(*(chunk if isinstance(chunk, tuple) and len(chunk) == 2 else (chunk, None)))
@@ -180,8 +207,8 @@ class _Run:
 
 
 class _Spool:
-    def __init__(self, scratch: Scratch) -> None:
-        self._scratch, self._meter = scratch, Meter(Event("reading"), None)
+    def __init__(self, scratch: Scratch, stage: str | None) -> None:
+        self._scratch, self._meter = scratch, Meter(Event(stage), None) if stage else None
         self._runs: list[_Run] = []
         self.layout = Layout(0, np.dtype(np.float32))
 
@@ -203,7 +230,8 @@ class _Spool:
                     with target.open("ab") as file:
                         file.write(np.ascontiguousarray(array).data)
         run.n += len(values)
-        self._meter.add(len(values))
+        if self._meter:
+            self._meter.add(len(values))
 
     def _check_columns(self, chunk: Any, values: np.ndarray) -> None:
         names = tuple(chunk.columns) if hasattr(chunk, "columns") else None

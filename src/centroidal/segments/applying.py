@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.segments.model import Model
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.columns import Column
 from centroidal.tables.drift import shift
+from centroidal.tables.frames import ArrayCells
 from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.notes import merged_notes
+from centroidal.tables.precedents import Precedent, gaps, sketched_days
 from centroidal.tables.preparation import Feature, Preparation
 from centroidal.tables.prepared import gap_notes
 from centroidal.tables.reference import dated, late_notes
@@ -43,10 +48,18 @@ class Assignment:
         return pl.DataFrame([label_column("cluster", self.labels), distances, unusual])
 
 
+class Read(NamedTuple):
+    """A chunk's typed columns or, if it needs no preparing, its `rows`."""
+
+    values: dict[str, pl.Series]
+    notes: list[str]
+    rows: np.ndarray | None = None
+
+
 class Scorer:
     """Call `score` on each chunk of a table, and then `finish`, which raises if the results must not be used.
 
-    The first chunk settles the reference for dates, unless `as_of` is a date.
+    Before several chunks, call `settle`, as no chunk alone can say how the table is written.
     """
 
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
@@ -54,21 +67,72 @@ class Scorer:
         self._preparation: Preparation | None = None
         self._tallies = {feature.name: Tally() for feature in model.preparation.features}
         self._faults: dict[str, str] = {}
-        self._notes: dict[str, None] = {}
+        self._notes: list[str] = []
+        self.trial_labels = np.empty(0, np.int32)  # of the sample that `settle` took
+        self._precedents: dict[str, Precedent] | None = None
         self._sizes = np.zeros(model.k, np.int64)
         self._n_rows = self._n_unlabelled = self._n_unusual = 0
 
-    def score(self, table: Table) -> Assignment:
+    def settle(self, chunks: Chunks, sample: Table) -> None:
+        """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""
+        trial, features = (
+            Scorer(self._model, self._insist, self._as_of, self._n_threads),
+            self._model.preparation.features,
+        )
+        self.trial_labels = trial.score(sample).labels
+        trial.finish()
+        self._faults, self._precedents = trial._faults, {}
+        for feature in features:
+            self._tallies[feature.name].sample = trial._tallies[feature.name].sample
+            if column := trial._column(sample, feature):
+                spelling = self._model.baselines[feature.name].spelling | column.spelling
+                name = sample.find(feature.name)
+                self._precedents[feature.name] = Precedent.of(
+                    sample, name, feature.role, replace(column, spelling=spelling)
+                )
+        days = {one.name: gaps("date", 0) for one in features if one.role == "date"}
+        if self._as_of in (None, "latest"):
+            days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
+        self._preparation, notes = dated(self._model.preparation, days, self._as_of)
+        self._notes = notes + sample.notes
+
+    def read(self, table: Table) -> Read:
+        """The first half of `score`. After `settle`, several threads may do it at once."""
+        preparation, precedents = self._model.preparation, self._precedents
+        if precedents is not None and isinstance(table.store, ArrayCells) and preparation.leaves_alone(table):
+            array = table.store.array
+            if np.isfinite(rows := array.astype(np.result_type(array, preparation.dtype), copy=False)).all():
+                return Read({}, [], rows)
+        values, notes = {}, []
+        for feature in preparation.features:
+            if precedents is None:
+                column = self._column(table, feature)
+            else:
+                column = precedents[feature.name].read(table) if feature.name in precedents else None
+            spelling = self._model.baselines[feature.name].spelling
+            if column is None or column.kind == "empty":
+                values[feature.name] = gaps(feature.role, table.n_rows)
+            else:
+                values[feature.name] = rounded_like(column.values, spelling)
+            notes += column.notes if column else []
+        return Read(values, notes)
+
+    def score(self, table: Table, read: Read | None = None) -> Assignment:
         """The chunk's results, with an empty summary."""
-        self._notes |= dict.fromkeys(table.notes)
-        values = {feature.name: self._read(table, feature) for feature in self._model.preparation.features}
+        values, notes, rows = read or self.read(table)
+        self._notes = merged_notes(self._notes, table.notes + notes)
         self._stop_if_faulty()
         if self._preparation is None:
             self._preparation, notes = dated(self._model.preparation, values, self._as_of)
-            self._notes = dict.fromkeys(notes) | self._notes
+            self._notes[:0] = notes
         for name, column in values.items():
-            self._tallies[name].add(column)
-        rows, has_value = self._preparation.coordinates(values, self._n_threads)
+            self._tallies[name].add(column, keeps_sample=self._precedents is not None)
+        if rows is None:
+            rows, has_value = self._preparation.coordinates(values, self._n_threads)
+        else:
+            has_value = np.ones(len(rows), bool)
+            for tally in self._tallies.values():
+                tally.n_rows += len(rows)
 
         labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
         if len(rows):
@@ -128,24 +192,19 @@ class Scorer:
     def _is_far(self, labels: np.ndarray, distances: np.ndarray) -> np.ndarray:
         return (labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0)))
 
-    def _read(self, table: Table, feature: Feature) -> pl.Series:
-        """The column's values, or all gaps if it is absent or holds something else."""
-        nothing = pl.Series(dtype=pl.Enum([]) if feature.role == "category" else pl.Float64)
-        nothing = nothing.clear(table.n_rows)
+    def _column(self, table: Table, feature: Feature) -> Column | None:
+        """None if the column is absent or holds something else."""
         try:
             name = table.find(feature.name)
         except InputError as error:
             self._faults[feature.name] = str(error)
-            return nothing
-        spelling = self._model.baselines[feature.name].spelling
-        first = table.column(name, like=spelling)
+            return None
+        first = table.column(name, like=self._model.baselines[feature.name].spelling)
         try:
-            column = read_as(feature.role, table, name, first)
+            return read_as(feature.role, table, name, first)
         except WrongKindError as error:
             self._faults.setdefault(feature.name, str(error))
-            return nothing
-        self._notes |= dict.fromkeys(column.notes)
-        return nothing if column.kind == "empty" else rounded_like(column.values, spelling)
+            return None
 
     def _stop_if_faulty(self) -> None:
         if self._faults and not self._insist:

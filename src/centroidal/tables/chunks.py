@@ -1,28 +1,38 @@
 """A table too large to hold, as a sequence of tables of bounded size.
 
 Text is parsed once, by the same code as a whole read, into a temporary file. So the header, the footer and every error
-are settled before the first chunk is seen, and further passes only unpack. Parquet is read where it lies.
+are settled before the first chunk is seen, and further passes only unpack. Parquet and .npy files are read where
+they lie.
 """
 
-import io
 import os
-import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from threading import Lock
-from typing import IO
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
+from centroidal.progress import Event
+from centroidal.scale.budget import return_freed_memory
+from centroidal.scale.parts import Meter
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
+from centroidal.tables.frames import ArrayCells, array_cells, mapped_array
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import Part, common_schema
-from centroidal.tables.reading import NO_ROWS, parquet_parts, shelve, table_of
+from centroidal.tables.reading import NO_ROWS, parquet_parts, refuse_sheet, shelve, table_of
+from centroidal.tables.spool import Spool
 from centroidal.tables.table import Table
+
+Answer = TypeVar("Answer")
+Pieces = tuple[list[int], Callable[[int], Table]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,12 @@ class Chunks:
 
     lengths: list[int]
     _read: Callable[[int], Table]
+    spool: Callable[[], Spool]  # makes one that lasts as long as the chunks do
+    n_readers: int
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self[0].names
 
     @property
     def n_rows(self) -> int:
@@ -49,6 +65,17 @@ class Chunks:
     def __iter__(self) -> Iterator[Table]:
         return map(self._read, range(len(self)))
 
+    def map(self, work: Callable[[int, Table], Answer], stage: str) -> Iterator[Answer]:
+        """The answer for each chunk and its number, in order. Threads work on the next ones meanwhile."""
+        meter, running = Meter(Event(stage), self.n_rows), deque[Future[Answer]]()
+        with ThreadPoolExecutor(self.n_readers, thread_name_prefix="centroidal-reader") as readers:
+            for at, length in enumerate(self.lengths):
+                for coming in range(at + len(running), min(len(self), at + self.n_readers + 1)):
+                    running.append(readers.submit(lambda number: work(number, self._read(number)), coming))
+                yield running.popleft().result()
+                meter.add(length)
+        return_freed_memory()
+
 
 @contextmanager
 def open_chunks(
@@ -56,29 +83,59 @@ def open_chunks(
     options: ReadOptions | None = None,
     chunk_bytes: int = 4 << 20,
     scratch: Path | None = None,
+    n_readers: int = 1,
 ) -> Iterator[Chunks]:
-    """Open delimited text, JSON Lines or Parquet. A chunk is about `chunk_bytes` of text, or of unpacked Parquet.
+    """Open delimited text, JSON Lines, Parquet or .npy. A chunk is about `chunk_bytes` of text, or of unpacked cells.
 
     Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
     the system's temporary one; the file there has no name and ends with the process. Aligned text, a JSON array and a
     workbook are also taken, but are parsed in one piece.
     """
     path, options = Path(source), options or ReadOptions()
-    if (parts := parquet_parts(path, options)) is not None:
-        yield _parquet_chunks(parts, path, options, chunk_bytes)
-        return
     with ExitStack() as stack:
-        with _scratch_errors(scratch):
-            spool = _Spool(stack.enter_context(tempfile.TemporaryFile(dir=scratch)), scratch)
-        with sources.opened(path) as content:
-            if content.format in ("array", "parquet"):
-                raise InputError("An array, and Parquet that is piped or gzipped, cannot be read in chunks.")
-            form, layout = shelve(content, options, spool, chunk_bytes)
-        origin = None if path == sources.STANDARD_INPUT else path
-        yield Chunks(spool.lengths, lambda at: table_of([spool[at]], form, layout, options, origin))
+
+        def spool() -> Spool:
+            return stack.enter_context(closing(Spool(scratch)))
+
+        if (parts := parquet_parts(path, options)) is not None:
+            pieces = _parquet_chunks(parts, path, options, chunk_bytes)
+        elif sources.is_array_file(path):
+            pieces = _array_chunks(path, options, chunk_bytes)
+        else:
+            pieces = _text_chunks(path, options, chunk_bytes, _Shelf(spool()))
+        yield Chunks(*pieces, spool, n_readers)
 
 
-def _parquet_chunks(parts: list[Part], path: Path, options: ReadOptions, chunk_bytes: int) -> Chunks:
+def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, shelf: "_Shelf") -> Pieces:
+    with sources.opened(path) as content:
+        if content.format in ("array", "parquet"):
+            raise InputError("An array or Parquet that is piped or gzipped cannot be read in chunks. Save it unpacked.")
+        form, layout = shelve(content, options, shelf, chunk_bytes)
+    origin = None if path == sources.STANDARD_INPUT else path
+    return shelf.lengths, lambda at: table_of([shelf[at]], form, layout, options, origin)
+
+
+def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
+    with sources.blamed_on(path):
+        refuse_sheet(options)
+        first = mapped_array(path)
+        if array_cells(first[:1] if first.ndim else first).is_empty():
+            raise InputError(NO_ROWS)
+    shape, step = first.shape, max(1, chunk_bytes * len(first) // first.nbytes)
+
+    def read(at: int) -> Table:
+        with sources.blamed_on(path):
+            whole = mapped_array(path)  # anew, so that a chunk's pages leave memory with it
+        if whole.shape != shape:
+            raise InputError(f"{path} changed while it was being read.")
+        rows = np.asarray(whole[at * step : (at + 1) * step])
+        store = StoredCells(array_cells(rows)) if rows.dtype.names else ArrayCells(rows.reshape(len(rows), -1))
+        return Table(store, numbers_from(at * step + 1, len(rows)), "array", options, path)
+
+    return [min(step, shape[0] - start) for start in range(0, shape[0], step)], read
+
+
+def _parquet_chunks(parts: list[Part], path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
     schema = common_schema(parts)
     pieces = []
     n_before = 0
@@ -97,41 +154,23 @@ def _parquet_chunks(parts: list[Part], path: Path, options: ReadOptions, chunk_b
             raise InputError(f"{part.path} changed while it was being read.")
         return Table(StoredCells(cells), numbers_from(n_before + 1, length), "parquet", options, path)
 
-    return Chunks([length for _, _, length, _ in pieces], read)
+    return [length for _, _, length, _ in pieces], read
 
 
-@contextmanager
-def _scratch_errors(scratch: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        folder = scratch or tempfile.gettempdir()
-        raise InputError(f"Cannot keep the parsed rows in {folder}: {error.strerror or error}.") from None
+class _Shelf:
+    """Blocks on a spool."""
 
-
-class _Spool:
-    """A shelf of blocks in a file."""
-
-    def __init__(self, file: IO[bytes], scratch: Path | None) -> None:
-        self.file, self.scratch, self.lock = file, scratch, Lock()
+    def __init__(self, spool: Spool) -> None:
+        self._spool, self._meter = spool, Meter(Event("reading"), None)
         self.lengths: list[int] = []
-        self.ends = [0]
 
     def append(self, block: Block) -> None:
-        buffer = io.BytesIO()
-        pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}).write_ipc(buffer)
-        with self.lock, _scratch_errors(self.scratch):
-            self.file.seek(self.ends[-1])
-            self.file.write(buffer.getbuffer())
-            self.file.flush()
-        self.ends.append(self.ends[-1] + buffer.tell())
+        self._spool.append(pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}))
         self.lengths.append(len(block.row_numbers))
+        self._meter.add(len(block.row_numbers))
 
     def __getitem__(self, at: int) -> Block:
-        with self.lock, _scratch_errors(self.scratch):
-            self.file.seek(self.ends[at])
-            data = self.file.read(self.ends[at + 1] - self.ends[at])
-        frame = pl.read_ipc(data)
+        frame = self._spool[at]
         return Block(PackedCells(frame.drop("rows").to_dict(as_series=False), [self.lengths[at]]), frame["rows"][0])
 
     def __len__(self) -> int:

@@ -1,6 +1,10 @@
 """The cells of NumPy arrays and pandas frames."""
 
 import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +14,51 @@ from centroidal.errors import InputError
 from centroidal.tables.cells import check_width
 from centroidal.tables.names import distinct_names
 
+_DAMAGED = "The array is damaged, or holds objects instead of numbers"
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayCells:
+    """Numbers in rows and columns, left in their array until columns are asked for."""
+
+    array: np.ndarray
+
+    @property
+    def names(self) -> list[str]:
+        return list(_numbered(self.array.shape[1]))
+
+    def column(self, name: str) -> pl.Series:
+        return array_cells(self.array[:, _numbered(self.array.shape[1])[name]]).to_series().alias("cell")
+
+    def whole(self) -> pl.DataFrame:
+        return array_cells(self.array)
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        yield self.whole()
+
+    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
+        return array_cells(self.array[positions])
+
+
+@cache
+def _numbered(width: int) -> dict[str, int]:
+    return {f"column_{at + 1}": at for at in range(width)}
+
 
 def npy_cells(data: bytes) -> pl.DataFrame:
     try:
         array = np.load(io.BytesIO(data), allow_pickle=False)
     except (ValueError, EOFError) as error:
-        raise InputError(f"The array is damaged, or holds objects instead of numbers: {error}") from None
+        raise InputError(f"{_DAMAGED}: {error}") from None
     del data
     return array_cells(array)
+
+
+def mapped_array(path: Path) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{_DAMAGED}: {error}") from None
 
 
 def array_cells(array: np.ndarray) -> pl.DataFrame:
@@ -31,7 +72,9 @@ def array_cells(array: np.ndarray) -> pl.DataFrame:
         dtype = np.dtype(np.float32 if rows.itemsize <= 4 else np.float64)
     else:
         dtype = np.dtype(np.uint8) if rows.dtype.kind == "b" else rows.dtype.newbyteorder("=")
-    return pl.DataFrame({f"column_{at + 1}": np.ascontiguousarray(column, dtype) for at, column in enumerate(rows.T)})
+    return pl.DataFrame(
+        {name: np.ascontiguousarray(rows[:, at], dtype) for name, at in _numbered(rows.shape[1]).items()}
+    )
 
 
 def pandas_cells(frame: Any) -> pl.DataFrame:

@@ -7,6 +7,7 @@ the 0s and 1s instead would make the rarest category the strongest force in the 
 import hashlib
 import math
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self, cast
@@ -26,6 +27,16 @@ def count_levels(values: pl.Series, weights: np.ndarray | None = None) -> tuple[
     """An Enum's categories, and the rows or weight of each."""
     names = _categories(values).to_list()
     return names, np.bincount(_places(values, len(names)), weights, len(names) + 1)[:-1]
+
+
+def merged_levels(totals: Counter[str], sample: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """Each category once, and its total, from those of chunks that each chose a spelling. The sample's is kept."""
+    merged = dict.fromkeys(_categories(sample).to_list(), 0.0)
+    spellings = {_loosely(level): level for level in reversed(merged)}
+    for level, total in totals.most_common():
+        usual = level if level in merged else spellings.setdefault(_loosely(level), level)
+        merged[usual] = merged.get(usual, 0.0) + total
+    return pl.Series(list(merged), dtype=pl.Enum(list(merged))), np.array(list(merged.values()))
 
 
 def is_scattered(values: pl.Series) -> bool:

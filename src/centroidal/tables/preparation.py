@@ -7,6 +7,7 @@ alone, so it applies alike to chunks of a file and to next month's file.
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -18,8 +19,10 @@ from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.tables import gaps
 from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.frames import ArrayCells
 from centroidal.tables.levels import CategoryFeature
 from centroidal.tables.quantities import NumberFeature
+from centroidal.tables.table import Table
 from centroidal.tables.values import day_of
 from centroidal.tables.wording import quoted
 
@@ -52,7 +55,21 @@ class Preparation:
     ) -> Self:
         named, n_threads = list(values.items()), thread_count(n_threads)
         each = list(pairwise(range(len(named) + 1)))
-        features = threads.run(lambda at, _: _learn_feature(*named[at], weights, options), each, n_threads)
+        features = threads.run(lambda at, _: learn_feature(*named[at], weights, options), each, n_threads)
+        return cls.of(features, values, weights, options, keeps_order, _length(values), n_threads)
+
+    @classmethod
+    def of(
+        cls,
+        features: list[Feature],
+        values: Values,
+        weights: np.ndarray | None,
+        options: ColumnOptions,
+        keeps_order: bool,
+        n_rows: int,
+        n_threads: int | None = None,
+    ) -> Self:
+        """From the features of a table of `n_rows`, of which `values` may be a sample."""
         if not keeps_order:
             # An order that comes from the values keeps the result the same when columns are moved or renamed.
             features.sort(key=lambda feature: (feature.rank, feature.name))
@@ -70,11 +87,11 @@ class Preparation:
         found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
 
         standardised = found._standardised
-        is_large = found.width * _length(values) > _MOST_DOUBLES and len(standardised) == n_numbers
+        is_large = found.width * n_rows > _MOST_DOUBLES and len(standardised) == n_numbers
         if is_large or all(column.dtype == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
         if options.gaps == "auto" and 1 < len(standardised) <= gaps.MOST_COLUMNS:
-            found = replace(found, factors=found._learn_factors(values, weights, n_threads))
+            found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
         return found
 
     def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> gaps.Factors | None:
@@ -114,6 +131,15 @@ class Preparation:
     def _standardised(self) -> list[tuple[NumberFeature, int]]:
         numbers = ((feature, span.start) for feature, span in self.spans if isinstance(feature, NumberFeature))
         return [(feature, at) for feature, at in numbers if feature.transform != "none"]
+
+    def leaves_alone(self, table: Table) -> bool:
+        """Whether the table is an array whose rows, if they are finite, are their own coordinates."""
+        return isinstance(table.store, ArrayCells) and table.names == self._untouched
+
+    @cached_property
+    def _untouched(self) -> list[str] | None:
+        is_untouched = all(feature.treatment == "unscaled" and feature.importance == 1 for feature in self.features)
+        return self.sources if is_untouched else None
 
     def _blocks(self, n: int) -> list[tuple[int, int]]:
         step = max(_LEAST_BLOCK, _BLOCK_CELLS // self.width)
@@ -182,7 +208,7 @@ def _length(values: Values) -> int:
     return len(next(iter(values.values())))
 
 
-def _learn_feature(name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
+def learn_feature(name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
     is_category, transform = values.dtype == pl.Enum, options.transforms.get(name, "auto")
     if transform != "auto" and is_category != (transform == "all"):
         allowed = "auto or all; to use it as a number, add --role" if is_category else "log, linear, standard or none"

@@ -32,13 +32,15 @@ class PreparedTable:
     @classmethod
     def of(cls, table: Table, options: ColumnOptions, n_threads: int | None = None) -> Self:
         progress.report("preparing")
-        options, is_array = options.spelled_as(table.names), table.form == "array"
-        if is_array and options.scale == "auto":
-            options = replace(options, scale="none")
+        options, is_array = options_for(table, options), table.form == "array"
         classes = None if options.truth is None else read_classes(table, options.truth)
         selection = select_columns(table, options)
         values = selection.used_for("forms")
-        weights = None if options.weight is None else _weights(table, options.weight, selection)
+        weights = None
+        if (name := options.weight) is not None:
+            weights = checked_weights(table, name, selection.columns[name].values)
+            if not weights.any():
+                raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
         preparation = Preparation.learn(values, weights, options, is_array, n_threads)
         rows, has_value = preparation.coordinates(values, n_threads)
         notes = table.notes + selection.notes + (classes.notes if classes else [])
@@ -67,8 +69,13 @@ class PreparedTable:
         }
 
 
-def _weights(table: Table, name: str, selection: Selection) -> np.ndarray:
-    weights = as_floats(selection.columns[name].values)
+def options_for(table: Table, options: ColumnOptions) -> ColumnOptions:
+    options = options.spelled_as(table.names)
+    return replace(options, scale="none") if table.form == "array" and options.scale == "auto" else options
+
+
+def checked_weights(table: Table, name: str, values: pl.Series) -> np.ndarray:
+    weights = as_floats(values)
     if (is_bad := ~(weights >= 0)).any():
         at = int(is_bad.argmax())
         fault = "no weight" if np.isnan(weights[at]) else f"the weight {weights[at]:g}"
@@ -76,8 +83,6 @@ def _weights(table: Table, name: str, selection: Selection) -> np.ndarray:
             f"Column {quoted(name)} is the --weight, but row {table.row_numbers[at]} has {fault}. Give every row a"
             " weight of 0 or more."
         )
-    if not weights.any():
-        raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
     return weights
 
 

@@ -65,7 +65,7 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
             return _stored(cells, "parquet", options, origin)
     with sources.opened(path, MAX_UNPACKED_BYTES) as source:
         if source.format != "workbook":
-            _refuse_sheet(options)
+            refuse_sheet(options)
         if source.format == "parquet":
             part = Part.of(source.stream.read())
             return _stored(part.read(part.schema), "parquet", options, origin)
@@ -79,7 +79,7 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
 def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
     """The parts of a path that stands for Parquet files on disk."""
     if sources.names_many(path):
-        _refuse_sheet(options)
+        refuse_sheet(options)
         return parts_of(path)
     # A pipe can be opened only once.
     if path == sources.STANDARD_INPUT or not os.path.isfile(path):
@@ -87,11 +87,11 @@ def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
     with sources.opened(path) as source:
         if source.is_packed or (source.format != "parquet" and path.suffix.lower() != ".parquet"):
             return None
-        _refuse_sheet(options)
+        refuse_sheet(options)
     return [Part.of(path)]
 
 
-def _refuse_sheet(options: ReadOptions) -> None:
+def refuse_sheet(options: ReadOptions) -> None:
     if options.sheet is not None:
         raise InputError("This is not a workbook, so it has no sheets. Leave out --sheet.")
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells
 from centroidal.tables.delimited import find_separator, split_cells
+from centroidal.tables.frames import mapped_array
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import common_schema
 from centroidal.tables.reading import parquet_parts
@@ -27,12 +30,16 @@ class Size:
 
 
 def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Size | None:
-    """From Parquet's metadata, or from the first megabyte of text. None for a pipe, and for any other format."""
+    """From the metadata of Parquet or .npy, or from the first megabyte of text. None for a pipe or other formats."""
     path, options = Path(source), options or ReadOptions()
     if (parts := parquet_parts(path, options)) is not None:
         schema, rows = common_schema(parts), sum(part.n_rows for part in parts)
         largest = max(parts, key=lambda part: part.n_rows)
         return _size(rows, len(schema), rows and rows * largest.bytes_a_row(schema))
+    if sources.is_array_file(path):
+        with sources.blamed_on(path):
+            array = np.atleast_1d(mapped_array(path))
+        return Size(len(array), array.size // max(1, len(array)), 2 * array.nbytes)
     if path == sources.STANDARD_INPUT or (path.exists() and not path.is_file()):
         return None
     with sources.opened(path) as content:

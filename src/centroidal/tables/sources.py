@@ -112,6 +112,14 @@ def opened(path: Path, most_unpacked: int | None = None) -> Iterator[Source]:
         )
 
 
+def is_array_file(path: Path) -> bool:
+    """Whether this is a .npy file that can be mapped."""
+    if path == STANDARD_INPUT or not os.path.isfile(path):
+        return False
+    with opened(path) as source:
+        return source.format == "array" and not source.is_packed
+
+
 def text_blocks(stream: BinaryIO, encoding: str | None, block_bytes: int) -> Iterator[bytes]:
     """Whole lines as UTF-8 with plain line ends, about `block_bytes` at a time."""
     line_ends, decoder, rest, is_first = io.IncrementalNewlineDecoder(None, translate=True), None, b"", True

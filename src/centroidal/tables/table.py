@@ -12,6 +12,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.cells import PackedCells, StoredCells
 from centroidal.tables.columns import Column, Context, interpret
+from centroidal.tables.frames import ArrayCells
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
 from centroidal.tables.numbers import parse_numbers, shown_decimal, undecorated
@@ -29,7 +30,7 @@ class Table:
 
     Attributes
     ----------
-    store : PackedCells or StoredCells
+    store : PackedCells, StoredCells or ArrayCells
         Untouched: text for a text file, the stored types otherwise.
     row_numbers : Series
         Where each row stands in the file, from 1, for messages.
@@ -37,7 +38,7 @@ class Table:
         What was skipped or assumed to find the table.
     """
 
-    store: PackedCells | StoredCells
+    store: PackedCells | StoredCells | ArrayCells
     row_numbers: pl.Series
     form: Form
     options: ReadOptions
@@ -57,6 +58,10 @@ class Table:
     def cells(self) -> pl.DataFrame:
         """All cells at once, which for text takes 16 bytes a cell. `blocks`, `cells_of` and `rows_at` take less."""
         return self.store.whole()
+
+    def unpacked(self) -> "Table":
+        """The same table, with its text split into cells once and for all."""
+        return replace(self, store=StoredCells(self.cells)) if isinstance(self.store, PackedCells) else self
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The cells in order, a few megabytes at a time."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.metrics import Contingency
-from centroidal.tables.categories import MAX_CATEGORIES
+from centroidal.tables.categories import MAX_CATEGORIES, merge_spellings
 from centroidal.tables.columns import Column, as_words
 from centroidal.tables.table import Table
 from centroidal.tables.wording import quoted
@@ -32,11 +32,15 @@ def read_classes(table: Table, name: str, option: str = "--truth", most: int = M
         column = as_words(table.cells_of(name), name)
     if column.kind in ("empty", "other"):
         raise InputError(f"Column {quoted(name)} has no classes to use as the {option}.")
-    if (n_classes := column.values.drop_nulls().n_unique()) > most:
+    _check_count(name, column.values, option, most)
+    return column
+
+
+def _check_count(name: str, classes: pl.Series, option: str, most: int) -> None:
+    if (n_classes := classes.drop_nulls().n_unique()) > most:
         raise InputError(
             f"Column {quoted(name)} has {n_classes:,} distinct values, and the limit for {option} is {most:,}."
         )
-    return column
 
 
 def numbered(values: pl.Series) -> tuple[list[str], np.ndarray]:
@@ -66,10 +70,38 @@ class Agreement:
         }
 
 
-def compare(name: str, classes: pl.Series, labels: np.ndarray, k: int) -> Agreement:
-    """`labels` number the clusters from 0, and are negative for a row that is in none."""
+def compare(name: str, classes: pl.Series, labels: np.ndarray, k: int, repeats: np.ndarray | None = None) -> Agreement:
+    """`labels` number the clusters from 0, and are negative for a row that is in none. Rows count `repeats` times."""
     has_both = classes.is_not_null().to_numpy() & (labels >= 0)
     names, codes = numbered(classes.filter(has_both))
     counts = np.zeros((k, len(names)), dtype=np.int64)
-    np.add.at(counts, (labels[has_both], codes), 1)
+    np.add.at(counts, (labels[has_both], codes), 1 if repeats is None else repeats[has_both])
     return Agreement(name, Contingency(counts, np.arange(k), np.array(names, dtype=object)))
+
+
+class Comparison:
+    """`compare`, a chunk at a time. `sample` holds rows from all over the table."""
+
+    def __init__(self, sample: Table, name: str) -> None:
+        self._name, self._first, self._pairs = name, read_classes(sample, name), pl.DataFrame()
+
+    def add(self, chunk: Table, labels: np.ndarray) -> None:
+        cells = chunk.cells_of(self._name)
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+            cells = as_words(cells.cast(pl.String), self._name, self._first.spelling.get("keeps_na")).values
+        elif cells.dtype.is_float():
+            cells = cells.set(~cells.is_finite().fill_null(True), None)
+        pairs = pl.DataFrame({"class": cells, "label": labels}).group_by("class", "label").len("rows")
+        pairs = pl.concat([self._pairs, pairs.cast({"rows": pl.Int64})], how="diagonal")
+        self._pairs = pairs.group_by("class", "label").sum()
+        _check_count(self._name, self._pairs["class"], "--truth", MAX_CATEGORIES)
+
+    def finish(self, k: int) -> Agreement:
+        classes, labels, repeats = self._pairs
+        if classes.dtype == pl.String:
+            numbers = classes.cast(pl.Float64, strict=False)
+            are_numbers = self._first.kind == "number" and numbers.count() == classes.count()
+            # The sample's cells have the say in which spelling is the usual one.
+            words = pl.concat([classes, self._first.values.cast(pl.String)])
+            classes = numbers if are_numbers else merge_spellings(words)[0].head(len(classes))
+        return compare(self._name, classes, labels.to_numpy(), k, repeats.to_numpy())

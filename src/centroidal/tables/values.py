@@ -87,6 +87,10 @@ def as_floats(values: pl.Series) -> np.ndarray:
     return floats / _TICKS_A_DAY[values.dtype.time_unit] if isinstance(values.dtype, pl.Datetime) else floats
 
 
+def as_moments(days: np.ndarray) -> pl.Series:
+    return pl.Series(np.rint(days * _TICKS_A_DAY["us"]).astype(np.int64)).cast(pl.Datetime("us"))
+
+
 def day_of(as_of: date | str) -> float:
     try:
         return float(date.fromisoformat(str(as_of)[:10]).toordinal() - _EPOCH.toordinal())

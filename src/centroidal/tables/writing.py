@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from queue import Empty, Full, Queue
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
 from centroidal.tables.names import unused_name
 from centroidal.tables.numbers import is_number
 from centroidal.tables.table import Table
+
+MOST_ARRAY_CELLS = 10**8
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
@@ -45,22 +53,33 @@ def with_results(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
 
 def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
     """`results` has a row for each of the table's."""
-
-    def blocks() -> Iterator[pl.DataFrame]:
-        done = 0
-        for cells in table.blocks():
-            yield with_results(cells, results.slice(done, len(cells)))
-            done += len(cells)
-
-    write_blocks(path, blocks())
+    write_blocks(path, blocks_with(table, results, table.n_rows))
 
 
-def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
-    """Write Parquet if `path` ends in .parquet, and CSV otherwise. If `blocks` raises, nothing is written."""
+def blocks_with(table: Table, results: pl.DataFrame, n_rows: int) -> Iterator[pl.DataFrame]:
+    """The cells and the results of a table of `n_rows`, or of a chunk of it.
+
+    Of a large array only the rows' numbers are given, as its text would take many gigabytes.
+    """
+    is_large = table.form == "array" and n_rows * len(table.names) > MOST_ARRAY_CELLS
+    done = 0
+    for cells in [pl.DataFrame({"row": table.row_numbers})] if is_large else table.blocks():
+        yield with_results(cells, results.slice(done, len(cells)))
+        done += len(cells)
+
+
+def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], most_rows: int | None = None) -> None:
+    """Write Parquet if `path` ends in .parquet, and CSV otherwise. If `blocks` raises, nothing is written.
+
+    Parquet is gathered first, unless `most_rows` says how many rows may be held at once.
+    """
     with atomic_write(path) as file:
         try:
             if path.suffix.lower() == ".parquet":
-                pl.concat(blocks, rechunk=False).write_parquet(file)
+                if most_rows:
+                    _sink_parquet(file, iter(blocks), most_rows)
+                else:
+                    pl.concat(blocks, rechunk=False).write_parquet(file)
                 return
             for at, block in enumerate(blocks):
                 if at == 0:
@@ -68,7 +87,36 @@ def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
                     pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
                 _without_formulas(block).write_csv(file, include_header=False)
         except pl.exceptions.PolarsError as error:
-            raise InputError(f"Cannot write {path}: {error}. A name that ends in .parquet keeps any type.") from None
+            remedy = "" if path.suffix.lower() == ".parquet" else " A name that ends in .parquet keeps any type."
+            raise InputError(f"Cannot write {path}: {error}.{remedy}") from None
+
+
+def _sink_parquet(file: BinaryIO, blocks: Iterator[pl.DataFrame], most_rows: int) -> None:
+    """Polars pulls its rows, on threads of its own. They are made on this one, where errors and Ctrl-C arrive."""
+    handed, first = Queue[pl.DataFrame | None](1), next(blocks)
+    source = register_io_source(lambda *_: _taken(handed), schema=first.schema)
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(source.sink_parquet, file, compression="snappy", row_group_size=most_rows)
+        try:
+            for block in chain([first], blocks):
+                while not written.done():
+                    with suppress(Full):
+                        handed.put(block, timeout=0.1)
+                        break
+                else:
+                    break
+            while not written.done() and not handed.empty():
+                wait([written], 0.01)
+        finally:
+            with suppress(Empty):
+                handed.get_nowait()
+            handed.put(None)
+        written.result()
+
+
+def _taken(handed: Queue[pl.DataFrame | None]) -> Iterator[pl.DataFrame]:
+    while (block := handed.get()) is not None:
+        yield block
 
 
 def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,38 @@
+"""The options for a file that may not fit in memory."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from typer import Option
+
+from centroidal.cli.groups import Reading
+
+if TYPE_CHECKING:
+    from centroidal.segments.streaming.resources import Resources
+    from centroidal.tables.options import ReadOptions
+
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A running Dask cluster, whose workers see this machine's paths.")
+]
+Resume = Annotated[bool, Option("--resume", help="Go on from the checkpoint of a streamed fit that was cut short.")]
+
+
+class Streaming(NamedTuple):
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="Such as 1GB. A larger file is streamed. Default: half of what is free."),
+    ] = None
+    scratch: Annotated[
+        Path | None, Option(metavar="DIR", help="Folder for a streamed file's working copy. Default: by the results.")
+    ] = None
+
+    def resources(self, threads: int | None, scheduler: str | None = None) -> "Resources":
+        from centroidal.segments.streaming.resources import Resources
+
+        return Resources.of(self.memory, threads, self.scratch, scheduler)
+
+
+def read_options(reading: Reading) -> "ReadOptions":
+    from centroidal.tables.options import ReadOptions
+
+    return ReadOptions(**reading._asdict())

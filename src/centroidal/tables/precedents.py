@@ -1,0 +1,66 @@
+"""Reading a column of every chunk as it was read in a sample of the whole table."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import polars as pl
+
+from centroidal.tables.cells import StoredCells
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.columns import Column
+from centroidal.tables.sketches import Sketch, Sketches
+from centroidal.tables.table import Table
+from centroidal.tables.values import WrongKindError, as_floats, read_as, rounded_like
+
+_SKETCH = 4096
+_GOOD_FOR_EACH_BAD = 10  # cells, which keeps a column of its kind
+
+
+@dataclass(frozen=True, eq=False)
+class Precedent:
+    """`example` is one cell that has a value."""
+
+    name: str
+    role: str
+    spelling: dict[str, Any]
+    example: pl.Series
+
+    @classmethod
+    def of(cls, sample: Table, name: str, role: str, column: Column) -> Self:
+        example = sample.cells_of(name).filter(column.values.is_not_null()).head(1)
+        return cls(name, role, column.spelling, example)
+
+    def read(self, chunk: Table) -> Column:
+        """Cells of another kind are gaps, even if the chunk has no others: they are few in the whole table."""
+        try:
+            column = self._read(chunk)
+        except WrongKindError:
+            cells, more = chunk.cells_of(self.name), _GOOD_FOR_EACH_BAD * chunk.n_rows
+            if not len(self.example):
+                raise
+            padded = StoredCells(pl.DataFrame({self.name: cells.extend_constant(self.example[0], more)}))
+            column = self._read(replace(chunk, store=padded, row_numbers=chunk.row_numbers.extend_constant(0, more)))
+            column = replace(column, values=column.values.head(chunk.n_rows))
+        if column.kind == "empty":
+            return replace(column, values=gaps(self.role, chunk.n_rows))
+        return replace(column, values=rounded_like(column.values, self.spelling))
+
+    def _read(self, table: Table) -> Column:
+        return read_as(self.role, table, self.name, table.column(self.name, like=self.spelling))
+
+
+def gaps(role: str, n: int) -> pl.Series:
+    return pl.Series(dtype=pl.Enum([]) if role == "category" else pl.Float64).clear(n)
+
+
+def sketched_days(chunks: Chunks, dates: dict[str, Precedent]) -> dict[str, pl.Series]:
+    """For each column, days that are spread as all its dates are, with the very last, which a sample would miss."""
+
+    def sketch(_: int, chunk: Table) -> dict[str, Sketch]:
+        return {name: Sketch.of(as_floats(own.read(chunk).values), None, _SKETCH) for name, own in dates.items()}
+
+    sketches = {name: Sketches(_SKETCH) for name in dates}
+    for found in chunks.map(sketch, "dating") if dates else ():
+        for name, own in found.items():
+            sketches[name].add(own)
+    return {name: pl.Series(own.merged().values) for name, own in sketches.items()}

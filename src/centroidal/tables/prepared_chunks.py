@@ -1,0 +1,199 @@
+"""A table in chunks made ready for clustering.
+
+A sample from all over it decides what the columns are. One pass over all rows then types them and gathers their
+distributions, from which the preparation is learned, and another applies it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.columns import Column
+from centroidal.tables.frames import ArrayCells, mapped_array
+from centroidal.tables.levels import count_levels, merged_levels
+from centroidal.tables.notes import merged_notes
+from centroidal.tables.precedents import Precedent
+from centroidal.tables.preparation import Feature, Preparation, learn_feature
+from centroidal.tables.prepared import PreparedTable, checked_weights, gap_notes, options_for
+from centroidal.tables.sampling import picked
+from centroidal.tables.sketches import Sketch, Sketches
+from centroidal.tables.table import Table
+from centroidal.tables.values import as_floats, as_moments
+
+_SKETCH_CELLS, _SKETCH_SIZES = 1 << 18, (256, 8192)
+_MOST_LEVELS = 10_000
+
+
+class _Seen(NamedTuple):
+    """One chunk, summed up."""
+
+    values: dict[str, pl.Series]
+    spreads: dict[str, Sketch | dict[str, float]]
+    unlabelled: np.ndarray
+    notes: list[str]
+
+
+class PreparedChunks:
+    """`prepared` holds the rows of `sample`, with the preparation and the notes of the whole table.
+
+    If `is_plain`, the table is an array that needs no preparing, and can be clustered where it lies.
+    """
+
+    def __init__(self, chunks: Chunks, sample: Table, options: ColumnOptions, n_threads: int | None) -> None:
+        self.chunks, self.sample, self._n_threads = chunks, sample, n_threads
+        self._options = options_for(sample, options)
+        self._gaps, self._typed = chunks.spool(), chunks.spool() if sample.form in ("text", "json") else None
+        self._decide()
+        self.is_plain = self._learn_plain()
+        if not self.is_plain:
+            self._learn()
+
+    def _decide(self) -> None:
+        self.prepared = PreparedTable.of(self.sample, self._options, self._n_threads)
+        selection = self.prepared.selection
+        self._precedents = {
+            name: Precedent.of(self.sample, name, selection.decisions[name].role, column)
+            for name, column in selection.columns.items()
+        }
+        self._forming = list(selection.used_for("forms"))
+
+    def _learn_plain(self) -> bool:
+        preparation = self.prepared.preparation
+        path = self.sample.path
+        if not preparation.leaves_alone(self.sample) or not path or mapped_array(path).ndim != 2:
+            return False
+
+        def total(_: int, chunk: Table) -> np.ndarray:
+            assert isinstance(chunk.store, ArrayCells)
+            with np.errstate(invalid="ignore", over="ignore"):
+                return chunk.store.array.sum(axis=0, dtype=np.float64)
+
+        means = sum(self.chunks.map(total, "summarising"), np.zeros(preparation.width)) / self.chunks.n_rows
+        if not np.isfinite(means).all():
+            return False
+        features = [replace(one, fill=mean) for one, mean in zip(preparation.features, means.tolist(), strict=True)]
+        self.prepared = replace(self.prepared, preparation=replace(preparation, features=features))
+        return True
+
+    def _learn(self) -> None:
+        size = int(np.clip(_SKETCH_CELLS // len(self._forming), *_SKETCH_SIZES))
+        sketches = {name: Sketches(size) for name in self._forming if self._precedents[name].role != "category"}
+        levels = {name: Counter[str]() for name in self._forming if name not in sketches}
+        n_gaps, n_unlabelled, notes = Counter[str](), 0, list[str]()
+        for seen in self.chunks.map(lambda _, chunk: self._summed_up(chunk, size), "summarising"):
+            for name, spread in seen.spreads.items():
+                n_gaps[name] += seen.values[name].null_count()
+                if isinstance(spread, Sketch):
+                    sketches[name].add(spread)
+                else:
+                    known = levels[name]
+                    known.update({key: n for key, n in spread.items() if key in known or len(known) < _MOST_LEVELS})
+            n_unlabelled, notes = n_unlabelled + len(seen.unlabelled), merged_notes(notes, seen.notes)
+            self._gaps.append(pl.DataFrame({"row": seen.unlabelled}))
+            if self._typed:
+                self._typed.append(pl.DataFrame(seen.values))
+        merged = {name: own.merged() for name, own in sketches.items()}
+        if counters := [name for name, sketch in merged.items() if self._counts_rows(name, sketch, n_gaps[name])]:
+            self._options = replace(self._options, roles={**self._options.roles, **dict.fromkeys(counters, "id")})
+            self._gaps, self._typed = self.chunks.spool(), self._typed and self.chunks.spool()
+            self._decide()
+            return self._learn()
+
+        features = [self._feature(name, merged[name] if name in merged else levels[name]) for name in self._forming]
+        before = self.prepared
+        values, weights = self._values(self.sample, before.selection.columns)
+        preparation = Preparation.of(
+            features, values, weights, self._options, self.sample.form == "array", self.chunks.n_rows, self._n_threads
+        )
+        notes = self.sample.notes + merged_notes(notes, before.selection.notes, adds=False)
+        notes += gap_notes(preparation, dict(n_gaps), n_unlabelled)
+        rows = preparation.coordinates(values, self._n_threads)[0]
+        self.prepared = replace(before, preparation=preparation, rows=rows, notes=notes)
+
+    def _counts_rows(self, name: str, sketch: Sketch, n_gaps: int) -> bool:
+        """Whether the values are evenly spaced, as those of an ID are. A sample cannot show that."""
+        options, values = self._options, self.prepared.selection.columns[name].values
+        is_wanted = options.columns or any(
+            name in own for own in (options.roles, options.transforms, options.importance)
+        )
+        if is_wanted or self.sample.form == "array" or n_gaps or self.sample.n_rows == self.chunks.n_rows:
+            return False
+        is_whole = values.dtype.is_numeric() and not (sketch.values % 1).any()
+        span = int(sketch.values[-1] - sketch.values[0]) if is_whole else 0
+        return span > 0 and span % (self.chunks.n_rows - 1) == 0 and values.n_unique() == len(values)
+
+    def _feature(self, name: str, spread: Sketch | Counter[str]) -> Feature:
+        if isinstance(spread, Sketch):
+            values = as_moments(spread.values) if self._precedents[name].role == "date" else pl.Series(spread.values)
+            return learn_feature(name, values, spread.weights, self._options)
+        return learn_feature(name, *merged_levels(spread, self.prepared.selection.columns[name].values), self._options)
+
+    def _columns(self, table: Table, names: list[str] | None = None) -> dict[str, Column]:
+        return {name: self._precedents[name].read(table) for name in names or self._precedents}
+
+    def _values(self, table: Table, columns: dict[str, Column]) -> tuple[dict[str, pl.Series], np.ndarray | None]:
+        weight = self._options.weight
+        weights = None if weight is None else checked_weights(table, weight, columns[weight].values)
+        return {name: columns[name].values for name in self._forming}, weights
+
+    def _summed_up(self, chunk: Table, size: int) -> _Seen:
+        columns = self._columns(chunk)
+        values, weights = self._values(chunk, columns)
+        spreads: dict[str, Sketch | dict[str, float]] = {}
+        is_empty = np.ones(chunk.n_rows, bool)
+        for name, own in values.items():
+            if own.dtype == pl.Enum:
+                spreads[name] = dict(zip(*count_levels(own, weights), strict=True))
+            else:
+                spreads[name] = Sketch.of(as_floats(own), weights, size)
+            if is_empty.any():
+                is_empty &= own.is_null().to_numpy()
+        kept = values if self._options.weight is None else values | {self._options.weight: pl.Series(weights)}
+        return _Seen(kept, spreads, np.flatnonzero(is_empty), [note for own in columns.values() for note in own.notes])
+
+    def rows(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Each chunk's prepared rows that have a value, and their weights. It can be called once."""
+        weight, typed = self._options.weight, self._typed
+
+        def prepare(at: int, chunk: Table) -> tuple[np.ndarray, np.ndarray | None]:
+            if typed:
+                values = typed[at].to_dict()
+                weights = None if weight is None else values.pop(weight).to_numpy()
+            else:
+                values, weights = self._values(chunk, self._columns(chunk, [*self._forming, *filter(None, [weight])]))
+            rows, has_value = self.prepared.preparation.coordinates(values, 1)
+            if not np.array_equal(has_value, self.has_value(at)):
+                raise InputError(f"{chunk.path} changed while it was being read. Run again once it is complete.")
+            return rows, None if weights is None else weights[has_value]
+
+        yield from self.chunks.map(prepare, "preparing")
+        if typed:
+            typed.close()
+
+    def has_value(self, at: int) -> np.ndarray:
+        """Which of a chunk's rows are clustered."""
+        mask = np.ones(self.chunks.lengths[at], bool)
+        if not self.is_plain:
+            mask[self._gaps[at]["row"].to_numpy()] = False
+        return mask
+
+    def forget_sample(self) -> None:
+        """Keep only what was learned from it."""
+        self.sample = picked(self.sample, np.zeros(1, np.intp))
+        self.prepared = self.of_rows(self.sample, np.ones(1))
+
+    def of_rows(self, table: Table, weights: np.ndarray) -> PreparedTable:
+        """Some of the table's rows, prepared as all were."""
+        columns = self._columns(table)
+        rows, has_value = self.prepared.preparation.coordinates(self._values(table, columns)[0], self._n_threads)
+        selection = replace(self.prepared.selection, columns=columns)
+        return replace(
+            self.prepared, rows=rows, weights=weights, has_value=has_value, selection=selection, classes=None
+        )

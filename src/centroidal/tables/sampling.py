@@ -1,0 +1,78 @@
+"""A few rows from all over a table in chunks, as a table of their own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from centroidal.tables.cells import StoredCells
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.frames import ArrayCells
+from centroidal.tables.table import Table
+
+_MOST_ROWS, _MOST_CELLS = 200_000, 4_000_000
+_LEAST_ROWS, _MOST_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a row takes.
+
+
+def sample_size(chunks: Chunks) -> int:
+    roomy = max(_LEAST_ROWS, _MOST_CHUNKS * max(chunks.lengths))
+    return min(chunks.n_rows, _MOST_ROWS, _MOST_CELLS // len(chunks.names), roomy)
+
+
+def draw_sample(chunks: Chunks) -> Table:
+    """A random row from each of many equal stretches. A column that varies in the table varies in the sample."""
+    size = sample_size(chunks)
+    edges = np.arange(size + 1) * chunks.n_rows // size
+    drawn, starts = np.random.default_rng(0).integers(edges[:-1], edges[1:]), np.cumsum([0, *chunks.lengths])
+    cuts = np.searchsorted(drawn, starts)
+
+    # For each column in which all rows so far are alike: their cell, or nothing while they are empty.
+    alike: dict[str, pl.Series | None] = dict.fromkeys(chunks.names)
+    found = []
+    for at, chunk in enumerate(chunks.map(lambda _, chunk: chunk.unpacked(), "sampling")):
+        own = drawn[cuts[at] : cuts[at + 1]] - starts[at]
+        if not isinstance(chunk.store, ArrayCells):  # An array's columns are used whether they vary or not.
+            own = np.union1d(own, np.fromiter(_exceptions(chunk, own, alike), own.dtype))
+        if len(own):
+            found.append(picked(chunk, own))
+    return joined(found)
+
+
+def _exceptions(chunk: Table, own: np.ndarray, alike: dict[str, pl.Series | None]) -> Iterator[int]:
+    """The rows that must join the rows `own` to show a column's first value, or its second."""
+    for name, usual in list(alike.items()):
+        cells = chunk.cells_of(name)
+        if cells.dtype.is_nested() or not cells.count():
+            continue
+        if usual is None:
+            places = own[cells[own].is_not_null().to_numpy()]
+            first = int(places[0]) if len(places) else cells.is_not_null().arg_true()[0]
+            usual = alike[name] = cells.slice(first, 1)
+            yield first
+        if len(others := (cells != usual).arg_true()):
+            del alike[name]
+            if not np.isin(own, others).any():
+                yield others[0]
+
+
+def picked(table: Table, positions: np.ndarray) -> Table:
+    """A copy of these rows, which keeps none of the others in memory."""
+    if isinstance(table.store, ArrayCells):
+        return replace(
+            table, store=ArrayCells(table.store.array.take(positions, axis=0)), row_numbers=table.row_numbers[positions]
+        )
+    cells = table.cells[positions]
+    if not all(dtype.is_numeric() or dtype.is_temporal() for dtype in cells.dtypes):
+        # Gathered text still points into the buffers of all rows.
+        cells = pl.read_ipc(cells.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue())
+    return replace(table, store=StoredCells(cells), row_numbers=table.row_numbers[positions])
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """The results of `picked`, end to end."""
+    row_numbers = pl.concat([table.row_numbers for table in tables], rechunk=True)
+    if arrays := [table.store.array for table in tables if isinstance(table.store, ArrayCells)]:
+        return replace(tables[0], store=ArrayCells(np.concatenate(arrays)), row_numbers=row_numbers)
+    cells = pl.concat([table.cells for table in tables], rechunk=True)
+    return replace(tables[0], store=StoredCells(cells), row_numbers=row_numbers)

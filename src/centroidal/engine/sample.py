@@ -119,16 +119,17 @@ def importance_of(
     # Totals lose their last digits, which depend on the order of the sum.
     totals = (np.append(len(masses) * masses, total_cost or 1.0).view(np.int64) & -(1 << 29)).view(np.float64)
     costs /= totals[-1]
-    costs += weights / totals[labels]
+    masses = totals[labels]
+    costs += np.divide(weights, masses, out=masses)
     return costs
 
 
 def assigned(rows: Rows, distinct: Distinct, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each distinct row's nearest centre, and its weighted cost there."""
     labels = labels_of(rows, centers)
-    costs = rows.costs(centers, labels).take(distinct.leaders)
+    costs = rows.costs(centers, labels)[distinct.leaders]
     costs *= distinct.weights
-    return labels.take(distinct.leaders), costs
+    return labels[distinct.leaders], costs
 
 
 def draw(
@@ -143,7 +144,8 @@ def draw(
 
 def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Rows of least rank are drawn. An odd multiplier turns the hashes into fresh uniform numbers for each seed."""
-    ranks = (hashes * (rng.integers(2**64, dtype=np.uint64) | np.uint64(1))).astype(np.float64)
+    multiplier = rng.integers(2**64, dtype=np.uint64) | np.uint64(1)
+    ranks = np.multiply(hashes, multiplier, out=np.empty(len(hashes)), dtype=np.uint64)
     ranks *= 2.0**-64
     ranks /= importance
     return ranks

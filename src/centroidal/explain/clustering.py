@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-_MOST_ROWS = 50_000
+_MOST_ROWS = 25_000
 _MOST_CELLS = 4_000_000
 _LEAST_ROWS = 30  # of each cluster
 
@@ -46,7 +46,7 @@ class Clustering:
     @cached_property
     def groups(self) -> np.ndarray:
         """The labels, with k in place of -1."""
-        return np.where(self.labels < 0, self.k, self.labels).astype(np.intp)
+        return np.where(self.labels < 0, self.k, self.labels).astype(np.int32)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -80,17 +80,24 @@ class Sample:
     @classmethod
     def of(cls, data: Clustering) -> "Sample":
         budget = min(_MOST_ROWS, _MOST_CELLS // max(len(data.columns), data.rows.shape[1]))
-        weights = np.ones(len(data.labels)) if data.weights is None else np.asarray(data.weights, np.float64)
-        live = np.flatnonzero(weights)
-        order = live[np.argsort(data.groups[live].astype(np.min_scalar_type(data.k)), kind="stable")]
+        weights = np.broadcast_to(1.0, len(data.labels)) if data.weights is None else data.weights
+        order = np.argsort(data.groups.astype(np.min_scalar_type(data.k)), kind="stable")
+        if data.weights is not None:
+            order = order[weights[order] != 0]
         rng, parts = np.random.default_rng(0), []
-        for members in np.split(order, np.searchsorted(data.groups[order], np.arange(1, data.k + 1))):
+        for members in np.split(order, np.searchsorted(data.groups[order], np.arange(1, data.k + 1, dtype=np.int32))):
             # Half of the budget is shared equally, so that a small cluster is known as well as a large one.
             quota = max(_LEAST_ROWS, int(budget / 2 * (1 / data.k + len(members) / len(order))))
             is_kept = len(order) <= budget or len(members) <= quota
             parts.append((members, weights[members]) if is_kept else _drawn(members, weights[members], quota, rng))
         chosen, shares = map(np.concatenate, zip(*parts, strict=True))
-        return cls(chosen, data.groups[chosen], shares, data.totals.astype(np.float64), len(chosen) == len(order))
+        return cls(
+            chosen,
+            data.groups[chosen].astype(np.intp),
+            shares.astype(np.float64),
+            data.totals.astype(np.float64),
+            len(chosen) == len(order),
+        )
 
 
 def _drawn(

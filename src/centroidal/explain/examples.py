@@ -32,17 +32,22 @@ def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
 
 def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[dict[str, Any]]:
     """Of all rows, those farthest from their cluster's mean, each with the columns that put it there."""
-    data, labels = geometry.data, geometry.data.labels.copy()
+    data, labels = geometry.data, geometry.data.labels
     filled = np.flatnonzero(data.totals[:-1])
     if not len(filled):
         return []
-    means, strays = geometry.means.astype(data.rows.dtype), np.flatnonzero(~np.isin(labels, filled))
+    means, strays = (
+        geometry.means.astype(data.rows.dtype),
+        np.flatnonzero(np.append(data.totals[:-1] == 0, True)[labels]),
+    )
     if len(strays):
+        labels = labels.copy()
         labels[strays] = filled[nearest(data.rows[strays], means[filled])]
-    distances = np.sqrt(costs(data.rows, means, labels))
+    distances = costs(data.rows, means, labels)
+    np.sqrt(distances, out=distances)
     usual = float(np.median(distances)) or float(distances.mean())
     count = min(_CANDIDATES, -(-len(labels) // 10))
-    farthest = np.argpartition(-distances, count - 1)[:count]
+    farthest = np.argpartition(distances, -count)[-count:]
     by_name = {one.name: one for one in variables}
     found: list[dict[str, Any]] = []
     kinds: Counter[tuple[str, bool]] = Counter()

@@ -8,7 +8,7 @@ import numpy as np
 from centroidal.explain.clustering import Clustering, Sample
 from centroidal.explain.variables import ratio
 
-_MOST_PAIRS = 1_000_000  # of a row and a cluster
+_MOST_PAIRS = 300_000  # of a row and a cluster
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,8 @@ def encode(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
             distinct = np.fromiter(places, object)
             codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
         else:
-            distinct, codes = np.unique(values, return_inverse=True)
+            distinct = np.unique(values)
+            codes = distinct.searchsorted(values)
         is_usable = distinct[0] is not None and bool((distinct == distinct).all())
     except TypeError:
         is_usable = False
@@ -62,7 +63,7 @@ class Labelled:
         distinct, codes = encode(labels, "labels")
         if len(codes) != len(rows.values):
             raise InputError(f"X has {len(rows.values):,} rows and {len(codes):,} labels. Give each row one label.")
-        weights = np.ones(len(codes)) if rows.weights is None else rows.weights
+        weights = np.broadcast_to(1.0, len(codes)) if rows.weights is None else rows.weights
         sizes = np.bincount(codes, weights)
         present = sizes > 0
         renumbered = np.where(present, present.cumsum() - 1, -1).astype(np.int32)

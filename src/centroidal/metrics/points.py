@@ -32,12 +32,15 @@ class Points:
         n = len(data.codes)
         rows = DenseRows(space.values, None, data.rows.n_threads)
         groups = np.arange(n) if space.metric == "precomputed" else rows.distinct().groups
-        keys, of_row = np.unique(data.codes * np.int64(n) + groups, return_inverse=True)
-        leaders = np.empty(len(keys), np.intp)
-        leaders[of_row] = np.arange(n)
+        # Not np.unique, whose inverse takes five times the memory.
+        order = np.lexsort((groups, data.codes)).astype(np.int32)
+        is_first = np.append(True, (np.diff(groups[order]) != 0) | (np.diff(data.codes[order]) != 0))
+        leaders, of_row = order[is_first], np.empty(n, np.int32)
+        of_row[order] = is_first.cumsum(dtype=np.int32) - 1
+        del groups, order
         rising = slice(None) if data.rows.weights is None else data.weights.argsort()  # Order decides the rounding.
         weights = np.bincount(of_row[rising], data.weights[rising])
-        bounds = keys.searchsorted(np.arange(len(data.clusters) + 1, dtype=np.int64) * n)
+        bounds = data.codes[leaders].searchsorted(np.arange(len(data.clusters) + 1))
         return cls(space, data, leaders, of_row, weights, bounds, np.add.reduceat(weights, bounds[:-1]))
 
     def slabs(self, start: int, stop: int, n_targets: int) -> list[tuple[int, int]]:

@@ -67,10 +67,12 @@ def _favouring_far(points: Points, probes: Targets) -> np.ndarray:
     data = points.data
     sample = points.space.locate(points.leaders[probes.points])
     middles = np.array([np.median(sample[first:end], axis=0) for first, end in pairwise(probes.bounds)])
-    costs = data.rows.costs(middles.astype(data.rows.values.dtype), data.codes.clip(0))
-    radii = np.sqrt(costs[points.leaders])
-    usual = (np.add.reduceat(radii * points.weights, points.bounds[:-1]) / points.sizes)[data.codes[points.leaders]]
-    return points.weights * (1 + np.divide(radii, usual, out=np.zeros(len(radii)), where=usual > 0))
+    radii = np.sqrt(data.rows.costs(middles.astype(data.rows.values.dtype), data.codes.clip(0))[points.leaders])
+    radii *= points.weights
+    for (first, end), size in zip(pairwise(points.bounds), points.sizes, strict=True):
+        radii[first:end] /= radii[first:end].sum() / size or 1.0
+    radii += points.weights
+    return radii
 
 
 def estimate(points: Points, rng: np.random.Generator) -> Estimate:

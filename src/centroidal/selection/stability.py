@@ -59,7 +59,7 @@ def stability(
     progress.report("resampling")
     survey = Survey.of(rows, rows.distinct(), len(clusters), rng)
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
-    codes, points = codes[survey.chosen], survey.laid_out(len(clusters)).cloud.points.rows
+    codes, points = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).cloud.points.rows
 
     def resample(number: int, _: int) -> np.ndarray:
         own, copies = generators[number], np.minimum(survey.copies, _MOST_COPIES)
@@ -78,12 +78,12 @@ def _coded(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     if np.shape(labels) != (n,):
         raise InputError(f"labels has shape {np.shape(labels)}. Give one label for each of the {n} rows.")
     try:
-        clusters, codes = np.unique(labels, return_inverse=True)
+        clusters = np.unique(labels)
     except TypeError:
         raise InputError("labels mixes types or has gaps. Give every row a number, or every row a text.") from None
     if len(clusters) > MOST_CLUSTERS:
         raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MOST_CLUSTERS}.")
-    return clusters, codes
+    return clusters, clusters.searchsorted(labels).astype(np.uint8)
 
 
 def _best_overlaps(cloud: Cloud, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from centroidal.cli.image import image
 from centroidal.cli.predict import predict
 from centroidal.cli.quantize import quantize
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, choose_k, evaluate, quantize, demo):
     app.command()(with_groups_spread(command))
 app.add_typer(image, name="image")

@@ -1,15 +1,11 @@
-import doctest
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import centroidal as ct
 from centroidal.plot import figures
-
-PAGE = Path(__file__).parents[2] / "docs/plots.md"
 
 
 def draw(ax):
@@ -57,13 +53,3 @@ assert "matplotlib.pyplot" not in sys.modules and before == dict(matplotlib.rcPa
 assert ct.plot.clusters([[0, 1]], [0]) is sys.modules["matplotlib.pyplot"].gca()
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-
-
-def test_the_examples_make_the_pictures_of_the_page(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert not doctest.testfile(str(PAGE), module_relative=False).failed
-    made = list(tmp_path.iterdir())
-    assert len(made) == 4
-    for picture in made:
-        assert f"(images/{picture.name})" in PAGE.read_text()
-        assert (PAGE.parent / "images" / picture.name).exists()

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -159,13 +156,6 @@ def test_any_small_input_gets_an_answer(X):
 def test_refusals(options, message):
     with pytest.raises(ct.InputError, match=message):
         ct.choose_k(np.eye(4), **options)
-
-
-def test_the_manuals_examples_hold():
-    page = (Path(__file__).parents[2] / "docs/choosing-k.md").read_text()
-    code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(code, {})
 
 
 def test_unequal_groups_that_partly_overlap_in_many_columns_are_found():

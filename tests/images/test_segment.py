@@ -71,6 +71,21 @@ def test_no_data_is_left_out_however_it_is_marked(source, options):
     assert np.array_equal(segment(source, 3, **options).labels, EXPECTED)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_of_bands_is_turned_as_pillow_turns_a_picture(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    for name in ("a.tif", "a.png"):
+        Image.fromarray((EXPECTED + 1).astype(np.uint16)).save(tmp_path / name, exif=exif)
+    assert np.array_equal(segment(tmp_path / "a.tif", 4).labels, segment(tmp_path / "a.png", 4).labels)
+
+
+def test_further_pictures_in_a_tiff_are_reported(tmp_path):
+    for values in (TRUTH, TRUTH.T):
+        tifffile.imwrite(tmp_path / "a.tif", values, append=True)
+    assert "2 separate pictures" in segment(tmp_path / "a.tif", 3).warnings[0]
+
+
 def test_a_16_bit_picture_keeps_its_precision(tmp_path):
     Image.fromarray((1000 + 10 * TRUTH).astype(np.uint16)).save(tmp_path / "deep.png")
     regions = segment(tmp_path / "deep.png", 3)

@@ -10,12 +10,20 @@ import numpy as np
 
 from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
+from centroidal.engine.options import generator, thread_count
+from centroidal.engine.sample import draw_sample
+from centroidal.engine.search import Budget, improved, settled
+from centroidal.engine.seeding import seed_points
 from centroidal.errors import InputError
 from centroidal.images.spaces import Space, to_oklab
+from centroidal.rows.dense import DenseRows
 
 OPAQUE = 255
 
 _CELLS_PER_ENTRY = 48
+_PIXELS_PER_CELL, _AMPLE_CELLS = 160, 8_000  # Beside reading a large picture, a finer grid costs little.
+_SEARCH_WORK = 4  # times that of reaching the first optimum
+_FAILURES, _TOLERANCE, _FINAL_PASSES = 4, 3e-3, 4
 _KIND_SIZE = np.array([0.2, 0.04, 0.04], np.float32)  # in Oklab: colours in one such box are of a kind
 _KINDS_ALONG = 32
 _VIVID_CHROMA = 0.1  # Each step of this much from grey adds a grey's weight.
@@ -47,7 +55,10 @@ def choose_palette(
         return _with_alpha(colors, weights, k, space, options)
 
     points = space.points(colors[:, :3])
-    rows, weights = _in_cells(colors, points, weights, k) if options["effort"] == "quick" else (points, weights)
+    rows = points
+    if options["effort"] == "quick":
+        rows, weights = _in_cells(colors, points, weights, k)
+        options = options | {"init": _briefly_searched(rows, weights, k, options), "max_iter": _FINAL_PASSES}
     palette = space.colors(kmeans(rows, k, sample_weight=weights, **options).centers)
     entries = nearest(points, space.points(palette), options["n_threads"])
     return np.insert(palette, 3, OPAQUE, axis=1), entries
@@ -55,15 +66,28 @@ def choose_palette(
 
 def _in_cells(colors: np.ndarray, points: np.ndarray, weights: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The means and weights of the cells of the coarsest grid that is still much finer than the palette."""
+    wanted = max(_CELLS_PER_ENTRY * k, min(weights.sum() / _PIXELS_PER_CELL, _AMPLE_CELLS))
     channels = colors.T[:3].astype(np.intp, order="C")
     for bits in (4, 5, 6):
         red, green, blue = channels >> 8 - bits
         cells = (red << bits | green) << bits | blue
         masses = np.bincount(cells, weights)
-        if len(used := np.flatnonzero(masses)) >= _CELLS_PER_ENTRY * k:
+        if len(used := np.flatnonzero(masses)) >= wanted:
             sums = np.column_stack([np.bincount(cells, weights * column)[used] for column in points.T])
             return (sums / masses[used, None]).astype(np.float32), masses[used]
     return points, weights
+
+
+def _briefly_searched(points: np.ndarray, weights: np.ndarray, k: int, options: dict[str, Any]) -> np.ndarray:
+    """Centres after a few cycles of the engine's search, which the engine's own "quick" leaves out."""
+    rows, rng = (
+        DenseRows.checked(points, weights, thread_count(options["n_threads"])),
+        generator(options["random_state"]),
+    )
+    sample = draw_sample(rows, rows.distinct(), k, rng)
+    start = settled(sample.cloud, sample.cloud.at(seed_points(sample, k, "k-means++", rng)), k, _TOLERANCE)
+    best = improved(start, Budget(_SEARCH_WORK * start.work, _FAILURES, _TOLERANCE), rng)
+    return sample.means(rows, best.labels, k)
 
 
 def _with_alpha(

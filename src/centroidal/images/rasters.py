@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from centroidal.errors import InputError
 from centroidal.images.reading import check_size, decoded, decoding, is_path, name_of, opened
@@ -119,6 +119,14 @@ def _from_tiff(path: Any, name: str) -> tuple[Raster, float | None]:
         values = values.reshape(height, width, -1)
         raster = _from_array(values[..., :-1] if has_alpha else values, name, 2)
         masks = [p.asarray() for p in file.pages if getattr(p, "is_mask", False) and p.shape == (height, width)]
+        others = [other for other in file.series[1:] if not (other.keyframe.is_mask or other.keyframe.is_reduced)]
+        turn = 1 if geo_tags else page.tags.valueof(ExifTags.Base.Orientation, 1)  # Coordinates refer to it as stored.
     has_data = np.logical_and.reduce([raster.has_data, *masks, *([values[..., -1] > 0] if has_alpha else [])])
     is_color = raster.is_color and page.photometric != PHOTOMETRIC.MINISBLACK
-    return Raster(raster.bands, has_data, is_color, geo_tags), declared
+    notes = (f"{name} holds {len(others) + 1:,} separate pictures, and only the first was used.",) if others else ()
+    return Raster(_upright(raster.bands, turn), _upright(has_data, turn), is_color, geo_tags, notes), declared
+
+
+def _upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]

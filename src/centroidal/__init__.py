@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from centroidal.estimators.trimmed import TrimmedKMeans as TrimmedKMeans
     from centroidal.scale.dispatch import kmeans as kmeans
     from centroidal.segments.applying import Assignment as Assignment
+    from centroidal.segments.comparing import compare as compare
     from centroidal.segments.segment import segment as segment
     from centroidal.segments.segmentation import Segmentation as Segmentation
     from centroidal.selection.choice import choose_k as choose_k
@@ -54,6 +55,7 @@ _HOMES = {
     "TableWarning": "tables.reading",
     "TrimmedKMeans": "estimators.trimmed",
     "choose_k": "selection.choice",
+    "compare": "segments.comparing",
     "diagnose": "selection.diagnosis",
     "kmeans": "scale.dispatch",
     "load": "estimators.storage",

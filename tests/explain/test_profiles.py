@@ -82,7 +82,7 @@ def test_noise_is_in_no_profile_but_counts_against_rules():
     assert summary["noise"] == 10
     assert line(summary, "x")["values"] == pytest.approx([0.5, 9.5])
     assert summary["clusters"][0]["rule"]["precision"] == pytest.approx(50 / 60)
-    assert summary_lines(summary)[-1] == "In no segment: 10 rows."
+    assert summary_lines(summary)[-1] == "In no segment, and marked -1: 10 rows."
 
 
 def test_typical_and_unusual_rows_are_found_and_stay_out_of_the_summary():

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from labelled_tables import chosen, clustering, customers
 
 from centroidal.explain import explain
+from centroidal.explain.verdict import Evidence
+from centroidal.selection.diagnosis import Diagnosis
 
 
 def clusters_of(columns, labels, **more):
@@ -166,5 +168,7 @@ def test_the_share_of_rows_near_a_border_is_measured():
 
 
 def test_unstable_clusters_and_remarks_are_cautions():
-    cautions = verdict(*customers(), stability=[0.9, None, 0.4], remarks=["Try gmm."])["cautions"]
-    assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "Try gmm."]
+    cautions = verdict(
+        *customers(), stability=[0.9, None, 0.4], evidence=Evidence(diagnosis=Diagnosis("tilted", "gmm"))
+    )["cautions"]
+    assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "The clusters look stre"]

@@ -158,3 +158,13 @@ def test_a_long_column_held_as_float32_is_applied_and_shown_as_it_was_written(mo
     assert [record["shift"] for record in again.summary["drift"]] == [0, 0]
     found.report(tmp_path / "report.html")
     assert not re.search(r"0\.10000|0\.30000|7\.69999", (tmp_path / "report.html").read_text("utf-8"))
+
+
+def test_few_rows_of_the_fit_are_unusual_when_a_category_makes_clusters_tight():
+    rng = np.random.default_rng(0)
+    kinds = rng.choice(3, 1000)
+    channels = np.take(["app", "store", "web"], np.where(rng.random(1000) < 0.9, kinds, rng.choice(3, 1000)))
+    table = pl.DataFrame(
+        {"x": 20 * kinds + rng.normal(size=1000), "y": 20 * kinds + rng.normal(size=1000), "by": channels}
+    )
+    assert ct.segment(table, 3).assign(table).unusual.mean() <= 0.01

@@ -6,6 +6,7 @@ from centroidal.cli import options
 from centroidal.cli.display import say
 from centroidal.cli.fit import fit
 from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.methods import Method
 
 _COLUMNS = "bill_length_mm,bill_depth_mm"
 
@@ -22,4 +23,14 @@ def demo(out: options.OutFolder = None, force: options.Force = False, as_json: o
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
         bills = Preparing(columns=[_COLUMNS])
-        fit(penguins, k="3", preparing=bills, truth="species", out=out, force=force, as_json=as_json, reading=Reading())
+        fit(
+            penguins,
+            k="3",
+            preparing=bills,
+            truth="species",
+            out=out,
+            force=force,
+            as_json=as_json,
+            method=Method(),
+            reading=Reading(),
+        )

@@ -29,18 +29,24 @@ TextColumn = tuple[str, Sequence[str]]
 
 def show_fit(summary: dict[str, Any]) -> None:
     from centroidal.explain import summary_lines
+    from centroidal.explain.views import holding_line, method_line
+    from centroidal.segments.options import OF_ANY_SHAPE
     from centroidal.tables.wording import counted
 
     scope, inertia = _scope(summary), _numbers([summary["inertia"]], 5)[0]
-    say(f"{counted(summary['k'], 'cluster')} of {scope}. Inertia {inertia}.")
+    method = summary["method"]
+    cost = "Sum of distances" if method["name"] == "medoids" else "Inertia"
+    say(f"{counted(summary['k'], 'cluster')} of {scope}. {cost} {inertia}.")
+    if method["name"] != "kmeans" or method["used"]:
+        say(method_line(method))
     if (score := summary["silhouette"]) is not None:
         error = summary["silhouette_standard_error"]
         kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
-        say(f"Silhouette {score:z.3f} ({kind}).")
+        say(f"Silhouette {score:z.3f} ({kind}).{' It favours round clusters.' * (method['name'] in OF_ANY_SHAPE)}")
     say("", *summary_lines(summary["explanation"]))
     say("", "Sizes and centres, in the file's own units:")
     stability = [("stability", _fixed(summary["stability"], 2))] if summary["stability"] else []
-    show_by_cluster([*size_columns(summary["sizes"]), *stability, *_center_columns(summary)])
+    show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
     if len(summary["centers"]) > _MOST_CENTERS:
         say(f"These are the {_MOST_CENTERS} columns that differ most. The JSON summary has all.")
     if stability:
@@ -48,15 +54,22 @@ def show_fit(summary: dict[str, Any]) -> None:
         say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
 
     if truth := summary.get("truth"):
-        share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
-        say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
-        show_by_cluster(
-            [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
-        )
+        show_truth(truth)
+        if summary["noise"]:
+            say("Rows in no cluster are not counted.")
 
     if like := summary.get("like"):
         _show_moves(like["table"])
     show_preparation(summary)
+    say(method["rule"], *([holding_line(method)] if method["rows_held"] else []))
+
+
+def show_truth(truth: dict[str, Any]) -> None:
+    from centroidal.tables.wording import counted
+
+    share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
+    say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
+    show_by_cluster([(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])])
 
 
 def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
@@ -100,6 +113,34 @@ def show_choice(summary: dict[str, Any], in_full: bool) -> None:
     if shown < len(table["k"]):
         say(f"The JSON summary goes on to k = {table['k'][-1]}.")
     say("", *summary["notes"], f"Used {_scope(summary)}.")
+    show_preparation(summary)
+
+
+def show_comparison(summary: dict[str, Any]) -> None:
+    table = {name: [one[name] for one in summary["methods"]] for name in summary["methods"][0]}
+
+    def written(name: str, form: str) -> list[str]:
+        return ["-" if value is None else format(value, form) for value in table[name]]
+
+    columns = [
+        _aligned("method", table["method"]),
+        _aligned("clusters", written("k", ",")),
+        _aligned("apart", written("apart", ",")),
+        _aligned("noise", written("noise", ".1%")),
+        _aligned("silhouette", written("silhouette", "z.2f")),
+        _aligned("like k-means", written("like_kmeans", "z.2f")),
+    ]
+    if summary["truth"]:
+        columns += [
+            _aligned("matched", written("matched", ".1%")),
+            _aligned("adj. Rand", written("adjusted_rand", "z.2f")),
+        ]
+    sample = f", by a sample of {size:,} rows" if (size := summary["sample_rows"]) else ""
+    say(f"Compared on {_scope(summary)}{sample}.", "", *map(_GAP.join, zip(*columns, strict=True)), "")
+    say("Apart: the clusters that gaps part from all others. The silhouette favours round clusters, and omits noise.")
+    if summary["truth"]:
+        say(f"The last two are against {summary['truth']}. Noise matches nothing.")
+    say(*(f"{one['method']}: {one['failure']}" for one in summary["methods"] if one["failure"]), "", summary["advice"])
     show_preparation(summary)
 
 
@@ -148,8 +189,8 @@ def say(*lines: str) -> None:
         print(printable(line))
 
 
-def size_columns(sizes: Sequence[int]) -> list[TextColumn]:
-    total = max(1, sum(sizes))
+def size_columns(sizes: Sequence[int], noise: int = 0) -> list[TextColumn]:
+    total = max(1, sum(sizes) + noise)
     return [("rows", [f"{size:,}" for size in sizes]), ("share", [f"{size / total:.1%}" for size in sizes])]
 
 

@@ -12,6 +12,7 @@ from centroidal import progress
 from centroidal.cli import options, plots
 from centroidal.cli.display import say, show_fit, show_written
 from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.methods import Method
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -44,6 +45,7 @@ def fit(
     plot: options.Plot = None,
     force: options.Force = False,
     as_json: options.AsJson = False,
+    method: Method,
     reading: Reading,
 ) -> None:
     """Cluster the rows of a table.
@@ -57,7 +59,10 @@ def fit(
         from centroidal.segments.segmentation import Segmentation
 
         old = Segmentation.load(like) if like else None
-        fitting = FitOptions(old.k if old and k is None else _cluster_count(k or "auto"), effort, seed, threads)
+        wanted = None if k is None else cluster_count(k) or "auto"
+        fitting = FitOptions.of(
+            wanted, effort, seed, threads, method.method, method.settings(), old.summary if old else None
+        )
         folder = ResultFolder.choose(out, file, force, like)
         if plot:
             plots.check(plot, file, force, folder.path)
@@ -78,7 +83,7 @@ def fit(
         say(f"Drew the clusters in {plot}.")
 
 
-def _cluster_count(text: str) -> int | None:
+def cluster_count(text: str) -> int | None:
     if text == "auto":
         return None
     if not re.fullmatch("0*[1-9][0-9]{0,17}", text):

@@ -65,7 +65,8 @@ class Preparing(NamedTuple):
         Option(help="For all numbers. auto decides for each column of a table, and takes an array as it is."),
     ] = "auto"
     gaps: Annotated[
-        Literal["auto", "mean"], Option(help="Fill with the column's mean; auto adjusts it for the rest of the row.")
+        Literal["auto", "mean", "ignore"],
+        Option(help="Fill with the column's mean; auto adjusts it for the rest of the row; ignore fills nothing."),
     ] = "auto"
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="The day from which dates are measured. Default: their latest.")

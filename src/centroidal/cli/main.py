@@ -8,6 +8,7 @@ import typer
 
 from centroidal import __version__
 from centroidal.cli.choose_k import choose_k
+from centroidal.cli.compare import compare
 from centroidal.cli.demo import demo
 from centroidal.cli.evaluate import evaluate
 from centroidal.cli.fit import fit
@@ -17,7 +18,7 @@ from centroidal.cli.predict import predict
 from centroidal.cli.quantize import quantize
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, choose_k, evaluate, quantize, demo):
+for command in (fit, predict, choose_k, compare, evaluate, quantize, demo):
     app.command()(with_groups_spread(command))
 app.add_typer(image, name="image")
 

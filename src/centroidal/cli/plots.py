@@ -1,7 +1,8 @@
-"""The --plot option of fit and choose-k. Matplotlib loads only when it is given."""
+"""The --plot option of fit, choose-k and compare. Matplotlib loads only when it is given."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from shutil import move
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from centroidal import progress
 from centroidal.errors import InputError
 
 if TYPE_CHECKING:
+    from centroidal.segments.comparing import Comparison
     from centroidal.segments.segmentation import Segmentation
     from centroidal.selection.choice import Choice
     from centroidal.tables.prepared import PreparedTable
@@ -39,11 +41,30 @@ def write_elbow(path: Path, choice: "Choice") -> None:
     write(path, [lambda ax: plot.elbow(choice, ax=ax)])
 
 
+def write_comparison(path: Path, found: "Comparison") -> None:
+    from matplotlib.figure import Figure
+
+    from centroidal import plot
+    from centroidal.files import atomic_write
+    from centroidal.plot.style import PANEL_INCHES
+
+    progress.report("drawing")
+    across = min(len(found.labels), 2 if len(found.labels) == 4 else 3 if len(found.labels) < 7 else 4)
+    down = -(-len(found.labels) // across)
+    figure = Figure(figsize=(PANEL_INCHES[0] * across, PANEL_INCHES[1] * down), layout="constrained")
+    for at, (method, labels) in enumerate(found.labels.items()):
+        ax = plot.clusters(found.rows, labels, names=found.names, ax=figure.add_subplot(down, across, at + 1))
+        ax.set_title(f"{method}: {ax.get_title('left')}", loc="left", fontsize=12, pad=20)
+    with atomic_write(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=100)
+
+
 @contextmanager
 def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentation") -> Iterator[None]:
     """Draw the clusters first, and put the picture in place only if the block succeeds."""
     from centroidal import plot
-    from centroidal.plot.figures import write
+    from centroidal.plot.figures import Drawing, write
+    from centroidal.segments.clusters import Estimated
 
     progress.report("drawing")
     rows, labels = prepared.rows, segmentation.labels[prepared.has_value]
@@ -51,8 +72,16 @@ def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentati
     # Only two coordinates are drawn as they are, and so need their units.
     names = [name for feature in features for name in feature.coordinate_names]
     names = names if len(names) <= 2 else prepared.preparation.sources
+    clusters, method = segmentation.model.clusters, segmentation.summary["method"]["name"]
+    # The middle of a ring is not in it.
+    centers = None if method in ("dbscan", "hdbscan", "hierarchical") else clusters.centers
+    drawings: list[Drawing] = [lambda ax: plot.clusters(rows, labels, centers, names=names, ax=ax)]
+    if method == "hierarchical" and isinstance(clusters, Estimated):
+        tree = copy(clusters.estimator)
+        tree.leaf_labels_ = clusters.order.argsort()[tree.leaf_labels_]
+        drawings.append(lambda ax: plot.dendrogram(tree, ax))
     with TemporaryDirectory() as folder:
         draft = Path(folder, path.name)
-        write(draft, [lambda ax: plot.clusters(rows, labels, segmentation.prepared_centers, names=names, ax=ax)])
+        write(draft, drawings)
         yield
         move(draft, path)

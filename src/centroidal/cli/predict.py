@@ -60,6 +60,7 @@ def predict(
         print(json.dumps(summary, indent=2))
         return
     _show(summary)
+    say(segmentation.summary["method"]["rule"])
     show_written(str(out), names, added)
 
 
@@ -70,6 +71,8 @@ def _show(summary: dict[str, Any]) -> None:
     say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
     show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])
     say("", f"{counted(summary['unusual'], 'unusual row')}, far from every cluster.")
+    if summary["noise"]:
+        say(f"Of those, {summary['noise']:,} are noise, and have the cluster -1.")
     if min(summary["rows"], sum(summary["fitted_sizes"])) < ENOUGH_ROWS:
         say("There are too few rows to judge drift.")
     elif not any(record["drifted"] for record in summary["drift"]):

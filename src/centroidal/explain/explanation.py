@@ -16,7 +16,7 @@ from centroidal.explain.profiles import profile_lines
 from centroidal.explain.rules import rules_of
 from centroidal.explain.traits import traits_by_cluster
 from centroidal.explain.variables import Category, Quantity, variable
-from centroidal.explain.verdict import verdict_of
+from centroidal.explain.verdict import Evidence, verdict_of
 
 MOST_COLUMNS = 100
 _TRAITS_KEPT = 5
@@ -39,7 +39,7 @@ def explain(
     choice: dict[str, Any] | None = None,
     silhouette: float | None = None,
     stability: Sequence[float | None] | None = None,
-    remarks: Sequence[str] = (),
+    evidence: Evidence | None = None,
 ) -> Explanation:
     """Describe the clusters of `data`.
 
@@ -47,7 +47,7 @@ def explain(
     ----------
     choice : the summary of `choose_k` on the same rows, which says whether they form groups at all.
     silhouette, stability : the overall score, and each cluster's.
-    remarks : further sentences for the verdict.
+    evidence : what `choice`, which knows only round groups, cannot tell.
     """
     progress.report("explaining")
     sample, sources = Sample.of(data), set(data.sources)
@@ -74,7 +74,7 @@ def explain(
         for cluster in range(data.k)
     ]
     summary = {
-        "verdict": verdict_of(geometry, clusters, choice, silhouette, remarks),
+        "verdict": verdict_of(geometry, clusters, choice, silhouette, evidence or Evidence()),
         "clusters": clusters,
         "noise": int(sizes[-1]),
         "is_weighted": data.weights is not None and not data.is_sample,

@@ -1,10 +1,11 @@
 """Whether the clusters are real, and what a reader should be wary of, in plain words."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.wording import joined, percent, short
+from centroidal.selection.borders import Borders
+from centroidal.selection.diagnosis import Diagnosis
 from centroidal.tables.wording import counted, listed
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
@@ -13,6 +14,15 @@ _FEW_ON_BORDERS = 0.02
 _FEW_ROWS, _LEAST_GROUP = 30, 3
 _DOMINANT = 0.85  # of the sum of squares between clusters
 _HANDFUL, _TINY_SHARE = 10, 0.02
+_MUCH_NOISE = 0.25
+
+
+class Evidence(NamedTuple):
+    """What the search for round groups cannot tell about a clustering."""
+
+    follows_groups: bool = True  # False if there are as many clusters as round groups, and yet they differ
+    borders: Borders | None = None  # for clusters of any shape
+    diagnosis: Diagnosis | None = None  # for round clusters
 
 
 def verdict_of(
@@ -20,10 +30,23 @@ def verdict_of(
     clusters: list[dict[str, Any]],
     choice: dict[str, Any] | None,
     silhouette: float | None,
-    remarks: Sequence[str],
+    evidence: Evidence,
 ) -> dict[str, Any]:
     n_rows = sum(cluster["size"] for cluster in clusters)
+    k, remarks = len(clusters), []
     finding, headline, text = _finding(geometry, n_rows, choice, silhouette)
+    if evidence.borders:
+        finding, headline, text = _by_borders(k, evidence.borders)
+    elif not evidence.follows_groups and finding in ("separate", "touching", "partly"):
+        finding, headline = "other_borders", f"{k} segments that cut across the natural groups"
+        text = "The rows fall into natural groups, but these segments divide them differently. K-means finds them."
+    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.method != "gmm"):
+        finding, headline = "other_shape", f"{counted(k, 'segment')}, but the groups have another shape"
+        text = shape.sentence
+    elif shape:
+        remarks.append(shape.sentence)
+    if (noise := 1 - sum(one["share"] for one in clusters)) >= _MUCH_NOISE:
+        remarks.append(f"{percent(noise)} of the rows are in no segment, so the segments describe only the rest.")
     tiny = [one for one in clusters if 0 < one["size"] <= _HANDFUL and one["share"] < _TINY_SHARE]
     cautions = [_one_column(geometry, clusters), _shaky([one for one in clusters if one not in tiny])]
     # Where most clusters are small, none is an exception.
@@ -37,6 +60,27 @@ def verdict_of(
         else:
             cautions.insert(0, f"{holding}: exceptions to look at, rather than a group to plan for.")
     return {"finding": finding, "headline": headline, "text": text, "cautions": [*filter(None, cautions), *remarks]}
+
+
+def _by_borders(k: int, borders: Borders) -> tuple[str, str, str]:
+    if borders.judged < 2:
+        text = "No two segments hold enough rows to tell a gap between them from chance."
+        return "none", f"{k} segments, with no sign of natural groups", text
+    if borders.apart == 0:
+        text = (
+            f"No segment is parted from all others by a clear gap. These {k} are one way to divide the rows, and"
+            " may overlap: the borders could be drawn elsewhere."
+        )
+        return "none", f"{k} segments, with no clear gaps", text
+    if borders.apart < borders.judged or borders.judged < k / 2:
+        parted = "is parted" if borders.apart == 1 else "are parted"
+        text = (
+            f"Of the {k} segments, {borders.apart} {parted} from the rest by gaps. The others touch, or are too small"
+        )
+        return "partly", f"{k} segments, only partly natural", text + " to judge."
+    small = f" Too small to judge: {counted(k - borders.judged, 'segment')}." if borders.judged < k else ""
+    text = "The borders between segments are far emptier than their middles, so they are natural groups."
+    return "separate", f"{k} clearly separate segments", text + small
 
 
 def _finding(

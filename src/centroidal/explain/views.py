@@ -34,6 +34,19 @@ def _dates(texts: list[str | None]) -> pl.Series:
     return dates if any(text and " " in text for text in texts) else dates.dt.date()
 
 
+def method_line(method: dict[str, Any]) -> str:
+    used = (
+        f"{name.replace('_', ' ')} {f'{value:.4g}' if isinstance(value, float) else value}"
+        for name, value in method["used"].items()
+    )
+    return f"Method: {', '.join([method['title'], *used])}."
+
+
+def holding_line(method: dict[str, Any]) -> str:
+    rows = counted(method["rows_held"], "row")
+    return f"The saved model holds the clustered values of {rows} of the data, so share it only as you would the data."
+
+
 def summary_lines(summary: dict[str, Any]) -> list[str]:
     """The verdict, then each cluster's name, size and rule."""
     verdict, clusters = summary["verdict"], summary["clusters"]
@@ -46,5 +59,5 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     if len(clusters) > _MOST_LISTED:
         lines.append(f"The report and the JSON summary have the other {len(clusters) - _MOST_LISTED:,}.")
     if summary["noise"]:
-        lines.append(f"In no segment: {counted(summary['noise'], 'row')}.")
+        lines.append(f"In no segment, and marked -1: {counted(summary['noise'], 'row')}.")
     return lines

@@ -1,5 +1,7 @@
 """Agglomerative trees in SciPy's format, over leaves that may stand for many rows, and their cuts."""
 
+from typing import Any
+
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
@@ -67,3 +69,21 @@ def _tree_of(merges: list[tuple[float, int, int]]) -> np.ndarray:
         tree[step] = *sorted((nodes[one], nodes[other])), height, counts[other]
         nodes[other] = n + step
     return tree
+
+
+def tree_top(tree: np.ndarray, weights: np.ndarray, labels: np.ndarray, tips: int = 30) -> dict[str, Any]:
+    """The last merges as nested plain data. A node has its `size`, `height`, `cluster` (or None) and `children`."""
+    n = len(weights)
+    tops = cut_tree(tree, min(n, tips))
+
+    def node(number: int) -> dict[str, Any]:
+        children = [] if number in tops else [node(int(child)) for child in tree[number - n, :2]]
+        found = {child["cluster"] for child in children} or set(labels[tops == number].tolist())
+        return {
+            "size": sum(child["size"] for child in children) or float(weights[tops == number].sum()),
+            "height": float(tree[number - n, 2]) if children else 0.0,
+            "cluster": found.pop() if len(found) == 1 else None,
+            "children": children,
+        }
+
+    return node(2 * n - 2)

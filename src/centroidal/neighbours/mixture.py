@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from centroidal.engine.fit import kmeans
 from centroidal.errors import FewerClustersWarning, InputError
@@ -56,7 +55,7 @@ class Mixture(NamedTuple):
         return shares
 
     def log_densities(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([logsumexp(logs, axis=1) for logs in self.log_joints(rows)])
+        return np.concatenate([np.logaddexp.reduce(logs, axis=1) for logs in self.log_joints(rows)])
 
     def label(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([logs.argmax(axis=1) for logs in self.log_joints(rows)]).astype(np.int32)
@@ -83,13 +82,15 @@ def fit_mixture(
     floor: float = 1e-6,
     tol: float = 1e-3,
     max_iter: int = 100,
+    is_small: bool = False,
 ) -> tuple[Mixture, int, bool]:
     """EM from the k-means `labels` of distinct rows, with its count of steps and whether it converged.
 
     K-means cuts across long parallel groups, and EM may recover only one. So k-means runs again in units that make
-    the tightest cluster round, and that second start is kept if it ends clearly better.
+    the tightest cluster round, and that second start is kept if it ends clearly better. With `is_small`, every
+    step is our own weighted one, which spares the import of scikit-learn.
     """
-    first = _fit_from(points, weights, labels, kind, floor, tol, max_iter)
+    first = _fit_from(points, weights, labels, kind, floor, tol, max_iter, is_small)
     k = len(first[0].weights)
     if not (first[0].has_matrices and 1 < k < len(points) and 1 < points.shape[1] <= _MOST_WHITENED_COLUMNS):
         return first
@@ -101,17 +102,21 @@ def fit_mixture(
     del whitened
     if other.max() + 1 < k or len(np.unique(labels.astype(np.int64) * k + other)) == k:  # Nothing new.
         return first
-    second = _fit_from(points, weights, other, kind, floor, tol, max_iter)
+    second = _fit_from(points, weights, other, kind, floor, tol, max_iter, is_small)
     gain = np.average(second[0].log_densities(points) - first[0].log_densities(points), weights=weights)
     return second if gain > _CLEAR_GAIN else first
 
 
 def _fit_from(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, kind: str, floor: float, tol: float, max_iter: int
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    kind: str,
+    floor: float,
+    tol: float,
+    max_iter: int,
+    is_small: bool,
 ) -> tuple[Mixture, int, bool]:
-    from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import.
-    from sklearn.mixture import GaussianMixture
-
     k, d = int(labels.max()) + 1, points.shape[1]
     sizes = np.bincount(labels, weights)
     centers = np.column_stack([np.bincount(labels, weights * column) for column in points.T]) / sizes[:, None]
@@ -127,6 +132,44 @@ def _fit_from(
     shape = Mixture(sizes, (centers - origin) / units, np.empty(0), kind)
     mixture = _maximised(shape, points, weights, lambda slab: labels[slab, None] == np.arange(k), floor)
 
+    if is_small:
+        mixture, n_iter, converged = _stepped(mixture, points, weights, floor, tol, max_iter)
+    else:
+        mixture, n_iter, converged = _by_sklearn(mixture, points, weights, labels, floor, tol, max_iter)
+    squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
+    mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
+    return mixture, n_iter, converged
+
+
+def _stepped(
+    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float, max_iter: int
+) -> tuple[Mixture, int, bool]:
+    before = -np.inf
+    for step in range(max_iter):
+        logs = np.concatenate(list(mixture.log_joints(points)))
+        tops = logs.max(axis=1, keepdims=True)
+        shares = np.exp(logs - tops)
+        totals = shares.sum(axis=1, keepdims=True)
+        mixture = _maximised(mixture, points, weights, (shares / totals).__getitem__, floor)
+        if (likelihood := weights @ (tops + np.log(totals))[:, 0] / weights.sum()) - before < tol:
+            return mixture, step + 1, True
+        before = likelihood
+    return mixture, max_iter, False
+
+
+def _by_sklearn(
+    mixture: Mixture,
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    floor: float,
+    tol: float,
+    max_iter: int,
+) -> tuple[Mixture, int, bool]:
+    from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import.
+    from sklearn.mixture import GaussianMixture
+
+    (k, d), kind = mixture.means.shape, mixture.kind
     step_work = k * d * (d if mixture.has_matrices else 1)
     most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_CELLS / (k + d)), _LEAST_ROWS, _MOST_ROWS))
     drawn = copies(weights, most)
@@ -146,8 +189,6 @@ def _fit_from(
     mixture = fitted = Mixture(model.weights_, model.means_, model.covariances_, kind)
     if not is_exact:  # A last step counts every row at its true weight.
         mixture = _maximised(fitted, points, weights, lambda slab: fitted.probabilities(points[slab]), floor)
-    squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
-    mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
     return mixture, int(model.n_iter_), bool(model.converged_)
 
 

@@ -1,12 +1,19 @@
 """Nearest rows: by SciPy's k-d tree in few columns, where it prunes, and by our kernels in more."""
 
+from typing import Any
+
 import numpy as np
-from scipy.spatial import KDTree
 
 from centroidal.engine.apply import costs, distances, nearest
 from centroidal.neighbours.sampling import slabs
 
 TREE_COLUMNS = 5
+
+
+def _tree(points: np.ndarray) -> Any:
+    from scipy.spatial import KDTree  # Slow to import.
+
+    return KDTree(points)
 
 
 def closest(
@@ -17,16 +24,16 @@ def closest(
         found = nearest(rows, points, n_threads)
         return found, np.sqrt(costs(rows, points, found, n_threads))
     # The tree's bound excludes itself, and is squared.
-    gaps, found = KDTree(points).query(rows, distance_upper_bound=limit * (1 + 1e-9) + 1e-150, workers=n_threads)
+    gaps, found = _tree(points).query(rows, distance_upper_bound=limit * (1 + 1e-9) + 1e-150, workers=n_threads)
     return found.clip(max=len(points) - 1), gaps
 
 
 class Neighbours:
-    """The nearest of some points to each of them, itself included."""
+    """The nearest of some points to each of them, itself included. With `is_small`, no tree is worth its import."""
 
-    def __init__(self, points: np.ndarray, n_threads: int) -> None:
+    def __init__(self, points: np.ndarray, n_threads: int, is_small: bool = False) -> None:
         self._points, self._n_threads = points, n_threads
-        self._tree = KDTree(points) if points.shape[1] <= TREE_COLUMNS else None
+        self._tree = _tree(points) if points.shape[1] <= TREE_COLUMNS and not is_small else None
 
     def of(self, chosen: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """For the points with these numbers, the `count` nearest and their distances, nearest first."""

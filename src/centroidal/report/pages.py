@@ -9,10 +9,11 @@ from markupsafe import Markup, escape
 
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
+from centroidal.explain.views import holding_line, method_line
 from centroidal.explain.wording import percent, short
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
-from centroidal.report import charts, grids, maps
+from centroidal.report import charts, grids, maps, trees
 from centroidal.tables.wording import counted, listed
 
 _LONGEST_TEXT = 1500
@@ -40,6 +41,7 @@ def page(
         map=explanation and maps.drawn(explanation.plane, k),
         curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
         bands=widths and charts.silhouette_bands(widths),
+        tree=trees.dendrogram(root) if (root := summary.get("method", {}).get("tree")) else None,
         truth=summary.get("truth") and grids.against_truth(summary["truth"]),
         moves=summary.get("like") and grids.against_earlier(summary["like"]),
         preparation=grids.preparation(summary.get("preparation") or []),
@@ -75,6 +77,7 @@ def environment() -> Environment:
     templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
     templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
     templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
+    templates.filters.update(method_line=method_line, holding_line=holding_line)
     return templates
 
 

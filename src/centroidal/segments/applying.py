@@ -1,7 +1,7 @@
 """Labelling another table with a model, whole or a chunk at a time, while watching how its columns have changed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -24,7 +24,6 @@ from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
 from centroidal.tables.values import WrongKindError, read_as, rounded_like
 from centroidal.tables.wording import counted, listed, quoted
-from centroidal.tables.writing import label_column
 
 UNLABELLED = -1
 _MOST_NEW_SHOWN = 20
@@ -34,18 +33,22 @@ _MOST_NEW_SHOWN = 20
 class Assignment:
     """Each row's cluster, its distance in prepared units, and whether that is unusually far.
 
-    A row with no value has -1, NaN and False. `summary` is what `centroidal predict --json` prints.
+    A row with no value has -1, NaN and False. Noise has -1, its distance from the nearest cluster, and True.
+    `summary` is what `centroidal predict --json` prints.
     """
 
     labels: np.ndarray
     distances: np.ndarray
     unusual: np.ndarray
     summary: dict[str, Any]
+    memberships: dict[str, np.ndarray] = field(default_factory=dict)
 
     def to_frame(self) -> pl.DataFrame:
         distances = pl.Series("distance", self.distances, nan_to_null=True)
         unusual = pl.Series("unusual", self.unusual).set(distances.is_null(), None)
-        return pl.DataFrame([label_column("cluster", self.labels), distances, unusual])
+        clusters = pl.Series("cluster", self.labels).set(distances.is_null(), None)
+        more = [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
+        return pl.DataFrame([clusters, distances, unusual, *more])
 
 
 class Read(NamedTuple):
@@ -148,7 +151,7 @@ class Scorer:
         self._n_rows += len(rows)
         self._n_unlabelled += len(labels) - len(rows)
         self._n_unusual += int(unusual.sum())
-        return Assignment(labels, distances, unusual, {})
+        return Assignment(labels, distances, unusual, {}, self._model.memberships(rows, has_value))
 
     def finish(self) -> dict[str, Any]:
         """The summary of all chunks."""
@@ -177,6 +180,7 @@ class Scorer:
             "k": self._model.k,
             "rows": self._n_rows,
             "unlabelled": self._n_unlabelled,
+            "noise": self._n_rows - int(self._sizes.sum()),
             "unusual": self._n_unusual,
             "sizes": self._sizes.tolist(),
             "fitted_sizes": self._model.sizes,
@@ -214,7 +218,7 @@ class Scorer:
 
     def _size_notes(self) -> Iterator[str]:
         before = np.array(self._model.sizes)
-        if shift(before, self._sizes)[1]:
+        if self._sizes.any() and shift(before, self._sizes)[1]:
             old, new = before / before.sum(), self._sizes / self._sizes.sum()
             at = np.abs(new - old).argmax()
             yield f"The clusters' shares have changed: cluster {at} went from {old[at]:.0%} to {new[at]:.0%}."

@@ -1,4 +1,4 @@
-"""Everything that labelling another table needs, as plain data that holds no rows."""
+"""Everything that labelling another table needs, as plain data."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.segments.methods import Clusters, Fitted, clusters_from_saved
+from centroidal.segments.clusters import Clusters, clusters_from_saved
+from centroidal.segments.methods import Fitted
 from centroidal.tables.drift import Baseline
 from centroidal.tables.preparation import Preparation
 from centroidal.tables.prepared import PreparedTable
@@ -34,7 +35,7 @@ class Model:
             tally.add(column.values)
             baselines[feature.name] = Baseline.of(feature, tally, column.spelling)
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)
-        distances = clusters.distances(prepared.rows, labels, n_threads)[counts]
+        distances = clusters.distances(prepared.fitted_rows, labels, n_threads)[counts]
         sizes = np.bincount(labels[labels >= 0], minlength=len(clusters.centers))
         fences = _fences(distances, labels[counts], len(sizes))
         return cls(prepared.preparation, clusters, baselines, fences, sizes.tolist())
@@ -42,6 +43,14 @@ class Model:
     @property
     def k(self) -> int:
         return len(self.sizes)
+
+    def memberships(self, rows: np.ndarray, has_value: np.ndarray) -> dict[str, np.ndarray]:
+        """The method's further columns for the prepared `rows`, with NaN where a row has no value."""
+        columns = self.clusters.memberships(rows) if len(rows) else self.clusters.memberships(self.clusters.centers)
+        spread = {name: np.full(len(has_value), np.nan) for name in columns}
+        for name, values in columns.items():
+            spread[name][has_value] = values[: len(rows)]
+        return spread
 
     def to_saved(self) -> dict[str, Any]:
         return {
@@ -69,6 +78,7 @@ def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
         # Where most rows are equally far, as with categories alone, the quartiles meet.
         return float(max(high + _FENCE * (high - low), 1.5 * high, 2 * some.mean()))
 
-    general = fence(distances)
+    # Where categories make clusters tight, a common category of another cluster would put ordinary rows beyond it.
+    general = max(fence(distances), float(np.quantile(distances, 0.99, method="lower")) * (1 + 1e-5))
     members = np.split(distances[np.argsort(labels, kind="stable")], np.bincount(labels, minlength=k).cumsum()[:-1])
     return [float(f"{max(general, fence(own) if len(own) >= _LEAST_ROWS else 0):.6g}") for own in members]

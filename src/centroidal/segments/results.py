@@ -13,7 +13,7 @@ from centroidal import targets
 from centroidal.segments.segmentation import Segmentation
 from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
-from centroidal.tables.writing import label_column, write_rows
+from centroidal.tables.writing import write_rows
 
 _RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
 
@@ -24,8 +24,7 @@ def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
 
 
 def added_columns(segmentation: Segmentation) -> pl.DataFrame:
-    labels = {"cluster": segmentation.labels, "previous_cluster": segmentation.previous_labels}
-    return pl.DataFrame([label_column(name, values) for name, values in labels.items() if values is not None])
+    return segmentation.to_frame()
 
 
 def rows_name(table: Table) -> str:

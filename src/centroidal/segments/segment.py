@@ -1,6 +1,7 @@
 """`segment`: read, prepare, choose k, cluster, judge and explain."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from typing import Any, Literal
 
@@ -10,13 +11,15 @@ from centroidal.errors import InputError
 from centroidal.explain import explain
 from centroidal.files import StrPath
 from centroidal.segments.applying import UNLABELLED
+from centroidal.segments.demands import Demands
 from centroidal.segments.explaining import clustering_of
-from centroidal.segments.judging import choose_for, judge
-from centroidal.segments.methods import fit_rows
+from centroidal.segments.judging import as_judged, choose_for, evidence_of, judge
+from centroidal.segments.methods import Fitted, fit_rows, method_summary
 from centroidal.segments.model import Model
-from centroidal.segments.options import FitOptions, cluster_count
+from centroidal.segments.options import SETTINGS, FitOptions
 from centroidal.segments.segmentation import Exhibits, Segmentation
 from centroidal.segments.succession import inherited, moves, renumbered
+from centroidal.selection.choice import Choice
 from centroidal.tables.column_options import ColumnOptions, Names
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.prepared import PreparedTable
@@ -30,6 +33,7 @@ def segment(
     table: Any,
     k: int | Literal["auto"] | None = None,
     *,
+    method: str | None = None,
     columns: Names | None = None,
     ignore: Names = (),
     describe: Names = (),
@@ -46,7 +50,7 @@ def segment(
     effort: str = "auto",
     random_state: int = 0,
     n_threads: int | None = None,
-    **read_options: Any,
+    **more: Any,
 ) -> Segmentation:
     """Cluster the rows of a file, a Polars or pandas frame, or an array, and explain the clusters.
 
@@ -54,6 +58,8 @@ def segment(
     ----------
     k : the number of clusters. "auto" finds the groups with `choose_k` or, if there are none, cuts at the elbow. The
         default is "auto", or the k of `like`.
+    method : "kmeans" (the default), "bisecting", "minibatch", "medoids", "trimmed", "constrained", "gmm", "dbscan",
+        "hdbscan" or "hierarchical".
     columns : the columns that form the clusters. By default, all numbers, categories and dates that can.
     ignore : columns to leave out.
     describe : columns that describe the clusters without forming them.
@@ -64,21 +70,25 @@ def segment(
     importance : for any column, a factor on its coordinates.
     scale : "standard" for plain z-scores or "none", for all columns that have no transform of their own. "auto"
         decides for each column of a table, and takes an array as it is.
-    gaps : "mean" fills a gap with its column's mean. "auto" adjusts that for the row's other numbers.
+    gaps : "mean" fills a gap with its column's mean. "auto" adjusts that for the row's other numbers. "ignore"
+        fills nothing, and measures distances over the cells that a row has.
     as_of : the day from which dates are measured. By default, each column's latest.
     like : an earlier segmentation, or the path of its model, whose choices of columns and cluster numbers are kept.
     insist : go on even if the table lacks a column of `like`, or has it in another unit.
     effort, random_state, n_threads : as in `kmeans`.
-    read_options : as in `read_table`.
+    more : the options of `read_table`, and the method's own: `metric`, `split`, `batch_size`, `trim`, `size_min`,
+        `size_max`, `must_link`, `cannot_link`, `known_labels`, `covariance`, `radius`, `min_samples`,
+        `min_cluster_size`, `linkage` and `height`. docs/methods.md describes them.
 
     Every decision is in `summary["preparation"]`, and whatever was skipped or repaired in `summary["warnings"]`.
     """
     old = like if like is None or isinstance(like, Segmentation) else Segmentation.load(like)
-    fitting = FitOptions(old.k if old and k is None else cluster_count(k), effort, random_state, n_threads)
+    settings = {name: more.pop(name, None) for name in SETTINGS}
+    fitting = FitOptions.of(k, effort, random_state, n_threads, method, settings, old.summary if old else None)
     options = ColumnOptions(
         columns, ignore, describe, weight, truth, roles or {}, transforms or {}, importance or {}, scale, gaps, as_of
     )
-    return segment_table(open_table(table, ReadOptions(**read_options)), options, fitting, old, insist)[0]
+    return segment_table(open_table(table, ReadOptions(**more)), options, fitting, old, insist)[0]
 
 
 def segment_table(
@@ -88,46 +98,71 @@ def segment_table(
     options = inherited(options, old.summary, table) if old else options.spelled_as(table.names)
     if old:
         previous = old.assign(table, insist=insist, as_of=options.as_of or "latest", n_threads=n_threads).labels
-    prepared = PreparedTable.of(table, options, n_threads)
-    rows, has_value = prepared.rows, prepared.has_value
-    if fitting.k is not None and fitting.k > len(rows):
-        raise InputError(f"Cannot make {fitting.k:,} clusters from {counted(len(rows), 'row')} with values. Lower k.")
+    demands = Demands.of(table, fitting.settings) if fitting.method == "constrained" else None
+    options = demands.preparing(options) if demands else options
+    prepared = PreparedTable.of(table, fitting.preparing(options), n_threads)
+    rows, has_value = prepared.fitted_rows, prepared.has_value
+    check_enough_rows(fitting.k, len(rows))
 
     # Also when k is given: only this can tell whether the rows form groups at all.
-    choice = choose_for(prepared, None, fitting.random_state, n_threads)
-    fitted = fit_rows(rows, prepared.weights, choice, fitting)
-    if old and previous is not None:
+    choice = choose_for(as_judged(prepared, fitting), None, fitting.random_state, n_threads)
+    fitted = fit_rows(prepared, choice, fitting, demands)
+    if old and previous is not None and not fitting.fixes_numbers:
         fitted = renumbered(fitted, rows, previous[has_value], old.k, n_threads)
     model = Model.of(prepared, fitted, n_threads)
+    summary, exhibits = summarised(table, prepared, fitted, model, choice, options, fitting)
     labels = np.full(len(has_value), UNLABELLED, np.int32)
     labels[has_value] = fitted.labels
-    measures, widths = judge(prepared, fitted.labels, model.k, choice, fitting)
+    if prepared.classes is not None:
+        summary["truth"] = compare(*prepared.classes, labels, model.k).summary()
+    if old and previous is not None:
+        summary["like"] = {"old": list(range(old.k)), "table": moves(previous, labels, old.k, model.k).tolist()}
+    memberships = model.memberships(rows, has_value)
+    return Segmentation(model, summary, labels, previous, exhibits, has_value & (labels < 0), memberships), prepared
+
+
+def check_enough_rows(k: int | None, n_rows: int) -> None:
+    if k is not None and k > n_rows:
+        raise InputError(f"Cannot make {k:,} clusters from {counted(n_rows, 'row')} with values. Lower k.")
+
+
+def summarised(
+    table: Table,
+    prepared: PreparedTable,
+    fitted: Fitted,
+    model: Model,
+    choice: Choice,
+    options: ColumnOptions,
+    fitting: FitOptions,
+    is_sample: bool = False,
+) -> tuple[dict[str, Any], Exhibits]:
+    """Judge and explain the clusters. With `is_sample`, the rows stand for a larger file."""
+    judged = as_judged(prepared, fitting)
+    measures, widths = judge(judged, fitted.labels, model.k, choice, fitting, is_sample)
+    evidence = evidence_of(judged, fitted.labels, model.k, choice, fitting)
     explanation = explain(
-        clustering_of(table, prepared, fitted.labels, model.k),
+        replace(clustering_of(table, prepared, fitted.labels, model.k), is_sample=is_sample),
         choice=choice.summary(),
         silhouette=measures["silhouette"],
         stability=measures["stability"],
+        evidence=evidence,
     )
-
     summary = {
         "k": model.k,
-        "rows": len(rows),
-        "unlabelled": len(labels) - len(rows),
+        "rows": len(prepared.rows),
+        "unlabelled": len(prepared.has_value) - len(prepared.rows),
+        "noise": int(np.count_nonzero(fitted.labels < 0)),
+        "method": method_summary(model.clusters, fitting),
         "inertia": fitted.inertia,
         "sizes": model.sizes,
         "centers": model.preparation.in_own_units(model.clusters.centers, table.names),
         **measures,
-        "k_chosen": fitting.k is None,
+        "k_chosen": fitting.k is None and fitting.takes_k,
         "choice": choice.summary(),
+        "diagnosis": evidence.diagnosis and evidence.diagnosis._asdict(),
         "explanation": explanation.summary,
         **prepared.summary(),
         "options": options.to_saved(),
         "warnings": prepared.notes + fitted.notes,
     }
-    if prepared.classes is not None:
-        summary["truth"] = compare(*prepared.classes, labels, model.k).summary()
-    if old and previous is not None:
-        summary["like"] = {"old": list(range(old.k)), "table": moves(previous, labels, old.k, model.k).tolist()}
-    return Segmentation(
-        model, summary, labels, previous, Exhibits(explanation, widths, table.path.name if table.path else None)
-    ), prepared
+    return summary, Exhibits(explanation, widths, table.path.name if table.path else None)

@@ -18,6 +18,7 @@ from centroidal.segments.applying import Assignment, assign
 from centroidal.segments.model import Model
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import TableWarning, open_table
+from centroidal.tables.writing import label_column
 
 
 class Exhibits(NamedTuple):
@@ -37,9 +38,13 @@ class Segmentation:
     summary : dict
         The contents of summary.json.
     labels : ndarray of shape (n,)
-        The cluster of every row of the table, or -1 where a row has no value. Empty in a loaded model.
+        The cluster of every row of the table, or -1 where a row is noise or has no value. Empty in a loaded model.
     previous_labels : ndarray of shape (n,), or None
         After a fit with `like`, the cluster that the old model gives each row.
+    noise : ndarray of shape (n,), or None
+        Which rows have values, and yet are in no cluster.
+    memberships : dict of ndarray
+        From a mixture: each row's `probability` of its own cluster and, up to 20 clusters, `probability_0` and so on.
     """
 
     model: Model = field(repr=False)
@@ -47,6 +52,8 @@ class Segmentation:
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32), repr=False)
     previous_labels: np.ndarray | None = field(default=None, repr=False)
     exhibits: Exhibits = field(default_factory=Exhibits, repr=False)
+    noise: np.ndarray | None = field(default=None, repr=False)
+    memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def __repr__(self) -> str:
         return f"Segmentation(k={self.k}, sizes={self.model.sizes})"
@@ -68,6 +75,15 @@ class Segmentation:
     def profiles(self) -> pl.DataFrame:
         """A row for each cluster: its name, size and rule, then its typical values and its shares of categories."""
         return profile_frame(self.summary["explanation"])
+
+    def to_frame(self) -> pl.DataFrame:
+        """The columns that `fit` adds to the rows. The cluster is -1 for noise, and null where a row has no value."""
+        clusters = label_column("cluster", self.labels)
+        columns = [clusters if self.noise is None else clusters.set(pl.Series(self.noise), -1)]
+        columns += [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
+        if self.previous_labels is not None:
+            columns.append(label_column("previous_cluster", self.previous_labels))
+        return pl.DataFrame(columns)
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. That of a loaded model lacks the parts that show single rows."""
@@ -95,14 +111,17 @@ class Segmentation:
         return assign(self.model, open_table(table, ReadOptions(**read_options)), insist, as_of, n_threads)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
-        """The labels of `assign`, with -1 where a row has no value. Its warnings become `TableWarning`s."""
+        """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""
         assignment = self.assign(table, **options)
         for note in assignment.summary["warnings"]:
             warnings.warn(note, TableWarning, stacklevel=2)
         return assignment.labels
 
     def save(self, path: StrPath) -> None:
-        """Write the model, which `ct.load` and `centroidal predict` open. It holds no rows."""
+        """Write the model, which `ct.load` and `centroidal predict` open.
+
+        `summary["method"]["rows_held"]` says how many of the table's rows the method keeps in it.
+        """
         # Warnings quote cells, which a model that is passed around must not carry.
         write_model(path, "segmentation", self.model.to_saved() | {"summary": self.summary | {"warnings": []}})
 

@@ -58,7 +58,10 @@ def renumbered(fitted: Fitted, rows: np.ndarray, old_labels: np.ndarray, old_k: 
     shared = moves(old_labels, fitted.labels, max(old_k, k), k)[:k].astype(np.float64)
     # Clusters beyond the old ones keep their order, the largest first.
     shared[old_k:] += np.outer(np.arange(old_k, k), np.arange(k)) / (k**3 + 1)
-    clusters = fitted.clusters.reordered(linear_sum_assignment(shared, maximize=True)[1])
+    order = linear_sum_assignment(shared, maximize=True)[1]
+    clusters = fitted.clusters.reordered(order)
+    if clusters.method == "constrained":
+        return fitted._replace(clusters=clusters, labels=order.argsort().astype(np.int32)[fitted.labels])
     # Labelled afresh, because ties go to the lower number.
     return fitted._replace(clusters=clusters, labels=clusters.label(rows, n_threads))
 

@@ -1,33 +1,36 @@
 """Whether k-means suits the shape of the clusters, and which method to try if not.
 
-A shape is named only if another method, run on a sample, does clearly better: it must part the rows in a way that
-nearest centres cannot, and cut far fewer links between neighbouring rows than k-means did. So a skewed cloud, which
-every method cuts somewhere, gets no remark. Groups that overlap get none either, whatever their shape.
+A shape is named only if a mixture, or the chains of mutual neighbours in a sample, do clearly better: they part the
+rows in a way that nearest centres cannot, and cut hardly any links between neighbouring rows. So a skewed cloud, which
+every method cuts somewhere, gets no remark. Groups that overlap get none either, whatever their shape. Every fit runs
+this, so it must not import scikit-learn.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from centroidal.engine.fit import kmeans
 from centroidal.engine.options import thread_count
 from centroidal.errors import InputError
-from centroidal.neighbours.density import NOISE, by_dbscan, by_hdbscan
 from centroidal.neighbours.mixture import Mixture, fit_mixture
 from centroidal.neighbours.nearby import Neighbours
 from centroidal.neighbours.sampling import copies
 from centroidal.rows.dense import DenseRows
+from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns
 
 _MOST_ROWS, _LEAST_ROWS = 2_000, 60
 _MOST_COLUMNS = 50
-_LEAST_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
 _LINKS = 6  # from each row
+_JOINING_LINKS = (15, 10, 7)
+_MOST_STEPS = 40
+NOISE = -1
 _LEAST_MOVED, _LEAST_MOVED_ROWS = 0.03, 8
 _LEAST_MISPLACED = 0.05
 _CLEANER = 0.5  # the most links that the other method may cut, for each that k-means cuts
 _MOST_CUT = 0.02  # of all links. More, and no gap parts the groups
 _THIN = 0.2  # the most of its cut links that k-means may have between dense rows. An even band has about 0.45
+_WAIST = 0.5  # of the links across a cluster's middle
 _MOST_NOISE = 0.15
 _LEAST_SPAN = 1.4
 _ROWS_PER_COLUMN = 5  # in an average cluster, for covariances to mean something
@@ -65,7 +68,7 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
     drawn = copies(distinct.weights, _MOST_ROWS)
     chosen = distinct.leaders[drawn > 0]
     whole = rows.values[chosen].astype(np.float64)
-    is_measured = (np.diff(np.sort(whole, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _LEAST_LEVELS
+    is_measured = measured_columns(whole)
     if not 2 <= is_measured.sum() <= _MOST_COLUMNS:
         return None
     points, firsts, places = np.unique(whole[:, is_measured], axis=0, return_index=True, return_inverse=True)
@@ -79,27 +82,30 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
 class _Trial:
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_threads: int) -> None:
         self._points, self._weights, self._n_threads = points, weights, n_threads
-        near, gaps = Neighbours(points, n_threads).of(np.arange(len(points)), _LINKS + 1)
-        self._near, self._reaches = near[:, 1:], gaps[:, -1]
+        near, gaps = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), _JOINING_LINKS[0] + 1)
+        self._wider, self._near, self._reaches = near[:, 1:], near[:, 1 : _LINKS + 1], gaps[:, _LINKS]
         self._least_moved = max(_LEAST_MOVED, _LEAST_MOVED_ROWS / len(points))
         self._labels = labels
 
     def verdict(self) -> Diagnosis | None:
         if mixture := self._better_mixture():
             return Diagnosis("tilted" if _is_stretched(mixture) else "unequal", "gmm")
+        if not any(self._defies_centers(_connected(self._wider[:, :count])) for count in _JOINING_LINKS):
+            return None
+        from centroidal.neighbours.density import by_dbscan  # Most fits are spared the import of SciPy's parts.
+
         regions, radius, _ = by_dbscan(self._points, self._weights, None, None, self._n_threads)
         if radius.span >= _LEAST_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
             return Diagnosis("not round", "dbscan")
-        regions = by_hdbscan(self._points, self._points, np.arange(len(self._points)), None, None, "eom", 1)
-        if self._defies_centers(regions.labels):
-            return Diagnosis("unequal density", "hdbscan")
-        return None
+        return Diagnosis("unequal density", "hdbscan")
 
     def _better_mixture(self) -> Mixture | None:
         (n, d), k = self._points.shape, self._labels.max() + 1
-        if k == 1 or n < _ROWS_PER_COLUMN * d * k:
+        if not self._cut(self._labels) or n < _ROWS_PER_COLUMN * d * k:
             return None
-        mixture = fit_mixture(self._points, self._weights, self._labels, self._n_threads, floor=1e-3)[0]
+        mixture = fit_mixture(
+            self._points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS, is_small=True
+        )[0]
         labels = mixture.label(self._points)
         is_cleaner = self._cut(labels) <= min(_MOST_CUT, _CLEANER * self._cut(self._labels))
         is_new = _differing(labels, self._labels, self._weights) >= self._least_moved
@@ -121,7 +127,8 @@ class _Trial:
         is_pure = table[:, :-1].max(axis=1).sum() >= (1 - _LEAST_MOVED) * table[:, :-1].sum()
         usual = np.bincount(self._labels, self._reaches) / np.bincount(self._labels)
         is_dense = self._reaches <= usual[self._labels]
-        return is_pure and self._cut(np.where(is_dense, self._labels, NOISE)) <= _THIN * self._cut(self._labels)
+        is_thin = self._cut(np.where(is_dense, self._labels, NOISE)) <= _THIN * self._cut(self._labels)
+        return is_pure and is_thin and np.median(fullest_borders(self._points, self._labels, self._wider)) < _WAIST
 
     def _misplaced(self, labels: np.ndarray) -> float:
         """The share of rows that k-means takes from these groups, when it is asked for just as many."""
@@ -145,11 +152,23 @@ class _Trial:
         return float(np.average(marks, weights=self._weights))
 
 
+def _connected(near: np.ndarray) -> np.ndarray:
+    """Number the sets of rows that mutual links connect, whatever their density. A row with few links is noise."""
+    is_link, own = are_mutual(near), np.arange(len(near))
+    is_core = is_link.sum(axis=1) > near.shape[1] / 3
+    ends, labels = np.where(is_link & is_core[:, None] & is_core[near], near, own[:, None]), own
+    while ((lowest := labels[ends].min(axis=1)) < labels).any():
+        joined = labels.copy()
+        np.minimum.at(joined, labels, lowest)
+        labels = np.minimum(joined, lowest)[joined]
+    return np.where(is_core, np.unique(labels, return_inverse=True)[1], NOISE)
+
+
 def _differing(one: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:
-    """The share of rows whose labels differ, once the clusters are matched."""
+    """The share of rows whose labels differ, once each cluster is matched with the one that holds most of it."""
     k = max(one.max(), other.max()) + 1
     table = np.bincount(one * k + other, weights, k * k).reshape(k, k)
-    return float(1 - table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+    return float(1 - min(table.max(axis=0).sum(), table.max(axis=1).sum()) / table.sum())
 
 
 def _is_stretched(mixture: Mixture) -> bool:

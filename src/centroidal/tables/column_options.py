@@ -35,7 +35,7 @@ class ColumnOptions:
 
     def __post_init__(self) -> None:
         _require("--scale", self.scale, ("auto", "standard", "none"))
-        _require("--gaps", self.gaps, ("auto", "mean"))
+        _require("--gaps", self.gaps, ("auto", "mean", "ignore"))
         for name, role in self.roles.items():
             _require(f"--role for {quoted(name)}", role, ROLES)
         for name, transform in self.transforms.items():

@@ -43,6 +43,7 @@ class Preparation:
     features: list[Feature]
     dtype: str = "float64"
     factors: gaps.Factors | None = None  # of the standardised features
+    keeps_gaps: bool = False  # as NaN, for a method that measures without them
 
     @classmethod
     def learn(
@@ -90,9 +91,9 @@ class Preparation:
         is_large = found.width * n_rows > _MOST_DOUBLES and len(standardised) == n_numbers
         if is_large or all(column.dtype == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
-        if options.gaps == "auto" and 1 < len(standardised) <= gaps.MOST_COLUMNS:
+        if options.gaps != "mean" and 1 < len(standardised) <= gaps.MOST_COLUMNS:
             found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
-        return found
+        return replace(found, keeps_gaps=options.gaps == "ignore")
 
     def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> gaps.Factors | None:
         def moments(start: int, stop: int) -> gaps.Moments:
@@ -176,6 +177,8 @@ class Preparation:
         for feature, span in self.spans:
             if isinstance(feature, NumberFeature) and values[feature.name].has_nulls():
                 np.copyto(block[span], feature.fill, where=np.isnan(block[span]))
+            if self.keeps_gaps and values[feature.name].has_nulls():
+                block[span, values[feature.name].is_null().to_numpy()] = np.nan
             if feature.importance != 1:
                 block[span] *= feature.importance
         return block
@@ -192,6 +195,7 @@ class Preparation:
             "features": [{"encoding": feature.encoding, **asdict(feature)} for feature in self.features],
             "dtype": self.dtype,
             "factors": self.factors and asdict(self.factors),
+            "keeps_gaps": self.keeps_gaps,
         }
 
     @classmethod
@@ -201,7 +205,8 @@ class Preparation:
             if (kind := _ENCODINGS.get(fields.pop("encoding"))) is None:
                 raise InputError(f"column {quoted(fields['name'])} is prepared in a way that this release lacks")
             features.append(kind(**fields))
-        return cls(features, np.dtype(record["dtype"]).name, record["factors"] and gaps.Factors(**record["factors"]))
+        factors = record["factors"] and gaps.Factors(**record["factors"])
+        return cls(features, np.dtype(record["dtype"]).name, factors, bool(record["keeps_gaps"]))
 
 
 def _length(values: Values) -> int:

@@ -28,6 +28,11 @@ class PreparedTable:
     selection: Selection
     classes: tuple[str, pl.Series] | None  # the truth column's name and values
     notes: list[str]
+    gappy_rows: np.ndarray | None = None  # if the preparation keeps gaps, and there are any. `rows` have them filled
+
+    @property
+    def fitted_rows(self) -> np.ndarray:
+        return self.rows if self.gappy_rows is None else self.gappy_rows
 
     @classmethod
     def of(cls, table: Table, options: ColumnOptions, n_threads: int | None = None) -> Self:
@@ -42,14 +47,23 @@ class PreparedTable:
             if not weights.any():
                 raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
         preparation = Preparation.learn(values, weights, options, is_array, n_threads)
-        rows, has_value = preparation.coordinates(values, n_threads)
+        rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
+        has_gaps = preparation.keeps_gaps and any(column.has_nulls() for column in values.values())
+        gappy = preparation.coordinates(values, n_threads)[0] if has_gaps else None
         notes = table.notes + selection.notes + (classes.notes if classes else [])
         notes += gap_notes(
             preparation, {name: column.null_count() for name, column in values.items()}, len(has_value) - len(rows)
         )
         known = None if options.truth is None or classes is None else (options.truth, classes.values)
         return cls(
-            preparation, rows, None if weights is None else weights[has_value], has_value, selection, known, notes
+            preparation,
+            rows,
+            None if weights is None else weights[has_value],
+            has_value,
+            selection,
+            known,
+            notes,
+            gappy,
         )
 
     @property
@@ -98,7 +112,9 @@ def gap_notes(preparation: Preparation, n_gaps: dict[str, int], n_unlabelled: in
         }
         if gaps:
             where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-            notes.append(f"Filled {counted(sum(gaps.values()), 'gap')} with {how}: {where}.")
+            count = counted(sum(gaps.values()), "gap")
+            done = f"Left {count} out of the distances" if preparation.keeps_gaps else f"Filled {count} with {how}"
+            notes.append(f"{done}: {where}.")
     if n_unlabelled:
         notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")
     return notes

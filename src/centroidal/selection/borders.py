@@ -1,0 +1,74 @@
+"""Whether clusters of any shape are separate groups: are their borders emptier than their middles?
+
+Rows are linked where each is among the other's nearest. Two clusters are parted if far fewer links join them than
+cross a straight cut through the middle of either. A ring passes, and a slice of one cloud does not. It loses on a
+single column and on thin curves, where chance leaves gaps, and it cannot judge a cluster of a few rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.engine.apply import nearest
+from centroidal.neighbours.nearby import Neighbours
+from centroidal.neighbours.sampling import copies
+from centroidal.rows.dense import DenseRows
+
+_MOST_ROWS, _LEAST_ROWS = 3_000, 30
+_LINKS = 15
+_LEAST_GROUP = 10
+_THIN = 0.25  # of the links across the middle
+_LEAST_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
+
+
+class Borders(NamedTuple):
+    judged: int  # the clusters with enough rows
+    apart: int  # those of them that are parted from all others
+
+
+def measured_columns(points: np.ndarray) -> np.ndarray:
+    return (np.diff(np.sort(points, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _LEAST_LEVELS
+
+
+def are_mutual(near: np.ndarray) -> np.ndarray:
+    """For each of a row's nearest rows, whether the row is among that one's nearest too."""
+    return (near[near] == np.arange(len(near))[:, None, None]).any(axis=2)
+
+
+def borders(rows: DenseRows, labels: np.ndarray) -> Borders | None:
+    """None if there are too few rows, or fewer than two columns of ten values or more."""
+    distinct = rows.distinct()
+    chosen = distinct.leaders[copies(distinct.weights, _MOST_ROWS) > 0]
+    whole = rows.values[chosen].astype(np.float64)
+    if (is_measured := measured_columns(whole)).sum() < 2:
+        return None
+    points, firsts = np.unique(whole[:, is_measured], axis=0, return_index=True)
+    if len(points) < _LEAST_ROWS:
+        return None
+    labels = labels[chosen][firsts]
+    is_judged = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] >= _LEAST_GROUP)
+    if not is_judged.any():
+        return Borders(0, 0)
+    # Other rows join the nearest cluster, or a belt of noise would pass for a gap.
+    labels = np.unique(labels[is_judged], return_inverse=True)[1][nearest(points, points[is_judged], rows.n_threads)]
+    near = Neighbours(points, rows.n_threads).of(np.arange(len(points)), _LINKS + 1)[0][:, 1:]
+    shares = fullest_borders(points, labels, near)
+    return Borders(len(shares), int((shares < _THIN).sum()) if len(shares) > 1 else 0)
+
+
+def fullest_borders(points: np.ndarray, labels: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """For each cluster, its links to the neighbour that it touches most, as a share of those across a middle."""
+    k = labels.max() + 1
+    starts, places = np.nonzero(are_mutual(near))
+    ends = near[starts, places]
+
+    halves = 2 * labels
+    for cluster in range(k):
+        members = points[labels == cluster]
+        offsets = members - members.mean(axis=0)
+        along = np.linalg.svd(offsets[:, offsets.var(axis=0).argsort()[-100:]], full_matrices=False)[0][:, 0]
+        halves[labels == cluster] += along > np.median(along)
+    links = np.bincount(halves[starts] * 2 * k + halves[ends], minlength=4 * k * k).reshape(k, 2, k, 2)
+    middles, between = links[np.arange(k), 0, np.arange(k), 1], links.sum(axis=(1, 3))
+    np.fill_diagonal(between, 0)
+    return (between / np.minimum.outer(middles, middles).clip(min=1)).max(axis=1)

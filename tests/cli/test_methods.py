@@ -1,0 +1,232 @@
+import json
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import make_blobs, make_circles
+from sklearn.metrics import adjusted_rand_score
+from typer.testing import CliRunner
+
+import centroidal as ct
+from centroidal.cli.main import app
+
+PENGUINS = files("centroidal.cli") / "data" / "penguins.csv"
+BILLS = "--columns bill_length_mm,bill_depth_mm"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows, kinds = make_blobs([70, 50, 30], centers=[[0, 10], [12, 0], [12, 12]], random_state=0)
+    frame = pl.DataFrame({"name": [f"P{at:03}" for at in range(150)], "x": rows[:, 0], "y": rows[:, 1], "kind": kinds})
+    extra = pl.DataFrame({"name": ["blank", "far"], "x": [None, -12.0], "y": [None, -12.0], "kind": [0, 0]})
+    pl.concat([extra, frame]).write_csv("blobs.csv")
+
+
+def run(command, *more, status=0):
+    result = CliRunner().invoke(app, [*command.split(), *map(str, more)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def rings():
+    rows, kinds = make_circles(500, noise=0.04, factor=0.4, random_state=0)
+    return pl.DataFrame({"x": rows[:, 0], "y": rows[:, 1], "kind": kinds})
+
+
+@pytest.mark.parametrize(
+    ("options", "has_noise", "holds_rows"),
+    [
+        ("kmeans -k 3 --gaps ignore", False, False),
+        ("kmeans -k 3 --metric cosine", False, False),
+        ("bisecting -k 3 --split size", False, False),
+        ("minibatch -k 3 --batch-size 50", False, False),
+        ("medoids -k 3 --metric manhattan", False, True),
+        ("medoids -k 3 --metric gower", False, True),
+        ("trimmed --trim 1%", True, False),
+        ("constrained -k 3 --size-min 5", False, False),
+        ("gmm -k 3 --covariance tied", False, False),
+        ("dbscan", True, True),
+        ("hdbscan --min-cluster-size 15", True, True),
+        ("hierarchical -k 3 --plot tree.png", False, True),
+    ],
+)
+def test_every_method_fits_reports_saves_and_predicts(options, has_noise, holds_rows):
+    said = run(f"fit blobs.csv --truth kind -o out --method {options}").stdout
+    summary, fitted = json.loads(Path("out/summary.json").read_text()), pl.read_csv("out/clusters.csv")
+    assert summary["truth"]["adjusted_rand"] > 0.95
+    assert "A new row takes" in said
+    assert ("saved model holds" in said) == holds_rows == ("saved model holds" in Path("out/report.html").read_text())
+    assert fitted["cluster"][0] is None
+    assert (fitted["cluster"][1] == -1) == has_noise
+    assert summary["noise"] == (fitted["cluster"] == -1).sum()
+    assert summary["explanation"]["verdict"]["finding"] == "separate"
+
+    assert summary["method"]["rule"] in run("predict out/model.json blobs.csv -o again.csv").stdout
+    assert pl.read_csv("again.csv").drop("distance", "unusual").equals(fitted)
+
+
+def test_mixture_matches_the_penguins_and_gives_probabilities():
+    summary = json.loads(run(f"fit {BILLS} -k 3 --truth species --method gmm --json -o out", PENGUINS).stdout)
+    assert summary["truth"]["matched"] in (329, 330)
+    written = pl.read_csv("out/clusters.csv").drop_nulls("cluster")
+    shares = written.select("probability_0", "probability_1", "probability_2").to_numpy()
+    assert np.allclose(shares.sum(axis=1), 1, atol=1e-5)
+    assert (shares.argmax(axis=1) == written["cluster"].to_numpy()).all()
+    assert (shares.max(axis=1) == written["probability"].to_numpy()).all()
+    roles = ct.segment("out/clusters.csv", 2).summary["columns"]
+    assert {roles[name] for name in roles if name.startswith("probability")} == {"ignored"}
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--trim 0.1", "--trim does not apply to --method kmeans. Leave it out, or use --method trimmed."),
+        ("--method gmm --min-samples 3", "--method dbscan or hdbscan"),
+        ("--metric gower", "--method medoids"),
+        ("--method dbscan -k 3", "Leave out -k"),
+        ("--method gmm --effort quick", "--effort does not apply"),
+        ("--method gmm --gaps ignore", "--gaps ignore needs"),
+        ("--method hierarchical -k 2 --height 3", "Give one of them"),
+        ("--method trimmed --trim 5", "such as 0.05"),
+        ("--method dbscan --radius 1e-9", "every row is noise"),
+        ("--method dbscan --radius nan", "above 0"),
+        ("--method constrained", "needs a demand"),
+        ("--method constrained -k 2 --size-max 1,000", "one for each cluster"),
+        ("--method constrained -k 2 --size-max 10", "--size-max leaves room for 20 rows"),
+        ("--method constrained --must-link 1,5", "no data row '1'"),
+        ("--method constrained --must-link name=P001,Q", "no value 'Q'"),
+        ("--method constrained --must-link name", "No two rows share"),
+        ("--method constrained --must-link 5,9 --must-link 9,20 --cannot-link 5,20", "through rows 5, 9, 20"),
+        ("--method constrained -k 2 --known-labels kind", "needs 3 clusters"),
+        ("--method spectral", "hierarchical"),
+    ],
+)
+def test_a_wrong_option_is_explained(options, complaint):
+    assert complaint in run(f"fit blobs.csv --ignore kind -o out {options}", status=2).stderr
+    assert not Path("out").exists()
+
+
+def test_demands_name_rows_as_the_file_does():
+    table = pl.read_csv("blobs.csv")
+    first, second, third = (table.with_row_index().filter(kind=kind)["index"][2:].to_list() for kind in range(3))
+    home, known = ([None] * len(table) for _ in range(2))
+    home[first[0]] = home[third[0]] = "Elm Road"
+    known[third[1]], known[first[1]] = "a", "c"
+    known[second[1]] = "b"
+    table.with_columns(home=pl.Series(home), known=pl.Series(known)).write_csv("demands.csv")
+    links = f"--must-link home --must-link {first[3] + 2},{second[3] + 2} --known-labels known --size-max 60"
+    names = f"name={table['name'][first[4]]},{table['name'][first[5]]}"
+    said = run(f"fit demands.csv --ignore kind -o out --method constrained {links} --cannot-link {names}").stdout
+    labels = pl.read_csv("out/clusters.csv")["cluster"]
+    assert labels[first[0]] == labels[third[0]]
+    assert labels[first[3]] == labels[second[3]]
+    assert labels[first[4]] != labels[first[5]]
+    assert [labels[third[1]], labels[second[1]], labels[first[1]]] == [0, 1, 2]
+    assert labels.value_counts()["count"].max() == 60
+    assert "on 2 columns" in said
+    assert "'a' is cluster 0" in said
+    assert names[5:9] not in Path("out/model.json").read_text()
+
+
+def test_limits_that_cut_across_the_groups_are_not_called_natural():
+    found = ct.segment("blobs.csv", 3, ignore="kind", method="constrained", size_min=50, must_link=[(2, 3)])
+    assert min(found.summary["sizes"]) == 50
+    assert found.labels[2] == found.labels[3]
+    assert found.summary["explanation"]["verdict"]["finding"] == "other_borders"
+
+
+def test_ignored_gaps_and_cosine_give_the_engines_result():
+    rows = make_blobs(200, 4, centers=3, random_state=1)[0]
+    directions = ct.segment(pl.DataFrame(rows), 3, metric="cosine").labels
+    assert adjusted_rand_score(directions, ct.kmeans(rows, 3, metric="cosine").labels) == 1
+    rows[::3, 1] = rows[::4, 2] = np.nan
+    found, expected = ct.segment(rows, 3, gaps="ignore"), ct.kmeans(rows, 3, missing="ignore")
+    assert found.summary["inertia"] == pytest.approx(expected.inertia)
+    assert (found.assign(rows).labels == expected.labels).all()
+
+
+def test_gower_is_that_of_the_raw_columns():
+    table = ct.read_table(PENGUINS).select("island", "sex", "bill_length_mm", "body_mass_g")
+    found = ct.segment(table, 4, method="medoids", metric="gower")
+    assert found.summary["inertia"] == pytest.approx(ct.KMedoids(4, metric="gower").fit(table).inertia_, rel=1e-3)
+    assert found.assign(table).distances.sum() == pytest.approx(found.summary["inertia"])
+
+
+def test_like_keeps_the_method_and_the_numbers():
+    table = pl.read_csv("blobs.csv")[2:]
+    old = ct.segment(table, 3, ignore="kind", method="hierarchical", linkage="average")
+    fewer = table.filter((pl.col("kind") != 0) | (pl.int_range(len(table)) % 4 == 0))
+    ct.segment(fewer, like=old).save("new.json")
+    new = ct.load("new.json")
+    assert new.summary["method"]["used"] == {"linkage": "average"}
+    assert (new.assign(table).labels == old.labels).all()
+
+
+def test_a_cut_by_height_and_its_dendrogram():
+    found = ct.segment(pl.read_csv("blobs.csv")[2:], ignore="kind", method="hierarchical", height=5)
+    found.report("report.html")
+    assert found.k == 3
+    assert found.summary["method"]["tree"]["size"] == 150
+    assert "The dashed line is the cut" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize("method", ["dbscan", "hdbscan"])
+def test_rings_are_natural_groups(method):
+    found = ct.segment(rings(), ignore="kind", method=method)
+    assert adjusted_rand_score(rings()["kind"], found.labels) > 0.95
+    assert found.summary["explanation"]["verdict"]["finding"] == "separate"
+
+
+@pytest.mark.parametrize("draw", ["normal", "uniform", "lognormal"])
+@pytest.mark.parametrize(
+    "options",
+    [{"method": "gmm", "k": 2}, {"method": "hierarchical", "k": 3}, {"method": "dbscan", "radius": 0.1}],
+    ids=lambda options: options["method"],
+)
+def test_slices_of_one_cloud_are_not(draw, options):
+    cloud = pl.DataFrame(getattr(np.random.default_rng(0), draw)(size=(600, 2)))
+    assert ct.segment(cloud, **options).summary["explanation"]["verdict"]["finding"] != "separate"
+
+
+def test_kmeans_names_the_method_for_rings_without_importing_scikit_learn():
+    rings().write_csv("rings.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "centroidal", "fit", "rings.csv", "--ignore=kind", "-o", "out"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Try --method dbscan" in done.stdout
+    assert "No natural groups" not in done.stdout
+    assert "Try --method dbscan" in Path("out/report.html").read_text()
+    assert "sklearn" not in done.stderr
+
+
+def test_compare_scores_each_method_as_its_own_fit_does():
+    found = ct.compare(rings(), 2, truth="kind")
+    scores = dict(found.table.select("method", "adjusted_rand").iter_rows())
+    assert found.summary["suggested"] == "dbscan"
+    assert scores["kmeans"] < 0.1 < 0.95 < scores["dbscan"]
+    for method in ("gmm", "trimmed"):
+        assert (found.labels[method] == ct.segment(rings(), 2, truth="kind", method=method).labels).all()
+        assert scores[method] == pytest.approx(adjusted_rand_score(rings()["kind"], found.labels[method]))
+
+
+def test_compare_samples_a_large_table():
+    rows, kinds = make_blobs(20_000, centers=[[0, 0], [20, 20]], random_state=0)
+    found = ct.compare(pl.DataFrame(rows).with_columns(kind=kinds), methods=["gmm"], truth="kind")
+    assert (found.summary["rows"], found.summary["sample_rows"], found.summary["suggested"]) == (
+        20_000,
+        4_000,
+        "kmeans",
+    )
+    assert found.table["matched"].to_list() == [1, 1]
+
+
+def test_compare_on_the_command_line():
+    said = run("compare blobs.csv --truth kind --methods dbscan,gmm --plot all.png").stdout
+    assert "adj. Rand" in said
+    assert Path("all.png").stat().st_size > 10_000
+    Path("four.csv").write_text("x,y\n0,0\n1,5\n3,1\n7,2\n")
+    assert len(json.loads(run("compare four.csv --json").stdout)["methods"]) == 8

@@ -1,0 +1,116 @@
+"""centroidal fit and centroidal predict, for documents"""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from centroidal import progress
+from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
+from centroidal.cli.groups import Reading
+from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+from centroidal.text.folders import holds_documents
+
+_SHARED = ("file", "text", "threads", "out", "force", "as_json", *Reading._fields)
+
+
+def applies(file: Path, text: str | None) -> bool:
+    with working(None):
+        return text is not None or holds_documents(file)
+
+
+def is_model(model: Path, text: str | None) -> bool:
+    """Whether `predict` is to label documents."""
+    from centroidal.estimators.storage import read_model
+
+    with working(None):
+        return text is not None or read_model(model)[0] == "topics"
+
+
+def fit(
+    context: typer.Context, file: Path, text: str | None, read_k: Callable[[str], int | None], reading: Reading
+) -> None:
+    given = context.params
+    with working(given["threads"]):
+        _refuse_others(context, "k", "truth", "effort", "seed")
+        from centroidal.segments.options import FitOptions
+        from centroidal.segments.results import ResultFolder
+        from centroidal.segments.topics_fit import fit_topics
+        from centroidal.tables.options import ReadOptions
+
+        fitting = FitOptions(read_k(given["k"] or "auto"), given["effort"], given["seed"], given["threads"])
+        folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
+        topics, documents = fit_topics(file, text, given["truth"], fitting, ReadOptions(**reading._asdict()))
+        progress.report("writing")
+        written = folder.write(documents.table, topics)
+
+    summary = topics.summary
+    if given["as_json"]:
+        print(json.dumps(summary, indent=2))
+        return
+    say(f"{summary['verdict']['headline']}.", summary["verdict"]["text"], "")
+    _show_topics(summary["sizes"], topics.terms)
+    if "truth" in summary:
+        show_truth(summary["truth"])
+    _show_notes(summary)
+    show_written(f"{', '.join(written)} in {folder.path}", documents.table.names, ["cluster"])
+
+
+def predict(context: typer.Context, model: Path, file: Path, text: str | None, reading: Reading) -> None:
+    given, out = context.params, Path(context.params["out"])
+    with working(given["threads"]):
+        _refuse_others(context, "model")
+        from centroidal.estimators.storage import load
+        from centroidal.segments.results import check_target
+        from centroidal.segments.topics import Topics
+        from centroidal.segments.topics_input import open_documents
+        from centroidal.tables.options import ReadOptions
+        from centroidal.tables.wording import counted
+        from centroidal.tables.writing import write_rows
+
+        check_target(out, [model, file], given["force"])
+        if not isinstance(topics := load(model), Topics):
+            raise InputError(f"{model} is not a model of topics. Leave out --text, or fit with it.")
+        documents = open_documents(file, text, ReadOptions(**reading._asdict()), topics.summary["text"])
+        check_target(out, documents.files, given["force"])
+        progress.report("assigning")
+        assignment = topics.assign(documents, n_threads=given["threads"])
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_rows(documents.table, out, results := assignment.to_frame())
+
+    summary = assignment.summary
+    if given["as_json"]:
+        print(json.dumps(summary, indent=2))
+        return
+    say(f"Put {counted(summary['rows'], 'document')} into {counted(summary['k'], 'topic')}.", "")
+    _show_topics(summary["sizes"], topics.terms)
+    say("", f"{counted(summary['unusual'], 'unusual document')}, far from every topic.")
+    _show_notes(summary)
+    show_written(str(out), documents.table.names, results.columns)
+
+
+def _refuse_others(context: typer.Context, *own: str) -> None:
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name not in (*_SHARED, *own) and source and source.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[-1]} is for tables, and does not apply to documents. Leave it out.")
+
+
+def _show_topics(sizes: Sequence[int], terms: list[list[str]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [", ".join(own[:6]) for own in terms]
+    width = max(map(cell_len, lines))
+    # Padded, as columns are set to the right.
+    show_by_cluster([*size_columns(sizes), ("terms", [set_cell_size(line, width) for line in lines])])
+
+
+def _show_notes(summary: dict[str, Any]) -> None:
+    from centroidal.tables.wording import counted
+
+    say("", *summary["warnings"])
+    if summary["unlabelled"]:
+        say(f"Left {counted(summary['unlabelled'], 'document')} without a topic, for lack of any known word.")

@@ -1,0 +1,119 @@
+"""The result of `topics`: groups of documents, which can be saved and applied to other documents."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from centroidal.engine.spaces import Query
+from centroidal.errors import InputError
+from centroidal.estimators.storage import decode_array, encode_array, write_model
+from centroidal.files import StrPath, atomic_write
+from centroidal.report.topics import Excerpt, topics_page
+from centroidal.segments.applying import UNLABELLED, Assignment
+from centroidal.segments.topics_input import Documents, open_documents
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.reading import TableWarning
+from centroidal.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Topics:
+    """Documents grouped by the words that they use.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (k, words)
+        Of length 1, with a column for each of `vocabulary.words`.
+    usual_distance : float
+        99% of the fit's documents were within this cosine distance of the rest of their topic.
+    summary : dict
+        The contents of summary.json.
+    labels : ndarray of shape (n,)
+        The topic of every document, or -1 where one has no known word. Empty in a loaded model.
+    excerpts : list of lists, or None
+        The start of each topic's typical documents. Like `title`, it is never saved.
+    """
+
+    vocabulary: Vocabulary
+    centers: np.ndarray
+    usual_distance: float
+    summary: dict[str, Any]
+    labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    excerpts: list[list[Excerpt]] | None = None
+    title: str | None = None
+    previous_labels: ClassVar[None] = None
+
+    def __repr__(self) -> str:
+        return f"Topics(k={self.k}, sizes={self.summary['sizes']})"
+
+    @property
+    def k(self) -> int:
+        return len(self.centers)
+
+    @property
+    def terms(self) -> list[list[str]]:
+        """The words that set each topic apart, strongest first."""
+        return [[term["term"] for term in topic["terms"]] for topic in self.summary["topics"]]
+
+    def report(self, path: StrPath) -> None:
+        """Write the HTML report. That of a loaded model quotes no documents."""
+        with atomic_write(path) as file:
+            file.write(topics_page(self.summary, self.excerpts, self.title).encode())
+
+    def assign(
+        self, documents: Any, *, text: str | None = None, n_threads: int | None = None, **read_options: Any
+    ) -> Assignment:
+        """Each document's topic, its cosine distance from the centre, and whether that is unusually far.
+
+        `documents` is as in `topics`. A table's `text` column is by default that of the fit.
+        """
+        if not isinstance(documents, Documents):
+            documents = open_documents(documents, text, ReadOptions(**read_options), self.summary["text"])
+        rows = self.vocabulary.rows(documents.texts)
+        has_words = np.diff(rows.indptr) > 0
+        labels, distances = np.full(len(has_words), UNLABELLED, np.int32), np.full(len(has_words), np.nan)
+        if has_words.any():
+            query = Query(rows[has_words], self.centers, "cosine", n_threads=n_threads)
+            labels[has_words] = query.nearest()
+            distances[has_words] = query.costs(labels[has_words])
+        unusual = distances > self.usual_distance + 1e-9
+        summary = {
+            "k": self.k,
+            "rows": int(has_words.sum()),
+            "unlabelled": int((~has_words).sum()),
+            "sizes": np.bincount(labels[has_words], minlength=self.k).tolist(),
+            "fitted_sizes": self.summary["sizes"],
+            "unusual": int(unusual.sum()),
+            "warnings": list(documents.notes),
+        }
+        return Assignment(labels, distances, unusual, summary)
+
+    def predict(self, documents: Any, **options: Any) -> np.ndarray:
+        """The labels of `assign`, with -1 where no word is known. What could not be read is a `TableWarning`."""
+        assignment = self.assign(documents, **options)
+        for note in assignment.summary["warnings"]:
+            warnings.warn(note, TableWarning, stacklevel=2)
+        return assignment.labels
+
+    def save(self, path: StrPath) -> None:
+        """Write the model, which `ct.load` and `centroidal predict` open. It holds words, but no document."""
+        body = {
+            "words": self.vocabulary.words,
+            "idf": encode_array(self.vocabulary.idf),
+            "boilerplate": self.vocabulary.boilerplate,
+            "centers": encode_array(self.centers),
+            "usual_distance": self.usual_distance,
+            "summary": self.summary | {"warnings": []},  # They name files.
+        }
+        write_model(path, "topics", body)
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        words, hashes = (pl.Series(body[key], dtype=pl.String).to_list() for key in ("words", "boilerplate"))
+        idf, centers, summary = decode_array(body["idf"]), decode_array(body["centers"]), dict(body["summary"])
+        if idf.shape != (len(set(words)),) or centers.shape != (len(summary["topics"]), len(words)):
+            raise InputError("its words, weights and centres do not belong together")
+        return cls(Vocabulary(words, idf, hashes), centers, float(body["usual_distance"]), summary)

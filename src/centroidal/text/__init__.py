@@ -1,0 +1,1 @@
+"""From documents to rows of word weights, and from clusters of those to topics."""

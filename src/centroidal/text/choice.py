@@ -1,0 +1,95 @@
+"""How many topics there are, and whether there are any.
+
+Short documents that merely share a word look like a cluster, so `choose_k` alone finds groups even in random words.
+Parallel analysis (Horn, 1965) comes first: only principal directions that are stronger than those of the same words,
+dealt out to the documents at random, count. `choose_k` then looks for valleys along those. A topic of only a handful
+of documents is lost in the noise.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
+
+from centroidal import progress
+from centroidal.selection.choice import choose_k
+from centroidal.text.vocabulary import stock_copies
+
+MOST_CHOSEN = 40
+_SAMPLE = 10_000
+_MARGIN = 1.05
+_SHUFFLES, _SHUFFLED_DOCUMENTS = 8, 4000  # Many documents vary so little that fewer shuffles do.
+_CONVENIENT_REACH = 10
+
+
+class TopicChoice(NamedTuple):
+    """`k` is the number to use. Unless the `finding` is "distinct", it is only a convenient one."""
+
+    k: int
+    finding: Literal["distinct", "blended", "none"]
+    directions: int = 0
+    runners_up: tuple[int, ...] = ()
+    sample_rows: int | None = None
+
+    def summary(self) -> dict[str, Any]:
+        return self._asdict() | {"runners_up": list(self.runners_up)}
+
+
+def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_threads: int | None) -> TopicChoice:
+    """`rows` are TF-IDF rows, none of them empty."""
+    progress.report("choosing k")
+    rng = np.random.default_rng(random_state)
+    rows, n_distinct, is_sample = _evidence(rows, rng)
+    n, width = rows.shape
+    if min(n_distinct, width) < 3:
+        return TopicChoice(min(n_distinct, width), "distinct" if min(n_distinct, width) == 2 < n else "none")
+
+    rank = min(MOST_CHOSEN - 1, n_distinct - 1, width - 1)
+    view, strengths = _principal(rows, rank)
+    shuffles = int(np.clip(_SHUFFLED_DOCUMENTS // n, 1, _SHUFFLES))
+    by_chance = np.max([_principal(_shuffled(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
+    directions = int(np.cumprod(strengths > _MARGIN * by_chance).sum())
+
+    # The centres of k topics span k - 1 directions.
+    most = directions + 1 if directions else min(_CONVENIENT_REACH, max(2, n_distinct // 3))
+    view = view[:, : most - 1]
+    found = choose_k(
+        normalize(view) if most > 2 else view, range(1, most + 1), random_state=random_state, n_threads=n_threads
+    )
+    sample_rows = n if is_sample else None
+    if not directions:
+        return TopicChoice(found.elbow, "none", sample_rows=sample_rows)
+    if found.k == 1:
+        return TopicChoice(most if most <= _CONVENIENT_REACH else found.elbow, "blended", directions, (), sample_rows)
+    finding: Any = "distinct" if found.apart == found.k else "blended"
+    return TopicChoice(found.k, finding, directions, found.runners_up, sample_rows)
+
+
+def _evidence(rows: sparse.csr_array, rng: np.random.Generator) -> tuple[sparse.csr_array, int, bool]:
+    """A sample in an order set by content, how many of it differ, and whether it leaves any out.
+
+    Copies of a document count once, since any two would pass for a topic. Stock answers keep theirs.
+    """
+    keys = (rows @ rng.random(rows.shape[1])).round(12)
+    _, firsts, copies = np.unique(keys, return_index=True, return_counts=True)
+    chosen = firsts.repeat(np.where(copies >= stock_copies(len(keys)), copies, 1))
+    is_sample = len(chosen) > _SAMPLE
+    if is_sample:
+        chosen = rng.choice(chosen, _SAMPLE, replace=False)
+    return rows[chosen], len(np.unique(chosen)), is_sample
+
+
+def _principal(rows: sparse.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    analysis = PCA(rank, svd_solver="arpack", tol=1e-2, random_state=0)
+    return analysis.fit_transform(rows), analysis.singular_values_
+
+
+def _shuffled(rows: sparse.csr_array, idf: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+    """Each document keeps its length and each word its frequency."""
+    columns = rng.permutation(rows.indices)
+    weights = rows.data / idf[rows.indices] * idf[columns]
+    shuffled = sparse.csr_array((weights, columns, rows.indptr.copy()), rows.shape)
+    shuffled.sum_duplicates()
+    return normalize(shuffled, copy=False)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from centroidal import progress
-from centroidal.cli import options
+from centroidal.cli import options, topics
 from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import Streaming, read_options
@@ -15,10 +15,14 @@ from centroidal.cli.terminal import working
 
 
 def predict(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.json that fit wrote.")],
     file: options.TableFile,
     *,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, or .parquet.")],
+    text: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="For topics: the column of text. Default: that of the fit.")
+    ] = None,
     insist: options.Insist = False,
     as_of: Annotated[
         str | None,
@@ -35,6 +39,8 @@ def predict(
     Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
     whether that is unusually far.
     """
+    if topics.is_model(model, text, threads):
+        return topics.predict(context, model, file, text, reading)
     with working(threads):
         from centroidal.segments.results import check_target
         from centroidal.segments.segmentation import Segmentation

@@ -10,6 +10,7 @@ import typer
 from centroidal import progress
 from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
 from centroidal.cli.groups import Reading
+from centroidal.cli.streaming import read_options
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 from centroidal.text.folders import holds_documents
@@ -22,11 +23,11 @@ def applies(file: Path, text: str | None) -> bool:
         return text is not None or holds_documents(file)
 
 
-def is_model(model: Path, text: str | None) -> bool:
+def is_model(model: Path, text: str | None, threads: int | None) -> bool:
     """Whether `predict` is to label documents."""
-    from centroidal.estimators.storage import read_model
+    with working(threads):
+        from centroidal.estimators.storage import read_model
 
-    with working(None):
         return text is not None or read_model(model)[0] == "topics"
 
 
@@ -39,11 +40,10 @@ def fit(
         from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder
         from centroidal.segments.topics_fit import fit_topics
-        from centroidal.tables.options import ReadOptions
 
         fitting = FitOptions(read_k(given["k"] or "auto"), given["effort"], given["seed"], given["threads"])
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
-        topics, documents = fit_topics(file, text, given["truth"], fitting, ReadOptions(**reading._asdict()))
+        topics, documents = fit_topics(file, text, given["truth"], fitting, read_options(reading))
         progress.report("writing")
         written = folder.write(documents.table, topics)
 
@@ -67,14 +67,13 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
         from centroidal.segments.results import check_target
         from centroidal.segments.topics import Topics
         from centroidal.segments.topics_input import open_documents
-        from centroidal.tables.options import ReadOptions
         from centroidal.tables.wording import counted
         from centroidal.tables.writing import write_rows
 
         check_target(out, [model, file], given["force"])
         if not isinstance(topics := load(model), Topics):
             raise InputError(f"{model} is not a model of topics. Leave out --text, or fit with it.")
-        documents = open_documents(file, text, ReadOptions(**reading._asdict()), topics.summary["text"])
+        documents = open_documents(file, text, read_options(reading), topics.summary["text"])
         check_target(out, documents.files, given["force"])
         progress.report("assigning")
         assignment = topics.assign(documents, n_threads=given["threads"])

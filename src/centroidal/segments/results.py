@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,6 +16,9 @@ from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
 from centroidal.tables.writing import write_rows
 
+if TYPE_CHECKING:
+    from centroidal.segments.topics import Topics
+
 _RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
 
 
@@ -23,7 +27,7 @@ def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
     targets.check_target(target, (file for source in inputs for file in input_files(source)), force)
 
 
-def added_columns(segmentation: Segmentation) -> pl.DataFrame:
+def added_columns(segmentation: "Segmentation | Topics") -> pl.DataFrame:
     return segmentation.to_frame()
 
 
@@ -50,7 +54,7 @@ class ResultFolder:
             check_target(wanted / name, [source, like or source], force)
         return cls(wanted)
 
-    def write(self, table: Table, segmentation: Segmentation) -> list[str]:
+    def write(self, table: Table, segmentation: "Segmentation | Topics") -> list[str]:
         """Write the results, and return their names."""
         with self.drafts() as drafts:
             write_rows(table, drafts / rows_name(table), added_columns(segmentation))
@@ -59,7 +63,7 @@ class ResultFolder:
     def drafts(self, parent: Path | None = None) -> AbstractContextManager[Path]:
         return targets.drafted(self.path, _RESULT_NAMES, parent)
 
-    def complete(self, drafts: Path, segmentation: Segmentation) -> list[str]:
+    def complete(self, drafts: Path, segmentation: "Segmentation | Topics") -> list[str]:
         """Add the other results to the rows in `drafts`, and return the names of all."""
         (drafts / "summary.json").write_text(json.dumps(segmentation.summary, indent=2) + "\n", "utf-8")
         segmentation.report(drafts / "report.html")

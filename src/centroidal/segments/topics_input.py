@@ -11,6 +11,7 @@ import polars as pl
 from centroidal import progress
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables import sources
+from centroidal.tables.missing import MISSING_TEXT, without_missing
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import open_table
 from centroidal.tables.table import Table
@@ -18,7 +19,6 @@ from centroidal.tables.wording import counted, listed, quoted
 from centroidal.text.folders import files_in, holds_documents, is_named_as_table
 
 MOST_BYTES, MOST_FILE_BYTES = 512 << 20, 16 << 20
-_NO_ANSWER = r"(?i)^\s*(?:#?n/?a|nan|null|none)\s*$"
 
 
 class Documents(NamedTuple):
@@ -76,7 +76,7 @@ def _encodable(text: str) -> str:
 
 def _checked(texts: pl.Series) -> pl.Series:
     _check_size(int(texts.str.len_bytes().cast(pl.Int64).sum()))
-    return texts.str.replace(_NO_ANSWER, "")
+    return without_missing(texts, MISSING_TEXT)
 
 
 def _check_size(n_bytes: int) -> None:

@@ -1,7 +1,7 @@
 """How many topics there are, and whether there are any.
 
 Short documents that merely share a word look like a cluster, so `choose_k` alone finds groups even in random words.
-Parallel analysis (Horn, 1965) comes first: only principal directions that are stronger than those of the same words,
+Parallel analysis (Horn, 1965) comes first: only principal directions that are stronger than any of the same words,
 dealt out to the documents at random, count. `choose_k` then looks for valleys along those. A topic of only a handful
 of documents is lost in the noise.
 """
@@ -21,7 +21,7 @@ MOST_CHOSEN = 40
 _SAMPLE = 10_000
 _MARGIN = 1.05
 _SHUFFLES, _SHUFFLED_DOCUMENTS = 8, 4000  # Many documents vary so little that fewer shuffles do.
-_CONVENIENT_REACH = 10
+_CONVENIENT_REACH, _FEW_TOPICS = 10, 5
 
 
 class TopicChoice(NamedTuple):
@@ -49,8 +49,11 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     rank = min(MOST_CHOSEN - 1, n_distinct - 1, width - 1)
     view, strengths = _principal(rows, rank)
     shuffles = int(np.clip(_SHUFFLED_DOCUMENTS // n, 1, _SHUFFLES))
-    by_chance = np.max([_principal(_shuffled(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
-    directions = int(np.cumprod(strengths > _MARGIN * by_chance).sum())
+    by_chance = np.mean([_principal(_shuffled(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
+    # Each must beat the strongest direction of noise, in what the topics before it leave of the rows' n squares.
+    excess = np.maximum(strengths**2 - by_chance**2, 0)
+    noise = by_chance[0] * np.sqrt(np.maximum(1 - (excess.cumsum() - excess) / n, 0))
+    directions = int(np.cumprod(strengths > (_MARGIN + 1 / n) * noise).sum())
 
     # The centres of k topics span k - 1 directions.
     most = directions + 1 if directions else min(_CONVENIENT_REACH, max(2, n_distinct // 3))
@@ -62,7 +65,7 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     if not directions:
         return TopicChoice(found.elbow, "none", sample_rows=sample_rows)
     if found.k == 1:
-        return TopicChoice(most if most <= _CONVENIENT_REACH else found.elbow, "blended", directions, (), sample_rows)
+        return TopicChoice(most if most <= _FEW_TOPICS else found.elbow, "blended", directions, (), sample_rows)
     finding: Any = "distinct" if found.apart == found.k else "blended"
     return TopicChoice(found.k, finding, directions, found.runners_up, sample_rows)
 

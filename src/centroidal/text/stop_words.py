@@ -5,7 +5,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 _LEAST_SHARE = 0.05
 # scikit-learn's list has these, but a topic can turn on them.
-_MEANINGFUL = "amount back bill bottom call cry detail empty fill fire front interest mill move name side system thin top"
+_MEANINGFUL = (
+    "amount back bill bottom call cry detail empty fill fire front interest mill move name side system thin top"
+)
 _LISTS = {
     "English": " ".join(ENGLISH_STOP_WORDS - set(_MEANINGFUL.split()))
     + " aren couldn did didn does doesn doing don got hadn hasn haven having isn just ll shouldn ve wasn weren wouldn",

@@ -26,7 +26,9 @@ def verdict_of(choice: TopicChoice, topics: list[dict[str, Any]]) -> dict[str, s
         text = "Some words go together, but the subjects blend, so borders could be drawn elsewhere." + belonging
     elif k != choice.k and k not in choice.runners_up:
         finding, headline = "other_k", f"{named}, but the documents suggest {choice.k}"
-        text = f"They fall most naturally into {choice.k} topics, so some are {'cut' if k > choice.k else 'joined'} here."
+        text = (
+            f"They fall most naturally into {choice.k} topics, so some are {'cut' if k > choice.k else 'joined'} here."
+        )
         text += belonging
     elif clear >= _MOSTLY_CLEAR:
         finding, headline = "separate", f"{k} distinct topics"

@@ -58,7 +58,12 @@ class Vocabulary:
             )
         kept = kept.sort("len", "word", descending=[True, False]).head(MOST_WORDS).sort("word")
         vocabulary = cls(kept["word"].to_list(), np.log((1 + n) / kept["len"].to_numpy()), boilerplate)
-        facts = {"words": len(kept), "fewest_documents": fewest, "languages": languages, "boilerplate": len(boilerplate)}
+        facts = {
+            "words": len(kept),
+            "fewest_documents": fewest,
+            "languages": languages,
+            "boilerplate": len(boilerplate),
+        }
         return vocabulary, vocabulary._weighed(counts, len(texts)), facts
 
     def rows(self, texts: pl.Series) -> sparse.csr_array:

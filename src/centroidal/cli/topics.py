@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from centroidal import progress
-from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
+from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import read_options
 from centroidal.cli.terminal import working
@@ -53,8 +53,8 @@ def fit(
         return
     say(f"{summary['verdict']['headline']}.", summary["verdict"]["text"], "")
     _show_topics(summary["sizes"], topics.terms)
-    if "truth" in summary:
-        show_truth(summary["truth"])
+    if truth := summary.get("truth"):
+        say("", f"Against {truth['column']}: {truth['matched']:,} of {truth['rows']:,} documents match.")
     _show_notes(summary)
     show_written(f"{', '.join(written)} in {folder.path}", documents.table.names, ["cluster"])
 

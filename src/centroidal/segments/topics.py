@@ -16,6 +16,7 @@ from centroidal.segments.applying import UNLABELLED, Assignment
 from centroidal.segments.topics_input import Documents, open_documents
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import TableWarning
+from centroidal.tables.writing import label_column
 from centroidal.text.vocabulary import Vocabulary
 
 
@@ -57,6 +58,10 @@ class Topics:
     def terms(self) -> list[list[str]]:
         """The words that set each topic apart, strongest first."""
         return [[term["term"] for term in topic["terms"]] for topic in self.summary["topics"]]
+
+    def to_frame(self) -> pl.DataFrame:
+        """The column that `centroidal fit` adds to the rows."""
+        return label_column("cluster", self.labels).to_frame()
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. That of a loaded model quotes no documents."""

@@ -58,9 +58,11 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
 
 
 def _listed_texts(source: Any) -> pl.Series:
+    if hasattr(source, "notna"):  # pandas has several kinds of missing value
+        source = source.astype(object).where(source.notna(), None)
     if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping | Set):
         raise InputTypeError(f"Expected a list of texts, a table or a folder, not {type(source).__name__}.")
-    texts = list(source.astype(object).where(source.notna(), None) if hasattr(source, "notna") else source)
+    texts = list(source)
     for at, text in enumerate(texts):
         if text is not None and not isinstance(text, str) and not (isinstance(text, float) and text != text):
             raise InputTypeError(f"Document {at} is of type {type(text).__name__}. Give each one as a string.")

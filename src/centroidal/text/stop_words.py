@@ -1,5 +1,7 @@
 """Words that carry grammar and no topic. In a language without a list, only their low weight holds them back."""
 
+# ruff: noqa: RUF001
+
 import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from centroidal import progress
-from centroidal.cli import options, plots
+from centroidal.cli import options, plots, topics
 from centroidal.cli.display import say, show_fit, show_written
 from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.methods import Method
@@ -18,11 +18,18 @@ from centroidal.errors import InputError
 
 
 def fit(
+    context: typer.Context,
     file: options.TableFile,
     *,
     k: Annotated[
         str | None,
         typer.Option("-k", metavar="N|auto", help="Number of clusters. Default: found from the data, or as in --like."),
+    ] = None,
+    text: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Group by the topic of this column's text. A folder of text files needs none."
+        ),
     ] = None,
     preparing: Preparing,
     describe: Annotated[
@@ -52,6 +59,8 @@ def fit(
 
     Writes the rows with their clusters, a report, a summary and a model into a folder.
     """
+    if topics.applies(file, text):
+        return topics.fit(context, file, text, cluster_count, reading)
     with working(threads):
         from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder, added_columns

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from centroidal import progress
-from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
+from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import read_options
 from centroidal.cli.terminal import working
@@ -54,7 +54,7 @@ def fit(
     say(f"{summary['verdict']['headline']}.", summary["verdict"]["text"], "")
     _show_topics(summary["sizes"], topics.terms)
     if truth := summary.get("truth"):
-        say("", f"Against {truth['column']}: {truth['matched']:,} of {truth['rows']:,} documents match.")
+        show_truth(truth)
     _show_notes(summary)
     show_written(f"{', '.join(written)} in {folder.path}", documents.table.names, ["cluster"])
 

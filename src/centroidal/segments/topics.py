@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -45,7 +45,6 @@ class Topics:
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     excerpts: list[list[Excerpt]] | None = None
     title: str | None = None
-    previous_labels: ClassVar[None] = None
 
     def __repr__(self) -> str:
         return f"Topics(k={self.k}, sizes={self.summary['sizes']})"

@@ -53,7 +53,9 @@ def describe(
         ]
         name = ", ".join(str(term["term"]) for term in terms[:_NAMING_TERMS])
         clear = float(close.is_clear[labels == topic].mean())
-        topics.append({"cluster": topic, "name": name, "size": size, "share": size / n, "clear": clear, "terms": terms})
+        topics.append(
+            {"cluster": topic, "name": name, "size": size, "share": size / n, "clarity": clear, "terms": terms}
+        )
     return topics
 
 

@@ -11,7 +11,7 @@ _FEW_DOCUMENTS = 30
 
 def verdict_of(choice: TopicChoice, topics: list[dict[str, Any]]) -> dict[str, str]:
     k, n = len(topics), sum(topic["size"] for topic in topics)
-    clear = sum(topic["clear"] * topic["share"] for topic in topics)
+    clear = sum(topic["clarity"] * topic["share"] for topic in topics)
     named = f"{k} topic{'s' * (k > 1)}"
     belonging = f" {clear:.0%} of the documents belong clearly to one." if k > 1 else ""
     if choice.finding != "distinct" and n < _FEW_DOCUMENTS:

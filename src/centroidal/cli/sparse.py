@@ -1,0 +1,68 @@
+"""centroidal fit and centroidal predict, for a sparse matrix"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.methods import Method
+from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+
+_SHARED = ("file", "threads", "out", "force", "as_json")
+
+
+def applies(file: Path) -> bool:
+    return file.suffix.lower() == ".npz"
+
+
+def fit(context: typer.Context, file: Path, k: str | None, method: Method) -> None:
+    given = context.params
+    with working(given["threads"]):
+        _refuse_others(context, "k", "effort", "seed", *Method._fields)
+        from centroidal.segments.results import ResultFolder
+        from centroidal.segments.sparse import fit_sparse, numbered_rows
+        from centroidal.tables.writing import write_blocks
+
+        fitting = method.fitting(k, given["effort"], given["seed"], given["threads"])
+        folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
+        model, summary = fit_sparse(file, fitting)
+        with folder.drafts() as drafts:
+            write_blocks(drafts / "clusters.csv", [numbered_rows(model.labels_)])
+            (drafts / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+            model.save(drafts / "model.json")
+            written = folder.put_in_place(drafts)
+    _show(summary, given["as_json"], summary["method"]["rule"], f"Wrote {', '.join(written)} in {folder.path}.")
+
+
+def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
+    given = context.params
+    with working(given["threads"]):
+        _refuse_others(context, "model")
+        from centroidal.segments.results import check_target
+        from centroidal.segments.sparse import numbered_rows, predict_sparse
+        from centroidal.tables.writing import write_blocks
+
+        check_target(out, [model, file], given["force"])
+        labels, summary = predict_sparse(model, file, given["threads"])
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_blocks(out, [numbered_rows(labels)])
+    _show(summary, given["as_json"], f"Wrote {out}.")
+
+
+def _refuse_others(context: typer.Context, *own: str) -> None:
+    refuse_others(context, (*_SHARED, *own), "a sparse matrix")
+
+
+def _show(summary: dict[str, Any], as_json: bool, *last: str) -> None:
+    from centroidal.tables.wording import counted
+
+    if as_json:
+        print(json.dumps(summary, indent=2))
+        return
+    inertia = f" Inertia {summary['inertia']:,.6g}." if "inertia" in summary else ""
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'sparse row')}.{inertia}", "")
+    show_by_cluster(size_columns(summary["sizes"]))
+    say("", *summary["warnings"], *last)

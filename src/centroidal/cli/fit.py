@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from centroidal import progress
-from centroidal.cli import options, plots, topics
+from centroidal.cli import options, plots, sparse, topics
 from centroidal.cli.display import say, show_fit, show_written
 from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.methods import Method
@@ -61,6 +61,8 @@ def fit(
     """
     if topics.applies(file, text):
         return topics.fit(context, file, text, cluster_count, reading)
+    if sparse.applies(file):
+        return sparse.fit(context, file, cluster_count, method)
     with working(threads):
         from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder, added_columns

@@ -6,7 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
-from typer import Option
+from typer import Context, Option
 
 from centroidal import progress
 from centroidal.errors import InputError
@@ -105,6 +105,14 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"--importance takes a number such as 2 or 0.5, not {text!r}.") from None
+
+
+def refuse_others(context: Context, subject: str, *own: str) -> None:
+    """For input that is no table: refuse any option that was typed, and is not among its `own`."""
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name not in own and source and source.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[-1]} is for tables, and does not apply to {subject}. Leave it out.")
 
 
 def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from centroidal import progress
-from centroidal.cli import options, topics
+from centroidal.cli import options, sparse, topics
 from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import Streaming, read_options
@@ -39,6 +39,8 @@ def predict(
     Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
     whether that is unusually far.
     """
+    if sparse.applies(file):
+        return sparse.predict(context, model, file, out)
     if topics.is_model(model, text, threads):
         return topics.predict(context, model, file, text, reading)
     with working(threads):

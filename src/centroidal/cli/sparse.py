@@ -1,15 +1,16 @@
 """centroidal fit and centroidal predict, for a sparse matrix"""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.groups import refuse_others
 from centroidal.cli.methods import Method
 from centroidal.cli.terminal import working
-from centroidal.errors import InputError
 
 _SHARED = ("file", "threads", "out", "force", "as_json")
 
@@ -18,29 +19,41 @@ def applies(file: Path) -> bool:
     return file.suffix.lower() == ".npz"
 
 
-def fit(context: typer.Context, file: Path, k: str | None, method: Method) -> None:
+def fit(context: typer.Context, file: Path, read_k: Callable[[str], int | None], method: Method) -> None:
     given = context.params
     with working(given["threads"]):
-        _refuse_others(context, "k", "effort", "seed", *Method._fields)
+        refuse_others(context, "a sparse matrix", *_SHARED, "k", "effort", "seed", *Method._fields)
+        from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder
         from centroidal.segments.sparse import fit_sparse, numbered_rows
         from centroidal.tables.writing import write_blocks
 
-        fitting = method.fitting(k, given["effort"], given["seed"], given["threads"])
+        fitting = FitOptions.of(
+            read_k(given["k"] or "auto"),
+            given["effort"],
+            given["seed"],
+            given["threads"],
+            method.method,
+            method.settings(),
+        )
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
         model, summary = fit_sparse(file, fitting)
         with folder.drafts() as drafts:
             write_blocks(drafts / "clusters.csv", [numbered_rows(model.labels_)])
             (drafts / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
             model.save(drafts / "model.json")
-            written = folder.put_in_place(drafts)
-    _show(summary, given["as_json"], summary["method"]["rule"], f"Wrote {', '.join(written)} in {folder.path}.")
+    _show(
+        summary,
+        given["as_json"],
+        summary["method"]["rule"],
+        f"Wrote clusters.csv, summary.json, model.json in {folder.path}.",
+    )
 
 
 def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
     given = context.params
     with working(given["threads"]):
-        _refuse_others(context, "model")
+        refuse_others(context, "a sparse matrix", *_SHARED, "model")
         from centroidal.segments.results import check_target
         from centroidal.segments.sparse import numbered_rows, predict_sparse
         from centroidal.tables.writing import write_blocks
@@ -50,10 +63,6 @@ def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_blocks(out, [numbered_rows(labels)])
     _show(summary, given["as_json"], f"Wrote {out}.")
-
-
-def _refuse_others(context: typer.Context, *own: str) -> None:
-    refuse_others(context, (*_SHARED, *own), "a sparse matrix")
 
 
 def _show(summary: dict[str, Any], as_json: bool, *last: str) -> None:

@@ -40,7 +40,7 @@ def verdict_of(
     elif not evidence.follows_groups and finding in ("separate", "touching", "partly"):
         finding, headline = "other_borders", f"{k} segments that cut across the natural groups"
         text = "The rows fall into natural groups, but these segments divide them differently. K-means finds them."
-    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.method != "gmm"):
+    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.method == "dbscan"):
         finding, headline = "other_shape", f"{counted(k, 'segment')}, but the groups have another shape"
         text = shape.sentence
     elif shape:

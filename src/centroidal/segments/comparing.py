@@ -169,4 +169,5 @@ def _advice(
             "kmeans",
             "No method parts all its clusters by gaps. To divide the rows all the same, k-means is simplest.",
         )
-    return "kmeans", "Nothing in the shapes calls for another method than k-means."
+    touching = "" if records[0]["apart"] in (None, records[0]["k"]) else " Where clusters touch, gmm may yet do better."
+    return "kmeans", f"No gap in the rows calls for another method than k-means.{touching}"

@@ -106,14 +106,16 @@ def _unsettled(result: KMeansResult, options: FitOptions) -> list[str]:
     return [] if is_settled else [f"The centres were still moving after {result.n_iter} passes."]
 
 
+def estimator_for(k: int, options: FitOptions, **more: Any) -> Any:
+    for name, value in options.settings.items():
+        more[_PARAMETERS.get(name, name)] = _SPLITS[value] if name == "split" else value
+    if options.method not in _WHEN_ALL_IS_NOISE:
+        more |= {"n_clusters": k, "random_state": options.random_state}
+    return estimator_class(options.method)(**more, n_threads=options.n_threads)
+
+
 def _by_estimator(prepared: PreparedTable, k: int, options: FitOptions) -> Fitted:
-    method, rows, spans = options.method, prepared.fitted_rows, None
-    parameters = {
-        _PARAMETERS.get(name, name): _SPLITS[value] if name == "split" else value
-        for name, value in options.settings.items()
-    }
-    if method not in _WHEN_ALL_IS_NOISE:
-        parameters |= {"n_clusters": k, "random_state": options.random_state}
+    method, rows, spans, parameters = options.method, prepared.fitted_rows, None, {}
     if options.metric == "gower":
         spans = [[span.start, span.stop] for _, span in prepared.preparation.spans]
         parameters["categorical"] = [at for at, (start, stop) in enumerate(spans) if stop - start > 1]
@@ -122,7 +124,7 @@ def _by_estimator(prepared: PreparedTable, k: int, options: FitOptions) -> Fitte
         raise InputError(
             f"The table has {counted(zeros, 'row')} of zeros, with no direction. Leave such rows out, or use k-means."
         )
-    estimator = estimator_class(method)(**parameters, n_threads=options.n_threads)
+    estimator = estimator_for(k, options, **parameters)
     labels = estimator.fit(rows, sample_weight=prepared.weights).labels_
     if not (found := len(estimator.sizes_)):
         raise InputError(
@@ -149,21 +151,25 @@ def _means(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, k: 
     return sums[1:] / np.bincount(labels + 1, weights, k + 1)[1:, None].clip(min=np.finfo(float).tiny)
 
 
-def method_summary(clusters: Clusters, options: FitOptions) -> dict[str, Any]:
-    """The method, its options as given and as used, how it labels a new row, and how many rows its model holds."""
-    estimator, method = getattr(clusters, "estimator", None), options.method
-    title, rule = _TITLES_AND_RULES[method]
-    used, held = _learned(method, estimator) if estimator else ({}, 0)
-    if getattr(clusters, "missing", None) == "ignore":
+def rule_of(options: FitOptions, ignores_gaps: bool = False) -> str:
+    rule = _TITLES_AND_RULES[options.method][1]
+    if ignores_gaps:
         rule += ", over the columns in which it has values"
     elif options.metric != "euclidean":
         rule += f", by {options.metric if options.metric == 'cosine' else options.metric.title()} distance"
+    return f"A new row takes {rule}."
+
+
+def method_summary(clusters: Clusters, options: FitOptions) -> dict[str, Any]:
+    """The method, its options as given and as used, how it labels a new row, and how many rows its model holds."""
+    estimator, method = getattr(clusters, "estimator", None), options.method
+    used, held = _learned(method, estimator) if estimator else ({}, 0)
     summary = {
         "name": method,
-        "title": title,
+        "title": _TITLES_AND_RULES[method][0],
         "options": options.to_saved(),
         "used": options.to_saved() | used,
-        "rule": f"A new row takes {rule}.",
+        "rule": rule_of(options, getattr(clusters, "missing", None) == "ignore"),
         "rows_held": held,
     }
     if method == "hierarchical" and isinstance(clusters, Estimated):

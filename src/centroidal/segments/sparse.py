@@ -1,4 +1,4 @@
-"""A sparse matrix in a .npz file, clustered as it is. It is never made dense, so it has no preparation and no report."""
+"""A sparse matrix in a .npz file, clustered as it is. It stays sparse, so it has no preparation and no report."""
 
 from pathlib import Path
 from typing import Any

@@ -13,9 +13,10 @@ from centroidal.engine.apply import nearest
 from centroidal.neighbours.nearby import Neighbours
 from centroidal.neighbours.sampling import copies
 from centroidal.rows.dense import DenseRows
+from centroidal.selection.rounding import spread_out
 
 _MOST_ROWS, _LEAST_ROWS = 3_000, 30
-_LINKS = 15
+_LINKS, _FEW_LINKS = 15, 7
 _LEAST_GROUP = 10
 _THIN = 0.25  # of the links across the middle
 _LEAST_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
@@ -28,6 +29,13 @@ class Borders(NamedTuple):
 
 def measured_columns(points: np.ndarray) -> np.ndarray:
     return (np.diff(np.sort(points, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _LEAST_LEVELS
+
+
+def unrounded(points: np.ndarray) -> np.ndarray:
+    """Small counts lie in stripes, above all after a logarithm, and the stripes would pass for groups."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(points))
+    return spread_out(points[order], rng)[order.argsort()]
 
 
 def are_mutual(near: np.ndarray) -> np.ndarray:
@@ -45,14 +53,15 @@ def borders(rows: DenseRows, labels: np.ndarray) -> Borders | None:
     points, firsts = np.unique(whole[:, is_measured], axis=0, return_index=True)
     if len(points) < _LEAST_ROWS:
         return None
-    labels = labels[chosen][firsts]
+    points, labels = unrounded(points), labels[chosen][firsts]
     is_judged = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] >= _LEAST_GROUP)
     if not is_judged.any():
         return Borders(0, 0)
     # Other rows join the nearest cluster, or a belt of noise would pass for a gap.
     labels = np.unique(labels[is_judged], return_inverse=True)[1][nearest(points, points[is_judged], rows.n_threads)]
     near = Neighbours(points, rows.n_threads).of(np.arange(len(points)), _LINKS + 1)[0][:, 1:]
-    shares = fullest_borders(points, labels, near)
+    # Along a sparse curve, that many links reach the next one. Fewer prove a gap only if not one crosses.
+    shares = fullest_borders(points, labels, near) * (fullest_borders(points, labels, near[:, :_FEW_LINKS]) > 0)
     return Borders(len(shares), int((shares < _THIN).sum()) if len(shares) > 1 else 0)
 
 

@@ -17,7 +17,7 @@ from centroidal.neighbours.mixture import Mixture, fit_mixture
 from centroidal.neighbours.nearby import Neighbours
 from centroidal.neighbours.sampling import copies
 from centroidal.rows.dense import DenseRows
-from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns
+from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns, unrounded
 
 _MOST_ROWS, _LEAST_ROWS = 2_000, 60
 _MOST_COLUMNS = 50
@@ -76,7 +76,7 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
         return None
     weights = np.bincount(places.ravel(), drawn[drawn > 0]).astype(np.float64)
     labels = np.unique(labels[chosen][firsts], return_inverse=True)[1]
-    return _Trial(points, weights, labels, rows.n_threads).verdict()
+    return _Trial(unrounded(points), weights, labels, rows.n_threads).verdict()
 
 
 class _Trial:

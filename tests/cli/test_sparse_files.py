@@ -1,0 +1,63 @@
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+from typer.testing import CliRunner
+
+from centroidal.cli.main import app
+
+KINDS = np.arange(2000) % 2
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rare = np.random.default_rng(0).integers(2, 100_000, len(KINDS))
+    cells = np.repeat([5.0, 1.0], len(KINDS)), (np.tile(np.arange(len(KINDS)), 2), np.concatenate([KINDS, rare]))
+    sparse.save_npz("words.npz", sparse.csr_array(cells, shape=(len(KINDS), 100_000)))
+
+
+def run(command, status=0):
+    result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.mark.parametrize("options", ["--metric cosine", "--method bisecting", "--method minibatch"])
+def test_a_sparse_file_is_fitted_and_predicted(options):
+    summary = json.loads(run(f"fit words.npz -k 2 -o out --json {options}").stdout)
+    assert summary["sizes"] == [1000, 1000]
+    assert adjusted_rand_score(KINDS, pl.read_csv("out/clusters.csv")["cluster"]) == 1
+    run("predict out/model.json words.npz -o again.csv")
+    assert Path("again.csv").read_text() == Path("out/clusters.csv").read_text()
+
+
+def test_it_is_not_made_dense():
+    run("fit words.npz -k 2 -o warm")
+    tracemalloc.start()
+    run("fit words.npz -k 2 -o out")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(KINDS) * 100_000 * 8 / 10
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("words.npz", "Give -k"),
+        ("words.npz -k 2 --method gmm", "needs dense rows"),
+        ("words.npz -k 2 --scale standard", "--scale is for tables"),
+        ("dense.npz -k 2", "holds no sparse matrix"),
+        ("cut.npz -k 2", "is damaged"),
+    ],
+)
+def test_what_cannot_be_done_is_explained(command, complaint):
+    np.savez("dense.npz", np.eye(3))
+    Path("cut.npz").write_bytes(Path("words.npz").read_bytes()[:999])
+    assert complaint in run(f"fit {command} -o out", status=2).stderr
+    assert not Path("out").exists()

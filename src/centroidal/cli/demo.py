@@ -2,6 +2,8 @@
 
 from importlib.resources import as_file, files
 
+import typer
+
 from centroidal.cli import options
 from centroidal.cli.display import say
 from centroidal.cli.fit import fit
@@ -11,7 +13,9 @@ from centroidal.cli.methods import Method
 _COLUMNS = "bill_length_mm,bill_depth_mm"
 
 
-def demo(out: options.OutFolder = None, force: options.Force = False, as_json: options.AsJson = False) -> None:
+def demo(
+    context: typer.Context, out: options.OutFolder = None, force: options.Force = False, as_json: options.AsJson = False
+) -> None:
     """Cluster the Palmer penguins by the shape of their bills."""
     if not as_json:
         say(
@@ -24,6 +28,7 @@ def demo(out: options.OutFolder = None, force: options.Force = False, as_json: o
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
         bills = Preparing(columns=[_COLUMNS])
         fit(
+            context,
             penguins,
             k="3",
             preparing=bills,

@@ -54,6 +54,8 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     excess = np.maximum(strengths**2 - by_chance**2, 0)
     noise = by_chance[0] * np.sqrt(np.maximum(1 - (excess.cumsum() - excess) / n, 0))
     directions = int(np.cumprod(strengths > (_MARGIN + 1 / n) * noise).sum())
+    if n_distinct <= MOST_CHOSEN and n >= stock_copies(n) * n_distinct:
+        directions = rank  # A few stock answers have too few words for shuffling to tell anything.
 
     # The centres of k topics span k - 1 directions.
     most = directions + 1 if directions else min(_CONVENIENT_REACH, max(2, n_distinct // 3))

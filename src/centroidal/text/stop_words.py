@@ -47,8 +47,8 @@ def stop_words(counts: pl.DataFrame) -> tuple[list[str], list[str]]:
         orient="row",
     )
     hits = counts.join(lists, on="word").group_by("document", "language").len()
-    leaders = hits.filter(pl.col("len") == pl.col("len").max().over("document"))
-    # A tie is no evidence for either language.
+    leaders = hits.filter(pl.col("len") == pl.col("len").max().over("document"), pl.col("len") > 1)
+    # Neither one word nor a tie is evidence of a language.
     votes = leaders.filter(pl.col("document").is_unique())["language"].value_counts()
     least = _LEAST_SHARE * counts["document"].n_unique()
     languages = sorted(votes.filter(pl.col("count") >= least)["language"])

@@ -6,6 +6,7 @@ from centroidal.text.choice import TopicChoice
 
 LOOSE = 0.5  # A topic is loose if fewer of its documents than this belong clearly to it.
 _MOSTLY_CLEAR = 0.8
+_MIXED = 0.2
 _FEW_DOCUMENTS = 30
 
 
@@ -36,4 +37,7 @@ def verdict_of(choice: TopicChoice, topics: list[dict[str, Any]]) -> dict[str, s
     else:
         finding, headline = "touching", f"{k} topics that overlap"
         text = "The documents fall into groups, but many use the words of several." + belonging
+    mixed = [str(one["cluster"]) for one in topics if max(term["share"] for term in one["terms"]) < _MIXED]
+    if mixed and finding != "none":
+        text += f" No term is in even a fifth of topic {' or '.join(mixed)}, which may be a mixed remainder."
     return {"finding": finding, "headline": headline, "text": text}

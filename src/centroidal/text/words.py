@@ -22,7 +22,7 @@ def blocks(texts: pl.Series) -> Iterator[pl.DataFrame]:
     """A few megabytes at a time of `text`, without HTML tags, and the number of its `document`."""
     frame = texts.fill_null("").to_frame("text").with_row_index("document")
     block = frame["text"].str.len_bytes().to_numpy().cumsum(dtype=np.int64) // _BLOCK_BYTES
-    starts = np.unique(block, return_index=True)[1].tolist()
+    starts = np.unique(block, return_index=True)[1].tolist() or [0]
     for start, stop in zip(starts, [*starts[1:], len(frame)], strict=True):
         yield frame[start:stop].with_columns(pl.col("text").str.replace_all(_MARKUP, " "))
 

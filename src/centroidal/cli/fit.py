@@ -18,9 +18,9 @@ from centroidal.errors import InputError
 
 
 def fit(
+    context: typer.Context,
     file: options.TableFile,
     *,
-    context: typer.Context = None,  # type: ignore[assignment]  # Typer gives it. The demo needs none.
     k: Annotated[
         str | None,
         typer.Option("-k", metavar="N|auto", help="Number of clusters. Default: found from the data, or as in --like."),

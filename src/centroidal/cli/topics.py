@@ -9,7 +9,7 @@ import typer
 
 from centroidal import progress
 from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
-from centroidal.cli.groups import Reading
+from centroidal.cli.groups import Reading, refuse_others
 from centroidal.cli.streaming import read_options
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
@@ -36,7 +36,7 @@ def fit(
 ) -> None:
     given = context.params
     with working(given["threads"]):
-        _refuse_others(context, "k", "truth", "effort", "seed")
+        refuse_others(context, "documents", *_SHARED, "k", "truth", "effort", "seed")
         from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder
         from centroidal.segments.topics_fit import fit_topics
@@ -62,7 +62,7 @@ def fit(
 def predict(context: typer.Context, model: Path, file: Path, text: str | None, reading: Reading) -> None:
     given, out = context.params, Path(context.params["out"])
     with working(given["threads"]):
-        _refuse_others(context, "model")
+        refuse_others(context, "documents", *_SHARED, "model")
         from centroidal.estimators.storage import load
         from centroidal.segments.results import check_target
         from centroidal.segments.topics import Topics
@@ -89,13 +89,6 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
     say("", f"{counted(summary['unusual'], 'unusual document')}, far from every topic.")
     _show_notes(summary)
     show_written(str(out), documents.table.names, results.columns)
-
-
-def _refuse_others(context: typer.Context, *own: str) -> None:
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if option.name not in (*_SHARED, *own) and source and source.name == "COMMANDLINE":
-            raise InputError(f"{option.opts[-1]} is for tables, and does not apply to documents. Leave it out.")
 
 
 def _show_topics(sizes: Sequence[int], terms: list[list[str]]) -> None:

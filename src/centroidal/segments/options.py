@@ -116,7 +116,7 @@ class FitOptions:
         if options.gaps == "ignore" and not self.is_plain:
             raise InputError(
                 "--gaps ignore needs k-means with the Euclidean metric, or --method medoids --metric gower. For any"
-                " other method, fill the gaps: --gaps auto."
+                " other method, leave it out, or give --gaps mean."
             )
         # A direction is taken from zero, which standardising would move.
         return replace(options, scale="none") if self.metric == "cosine" and options.scale == "auto" else options

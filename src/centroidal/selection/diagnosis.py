@@ -23,7 +23,7 @@ _MOST_ROWS, _LEAST_ROWS = 2_000, 60
 _MOST_COLUMNS = 50
 _LINKS = 6  # from each row
 _JOINING_LINKS = (15, 10, 7)
-_MOST_STEPS = 40
+_MOST_STEPS, _MOST_DIRECTIONS = 20, 10  # of the mixture
 NOISE = -1
 _LEAST_MOVED, _LEAST_MOVED_ROWS = 0.03, 8
 _LEAST_MISPLACED = 0.05
@@ -100,13 +100,14 @@ class _Trial:
         return Diagnosis("unequal density", "hdbscan")
 
     def _better_mixture(self) -> Mixture | None:
-        (n, d), k = self._points.shape, self._labels.max() + 1
+        points = _leading(self._points)
+        (n, d), k = points.shape, self._labels.max() + 1
         if not self._cut(self._labels) or n < _ROWS_PER_COLUMN * d * k:
             return None
         mixture = fit_mixture(
-            self._points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS, is_small=True
+            points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS, is_small=True
         )[0]
-        labels = mixture.label(self._points)
+        labels = mixture.label(points)
         is_cleaner = self._cut(labels) <= min(_MOST_CUT, _CLEANER * self._cut(self._labels))
         is_new = _differing(labels, self._labels, self._weights) >= self._least_moved
         return mixture if is_cleaner and is_new and self._misplaced(labels) >= self._least_moved else None
@@ -150,6 +151,14 @@ class _Trial:
 
     def _share(self, marks: np.ndarray) -> float:
         return float(np.average(marks, weights=self._weights))
+
+
+def _leading(points: np.ndarray) -> np.ndarray:
+    """Wide rows along their leading directions, because a mixture's cost grows with the square of the width."""
+    if points.shape[1] <= _MOST_DIRECTIONS:
+        return points
+    offsets = points - points.mean(axis=0)
+    return offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -_MOST_DIRECTIONS:]
 
 
 def _connected(near: np.ndarray) -> np.ndarray:

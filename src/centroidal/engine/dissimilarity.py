@@ -7,9 +7,9 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels import threads
+from centroidal.kernels.distances import EUCLIDEAN, MANHATTAN, SQUARED
 from centroidal.kernels.host import TILE
 from centroidal.kernels.medoids import GOWER, pair_table
-from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED
 from centroidal.kernels.tiles import aligned, padded
 from centroidal.rows.sphere import unit_rows
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.kernels import threads
-from centroidal.kernels.segments import extend_cuts, trace_cuts
+from centroidal.kernels.line import extend_cuts, trace_cuts
 from centroidal.rows.dense import DenseRows
 
 

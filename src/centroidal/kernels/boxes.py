@@ -3,7 +3,7 @@
 import numpy as np
 
 from centroidal.kernels.compiler import inline, kernel
-from centroidal.kernels.host import TILE
+from centroidal.kernels.host import ALL_LANES, TILE
 from centroidal.kernels.nearest import SCORED, TIED
 from centroidal.kernels.pairs import squared_distance
 from centroidal.kernels.tiles import pack_tile
@@ -24,7 +24,6 @@ from centroidal.kernels.vectors import (
 
 SHARED = -1  # the owner of a box whose rows may have several labels
 _ROWS_IN_FLIGHT = 128
-_ALL_LANES = (1 << TILE) - 1
 
 
 @kernel
@@ -195,7 +194,7 @@ def label_boxes(
                     label = select(square < best, j, label)
                     second = minimum(maximum(square, best), second)
                     best = minimum(square, best)
-                doubtful = _ALL_LANES & ~bits(fma(best, 1 + slop, tiny) < second)
+                doubtful = ALL_LANES & ~bits(fma(best, 1 + slop, tiny) < second)
                 if doubtful:
                     store(found, 0, label)
                     while doubtful:

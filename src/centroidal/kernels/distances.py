@@ -1,14 +1,36 @@
-"""Full tables of distances, by direct differences, so that near pairs keep their digits."""
+"""Distances from tiles of rows, by direct differences, so that near pairs keep their digits."""
+
+from typing import Any
 
 import numpy as np
 
-from centroidal.kernels.compiler import kernel
+from centroidal.kernels.compiler import inline, kernel
 from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.tiles import squared_gaps
-from centroidal.kernels.vectors import load, sqrt, store
+from centroidal.kernels.vectors import absolute, fma, load, splat, sqrt, store
+
+EUCLIDEAN, MANHATTAN, SQUARED = range(3)
 
 # Rows are taken a few at a time, so that they and a tile of centres stay in the cache together.
 _ROWS_AT_ONCE = 8 * UNROLL
+
+
+@inline
+def distances_to_two(tiles: np.ndarray, i: int, points: np.ndarray, p: int, q: int, metric: int) -> tuple[Any, Any]:
+    """From the tile that starts at row i to two points. In float64, more than two would spill registers."""
+    d = points.shape[1]
+    to_p = to_q = splat(tiles, 0.0)
+    if metric == MANHATTAN:
+        for f in range(d):
+            column = load(tiles, i * d + f * TILE)
+            to_p += absolute(column - points[p, f])
+            to_q += absolute(column - points[q, f])
+        return to_p, to_q
+    for f in range(d):
+        column = load(tiles, i * d + f * TILE)
+        gap_p, gap_q = column - points[p, f], column - points[q, f]
+        to_p, to_q = fma(gap_p, gap_p, to_p), fma(gap_q, gap_q, to_q)
+    return (sqrt(to_p), sqrt(to_q)) if metric == EUCLIDEAN else (to_p, to_q)
 
 
 @kernel

@@ -21,3 +21,4 @@ VECTOR_BITS = _vector_bits()
 _REGISTERS_PER_VECTOR = 4 if VECTOR_BITS == 128 and binding.get_process_triple().startswith(("aarch64", "arm64")) else 2
 TILE = _REGISTERS_PER_VECTOR * VECTOR_BITS // 32
 UNROLL = 6
+ALL_LANES = (1 << TILE) - 1  # a bit for each

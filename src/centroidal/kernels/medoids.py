@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from centroidal.kernels.compiler import inline, kernel
+from centroidal.kernels.distances import distances_to_two
 from centroidal.kernels.host import TILE
-from centroidal.kernels.silhouette import _distances
 from centroidal.kernels.tiles import prefetch_row
 from centroidal.kernels.vectors import absolute, fma, lane_sum, load, maximum, minimum, select, splat, store
 
-GOWER = -1  # beside the metrics of `silhouette`
+GOWER = -1  # beside the metrics of `distances`
 TALLIES = 4  # for each medoid, so that a run of rows of one cluster does not wait on one sum
 
 
@@ -51,7 +51,7 @@ def pair_table(
         else:
             for p in range(0, count, 2):
                 q = min(p + 1, count - 1)
-                to_p, to_q = _distances(tile, 0, points, np.uintp(p), np.uintp(q), metric)
+                to_p, to_q = distances_to_two(tile, 0, points, np.uintp(p), np.uintp(q), metric)
                 store(out, p * width + at, to_p)
                 store(out, q * width + at, to_q)
 

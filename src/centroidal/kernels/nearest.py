@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.kernels.compiler import inline, kernel
-from centroidal.kernels.host import TILE, UNROLL
+from centroidal.kernels.host import ALL_LANES, TILE, UNROLL
 from centroidal.kernels.pairs import rough_error, rough_squared_distance, squared_distance
 from centroidal.kernels.tiles import aligned, dot_products, pack_tile, prefetch_row
 from centroidal.kernels.vectors import (
@@ -35,7 +35,6 @@ from centroidal.kernels.vectors import (
 # direct differences alone. Such a centre gets a score that is a lower bound for every other row.
 _FAR_ROW, _FAR_SCORE, _FAR_CENTER = 1e26, 1e29, 1e30
 _UNDERFLOW = 1e-30
-_ALL_LANES = (1 << TILE) - 1
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
 # The places in `Scratch.counts`.
@@ -211,8 +210,8 @@ def label_tile(view: View, targets: Targets, count: int, scratch: Scratch) -> tu
     store(scratch.labels, 0, label)
     store(scratch.reach, 0, reach)
 
-    wild = _ALL_LANES & ~(bits(norm < _FAR_ROW) & bits(best < _FAR_SCORE / 10))
-    doubtful = wild | _ALL_LANES & ~bits(reach < rival)
+    wild = ALL_LANES & ~(bits(norm < _FAR_ROW) & bits(best < _FAR_SCORE / 10))
+    doubtful = wild | ALL_LANES & ~bits(reach < rival)
     if doubtful:
         rival = select(reach < rival, rival, 0)
         if wild:

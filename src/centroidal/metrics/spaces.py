@@ -8,7 +8,8 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
-from centroidal.kernels.silhouette import EUCLIDEAN, MANHATTAN, SQUARED, distance_sums
+from centroidal.kernels.distances import EUCLIDEAN, MANHATTAN, SQUARED
+from centroidal.kernels.silhouette import distance_sums
 from centroidal.kernels.tiles import aligned, as_tiles, padded
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]

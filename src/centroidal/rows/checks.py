@@ -9,8 +9,8 @@ import numpy as np
 
 from centroidal.errors import InputError, InputTypeError
 from centroidal.kernels import threads
-from centroidal.kernels.columns import largest_magnitude
 from centroidal.kernels.compiler import read_only
+from centroidal.kernels.magnitude import largest_magnitude
 
 MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
 MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing

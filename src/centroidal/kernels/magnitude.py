@@ -1,4 +1,4 @@
-"""One-sweep facts about a matrix."""
+"""One sweep that finds a matrix's largest value, and whether all are finite."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
-from centroidal.engine import links
+from centroidal.engine.constrained import links
 from centroidal.estimators.constrained import ConstrainedKMeans
 
 ROWS = oracles.blobs(120, 2, 4)

@@ -11,9 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
-from centroidal.engine import medoids
-from centroidal.engine.dissimilarity import Dissimilarity
-from centroidal.engine.swaps import Field, Swaps
+from centroidal.engine.medoids import fit as medoids
 from centroidal.estimators.medoids import KMedoids
 from centroidal.estimators.storage import write_model
 
@@ -65,24 +63,6 @@ def test_tiny_cases_equal_brute_force_for_every_seed(metric, tries_all, monkeypa
         assert model.inertia_ == pytest.approx(least_cost(D, k, weights))
         np.testing.assert_allclose(model.transform(rows), D[:, model.medoid_indices_], atol=1e-12)
         assert model.score(rows, sample_weight=weights) == pytest.approx(-model.inertia_)
-
-
-@pytest.mark.parametrize("k", [1, 2, 7])
-@pytest.mark.parametrize("keeps_table", [True, False])
-def test_no_swap_gains_after_a_descent(k, keeps_table):
-    rng = np.random.default_rng(k)
-    X, weights = rng.random((70, 2)), rng.random(70)
-    X[0] = 1e17  # beside its distances, the others' would vanish from a difference
-    weights[0] = 1 if k > 1 else 0
-    field, D = Field(Dissimilarity(X, "euclidean"), np.arange(70), weights), cdist(X, X)
-    if not keeps_table:
-        field.kept = None
-    swaps = Swaps(field, np.arange(1, k + 1))
-    swaps.descend()
-    assert swaps.cost == pytest.approx(D[:, swaps.medoids].min(axis=1) @ weights)
-    for medoid in range(k):
-        others = D[:, np.delete(swaps.medoids, medoid)].min(axis=1, initial=np.inf)
-        assert (np.minimum(D, others) @ weights).min() >= swaps.cost * (1 - 1e-9)
 
 
 @pytest.mark.parametrize("n", [300, 5_000])

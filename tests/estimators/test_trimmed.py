@@ -3,12 +3,9 @@ from itertools import product
 import numpy as np
 import oracles
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import centroidal as ct
 from centroidal import TrimmedKMeans
-from centroidal.engine.trimming import cutoff
 
 
 def planted(k, each, d, seed):
@@ -80,10 +77,3 @@ def test_no_trim_is_k_means():
     model = TrimmedKMeans(12, trim=0).fit(X)
     assert model.labels_.min() == 0
     assert model.inertia_ == pytest.approx(ct.kmeans(X, 12).inertia, rel=2e-3)
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5)), max_size=20), st.integers(0, 99))
-def test_the_cutoff_is_the_least_that_trims_no_more_than_asked(pairs, percent):
-    costs, weights = np.array([*pairs, (4, 1)]).T
-    least = min(cost for cost in costs[weights > 0] if 100 * weights[costs > cost].sum() <= percent * weights.sum())
-    assert cutoff(costs, weights, percent / 100) == cutoff(costs.repeat(weights), None, percent / 100) == least

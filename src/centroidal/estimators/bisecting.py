@@ -9,10 +9,11 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.bisecting import CutOptions, grow, refined
+from centroidal.engine.bisecting.cuts import CutOptions
+from centroidal.engine.bisecting.fit import grow, refined
+from centroidal.engine.bisecting.tree import Tree
 from centroidal.engine.options import LloydOptions, generator, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
-from centroidal.engine.tree import Tree
 from centroidal.errors import InputError
 from centroidal.estimators.base import CenterModel
 from centroidal.estimators.notices import narrated, warn_if_fewer

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.engine.dissimilarity import Dissimilarity, check_distances, directions
-from centroidal.engine.medoids import find_medoids
+from centroidal.engine.medoids.fit import find_medoids
 from centroidal.engine.options import generator, one_of, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
 from centroidal.errors import InputError

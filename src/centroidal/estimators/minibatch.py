@@ -9,10 +9,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.engine.kinds import labels_of
-from centroidal.engine.minibatch import BatchOptions, first_centers, minibatch
+from centroidal.engine.minibatch.fit import BatchOptions, first_centers, minibatch
+from centroidal.engine.minibatch.stream import Stream, absorb
 from centroidal.engine.options import generator, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
-from centroidal.engine.stream import Stream, absorb
 from centroidal.errors import InputError
 from centroidal.estimators.base import CenterModel
 from centroidal.estimators.notices import narrated, warn_if_fewer

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from centroidal.engine.apply import costs, nearest
 from centroidal.engine.options import LloydOptions, generator, thread_count
 from centroidal.engine.seeding import cluster_count
-from centroidal.engine.trimmed import label, trimmed
+from centroidal.engine.trimmed.fit import label, trimmed
 from centroidal.errors import InputError
 from centroidal.estimators.base import CenterModel
 from centroidal.estimators.notices import narrated, warn_if_fewer

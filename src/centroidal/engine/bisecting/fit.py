@@ -8,13 +8,13 @@ import heapq
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.cuts import CutOptions, Cutter, Node
+from centroidal.engine.bisecting.cuts import CutOptions, Cutter, Node
+from centroidal.engine.bisecting.sparse_cuts import SparseCutter
+from centroidal.engine.bisecting.tree import Tree
 from centroidal.engine.fit import for_all_rows, merged
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
-from centroidal.engine.sparse_cuts import SparseCutter
-from centroidal.engine.tree import Tree
 from centroidal.kernels import threads
 from centroidal.kernels.halves import Members
 from centroidal.rows.base import Rows

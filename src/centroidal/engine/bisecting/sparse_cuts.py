@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from centroidal.engine.cuts import CutOptions, Cutter, Node
+from centroidal.engine.bisecting.cuts import CutOptions, Cutter, Node
 from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.kernels import threads
 from centroidal.kernels.halves import SQUARES, SUMS, WEIGHT, Members

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import linprog
 
-from centroidal.engine.transport import Transport
+from centroidal.engine.constrained.transport import Transport
 
 
 def linear_program(costs, limits):

@@ -23,7 +23,7 @@ from centroidal.engine.runs import ranking
 from centroidal.engine.sample import Sample, draw_sample
 from centroidal.engine.search import Budget, improved, settled
 from centroidal.engine.seeding import given_centers
-from centroidal.engine.trimming import OUTLIER, TrimmedPartition, cutoff
+from centroidal.engine.trimmed.partition import OUTLIER, TrimmedPartition, cutoff
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
 from centroidal.kernels.tiles import aligned

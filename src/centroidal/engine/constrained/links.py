@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse.csgraph import connected_components
 
-from centroidal.engine.demands import UNKNOWN, Demands
+from centroidal.engine.constrained.demands import UNKNOWN, Demands
 from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.kernels.links import Puzzle, flip_chains, mend, wander

@@ -11,8 +11,9 @@ from scipy.optimize import linear_sum_assignment
 
 from centroidal import progress
 from centroidal.engine import apply
-from centroidal.engine.constrained_pass import ConstrainedPartition
-from centroidal.engine.demands import UNKNOWN, Demands, gathered, known_clusters, row_pairs, size_limits
+from centroidal.engine.constrained.demands import UNKNOWN, Demands, gathered, known_clusters, row_pairs, size_limits
+from centroidal.engine.constrained.partition import ConstrainedPartition
+from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.fit import kmeans
 from centroidal.engine.lloyd import lloyd
@@ -20,7 +21,6 @@ from centroidal.engine.options import SEEDINGS, LloydOptions, generator, one_of,
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import starts
-from centroidal.engine.transport import Transport
 from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.rows.dense import DenseRows

@@ -14,13 +14,13 @@ from centroidal import progress
 from centroidal.engine.fit import for_all_rows, merged
 from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.engine.lloyd import settle
+from centroidal.engine.minibatch.stream import Stream, absorb
 from centroidal.engine.options import SEEDINGS, LloydOptions, one_of, whole_number
 from centroidal.engine.partition import DensePartition
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, ranking
 from centroidal.engine.seeding import given_centers
 from centroidal.engine.starts import starts
-from centroidal.engine.stream import Stream, absorb
 from centroidal.errors import InputError
 from centroidal.rows.base import Rows
 from centroidal.rows.distinct import FEW_ROWS, Distinct

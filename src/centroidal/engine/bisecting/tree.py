@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from centroidal.engine.bisecting.sparse_cuts import slabs
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.runs import ranking
-from centroidal.engine.sparse_cuts import slabs
 from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.kernels.halves import descend

@@ -14,8 +14,8 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine.dissimilarity import Dissimilarity
+from centroidal.engine.medoids.swaps import KEPT_ROWS, Field, Swaps
 from centroidal.engine.sample import draw
-from centroidal.engine.swaps import KEPT_ROWS, Field, Swaps
 from centroidal.errors import FewerClustersWarning
 from centroidal.rows.dense import DenseRows
 

@@ -7,11 +7,11 @@ left, exactly. A pass never does worse than the placing before it, so the inerti
 
 import numpy as np
 
-from centroidal.engine.demands import UNKNOWN, Demands
+from centroidal.engine.constrained.demands import UNKNOWN, Demands
+from centroidal.engine.constrained.links import any_placing, mended, polished
+from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.ledger import Ledger
-from centroidal.engine.links import any_placing, mended, polished
-from centroidal.engine.transport import Transport
 from centroidal.rows.dense import DenseRows
 
 _WEIGHTLESS = 1e-9  # of the least weight: enough to send a row of weight zero to its nearest centre with room

@@ -1,0 +1,1 @@
+"""Bisecting k-means: the tree, and how one cluster is cut in two."""

@@ -14,7 +14,7 @@ from centroidal.kernels.distances import distance_table
 from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.nearest import NOT_FINITE
 from centroidal.kernels.tiles import aligned, as_tiles
-from centroidal.rows.checks import as_matrix, check_values
+from centroidal.rows.checks import as_matrix, as_weights, check_values
 from centroidal.rows.dense import DenseRows
 
 _SLAB_CELLS = 1 << 22
@@ -100,3 +100,8 @@ def _table(rows: DenseRows, centers: np.ndarray) -> np.ndarray:
 
     threads.run(fill, threads.split(n, (d + 16) * (k + TILE), UNROLL), rows.n_threads)
     return table
+
+
+def weighted_total(row_costs: np.ndarray, sample_weight: Any) -> float:
+    weights = as_weights(sample_weight, len(row_costs))
+    return float(np.sum(row_costs if weights is None else row_costs * weights))

@@ -13,7 +13,7 @@ from centroidal.kernels.host import TILE, UNROLL
 from centroidal.kernels.tiles import aligned, padded
 
 # Gains shrink from pass to pass. If this many more of the last one would not reach the goal, none will.
-_HOPEFUL_PASSES = 20
+HOPEFUL_PASSES = 20
 
 
 class Arrangement:
@@ -94,7 +94,7 @@ class Arrangement:
             self._spend(measured)
             self.work += 8 * self._clusters.slacks.size + 32 * len(self.costs)
             self.inertia -= gain
-            if gain <= tolerance * self.inertia or self.inertia - _HOPEFUL_PASSES * gain > goal or not gain:
+            if gain <= tolerance * self.inertia or self.inertia - HOPEFUL_PASSES * gain > goal or not gain:
                 break
 
     def recount(self) -> None:

@@ -12,7 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal import progress
+from centroidal.engine.arrangement import HOPEFUL_PASSES
 from centroidal.engine.kinds import labels_of
+from centroidal.engine.plusplus import drawn_by
 from centroidal.kernels import cells, threads
 from centroidal.kernels.cells import HOMELESS, Clusters, Points
 from centroidal.kernels.host import TILE
@@ -23,7 +25,6 @@ from centroidal.rows.sparse import csr_of
 
 _FLOAT32_SPREAD = 1e4  # of weights, and of squared lengths
 _POOL = 32  # candidate seeds measured in one sweep, the same on every host
-_HOPEFUL_PASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class CellCloud:
         return int(n_points * slots * (each * len(self.points.cells.data) / len(self) + 64))
 
     def plus_plus(self, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
-        first = _drawn(self.points.weights, 1, rng)
+        first = drawn_by(self.points.weights, 1, rng)
         return np.append(first, self.more_seeds(self._distances(first)[0], k - 1, n_trials, rng))
 
     def more_seeds(self, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
@@ -99,7 +100,7 @@ class CellCloud:
             trials: list[tuple[int, np.ndarray]] = []
             while len(trials) < n_trials:
                 if not pool:
-                    drawn = _drawn(weights * costs if costs.any() else weights, _POOL, rng)
+                    drawn = drawn_by(weights * costs if costs.any() else weights, _POOL, rng)
                     pool = list(zip(drawn, costs[drawn] * rng.random(_POOL), self._distances(drawn), strict=True))
                 point, bar, gaps = pool.pop()
                 if costs[point] >= bar:
@@ -118,11 +119,6 @@ class CellCloud:
         spans = threads.split(len(self), self.work(1, table.shape[1]))
         threads.run(lambda *span: cells.distances(self.points, *span, clusters, table), spans, self.rows.n_threads)
         return table.T[: len(seeds)].copy()
-
-
-def _drawn(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    running = np.cumsum(chances)
-    return np.searchsorted(running[:-1], rng.random(count) * running[-1], side="right")
 
 
 def _sets(labels: np.ndarray, k: int) -> np.ndarray:
@@ -193,7 +189,7 @@ class CellArrangement:
         for _ in range(passes):
             gain = self._offer(self._everyone, may_move=True)
             self.inertia -= gain
-            if gain <= tolerance * self.inertia or self.inertia - _HOPEFUL_PASSES * gain > goal or gain <= 0:
+            if gain <= tolerance * self.inertia or self.inertia - HOPEFUL_PASSES * gain > goal or gain <= 0:
                 break
 
     def recount(self) -> None:

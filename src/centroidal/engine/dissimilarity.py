@@ -14,7 +14,6 @@ from centroidal.kernels.tiles import aligned, padded
 from centroidal.rows.sphere import unit_rows
 
 SLAB_CELLS = 1 << 20
-_ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
 # Between rows of unit length, the squared distance is twice the cosine distance.
 _KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": SQUARED, "squared": SQUARED, "gower": GOWER}
 
@@ -74,15 +73,3 @@ def directions(values: np.ndarray) -> np.ndarray:
     if is_zero.any():
         raise InputError(f"X at row {is_zero.argmax()} is all zeros, so it has no cosine distance. Leave it out.")
     return units
-
-
-def check_distances(matrix: np.ndarray, is_square: bool) -> None:
-    slack = _ROUNDING * abs(float(matrix.max()))
-    if matrix.min() < -slack:
-        raise InputError("Negative values in data: a precomputed X must hold distances. Convert similarities first.")
-    if is_square and matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"A precomputed X must be square, with each pair's distance. Its shape is {matrix.shape}.")
-    if is_square and matrix.diagonal()[row := matrix.diagonal().argmax()] > slack:
-        raise InputError(
-            f"A precomputed X must hold distances, but row {row} is not at 0 from itself. Convert similarities first."
-        )

@@ -1,6 +1,5 @@
 """`kmeans`: check the input, merge identical rows, start, iterate, and keep the best run."""
 
-import warnings
 from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ from centroidal.engine.options import (
     LloydOptions,
     generator,
     geometry,
+    gives_centers,
     one_of,
     thread_count,
     whole_number,
@@ -22,8 +22,8 @@ from centroidal.engine.options import (
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
 from centroidal.engine.seeding import cluster_count, given_centers
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.engine.starts import starts
-from centroidal.errors import FewerClustersWarning, caller_level
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
@@ -100,7 +100,7 @@ def kmeans(
     rows, blanks, weights = opened_for_fit(X, sample_weight, thread_count(n_threads), *geometry(metric, missing))
     k = cluster_count(k, rows)
 
-    is_given = not isinstance(init, str) and not callable(init)
+    is_given = gives_centers(init)
     is_exact = not is_given and rows.shape[1] == 1 and not rows.spherical and effort in ("auto", "thorough")
     needs_seeds = not is_given and not is_exact
     distinct = rows.distinct() if needs_seeds or prod(rows.shape) <= _SMALL_CELLS else None
@@ -121,10 +121,8 @@ def kmeans(
         result = numbered(working, result, has_ties, options)
     if is_exact:
         result = replace(result, stop_reason="exact")
-    if len(result.centers) < k and (on_empty == "reseed" or result.inertia == 0):
-        found = len(result.centers)
-        message = f"X has only {found} distinct rows, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())
+    if on_empty == "reseed" or result.inertia == 0:
+        warn_if_fewer(len(result.centers), k)
     return _with_blanks(for_all_rows(result, rows, groups), blanks, weights, rows.spherical)
 
 

@@ -24,6 +24,23 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def finite_number(name: str, value: Any, least: float = 0.0) -> float:
+    if not isinstance(value, Real) or not least <= float(value) < np.inf:
+        raise InputError(f"{name} must be a finite number of at least {least:g}, not {value!r}.")
+    return float(value)
+
+
+def true_or_false(name: str, value: Any) -> bool:
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def gives_centers(init: Any) -> bool:
+    """Whether `init` is the starting centres themselves, and not a way to find them."""
+    return not isinstance(init, str) and not callable(init)
+
+
 def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
@@ -69,6 +86,5 @@ class LloydOptions:
         whole_number("max_iter", self.max_iter)
         one_of("algorithm", self.algorithm, ALGORITHMS)
         one_of("on_empty", self.on_empty, ON_EMPTY)
-        for name, value in (("tol", self.tol), ("inertia_tol", self.inertia_tol)):
-            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-                raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
+        finite_number("tol", self.tol)
+        finite_number("inertia_tol", self.inertia_tol)

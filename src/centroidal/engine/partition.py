@@ -7,11 +7,12 @@ import numpy as np
 from centroidal.engine.kinds import ledger_for, step_for
 from centroidal.engine.steps.choice import choose_step, sketch_has_failed
 from centroidal.kernels import nearest
+from centroidal.kernels.tally import UNCOUNTED
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 
 
-class DensePartition:
+class MemoryPartition:
     """The `lloyd.Partition` of rows in memory, of any kind."""
 
     def __init__(self, rows: Rows, centers: np.ndarray, algorithm: str, passes: int) -> None:
@@ -85,7 +86,8 @@ class DensePartition:
 
     def drop_empty(self, centers: np.ndarray) -> np.ndarray:
         kept = self._ledger.counts > 0
-        labels = np.maximum(np.cumsum(kept, dtype=np.int32) - 1, 0)[self.labels]
+        numbers = np.maximum(np.cumsum(kept, dtype=np.int32) - 1, 0)
+        labels = np.append(numbers, np.int32(UNCOUNTED))[self.labels]  # a row in no cluster stays so
         self._earlier_distances = self.n_distances
         del self._step, self._ledger
         self._begin(centers[kept])

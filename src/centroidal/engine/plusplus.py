@@ -23,6 +23,12 @@ def greedy_trials(k: int) -> int:
     return UNROLL * max(1, round((2 + log(k)) / UNROLL))
 
 
+def drawn_by(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Places drawn with replacement, in proportion to `chances`; the last if all are zero."""
+    running = np.cumsum(chances, dtype=np.float64)
+    return np.searchsorted(running[:-1], rng.random(count) * running[-1], side="right")
+
+
 def more_seeds(cloud: Cloud, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
     """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
     size, slots, dtype = len(cloud.points.weights), padded(n_trials, UNROLL), cloud.dtype
@@ -45,8 +51,7 @@ def plus_plus(cloud: "Cloud | CellCloud", k: int, n_trials: int, rng: np.random.
     if not isinstance(cloud, Cloud):
         return cloud.plus_plus(k, n_trials, rng)
     n = len(cloud)
-    running = np.cumsum(cloud.points.weights[:n], dtype=np.float64)
-    first = np.searchsorted(running[:-1], rng.random() * running[-1], side="right")
+    first = drawn_by(cloud.points.weights[:n], 1, rng)[0]
     offsets = cloud.points.rows - cloud.points.rows[first]
     costs = aligned(len(cloud.points.weights), cloud.dtype)
     costs[:n] = np.einsum("ij,ij->i", offsets, offsets)

@@ -8,7 +8,7 @@ import numpy as np
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.options import LloydOptions
-from centroidal.engine.partition import DensePartition
+from centroidal.engine.partition import MemoryPartition
 from centroidal.engine.result import KMeansResult
 from centroidal.rows.base import Rows
 
@@ -17,7 +17,7 @@ _MOST_SORT_KEYS = 4096  # `lexsort` spends kilobytes on each
 
 def run_from(rows: Rows, centers: np.ndarray, options: LloydOptions) -> tuple[KMeansResult, bool]:
     """The result, and whether some row may be exactly as near to another centre as to its own."""
-    partition = DensePartition(rows, centers, options.algorithm, options.max_iter + 1)
+    partition = MemoryPartition(rows, centers, options.algorithm, options.max_iter + 1)
     return lloyd(partition, centers, options), partition.saw_ties
 
 
@@ -63,7 +63,7 @@ def reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:
 
 def _resumed(rows: Rows, result: KMeansResult, options: LloydOptions) -> KMeansResult:
     if result.n_iter >= options.max_iter:
-        partition = DensePartition(rows, result.centers, options.algorithm, passes=1)
+        partition = MemoryPartition(rows, result.centers, options.algorithm, passes=1)
         centers = settle(partition, result.centers, options.on_empty)
         inertia = partition.inertia(centers)
         return replace(

@@ -9,7 +9,7 @@ from centroidal.engine import apply
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.options import geometry, thread_count
 from centroidal.kernels.compiler import read_only
-from centroidal.rows.checks import as_matrix, as_weights, is_sparse
+from centroidal.rows.checks import as_matrix, is_sparse
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.gaps import GappyRows
 from centroidal.rows.opening import NO_BLANKS, opened
@@ -62,9 +62,7 @@ class Query:
     def inertia(self, sample_weight: Any = None) -> float:
         if self._rows is None and not isinstance(self._dense, np.ndarray):
             self._dense = as_matrix(self._dense)  # once, not for each of the two sweeps
-        costs = self.costs(self.nearest())
-        weights = as_weights(sample_weight, len(costs))
-        return float(np.sum(costs if weights is None else costs * weights))
+        return apply.weighted_total(self.costs(self.nearest()), sample_weight)
 
     def distances(self) -> np.ndarray:
         """From each row to each centre, in the rows' float type."""

@@ -1,74 +1,78 @@
-"""What every estimator that ends with a set of centres does with them."""
+"""What all estimators share: the columns of the fit, and the model file."""
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.errors import InputError
+from centroidal.errors import InputError, InputTypeError
+from centroidal.estimators.state import describe, restore
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, is_sparse
-from centroidal.scale.dispatch import opened, outline, query
 
 
-class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """Labels, distances and scores from `cluster_centers_`. A subclass supplies `fit`."""
+class ClusterModel(ClusterMixin, BaseEstimator):
+    """A subclass supplies `fit`, its kind among `storage`'s, and the names of the attributes that its file holds.
 
-    cluster_centers_: np.ndarray
+    `labels_` is never among those: it describes the rows of the fit, and would make a file grow with them.
+    """
+
+    _KIND: ClassVar[str]
+    _SAVED: ClassVar[tuple[str, ...]]
+    _SAVED_IF_SET: ClassVar[tuple[str, ...]] = ()
     n_threads: int | None
+    n_features_in_: int
+    labels_: np.ndarray
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The index of each row's nearest centre, with ties to the lower index."""
-        return self._query(X).nearest()
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> np.ndarray:
+        """`fit`, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight, **options).labels_
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """The distance from each row to each centre, of shape (n, k)."""
-        return self._query(X).distances()
+    def save(self, path: StrPath) -> None:
+        """Write the model as JSON, which `centroidal.load` opens. `labels_` is left out."""
+        write_model(path, self._KIND, self.to_saved())
 
-    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
-        X, sample_weight = self._opened(X, sample_weight)
-        return -self._query(X).inertia(sample_weight)
-
-    def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
-        """Fit, and return `labels_`. `y` is ignored."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
-    def fit_transform(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
-        """Fit, and return the distances from the rows to the centres. `y` is ignored."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
-
-    def _geometry(self) -> tuple[str, str]:
-        """The `metric` and the rule for `missing` cells under which the centres were fitted."""
-        return "euclidean", "error"
-
-    def _opened(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
-        """Chunks and arrays beyond the budget become parts, which can be read more than once."""
-        return opened(X, sample_weight, getattr(self, "memory", None), self.n_threads)
-
-    def _query(self, X: ArrayLike) -> Any:
+    def to_saved(self) -> dict[str, Any]:
+        """The body of this model's file, in JSON's types."""
         check_is_fitted(self)
-        X = self._opened(X)[0]
-        self._check_columns(outline(X))
-        return query(X, self.cluster_centers_, *self._geometry(), self.n_threads, getattr(self, "memory", None))
+        return describe(self, (*self._SAVED, *self._SAVED_IF_SET))
 
-    def _check_columns(self, X: ArrayLike) -> None:
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        """The model whose `to_saved` gave `body`."""
+        model = cls()
+        model._restore(body)
+        if (names := body["feature_names"]) is not None:
+            if len(names) != model.n_features_in_:
+                raise InputError(f"it has {len(names)} feature names for {model.n_features_in_} columns")
+            model.feature_names_in_ = np.array(names, dtype=object)
+        return model
+
+    def _restore(self, body: dict[str, Any]) -> None:
+        """Take all of `body` but the feature names, and refuse it if its parts disagree."""
+        restore(self, body, self._SAVED, self._SAVED_IF_SET)
+
+    def _record_columns(self, X: Any) -> None:
+        """A fit changes nothing before this, so that one that fails leaves an earlier model whole."""
+        self._match_columns(X, reset=True)
+
+    def _check_columns(self, X: Any) -> None:
         """Only their names and number: the engine checks the values as it reads them."""
         check_is_fitted(self)
         try:
-            validate_data(self, X, reset=False, skip_check_array=True)
-        except (ValueError, IndexError) as error:
+            self._match_columns(X)
+        except InputError:
             if not is_sparse(X):
                 as_matrix(X, gaps=True)  # It explains better why something is not rows at all.
-            raise InputError(str(error)) from error
+            raise
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+    def _match_columns(self, X: Any, reset: bool = False) -> None:
+        try:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        except (TypeError, ValueError, IndexError) as error:
+            raise (InputTypeError if isinstance(error, TypeError) else InputError)(str(error)) from error

@@ -7,23 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from centroidal.engine.apply import weighted_total
 from centroidal.engine.bisecting.cuts import CutOptions
 from centroidal.engine.bisecting.fit import grow, refined
 from centroidal.engine.bisecting.tree import Tree
-from centroidal.engine.options import LloydOptions, generator, thread_count, whole_number
+from centroidal.engine.options import LloydOptions, generator, thread_count, true_or_false, whole_number
 from centroidal.engine.seeding import cluster_count
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
-from centroidal.estimators.base import CenterModel
-from centroidal.estimators.notices import narrated, warn_if_fewer
-from centroidal.estimators.state import decode_values, describe, restore
-from centroidal.estimators.storage import encode_array, write_model
-from centroidal.files import StrPath
-from centroidal.rows.checks import as_weights
+from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.notices import narrated
+from centroidal.estimators.state import decode_values
+from centroidal.estimators.storage import encode_array
 from centroidal.rows.opening import opened, opened_for_fit
-
-_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
 
 
 class BisectingKMeans(CenterModel):
@@ -63,6 +61,9 @@ class BisectingKMeans(CenterModel):
         As in `KMeans`.
     """
 
+    _KIND = "bisecting"
+    _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -97,12 +98,12 @@ class BisectingKMeans(CenterModel):
         passes = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
         options = CutOptions(self.bisecting_strategy, self.init, self.n_init, passes)
         rows = opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
-        k = cluster_count(self.n_clusters, rows)
+        k, refine = cluster_count(self.n_clusters, rows), true_or_false("refine", self.refine)
         with narrated(self.verbose):
             tree, leaves = grow(rows, k, options, generator(self.random_state))
-            result = refined(rows, tree, passes) if self.refine else None
+            result = refined(rows, tree, passes) if refine else None
         warn_if_fewer(len(tree.splits) + 1, k)
-        validate_data(self, X, skip_check_array=True)
+        self._record_columns(X)
         self._follow(tree, leaves)
         if result:
             self.cluster_centers_, self.labels_, self.inertia_ = result.centers, result.labels, result.inertia
@@ -132,9 +133,7 @@ class BisectingKMeans(CenterModel):
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the centres that `predict` gives it. `y` is ignored."""
         labels = self.predict(X)
-        row_costs = self._query(X).costs(labels)
-        weights = as_weights(sample_weight, len(labels))
-        return -float(np.sum(row_costs if weights is None else row_costs * weights))
+        return -weighted_total(self._query(X).costs(labels), sample_weight)
 
     def _follow(self, tree: Tree, leaves: np.ndarray | None) -> None:
         nodes = tree.leaves
@@ -149,18 +148,12 @@ class BisectingKMeans(CenterModel):
         tags.input_tags.sparse = True
         return tags
 
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON. What `centroidal.load` opens can still be cut."""
-        write_model(path, "bisecting", self.to_saved())
-
     def to_saved(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return describe(self, _SAVED) | {"tree": {name: encode_array(v) for name, v in asdict(self.tree_).items()}}
+        """The file holds the tree, so what `centroidal.load` opens can still be cut."""
+        return super().to_saved() | {"tree": {name: encode_array(part) for name, part in asdict(self.tree_).items()}}
 
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        model = restore(cls(), body, _SAVED)
-        model.tree_, model._leaves = Tree(**decode_values(body["tree"])), None
-        if model.tree_.centers[model.tree_.leaves].shape != model.cluster_centers_.shape:
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        self.tree_, self._leaves = Tree(**decode_values(body["tree"])), None
+        if self.tree_.centers[self.tree_.leaves].shape != self.cluster_centers_.shape:
             raise InputError("its tree does not match its centres")
-        return model

@@ -4,15 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.engine.constrained import constrained_kmeans, limited_labels
-from centroidal.estimators.base import CenterModel
-from centroidal.estimators.state import describe, restore
-from centroidal.estimators.storage import write_model
-from centroidal.files import StrPath
-
-_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "history_")
+from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 
 
 class ConstrainedKMeans(CenterModel):
@@ -38,11 +32,14 @@ class ConstrainedKMeans(CenterModel):
 
     Attributes
     ----------
-    cluster_centers_, labels_, sizes_, n_iter_, converged_, history_
+    cluster_centers_, labels_, sizes_, n_iter_, converged_, stop_reason_, history_
         As in `KMeans`. Cluster c is the one of `size_min[c]`, `size_max[c]` and the known label c.
     inertia_ : float
         The weighted sum of squared distances from the rows to the centres of their `labels_`.
     """
+
+    _KIND = "constrained"
+    _SAVED = ("cluster_centers_", *RESULT_ATTRIBUTES)
 
     def __init__(
         self,
@@ -89,43 +86,11 @@ class ConstrainedKMeans(CenterModel):
         options = self.get_params()
         demands = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
         result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **demands, **options)
-        validate_data(self, X, skip_check_array=True)
-        self.cluster_centers_ = result.centers
-        self.labels_ = result.labels
-        self.inertia_ = result.inertia
-        self.sizes_ = result.sizes
-        self.n_iter_ = result.n_iter
-        self.converged_ = result.converged
-        self.history_ = result.history
+        self._record_columns(X)
+        self._record_result(result)
         return self
-
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **demands: Any
-    ) -> np.ndarray:
-        """`fit`, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight, **demands).labels_
-
-    def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **demands: Any
-    ) -> Any:
-        """`fit`, and return the distances from the rows to the centres."""
-        return self.fit(X, sample_weight=sample_weight, **demands).transform(X)
 
     def assign(self, X: ArrayLike, size_min: Any = None, size_max: Any = None) -> np.ndarray:
         """Label a batch of rows with the least inertia that these limits, on the batch alone, allow."""
         self._check_columns(X)
         return limited_labels(X, self.cluster_centers_, size_min, size_max, self.n_threads)
-
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON, which `centroidal.load` opens."""
-        write_model(path, "constrained", self.to_saved())
-
-    def to_saved(self) -> dict[str, Any]:
-        """The body of this model's file, in JSON's types."""
-        check_is_fitted(self)
-        return describe(self, _SAVED)
-
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        """The model whose `to_saved` gave `body`."""
-        return restore(cls(), body, _SAVED)

@@ -19,7 +19,7 @@ _MOST_HDBSCAN_SAMPLES = 1_000
 
 
 class _DensityModel(LabelModel):
-    _SAVED: ClassVar[tuple[str, ...]] = ("components_", "component_labels_", "reaches_")
+    _SAVED: ClassVar[tuple[str, ...]] = (*LabelModel._SAVED, "components_", "component_labels_", "reaches_")
     components_: np.ndarray
     component_labels_: np.ndarray
     reaches_: np.ndarray

@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import one_of, thread_count, whole_number
+from centroidal.engine.options import generator, one_of, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.estimators.labelling import LabelModel
-from centroidal.estimators.notices import warn_if_fewer
 from centroidal.neighbours.linkage import LINKAGES, build_tree, cut_tree
 from centroidal.neighbours.sampling import numbering
 from centroidal.rows.dense import DenseRows
@@ -55,7 +55,7 @@ class Hierarchical(LabelModel):
     """
 
     _KIND = "hierarchical"
-    _SAVED = ("leaves_", "leaf_weights_", "leaf_labels_", "tree_", "is_exact_")
+    _SAVED = (*LabelModel._SAVED, "leaves_", "leaf_weights_", "leaf_labels_", "tree_", "is_exact_")
     leaves_: np.ndarray
     leaf_weights_: np.ndarray
     leaf_labels_: np.ndarray
@@ -79,7 +79,7 @@ class Hierarchical(LabelModel):
         self.n_threads = n_threads
 
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
-        linkage = one_of("linkage", self.linkage, LINKAGES)
+        linkage, rng = one_of("linkage", self.linkage, LINKAGES), generator(self.random_state)
         distinct = rows.distinct()
         is_exact = len(distinct.leaders) <= MOST_LEAVES
         if self._height() is None:
@@ -88,11 +88,7 @@ class Hierarchical(LabelModel):
             leaves, weights = rows.values[distinct.leaders].astype(np.float64), distinct.weights
             row_leaves = nearest(rows.values, leaves, rows.n_threads)
         else:
-            options: dict[str, Any] = {
-                "effort": "quick",
-                "random_state": self.random_state,
-                "n_threads": rows.n_threads,
-            }
+            options: dict[str, Any] = {"effort": "quick", "random_state": rng, "n_threads": rows.n_threads}
             micro = kmeans(rows.values, MICRO_CLUSTERS, sample_weight=rows.weights, **options)
             leaves, weights, row_leaves = micro.centers, micro.sizes.astype(np.float64), micro.labels
         tree = build_tree(leaves, weights, linkage)

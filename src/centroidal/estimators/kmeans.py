@@ -5,19 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.errors import InputError
-from centroidal.estimators.base import CenterModel
+from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.estimators.notices import narrated
-from centroidal.estimators.state import decode_values, describe
-from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.scale.dispatch import kmeans, outline
-
-# `labels_` is not among them: it describes the training rows, and would make a file grow with them.
-_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
 
 
 class KMeans(CenterModel):
@@ -74,6 +67,10 @@ class KMeans(CenterModel):
     feature_names_in_ : ndarray of shape (d,)
         Only after a fit on a data frame whose column names are strings.
     """
+
+    _KIND = "kmeans"
+    _SAVED = ("cluster_centers_",)
+    _SAVED_IF_SET = RESULT_ATTRIBUTES  # `from_centers` sets none
 
     def __init__(
         self,
@@ -140,22 +137,16 @@ class KMeans(CenterModel):
                 memory=self.memory,
                 checkpoint=checkpoint,
             )
-        # The names are recorded last, so that a failed fit leaves an earlier model whole.
-        validate_data(self, outline(X), skip_check_array=True)
-        self.cluster_centers_ = result.centers
-        self.labels_ = result.labels
-        self.inertia_ = result.inertia
-        self.sizes_ = result.sizes
-        self.n_iter_ = result.n_iter
-        self.converged_ = result.converged
-        self.stop_reason_ = result.stop_reason
-        self.history_ = result.history
+        self._record_columns(outline(X))
+        self._record_result(result)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
-        """Fit, and return the distances from the rows to the centres. `y` is ignored."""
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> Any:
+        """`fit`, and return the distances from the rows to the centres."""
         X, sample_weight = self._opened(X, sample_weight)  # once, as an iterator cannot be read again
-        return self.fit(X, sample_weight=sample_weight).transform(X)
+        return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
     @classmethod
     def from_centers(cls, centers: ArrayLike, **parameters: Any) -> Self:
@@ -163,31 +154,8 @@ class KMeans(CenterModel):
         matrix = as_matrix(centers, "centers")
         check_values(matrix, "centers", columns=getattr(centers, "columns", None))
         model = cls(**{"n_clusters": len(matrix), "init": matrix.copy(), **parameters})
-        validate_data(model, centers, skip_check_array=True)
+        model._record_columns(centers)
         model.cluster_centers_ = matrix.copy()
-        return model
-
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON, which `centroidal.load` opens in this and every later release."""
-        write_model(path, "kmeans", self.to_saved())
-
-    def to_saved(self) -> dict[str, Any]:
-        """The body of this model's file, in JSON's types."""
-        check_is_fitted(self)
-        return describe(self, _SAVED)
-
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        """The model whose `to_saved` gave `body`."""
-        fitted = decode_values(body["fitted"])
-        model = cls.from_centers(fitted["cluster_centers_"], init="k-means++")
-        model.set_params(**decode_values(body["parameters"]))
-        for name in fitted.keys() & _SAVED:
-            setattr(model, name, fitted[name])
-        if (names := body["feature_names"]) is not None:
-            if len(names) != model.n_features_in_:
-                raise InputError(f"it has {len(names)} feature names for {model.n_features_in_} columns")
-            model.feature_names_in_ = np.array(names, dtype=object)
         return model
 
     def _geometry(self) -> tuple[str, str]:

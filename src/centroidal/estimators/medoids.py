@@ -6,27 +6,26 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from centroidal.engine.dissimilarity import Dissimilarity, check_distances, directions
+from centroidal.engine.apply import weighted_total
+from centroidal.engine.dissimilarity import Dissimilarity, directions
 from centroidal.engine.medoids.fit import find_medoids
 from centroidal.engine.options import generator, one_of, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
 from centroidal.errors import InputError
 from centroidal.estimators import gower
-from centroidal.estimators.state import decode_values, describe
-from centroidal.estimators.storage import write_model
-from centroidal.files import StrPath
-from centroidal.rows.checks import as_matrix, as_weights, check_values
+from centroidal.estimators.base import ClusterModel
+from centroidal.estimators.state import describe
+from centroidal.rows.checks import as_matrix, as_weights, check_distances, check_values
 from centroidal.rows.dense import DenseRows
 
 METRICS = ("euclidean", "manhattan", "cosine", "gower", "precomputed")
-_SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
 
 
-class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     """Clusters about k of the rows themselves, with the least sum of distances, which are not squared.
 
     Parameters
@@ -57,6 +56,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         The rows in each cluster or, with sample weights, their total weight.
     """
 
+    _KIND = "medoids"
+    _SAVED = ("medoid_indices_", "cluster_centers_", "inertia_", "sizes_", "n_features_in_")
     cluster_centers_: Any
 
     def __init__(
@@ -94,7 +95,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         space = Dissimilarity(directions(rows.values) if metric == "cosine" else rows.values, metric, n_threads)
         found = find_medoids(space, rows.weights, cluster_count(self.n_clusters, rows), n_init, rng)
 
-        validate_data(self, X, skip_check_array=True)
+        self._record_columns(X)
         self.cluster_centers_ = None if metric == "precomputed" else rows.values[found.rows]
         if metric == "gower":
             cells = [scale.plain(column, found.rows) for scale, column in zip(scales, columns, strict=True)]
@@ -103,10 +104,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self._metric, self._scales = metric, scales
         self.medoid_indices_, self.labels_, self.inertia_, self.sizes_ = found
         return self
-
-    def fit_predict(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
-        """Fit, and return `labels_`. `y` is ignored."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> np.ndarray:
         """The index of each row's nearest medoid, with ties to the lower index."""
@@ -122,53 +119,38 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the sum of the distances to the nearest medoids, so that higher is better. `y` is ignored."""
-        distances = self._space(X).nearest(self._points())[1]
-        weights = as_weights(sample_weight, len(distances))
-        return -float(np.sum(distances if weights is None else distances * weights))
-
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON, which `centroidal.load` opens. It holds the medoids' own values."""
-        write_model(path, "medoids", self.to_saved())
+        return -weighted_total(self._space(X).nearest(self._points())[1], sample_weight)
 
     def to_saved(self) -> dict[str, Any]:
-        """The body of this model's file, in JSON's types."""
+        """The file holds the medoids' own values."""
         check_is_fitted(self)
         is_mixed, named = self._metric == "gower", self.categorical
-        plain = copy(self).set_params(categorical=None)  # `describe` takes no list of names
-        return describe(plain, _SAVED if is_mixed else (*_SAVED, "cluster_centers_")) | {
+        plain = copy(self).set_params(categorical=None)  # `describe` takes no text in a list or an array
+        if is_mixed:
+            plain.cluster_centers_ = None
+        return describe(plain, self._SAVED) | {
             "metric": self._metric,
             "categorical": None if named is None else [np.asarray(name).item() for name in gower.listed(named)],
             "scales": [asdict(scale) for scale in self._scales],
             "medoids": self.cluster_centers_.tolist() if is_mixed else None,
         }
 
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        """The model whose `to_saved` gave `body`."""
-        model = cls(**decode_values(body["parameters"]) | {"categorical": body["categorical"]})
-        fitted = decode_values(body["fitted"])
-        for name in _SAVED:
-            setattr(model, name, fitted[name])
-        model._metric = one_of("metric", body["metric"], METRICS)
-        model._scales = [gower.Scale(**scale) for scale in body["scales"]]
-        is_mixed = model._metric == "gower"
-        model.cluster_centers_ = np.array(body["medoids"], dtype=object) if is_mixed else fitted["cluster_centers_"]
-        points, k, d = model._points(), model._n_features_out, model.n_features_in_
-        if (names := body["feature_names"]) is not None:
-            model.feature_names_in_ = np.array(names, dtype=object).reshape(d)
-        if not (np.isin(points, range(d)).all() if model._metric == "precomputed" else points.shape == (k, d)):
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        self.categorical, self._metric = body["categorical"], one_of("metric", body["metric"], METRICS)
+        self._scales = [gower.Scale(**scale) for scale in body["scales"]]
+        if self._metric == "gower":
+            self.cluster_centers_ = np.array(body["medoids"], dtype=object)
+        points, k, d = self._points(), self._n_features_out, self.n_features_in_
+        if not (np.isin(points, range(d)).all() if self._metric == "precomputed" else points.shape == (k, d)):
             raise InputError("its medoids do not suit its columns")
-        return model
 
     def _space(self, X: Any) -> Dissimilarity:
         check_is_fitted(self)
         n_threads = thread_count(self.n_threads)
         columns = gower.columns_of(X) if self._metric == "gower" else []
         values = np.empty(0) if columns else as_matrix(X)
-        try:
-            validate_data(self, X, reset=False, skip_check_array=True)
-        except ValueError as error:
-            raise InputError(str(error)) from error
+        self._match_columns(X)
         if columns:
             return Dissimilarity(gower.prepared(columns, self._scales), "gower", n_threads)
         check_values(values, "X", n_threads, getattr(X, "columns", None))

@@ -6,24 +6,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from centroidal.engine.apply import weighted_total
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.minibatch.fit import BatchOptions, first_centers, minibatch
 from centroidal.engine.minibatch.stream import Stream, absorb
-from centroidal.engine.options import generator, thread_count, whole_number
+from centroidal.engine.options import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.seeding import cluster_count
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
-from centroidal.estimators.base import CenterModel
-from centroidal.estimators.notices import narrated, warn_if_fewer
-from centroidal.estimators.state import describe, restore
-from centroidal.estimators.storage import decode_array, encode_array, write_model
-from centroidal.files import StrPath
+from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.notices import narrated
+from centroidal.estimators.storage import decode_array, encode_array
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_values
 from centroidal.rows.opening import opened_for_fit
-
-_SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
 
 
 class MiniBatchKMeans(CenterModel):
@@ -68,6 +65,9 @@ class MiniBatchKMeans(CenterModel):
     n_features_in_, feature_names_in_
     """
 
+    _KIND = "minibatch"
+    _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -106,7 +106,7 @@ class MiniBatchKMeans(CenterModel):
         with narrated(self.verbose):
             fit = minibatch(rows, k, options, self.compute_labels, generator(self.random_state))
         warn_if_fewer(len(fit.stream.means), k)
-        validate_data(self, X, skip_check_array=True)
+        self._record_columns(X)
         self.n_steps_, self.n_iter_ = fit.n_steps, fit.n_iter
         return self._keep(fit.stream, fit.stream.means.astype(rows.dtype), fit.labels, fit.inertia)
 
@@ -136,23 +136,25 @@ class MiniBatchKMeans(CenterModel):
         centers, labels = stream.means.take(np.arange(k), axis=0, mode="clip").astype(dtype), None
         if self.compute_labels:
             labels = labels_of(batch, centers)
-            row_costs = batch.costs(centers, labels)
-            inertia = float(np.sum(row_costs if batch.weights is None else row_costs * batch.weights))
+            inertia = weighted_total(batch.costs(centers, labels), batch.weights)
         if is_first:
-            validate_data(self, X, skip_check_array=True)
+            self._record_columns(X)
             self.n_steps_ = self.n_iter_ = 0
         self.n_steps_ += 1
         return self._keep(stream, centers, labels, inertia)
 
-    def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
-        """Fit, and return each row's label. `y` is ignored."""
-        self.fit(X, sample_weight=sample_weight)
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> np.ndarray:
+        """`fit`, and return each row's label."""
+        self.fit(X, sample_weight=sample_weight, **options)
         return self.labels_ if self.compute_labels else self.predict(X)
 
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
         return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
 
     def _options(self) -> BatchOptions:
+        true_or_false("compute_labels", self.compute_labels)
         return BatchOptions(**{field.name: getattr(self, field.name) for field in fields(BatchOptions)})
 
     def _keep(self, stream: Stream, centers: np.ndarray, labels: np.ndarray | None, inertia: float) -> Self:
@@ -168,20 +170,15 @@ class MiniBatchKMeans(CenterModel):
         tags.input_tags.sparse = True
         return tags
 
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON. What `centroidal.load` opens can go on with `partial_fit`."""
-        write_model(path, "minibatch", self.to_saved())
-
     def to_saved(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return describe(self, _SAVED) | {"means": encode_array(self._stream.means)}
+        """The file holds the running means, so what `centroidal.load` opens can go on with `partial_fit`."""
+        return super().to_saved() | {"means": encode_array(self._stream.means)}
 
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        model, means = restore(cls(), body, _SAVED), decode_array(body["means"]).astype(np.float64)
-        centers, counts = model.cluster_centers_, model.sizes_.astype(np.float64)
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        means = decode_array(body["means"]).astype(np.float64)
+        centers, counts = self.cluster_centers_, self.sizes_.astype(np.float64)
         if counts.shape != centers.shape[:1] or not len(means) or centers[: len(means)].shape != means.shape:
             raise InputError("its means and sizes do not match its centres")
         check_values(means, "means")
-        model._stream = Stream(means, counts[: len(means)])
-        return model
+        self._stream = Stream(means, counts[: len(means)])

@@ -1,14 +1,12 @@
 """`GaussianMixture`: a mixture started from our k-means, with a probability for each row and cluster."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import one_of, whole_number
-from centroidal.errors import InputError
+from centroidal.engine.options import finite_number, one_of, whole_number
 from centroidal.estimators.labelling import LabelModel
 from centroidal.neighbours.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.neighbours.sampling import numbering
@@ -48,7 +46,7 @@ class GaussianMixture(LabelModel):
     """
 
     _KIND = "gmm"
-    _SAVED = ("weights_", "means_", "covariances_", "covariance_type_", "n_iter_", "converged_")
+    _SAVED = (*LabelModel._SAVED, "weights_", "means_", "covariances_", "covariance_type_", "n_iter_", "converged_")
     weights_: np.ndarray
     means_: np.ndarray
     covariances_: np.ndarray
@@ -76,9 +74,7 @@ class GaussianMixture(LabelModel):
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         k, max_iter = whole_number("n_clusters", self.n_clusters), whole_number("max_iter", self.max_iter)
         kind = one_of("covariance_type", self.covariance_type, COVARIANCE_TYPES)
-        for name, value, least in (("tol", self.tol, 0.0), ("reg_covar", self.reg_covar, 1e-9)):
-            if not isinstance(value, Real) or not least <= float(value) < np.inf:
-                raise InputError(f"{name} must be a finite number of at least {least:g}, not {value!r}.")
+        tol, reg_covar = finite_number("tol", self.tol), finite_number("reg_covar", self.reg_covar, least=1e-9)
         check_size(k, rows.values.shape[1], kind)
         start = kmeans(
             rows.values, k, sample_weight=rows.weights, random_state=self.random_state, n_threads=rows.n_threads
@@ -86,7 +82,7 @@ class GaussianMixture(LabelModel):
         distinct = rows.distinct()
         points, labels = rows.values[distinct.leaders], start.labels[distinct.leaders]
         mixture, n_iter, converged = fit_mixture(
-            points, distinct.weights, labels, rows.n_threads, kind, self.reg_covar, self.tol, max_iter
+            points, distinct.weights, labels, rows.n_threads, kind, reg_covar, tol, max_iter
         )
         labels = mixture.label(rows.values)
         order = numbering(labels, rows.weights, mixture.means)

@@ -1,21 +1,13 @@
 """What an estimator tells its user while it fits."""
 
-import warnings
 from contextlib import AbstractContextManager, nullcontext
 
 from centroidal import progress
-from centroidal.errors import FewerClustersWarning
 
 
 def narrated(verbose: int) -> AbstractContextManager[None]:
     """Print the progress of the work inside the block, unless `verbose` is zero."""
     return progress.watch(_print_event) if verbose else nullcontext()
-
-
-def warn_if_fewer(found: int, k: int, rows: str = "X") -> None:
-    if found < k:
-        message = f"{rows} has only {found} distinct rows, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=3)
 
 
 def _print_event(event: progress.Event) -> None:

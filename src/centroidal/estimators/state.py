@@ -1,16 +1,13 @@
 """An estimator's parameters and fitted attributes, to and from the plain data of a model file."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
-from centroidal.rows.checks import as_matrix, check_values, is_sparse
-
-Model = TypeVar("Model", bound=BaseEstimator)
+from centroidal.rows.checks import is_sparse
 
 
 def describe(estimator: BaseEstimator, attributes: Iterable[str]) -> dict[str, Any]:
@@ -31,20 +28,12 @@ def describe(estimator: BaseEstimator, attributes: Iterable[str]) -> dict[str, A
     }
 
 
-def restore(model: Model, body: dict[str, Any], attributes: Iterable[str]) -> Model:
-    """Give a fresh `model` what `describe` returned for one that has `cluster_centers_`."""
+def restore(model: BaseEstimator, body: dict[str, Any], attributes: Iterable[str], optional: Iterable[str]) -> None:
+    """Give a fresh `model` the parameters and the attributes that `describe` returned."""
     fitted = decode_values(body["fitted"])
-    centers = as_matrix(fitted["cluster_centers_"], "cluster_centers_")
-    check_values(centers, "cluster_centers_")
     model.set_params(**decode_values(body["parameters"]))
-    for name in attributes:
+    for name in (*attributes, *(name for name in optional if name in fitted)):
         setattr(model, name, fitted[name])
-    model.cluster_centers_, model.n_features_in_ = centers.copy(), centers.shape[1]
-    if (names := body["feature_names"]) is not None:
-        if len(names) != model.n_features_in_:
-            raise InputError(f"it has {len(names)} feature names for {model.n_features_in_} columns")
-        model.feature_names_in_ = np.array(names, dtype=object)
-    return model
 
 
 def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:

@@ -4,22 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.engine.apply import costs, nearest
+from centroidal.engine.apply import costs, nearest, weighted_total
 from centroidal.engine.options import LloydOptions, generator, thread_count
 from centroidal.engine.seeding import cluster_count
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.engine.trimmed.fit import label, trimmed
 from centroidal.errors import InputError
-from centroidal.estimators.base import CenterModel
-from centroidal.estimators.notices import narrated, warn_if_fewer
-from centroidal.estimators.state import describe, restore
-from centroidal.estimators.storage import write_model
-from centroidal.files import StrPath
-from centroidal.rows.checks import as_weights
+from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
+from centroidal.estimators.notices import narrated
 from centroidal.rows.dense import DenseRows
-
-_SAVED = ("cluster_centers_", "cutoff_", "inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
 
 
 class TrimmedKMeans(CenterModel):
@@ -46,6 +40,9 @@ class TrimmedKMeans(CenterModel):
         As in `KMeans`. The inertia and the sizes leave the outliers out.
     n_features_in_, feature_names_in_
     """
+
+    _KIND = "trimmed"
+    _SAVED = ("cluster_centers_", "cutoff_", *RESULT_ATTRIBUTES)
 
     def __init__(
         self,
@@ -80,10 +77,9 @@ class TrimmedKMeans(CenterModel):
         with narrated(self.verbose):
             result, cutoff, _ = trimmed(rows, k, self.trim, self.init, self.n_init, options, rng)
         warn_if_fewer(len(result.centers), k, "X, less its outliers,")
-        validate_data(self, X, skip_check_array=True)
-        self.cluster_centers_, self.labels_, self.cutoff_ = result.centers, result.labels, cutoff
-        self.inertia_, self.sizes_, self.history_ = result.inertia, result.sizes, result.history
-        self.n_iter_, self.converged_, self.stop_reason_ = result.n_iter, result.converged, result.stop_reason
+        self._record_columns(X)
+        self._record_result(result)
+        self.cutoff_ = cutoff
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -96,20 +92,9 @@ class TrimmedKMeans(CenterModel):
         self._check_columns(X)
         labels = nearest(X, self.cluster_centers_, n_threads=self.n_threads)
         capped = np.minimum(costs(X, self.cluster_centers_, labels, n_threads=self.n_threads), self.cutoff_)
-        weights = as_weights(sample_weight, len(labels))
-        return -float(np.sum(capped if weights is None else capped * weights))
+        return -weighted_total(capped, sample_weight)
 
-    def save(self, path: StrPath) -> None:
-        """Write everything but `labels_` as JSON, which `centroidal.load` opens."""
-        write_model(path, "trimmed", self.to_saved())
-
-    def to_saved(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return describe(self, _SAVED)
-
-    @classmethod
-    def from_saved(cls, body: dict[str, Any]) -> Self:
-        model = restore(cls(), body, _SAVED)
-        if not model.cutoff_ >= 0:
-            raise InputError(f"its cutoff is {model.cutoff_}")
-        return model
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        if not self.cutoff_ >= 0:
+            raise InputError(f"its cutoff is {self.cutoff_}")

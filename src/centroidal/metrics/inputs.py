@@ -7,7 +7,7 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.threads import MAX_THREADS, default_threads
-from centroidal.rows.blocks import is_dask
+from centroidal.rows.checks import is_dask
 from centroidal.rows.dense import DenseRows
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.metrics.inputs import Labelled, require_two
-from centroidal.rows.blocks import is_dask
+from centroidal.rows.checks import is_dask
 
 _BLOCK_CELLS = 1 << 17
 

@@ -11,12 +11,12 @@ from centroidal.kernels.compiler import read_only
 from centroidal.kernels.distances import EUCLIDEAN, MANHATTAN, SQUARED
 from centroidal.kernels.silhouette import distance_sums
 from centroidal.kernels.tiles import aligned, as_tiles, padded
+from centroidal.rows.checks import DISTANCE_ROUNDING, check_distances
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
 # Between rows of unit length, the squared distance is twice the cosine distance. A silhouette has no unit.
 _KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cityblock": MANHATTAN, "cosine": SQUARED}
-_ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
 
 
 class Targets(NamedTuple):
@@ -34,7 +34,7 @@ class Space:
 
     def __post_init__(self) -> None:
         if self.metric == "precomputed":
-            _check_matrix(self.values)
+            check_distances(self.values, is_square=True)
         elif not (callable(self.metric) or self.is_compiled):
             raise InputError(
                 f"metric must be euclidean, manhattan, cosine, precomputed or a function, not {self.metric!r}."
@@ -69,7 +69,7 @@ class Space:
             return self.sums_both_ways(probes, np.zeros(len(probes)), targets)[0]
         if callable(self.metric):
             table = np.array([[self.metric(probe, point) for point in targets.points] for probe in probes], float)
-            if table.ndim != 2 or not np.isfinite(table).all() or table.min() < -_ROUNDING:
+            if table.ndim != 2 or not np.isfinite(table).all() or table.min() < -DISTANCE_ROUNDING:
                 raise InputError("The metric must return one finite number, not negative, for each pair of rows.")
         else:
             table = self.values[np.ix_(probes, targets.points)]
@@ -87,14 +87,3 @@ class Space:
         kind = _KERNELS[str(self.metric)]
         distance_sums(as_tiles(probes), tile_weights, *targets, kind, by_cluster, by_point)
         return by_cluster[:, : len(probes)], by_point
-
-
-def _check_matrix(matrix: np.ndarray) -> None:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"A precomputed X must be a square matrix of distances, but its shape is {matrix.shape}.")
-    slack = _ROUNDING * float(matrix.max())
-    if matrix.min() < -slack or matrix.diagonal().max() > slack:
-        raise InputError(
-            "A precomputed X must hold distances: none negative, and zeros on the diagonal. Convert similarities"
-            " first, or clear the diagonal with np.fill_diagonal(X, 0)."
-        )

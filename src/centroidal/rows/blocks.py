@@ -10,11 +10,7 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
-from centroidal.rows.checks import as_floats, as_weights
-
-
-def is_dask(values: Any) -> bool:
-    return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
+from centroidal.rows.checks import as_floats, as_weights, is_dask
 
 
 def whole_rows(X: Any) -> Any:

@@ -19,6 +19,7 @@ MAX_CENTER_CELLS = 2**30  # centres are dense even where rows are not
 # Within these, squares and their weighted sums neither overflow nor vanish in float64.
 LARGEST_VALUE, SMALLEST_VALUE = 1e100, 1e-100
 LARGEST_WEIGHT, SMALLEST_WEIGHT = 1e50, 1e-50
+DISTANCE_ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
 
 
 def column_name(column: int, columns: Any) -> str:
@@ -49,9 +50,13 @@ def is_sparse(values: Any) -> bool:
     return sparse is not None and sparse.issparse(values)
 
 
+def is_dask(values: Any) -> bool:
+    return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
+
+
 def as_floats(values: Any, name: str, gaps: bool = False) -> np.ndarray:
     """A C-ordered array of float32 if it was that, or else of float64. With `gaps`, pandas' NA is NaN too."""
-    if type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__"):
+    if is_dask(values):
         raise InputTypeError(
             f"{name} is a Dask collection, which only KMeans, kmeans and sums_of_squares take. Call .compute() on it "
             "if it fits in memory."
@@ -154,3 +159,16 @@ def as_weights(sample_weight: Any, n: int) -> np.ndarray | None:
     if not weights.any():
         raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
     return read_only(weights)
+
+
+def check_distances(matrix: np.ndarray, is_square: bool) -> None:
+    slack = DISTANCE_ROUNDING * abs(float(matrix.max()))
+    if matrix.min() < -slack:
+        raise InputError("Negative values in data: a precomputed X must hold distances. Convert similarities first.")
+    if is_square and matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A precomputed X must be square, with each pair's distance. Its shape is {matrix.shape}.")
+    if is_square and matrix.diagonal()[row := matrix.diagonal().argmax()] > slack:
+        raise InputError(
+            f"A precomputed X must hold distances, but row {row} is not at 0 from itself. Convert similarities first, "
+            "or clear the diagonal with np.fill_diagonal(X, 0)."
+        )

@@ -3,6 +3,7 @@
 The sample is drawn by importance, so that a small far group is seen.
 """
 
+import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,6 +37,11 @@ class CutOptions:
         whole_number("n_init", self.n_init)
         if not callable(self.init):
             one_of("init", self.init, ("k-means++", "random"))
+
+    @property
+    def limits(self) -> tuple[int, float]:
+        """A trial's most passes and its tolerance, in the kernels' types."""
+        return min(int(self.lloyd.max_iter), sys.maxsize), float(self.lloyd.tol)
 
 
 class Node(NamedTuple):
@@ -95,9 +101,7 @@ class Cutter:
                 pair[:, :d] = ((self._users_pair(sample, rng) - node.anchor) * scale).clip(-1e3, 1e3)
             else:
                 halves.seed_pair(points, sample.weights, shares, options.init == "k-means++", pair)
-            gain = halves.settle_pair(
-                points, sample.weights, int(options.lloyd.max_iter), float(options.lloyd.tol), sides, pair
-            )
+            gain = halves.settle_pair(points, sample.weights, *options.limits, sides, pair)
             if gain > best_gain:
                 best, best_gain = pair[:, :d].copy(), gain
             threads.give_up_if_stopped()

@@ -29,11 +29,11 @@ class SparseCutter(Cutter):
     def _pivots(self, node: Node, rng: np.random.Generator) -> np.ndarray:
         options, sample = self._options, self._sample(node, rng)
         part, trials = self._rows.take(sample.rows), []
-        limits, sides = (int(options.lloyd.max_iter), float(options.lloyd.tol)), np.empty(len(sample.rows), np.int8)
+        sides = np.empty(len(sample.rows), np.int8)
         for _ in range(options.n_init):
             start = self._users_pair(sample, rng) if callable(options.init) else self._pair(part, sample.weights, rng)
             pair = start.astype(np.float64)
-            trials.append((settle_sparse_pair(part.values, sample.weights, *limits, sides, pair), pair))
+            trials.append((settle_sparse_pair(part.values, sample.weights, *options.limits, sides, pair), pair))
             trials = [max(trials, key=lambda trial: trial[0])]
             threads.give_up_if_stopped()
         return trials[0][1]

@@ -17,7 +17,15 @@ from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.fit import kmeans
 from centroidal.engine.lloyd import lloyd
-from centroidal.engine.options import SEEDINGS, LloydOptions, generator, one_of, thread_count, whole_number
+from centroidal.engine.options import (
+    SEEDINGS,
+    LloydOptions,
+    generator,
+    gives_centers,
+    one_of,
+    thread_count,
+    whole_number,
+)
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import starts
@@ -73,7 +81,7 @@ def constrained_kmeans(
         rows = rows.take(names, None if rows.weights is None else weights[names])
     demands = gathered(limits, must, cannot, known, names)
 
-    is_given = not isinstance(init, str) and not callable(init)
+    is_given = gives_centers(init)
     seeds = [given_centers(init, rows, k)] if is_given else _seeds(rows, demands, init, n_init, generator(random_state))
     result = _best_run(rows, demands, seeds, options)
     labels = np.empty_like(result.labels)

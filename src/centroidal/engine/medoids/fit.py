@@ -5,7 +5,6 @@ sample, and then swaps with drawn rows and each cluster's most central ones, pri
 some other single swap may still gain a little.
 """
 
-import warnings
 from itertools import chain, combinations
 from math import comb
 from typing import NamedTuple
@@ -15,8 +14,9 @@ import numpy as np
 from centroidal import progress
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.medoids.swaps import KEPT_ROWS, Field, Swaps
+from centroidal.engine.plusplus import drawn_by
 from centroidal.engine.sample import draw
-from centroidal.errors import FewerClustersWarning
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.rows.dense import DenseRows
 
 _EXHAUSTIVE_WORK = 2e7  # distances looked at, as below
@@ -50,9 +50,7 @@ def find_medoids(
         solve = _searched if n <= max(KEPT_ROWS, 2 * k) else _sampled
         medoids = min((solve(field, k, rng) for _ in range(n_init)), key=lambda found: found.cost).medoids
     result = _numbered(space, weights, field, np.sort(medoids))
-    if (found := len(result.rows)) < k:
-        message = f"X has only {found} distinct rows under this metric, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=3)
+    warn_if_fewer(len(result.rows), k, "Under this metric, X")
     return result
 
 
@@ -84,17 +82,12 @@ def _best_of_all(field: Field, k: int) -> np.ndarray:
     return choices[np.concatenate(costs).argmin()]
 
 
-def _draw_one(odds: np.ndarray, rng: np.random.Generator) -> int:
-    running = np.cumsum(odds)
-    return int(np.searchsorted(running[:-1], rng.random() * running[-1], side="right"))
-
-
 def _seeds(field: Field, k: int, rng: np.random.Generator) -> np.ndarray:
     """As in k-means++, each is drawn in proportion to its distance from those before."""
-    seeds, nearest = [_draw_one(field.weights, rng)], np.full(len(field), np.inf)
+    seeds, nearest = [drawn_by(field.weights, 1, rng)[0]], np.full(len(field), np.inf)
     while len(seeds) < k:
         np.minimum(nearest, field.distances(seeds[-1]), out=nearest)
-        seeds.append(_draw_one(nearest * field.weights, rng))
+        seeds.append(drawn_by(nearest * field.weights, 1, rng)[0])
     return np.array(seeds)
 
 
@@ -107,7 +100,7 @@ def _searched(field: Field, k: int, rng: np.random.Generator) -> Swaps:
         progress.report("searching", int(100 * best.work / _SEARCH_WORK), 100)
         trial = best.branch()
         for medoid in rng.choice(k, rng.integers(2, max(min(k, 5), k // 5) + 1), replace=False):
-            row = _draw_one(trial.costs, rng)
+            row = drawn_by(trial.costs, 1, rng)[0]
             trial.swap(medoid, row, field.distances(row))
         trial.descend()
         best.work, failures = trial.work, failures + 1

@@ -5,23 +5,21 @@ most rows, which leaves the inertia a little above that of passes over all of th
 """
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.fit import for_all_rows, merged
+from centroidal.engine.fit import for_all_rows, merged, start_count
 from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.engine.lloyd import settle
 from centroidal.engine.minibatch.stream import Stream, absorb
-from centroidal.engine.options import SEEDINGS, LloydOptions, one_of, whole_number
-from centroidal.engine.partition import DensePartition
+from centroidal.engine.options import LloydOptions, finite_number, gives_centers, whole_number
+from centroidal.engine.partition import MemoryPartition
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, ranking
 from centroidal.engine.seeding import given_centers
 from centroidal.engine.starts import starts
-from centroidal.errors import InputError
 from centroidal.rows.base import Rows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 
@@ -42,22 +40,16 @@ class BatchOptions:
     def __post_init__(self) -> None:
         LloydOptions(self.max_iter, self.tol)
         whole_number("batch_size", self.batch_size)
-        if isinstance(self.init, str):
-            one_of("init", self.init, SEEDINGS)
-        if self.n_init != "auto":
-            whole_number("n_init", self.n_init)
+        start_count(self.n_init, self.init, "auto")
         if self.init_size is not None:
             whole_number("init_size", self.init_size)
         if self.max_no_improvement is not None:
             whole_number("max_no_improvement", self.max_no_improvement, least=0)
-        if not isinstance(self.reassignment_ratio, Real) or not 0 <= self.reassignment_ratio < np.inf:
-            raise InputError(
-                f"reassignment_ratio must be a finite number of at least 0, not {self.reassignment_ratio!r}."
-            )
+        finite_number("reassignment_ratio", self.reassignment_ratio)
 
     @property
     def has_centers(self) -> bool:
-        return not isinstance(self.init, str) and not callable(self.init)
+        return gives_centers(self.init)
 
 
 class BatchFit(NamedTuple):
@@ -78,7 +70,7 @@ def first_centers(
         kept = np.sort(np.argpartition(rng.exponential(size=len(distinct.weights)) / distinct.weights, size)[:size])
         rows = rows.take(distinct.leaders[kept], distinct.weights[kept])
         distinct = rows.distinct()
-    found = starts(rows, distinct, k, options.init, "auto", 1 if options.n_init == "auto" else options.n_init, rng)
+    found = starts(rows, distinct, k, options.init, "auto", start_count(options.n_init, options.init, "auto"), rng)
 
     def inertia(centers: np.ndarray) -> float:
         costs = rows.costs(centers, labels_of(rows, centers))
@@ -162,7 +154,7 @@ def _mean_variance(batch: Rows) -> float:
 
 def _labelled(rows: Rows, centers: np.ndarray) -> tuple[KMeansResult, bool]:
     """One assignment, with any empty cluster repaired; and whether some row may be tied."""
-    partition = DensePartition(rows, centers, "auto", passes=1)
+    partition = MemoryPartition(rows, centers, "auto", passes=1)
     centers = settle(partition, centers, "reseed")
     inertia, sizes = partition.inertia(centers), partition.weights.copy()
     return KMeansResult(centers, partition.labels, inertia, sizes, 1, "max_iter", np.empty(0)), partition.saw_ties

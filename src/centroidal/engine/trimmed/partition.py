@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from centroidal.engine.ledger import Ledger
-from centroidal.engine.steps.choice import choose_step
+from centroidal.engine.partition import MemoryPartition
 from centroidal.kernels.tally import UNCOUNTED
 from centroidal.rows.dense import DenseRows
 
@@ -27,28 +26,12 @@ def cutoff(costs: np.ndarray, weights: np.ndarray | None, trim: float) -> float:
             return float(costs[top[min(place, count - 1)]])
 
 
-class TrimmedPartition:
+class TrimmedPartition(MemoryPartition):
     """The `lloyd.Partition` whose rows are outliers where their cost is above `cutoff`. Equal costs stay together."""
 
     def __init__(self, rows: DenseRows, centers: np.ndarray, trim: float, algorithm: str, passes: int) -> None:
-        self._rows, self._trim, self._choice = rows, trim, (algorithm, passes)
-        self.cutoff, self.costs, self._earlier_distances = np.inf, np.empty(0), 0
-        self._begin(centers)
-
-    def _begin(self, centers: np.ndarray) -> None:
-        self._step, self._ledger = choose_step(self._rows, centers, *self._choice), Ledger(self._rows, centers)
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self._ledger.labels
-
-    @property
-    def weights(self) -> np.ndarray:
-        return self._ledger.weights
-
-    @property
-    def n_distances(self) -> int:
-        return self._earlier_distances + self._step.n_distances
+        super().__init__(rows, centers, algorithm, passes)
+        self._trim, self.cutoff, self.costs = trim, np.inf, np.empty(0)
 
     def assign(self, centers: np.ndarray) -> int:
         self._step.assign(centers)
@@ -58,19 +41,10 @@ class TrimmedPartition:
         entered = self._ledger.record(np.where(self.costs > self.cutoff, np.int32(OUTLIER), self._step.labels))
         return entered or int(kept_before - self._ledger.counts.sum())
 
-    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        return self._ledger.means(centers)
-
-    def inertia(self, centers: np.ndarray) -> float:
-        return self._ledger.cost(centers)
-
     def objective(self, centers: np.ndarray) -> float:
         """The inertia, less that of rows at the cutoff that a full trim would take. It is fair between runs."""
         total = len(self.costs) if self._rows.weights is None else self._rows.weights.sum()
         return self.inertia(centers) - self.cutoff * float(self.weights.sum() - (1 - self._trim) * total)
-
-    def has_empty(self) -> bool:
-        return not self._ledger.counts.all()
 
     def reseed(self, centers: np.ndarray) -> None:
         """Give each empty cluster the farthest row that is no outlier, with its copies, if its own can spare it."""
@@ -87,11 +61,3 @@ class TrimmedPartition:
                 labels[copies] = empty.pop(0)
             costs[copies] = 0
         self._ledger.record(labels)
-
-    def drop_empty(self, centers: np.ndarray) -> np.ndarray:
-        kept = self._ledger.counts > 0
-        labels = np.append(np.cumsum(kept) - 1, OUTLIER).astype(np.int32)[self.labels]
-        self._earlier_distances = self.n_distances
-        self._begin(centers[kept])
-        self._ledger.record(labels)
-        return centers[kept]

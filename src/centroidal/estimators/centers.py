@@ -1,0 +1,75 @@
+"""What every estimator that ends with a set of centres does with them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from centroidal.engine.result import KMeansResult
+from centroidal.estimators.base import ClusterModel
+from centroidal.rows.checks import as_matrix, check_values
+from centroidal.scale.dispatch import opened, outline, query
+
+RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
+
+
+class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
+    """Labels, distances and scores from `cluster_centers_`. A subclass supplies `fit`."""
+
+    cluster_centers_: np.ndarray
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The index of each row's nearest centre, with ties to the lower index."""
+        return self._query(X).nearest()
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The distance from each row to each centre, of shape (n, k)."""
+        return self._query(X).distances()
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
+        X, sample_weight = self._opened(X, sample_weight)
+        return -self._query(X).inertia(sample_weight)
+
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> Any:
+        """`fit`, and return the distances from the rows to the centres."""
+        return self.fit(X, sample_weight=sample_weight, **options).transform(X)
+
+    def _record_result(self, result: KMeansResult) -> None:
+        self.cluster_centers_, self.labels_ = result.centers, result.labels
+        for name in RESULT_ATTRIBUTES:
+            setattr(self, name, getattr(result, name.removesuffix("_")))
+
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        centers = as_matrix(self.cluster_centers_, "cluster_centers_")
+        check_values(centers, "cluster_centers_")
+        self.cluster_centers_, self.n_features_in_ = centers.copy(), centers.shape[1]
+
+    def _geometry(self) -> tuple[str, str]:
+        """The `metric` and the rule for `missing` cells under which the centres were fitted."""
+        return "euclidean", "error"
+
+    def _opened(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
+        """Chunks and arrays beyond the budget become parts, which can be read more than once."""
+        return opened(X, sample_weight, getattr(self, "memory", None), self.n_threads)
+
+    def _query(self, X: ArrayLike) -> Any:
+        check_is_fitted(self)
+        X = self._opened(X)[0]
+        self._check_columns(outline(X))
+        return query(X, self.cluster_centers_, *self._geometry(), self.n_threads, getattr(self, "memory", None))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import oracles
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone
@@ -83,3 +84,11 @@ def test_a_huge_max_iter_means_no_limit(form):
 def test_one_distinct_row_is_named_in_the_singular():
     with pytest.warns(ct.FewerClustersWarning, match="only 1 distinct row, so there is 1 cluster instead of 2"):
         ct.kmeans(np.ones((3, 2)), 2)
+
+
+@each_maker
+@pytest.mark.filterwarnings("ignore::polars.exceptions.PerformanceWarning")
+@pytest.mark.parametrize("X", ["rows.csv", {"a": [1, 2, 3]}, pl.LazyFrame(ROWS)], ids=["path", "dict", "lazy frame"])
+def test_what_only_stands_for_rows_is_named(make, X):
+    with pytest.raises(ct.InputError, match=f"X is of type {type(X).__name__}, not"):
+        make(2).fit(X)

@@ -199,3 +199,8 @@ def test_a_puzzle_that_is_too_hard_is_not_called_impossible(monkeypatch):
     monkeypatch.setattr(links, "_WALKS", 0)
     with pytest.raises(ct.InputError, match="no proof that there is none"):
         ConstrainedKMeans(3).fit(ROWS, **planted(np.random.default_rng(0), 120, 4, 0, 400, 0))
+
+
+@pytest.mark.parametrize("known", [pd.Series([1, pd.NA, pd.NA, 0]), {0: 1, 1: pd.NA, 3: 0}], ids=["series", "dict"])
+def test_pandas_na_leaves_a_label_open(known):
+    assert ConstrainedKMeans(2).fit_predict([[0], [1], [8], [9]], known_labels=known).tolist() == [1, 1, 0, 0]

@@ -77,3 +77,8 @@ def test_no_trim_is_k_means():
     model = TrimmedKMeans(12, trim=0).fit(X)
     assert model.labels_.min() == 0
     assert model.inertia_ == pytest.approx(ct.kmeans(X, 12).inertia, rel=2e-3)
+
+
+def test_a_function_as_init_is_refused_with_the_choices():
+    with pytest.raises(ct.InputError, match="init must be one of"):
+        TrimmedKMeans(1, init=lambda X, k, random_state: X[:k]).fit([[0], [1]])

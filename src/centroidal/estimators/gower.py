@@ -69,7 +69,7 @@ class Scale:
 
 def columns_of(X: Any) -> list[Column]:
     """The columns of a pandas or Polars frame, or of an array or list of rows."""
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+    if all(hasattr(X, name) for name in ("__len__", "columns", "dtypes")):
         as_matrix(np.empty((min(len(X), 1), len(X.columns))))  # refuses an empty frame
         series = [X.iloc[:, at] for at in range(X.shape[1])] if hasattr(X, "iloc") else X.get_columns()
         return [Column(one.name, _cells(one), str(one.dtype).lower().startswith(("categ", "enum"))) for one in series]

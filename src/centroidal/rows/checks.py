@@ -33,6 +33,11 @@ def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> str:
 
 
 def _refuse_cell(array: np.ndarray, name: str, columns: Any) -> NoReturn:
+    if not array.ndim:  # such as a path, a generator or a lazy frame
+        raise InputTypeError(
+            f"{name} is of type {type(array.item()).__name__}, not a number or an array of them. Give the values "
+            "themselves, in memory."
+        )
     for index, cell in np.ndenumerate(array):
         try:
             if isinstance(cell, str | bytes):

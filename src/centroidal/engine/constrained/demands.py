@@ -97,11 +97,10 @@ def known_clusters(given: Any, n: int, k: int) -> np.ndarray:
         return np.full(n, UNKNOWN, np.int32)
     if isinstance(given, dict):
         labels = np.full(n, float(UNKNOWN))
-        labels[row_pairs("known_labels", [(row, row) for row in given], n)[:, 0]] = as_floats(
-            list(given.values()), "known_labels"
-        )
+        rows = row_pairs("known_labels", [(row, row) for row in given], n)[:, 0]
+        labels[rows] = as_floats(list(given.values()), "known_labels", gaps=True)
     else:
-        labels = as_floats(given, "known_labels")
+        labels = as_floats(given, "known_labels", gaps=True)
     if labels.shape != (n,):
         raise InputError(
             f"known_labels has shape {labels.shape}. Give a label for each of the {n} rows; -1 is unknown."

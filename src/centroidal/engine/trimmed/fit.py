@@ -16,7 +16,7 @@ from centroidal.engine.cloud import Cloud
 from centroidal.engine.fit import merged
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.merging import cheapest_merge
-from centroidal.engine.options import LloydOptions, one_of, whole_number
+from centroidal.engine.options import LloydOptions, gives_centers, one_of, whole_number
 from centroidal.engine.plusplus import more_seeds
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import ranking
@@ -49,7 +49,7 @@ def trimmed(
     """The best of `n_init` fits, or one from the centres given as `init`."""
     if not isinstance(trim, Real) or not 0 <= float(trim) < 1:
         raise InputError(f"trim must be a share of at least 0 and below 1, such as 0.05, not {trim!r}.")
-    is_given = not isinstance(init, str)
+    is_given = gives_centers(init)
     if not is_given:
         one_of("init", init, ["k-means++"])
     trim, n_init, distinct = float(trim), whole_number("n_init", n_init), rows.distinct()

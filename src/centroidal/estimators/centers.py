@@ -40,9 +40,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
         """`fit`, and return the distances from the rows to the centres."""
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
-    def _record_result(self, result: KMeansResult) -> None:
+    def _record_result(self, result: KMeansResult, names: tuple[str, ...] = RESULT_ATTRIBUTES) -> None:
         self.cluster_centers_, self.labels_ = result.centers, result.labels
-        for name in RESULT_ATTRIBUTES:
+        for name in names:
             setattr(self, name, getattr(result, name.removesuffix("_")))
 
     def _restore(self, body: dict[str, Any]) -> None:

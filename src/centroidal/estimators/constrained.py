@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.engine.constrained import constrained_kmeans, limited_labels
-from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
+from centroidal.estimators.centers import CenterModel
+
+_RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")
 
 
 class ConstrainedKMeans(CenterModel):
@@ -32,14 +34,14 @@ class ConstrainedKMeans(CenterModel):
 
     Attributes
     ----------
-    cluster_centers_, labels_, sizes_, n_iter_, converged_, stop_reason_, history_
+    cluster_centers_, labels_, sizes_, n_iter_, converged_, history_
         As in `KMeans`. Cluster c is the one of `size_min[c]`, `size_max[c]` and the known label c.
     inertia_ : float
         The weighted sum of squared distances from the rows to the centres of their `labels_`.
     """
 
     _KIND = "constrained"
-    _SAVED = ("cluster_centers_", *RESULT_ATTRIBUTES)
+    _SAVED = ("cluster_centers_", *_RESULT_ATTRIBUTES)
 
     def __init__(
         self,
@@ -87,7 +89,7 @@ class ConstrainedKMeans(CenterModel):
         demands = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
         result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **demands, **options)
         self._record_columns(X)
-        self._record_result(result)
+        self._record_result(result, _RESULT_ATTRIBUTES)
         return self
 
     def assign(self, X: ArrayLike, size_min: Any = None, size_max: Any = None) -> np.ndarray:

@@ -57,7 +57,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     """
 
     _KIND = "medoids"
-    _SAVED = ("medoid_indices_", "cluster_centers_", "inertia_", "sizes_", "n_features_in_")
+    _SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
+    _SAVED_IF_SET = ("cluster_centers_",)  # Gower's hold text, so they are saved apart
     cluster_centers_: Any
 
     def __init__(
@@ -125,10 +126,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
         """The file holds the medoids' own values."""
         check_is_fitted(self)
         is_mixed, named = self._metric == "gower", self.categorical
-        plain = copy(self).set_params(categorical=None)  # `describe` takes no text in a list or an array
-        if is_mixed:
-            plain.cluster_centers_ = None
-        return describe(plain, self._SAVED) | {
+        plain = copy(self).set_params(categorical=None)  # `describe` takes no list of names
+        return describe(plain, self._SAVED + (() if is_mixed else self._SAVED_IF_SET)) | {
             "metric": self._metric,
             "categorical": None if named is None else [np.asarray(name).item() for name in gower.listed(named)],
             "scales": [asdict(scale) for scale in self._scales],

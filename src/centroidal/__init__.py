@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from centroidal.segments.comparing import compare as compare
     from centroidal.segments.segment import segment as segment
     from centroidal.segments.segmentation import Segmentation as Segmentation
+    from centroidal.segments.topics import Topics as Topics
+    from centroidal.segments.topics_fit import topics as topics
     from centroidal.selection.choice import choose_k as choose_k
     from centroidal.selection.diagnosis import diagnose as diagnose
     from centroidal.selection.stability import stability as stability
@@ -53,6 +55,7 @@ _HOMES = {
     "MiniBatchKMeans": "estimators.minibatch",
     "Segmentation": "segments.segmentation",
     "TableWarning": "tables.reading",
+    "Topics": "segments.topics",
     "TrimmedKMeans": "estimators.trimmed",
     "choose_k": "selection.choice",
     "compare": "segments.comparing",
@@ -62,6 +65,7 @@ _HOMES = {
     "read_table": "tables.reading",
     "segment": "segments.segment",
     "stability": "selection.stability",
+    "topics": "segments.topics_fit",
 }
 _SUBMODULES = ("images", "metrics", "plot")
 __all__ = [*_HOMES, *_SUBMODULES]

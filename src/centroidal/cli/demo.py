@@ -9,6 +9,7 @@ from centroidal.cli.display import say
 from centroidal.cli.fit import fit
 from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.methods import Method
+from centroidal.cli.streaming import Streaming
 
 _COLUMNS = "bill_length_mm,bill_depth_mm"
 
@@ -36,6 +37,7 @@ def demo(
             out=out,
             force=force,
             as_json=as_json,
+            streaming=Streaming(),
             method=Method(),
             reading=Reading(),
         )

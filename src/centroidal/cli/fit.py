@@ -2,9 +2,10 @@
 
 import json
 import re
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,6 +14,7 @@ from centroidal.cli import options, plots, sparse, topics
 from centroidal.cli.display import say, show_fit, show_written
 from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.methods import Method
+from centroidal.cli.streaming import Resume, Scheduler, Streaming, read_options
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -48,6 +50,9 @@ def fit(
     ] = "auto",
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    streaming: Streaming,
+    resume: Resume = False,
+    scheduler: Scheduler = None,
     out: options.OutFolder = None,
     plot: options.Plot = None,
     force: options.Force = False,
@@ -68,6 +73,7 @@ def fit(
         from centroidal.segments.results import ResultFolder, added_columns
         from centroidal.segments.segment import segment_table
         from centroidal.segments.segmentation import Segmentation
+        from centroidal.segments.streaming.workspace import Workspace
 
         old = Segmentation.load(like) if like else None
         wanted = None if k is None else cluster_count(k) or "auto"
@@ -77,19 +83,34 @@ def fit(
         folder = ResultFolder.choose(out, file, force, like)
         if plot:
             plots.check(plot, file, force, folder.path)
-        table = reading.open(file)
-        columns = preparing.for_table(table, describe=describe, weight=weight, truth=truth)
-        segmentation, prepared = segment_table(table, columns, fitting, old, insist)
-        with plots.map_written(plot, prepared, segmentation) if plot else nullcontext():
-            del prepared
-            progress.report("writing")
-            written = folder.write(table, segmentation)
+        columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth)
+        resources, how = streaming.resources(threads, scheduler), read_options(reading)
+
+        def drawing(*clustered: Any) -> AbstractContextManager[None]:
+            return plots.map_written(plot, *clustered) if plot else nullcontext()
+
+        if (resume and Workspace.of(folder.path).path.exists()) or resources.must_stream(file, how):
+            from centroidal.segments.streaming.fitting import StreamedFit
+
+            streamed = StreamedFit(fitting, old, insist, resources, resume, drawing)
+            segmentation, written = streamed.run(file, how, columns_of, folder)
+        else:
+            table = reading.open(file)
+            segmentation, prepared = segment_table(table, columns_of(table), fitting, old, insist)
+            with drawing(prepared, segmentation):
+                del prepared
+                progress.report("writing")
+                written = folder.write(table, segmentation)
 
     if as_json:
         print(json.dumps(segmentation.summary, indent=2))
         return
     show_fit(segmentation.summary)
-    show_written(f"{', '.join(written)} in {folder.path}", table.names, added_columns(segmentation).columns)
+    show_written(
+        f"{', '.join(written)} in {folder.path}",
+        list(segmentation.summary["columns"]),
+        added_columns(segmentation).columns,
+    )
     if plot:
         say(f"Drew the clusters in {plot}.")
 

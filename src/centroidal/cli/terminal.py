@@ -55,6 +55,12 @@ def _tidy_on_termination() -> Iterator[None]:
         signal.signal(signal.SIGTERM, usual)
 
 
+def _return_freed_memory() -> None:
+    from centroidal.scale.budget import return_freed_memory  # It loads the kernels, which --help does not need.
+
+    return_freed_memory()
+
+
 def pace(event: progress.Event) -> str:
     """Such as: pass 3, 12,400,000 rows/s, 0:01:05 left in this pass."""
     rows, is_pass = event.rows, event.stage == "passes"
@@ -101,6 +107,7 @@ class _Reporter:
                 self._has_said_compiling = True
                 return
             if (event.stage, event.total) != self._stage:
+                _return_freed_memory()
                 # Rich cannot give a task an unknown total again.
                 self._bar.remove_task(self._task)
                 self._task = self._bar.add_task(event.stage.capitalize(), total=event.total, start=True, pace="")

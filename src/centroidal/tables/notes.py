@@ -8,7 +8,7 @@ from centroidal.tables.wording import counted
 def merged_notes(notes: list[str], more: list[str], adds: bool = True) -> list[str]:
     """The notes of some chunks and those of the next, with one of each kind for a column.
 
-    If `adds`, the counts of bad cells are added up.
+    If `adds`, the counts of bad cells are added up. If not, `more` are a sample's, which knows the usual spellings.
     """
     merged: dict[str, str] = {}
     for note in [*notes, *more]:
@@ -18,5 +18,6 @@ def merged_notes(notes: list[str], more: list[str], adds: bool = True) -> list[s
             count, _, _, rest = merged[key].removeprefix(key).split(" ", 3)
             total = sum(int(number.replace(",", "")) for number in (count, found[2]))
             merged[key] = f"{key}{counted(total, 'other cell')} {rest}"
-        merged.setdefault(key, note)
+        elif key not in merged or (found and not found[2] and not adds):
+            merged[key] = note
     return list(merged.values())

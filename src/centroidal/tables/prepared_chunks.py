@@ -17,6 +17,7 @@ from centroidal.tables.chunks import Chunks
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.columns import Column
 from centroidal.tables.frames import ArrayCells, mapped_array
+from centroidal.tables.hints import is_whole
 from centroidal.tables.levels import count_levels, merged_levels
 from centroidal.tables.notes import merged_notes
 from centroidal.tables.precedents import Precedent
@@ -87,6 +88,7 @@ class PreparedChunks:
         sketches = {name: Sketches(size) for name in self._forming if self._precedents[name].role != "category"}
         levels = {name: Counter[str]() for name in self._forming if name not in sketches}
         n_gaps, n_unlabelled, notes = Counter[str](), 0, list[str]()
+        ends = {name: list[int]() for name in sketches if self._may_count_rows(name)}
         for seen in self.chunks.map(lambda _, chunk: self._summed_up(chunk, size), "summarising"):
             for name, spread in seen.spreads.items():
                 n_gaps[name] += seen.values[name].null_count()
@@ -95,18 +97,23 @@ class PreparedChunks:
                 else:
                     known = levels[name]
                     known.update({key: n for key, n in spread.items() if key in known or len(known) < _MOST_LEVELS})
+            for name, own in ends.items():
+                own += [int(end) for end in (seen.values[name].min(), seen.values[name].max()) if end is not None]  # type: ignore[arg-type]
             n_unlabelled, notes = n_unlabelled + len(seen.unlabelled), merged_notes(notes, seen.notes)
             self._gaps.append(pl.DataFrame({"row": seen.unlabelled}))
             if self._typed:
                 self._typed.append(pl.DataFrame(seen.values))
-        merged = {name: own.merged() for name, own in sketches.items()}
-        if counters := [name for name, sketch in merged.items() if self._counts_rows(name, sketch, n_gaps[name])]:
+        # Evenly spaced values are IDs. A sample cannot show that they are, but their range over all rows does.
+        spans = {name: max(own) - min(own) for name, own in ends.items() if not n_gaps[name]}
+        if counters := [name for name, span in spans.items() if span % (self.chunks.n_rows - 1) == 0]:
             self._options = replace(self._options, roles={**self._options.roles, **dict.fromkeys(counters, "id")})
             self._gaps, self._typed = self.chunks.spool(), self._typed and self.chunks.spool()
             self._decide()
             return self._learn()
 
-        features = [self._feature(name, merged[name] if name in merged else levels[name]) for name in self._forming]
+        features = [
+            self._feature(name, sketches[name].merged() if name in sketches else levels[name]) for name in self._forming
+        ]
         before = self.prepared
         values, weights = self._values(self.sample, before.selection.columns)
         preparation = Preparation.of(
@@ -117,17 +124,12 @@ class PreparedChunks:
         rows = preparation.coordinates(values, self._n_threads)[0]
         self.prepared = replace(before, preparation=preparation, rows=rows, notes=notes)
 
-    def _counts_rows(self, name: str, sketch: Sketch, n_gaps: int) -> bool:
-        """Whether the values are evenly spaced, as those of an ID are. A sample cannot show that."""
+    def _may_count_rows(self, name: str) -> bool:
         options, values = self._options, self.prepared.selection.columns[name].values
-        is_wanted = options.columns or any(
-            name in own for own in (options.roles, options.transforms, options.importance)
-        )
-        if is_wanted or self.sample.form == "array" or n_gaps or self.sample.n_rows == self.chunks.n_rows:
+        is_wanted = options.columns or name in {*options.roles, *options.transforms, *options.importance}
+        if is_wanted or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
-        is_whole = values.dtype.is_numeric() and not (sketch.values % 1).any()
-        span = int(sketch.values[-1] - sketch.values[0]) if is_whole else 0
-        return span > 0 and span % (self.chunks.n_rows - 1) == 0 and values.n_unique() == len(values)
+        return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
 
     def _feature(self, name: str, spread: Sketch | Counter[str]) -> Feature:
         if isinstance(spread, Sketch):

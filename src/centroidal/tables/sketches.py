@@ -1,6 +1,6 @@
 """A column's distribution over any number of chunks, as a few thousand weighted values.
 
-Unlike a random sample, it gives a deviation to about five digits, so a streamed table is scaled as it would be in
+Unlike a random sample, it gives a deviation to about four digits, so a streamed table is scaled as it would be in
 memory. As in Dunning's t-digest, the values thin out towards the middle and the outermost are all kept. Sketches merge
 in a tree, so the error grows with the logarithm of their number, also when the file is sorted.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from centroidal.tables.quantities import sorted_values
 
-_TAIL_GROWTH = 1.05
+_TAIL_GROWTH = 0.01  # from one step to the next
 
 
 class Sketch(NamedTuple):
@@ -33,8 +33,8 @@ class Sketch(NamedTuple):
             return marks.astype(np.intp) if reach is None else np.searchsorted(reach, marks, "right") - 1
 
         total, lightest = (n, 1) if weights is None else (weights.sum(), weights[[0, -1]].min())
-        widest = total / size / (_TAIL_GROWTH - 1)  # where the tails' steps have grown to those of the middle
-        tail = np.geomspace(lightest, widest, min(size // 4, 2 + int(abs(np.log(widest / lightest)) / 0.05)))
+        widest = total / size / _TAIL_GROWTH  # where the tails' steps have grown to those of the middle
+        tail = np.geomspace(lightest, widest, min(size // 4, 2 + int(abs(np.log(widest / lightest)) / _TAIL_GROWTH)))
         marks = np.concatenate([np.linspace(0, total, size + 1), tail, total - tail]).clip(0, total)
         edges = np.unique(np.append(places(marks), [1, n - 1, n]))
         ends = edges.astype(np.float64) if reach is None else reach[edges]

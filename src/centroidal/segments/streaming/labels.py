@@ -13,7 +13,7 @@ from centroidal.scale.apply import answers
 from centroidal.scale.parts import Parts
 from centroidal.tables.spool import Spool
 
-_LEAST_ROWS = 30  # of each cluster in the sample
+_LEAST_ROWS = (16, 30)  # of each cluster in the sample: fewer where the rows are wide, and the sample small
 _FARTHEST = 40
 
 
@@ -36,7 +36,8 @@ class Labels:
     ) -> None:
         k, rng, self._spool, self._n_parts = len(centers), np.random.default_rng(0), spool, 0
         # Half of the sample is shared equally, so that a small cluster is known as well as a large one.
-        rates = np.maximum(_LEAST_ROWS, size / 2 * (1 / k + totals / totals.sum())) / np.where(totals > 0, totals, 1)
+        least = np.clip(2 * size // k, *_LEAST_ROWS)
+        rates = np.maximum(least, size / 2 * (1 / k + totals / totals.sum())) / np.where(totals > 0, totals, 1)
         self.sizes, totals, inertias, done = np.zeros(k, np.int64), np.zeros(k), [], 0
         drawn, farthest = [], pl.DataFrame()
         for labels, squares, given in answers(parts, partial(_placed, centers)):

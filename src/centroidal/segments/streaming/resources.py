@@ -78,7 +78,7 @@ class Resources:
         except ImportError:
             raise InputError("--scheduler needs Dask. Install centroidal[dask].") from None
         try:
-            client = Client(self.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = Client(self.scheduler, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {self.scheduler}: {error}") from None
         with client:

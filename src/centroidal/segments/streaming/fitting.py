@@ -1,0 +1,196 @@
+"""`fit` for a file in chunks.
+
+The centres, labels, sizes and inertia, and the comparisons with classes and with an earlier fit, cover all rows. The
+choice of k, the silhouette, the profiles and the report rest on weighted samples.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal import progress
+from centroidal.errors import InputError
+from centroidal.explain.explanation import MOST_COLUMNS
+from centroidal.scale.budget import return_freed_memory
+from centroidal.segments.applying import Scorer
+from centroidal.segments.clusters import NearestCenter
+from centroidal.segments.methods import Fitted, kmeans_notes
+from centroidal.segments.model import Model
+from centroidal.segments.options import FitOptions
+from centroidal.segments.results import ResultFolder, rows_name
+from centroidal.segments.segment import check_enough_rows, summarised
+from centroidal.segments.segmentation import Segmentation
+from centroidal.segments.streaming.labels import Labels
+from centroidal.segments.streaming.resources import Resources
+from centroidal.segments.streaming.rows import ColumnsOf, PreparedRows, prepared_rows
+from centroidal.segments.streaming.workspace import Workspace
+from centroidal.segments.succession import inherited, moves, renumbered
+from centroidal.selection.choice import Choice
+from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.prepared import PreparedTable
+from centroidal.tables.prepared_chunks import PreparedChunks
+from centroidal.tables.sampling import draw_sample, joined, picked
+from centroidal.tables.table import Table
+from centroidal.tables.truth import Comparison
+from centroidal.tables.writing import blocks_with, label_column, write_blocks
+
+_MOST_EXPLAINED = 50_000  # rows
+_MOST_PROFILED, _LEAST_PROFILED = 1_500_000, 3 * MOST_COLUMNS  # cells, and columns
+
+Drawing = Callable[[PreparedTable, Segmentation], AbstractContextManager[None]]
+
+
+@dataclass(frozen=True)
+class StreamedFit:
+    """What is asked. `drawing` is entered with labelled rows, and left once the results are in place."""
+
+    fitting: FitOptions
+    old: Segmentation | None
+    insist: bool
+    resources: Resources
+    resume: bool
+    drawing: Drawing
+
+    def run(
+        self, file: Path, reading: ReadOptions, columns_of: ColumnsOf, folder: ResultFolder
+    ) -> tuple[Segmentation, list[str]]:
+        """Write the results. Returns them, with the labels of a sample, and the names of their files."""
+        _refuse_unless(self.fitting.is_plain, "Only k-means with Euclidean distance")
+        workspace, resources = Workspace.of(folder.path), self.resources
+        if self.resume and not resources.is_stated:
+            resources = replace(resources, budget=workspace.earlier_budget() or resources.budget)
+        with ExitStack() as stack:
+            client = stack.enter_context(resources.client())
+            stack.enter_context(workspace.entered(resources.budget, self.resume))
+            scratch = resources.scratch_near(workspace.files)
+            chunks = stack.enter_context(resources.chunks(file, reading, scratch))
+            options = self._options(chunks[0], columns_of)
+            sample, earlier = draw_sample(chunks), None
+            if self.old:
+                earlier = Scorer(self.old.model, self.insist, options.as_of or "latest", resources.n_threads)
+                earlier.settle(chunks, sample)
+            table = PreparedChunks(chunks, sample, options, resources.n_threads)
+            with prepared_rows(table, resources, scratch, client) as rows:
+                choice, model, notes, labels = self._fitted(table, rows, earlier, workspace.checkpoint)
+            writer = _Writer(table, labels, options.truth, earlier, self.old.k if self.old else 0)
+            del sample
+            table.forget_sample()
+            return_freed_memory()
+
+            drawn = stack.enter_context(ExitStack())
+            drafts = stack.enter_context(folder.drafts(workspace.files))
+            shown = writer.write(drafts / rows_name(table.sample))
+            prepared, n_omitted = _narrowed(table.of_rows(shown, labels.weights), model, labels)
+            fitted = Fitted(model.clusters, labels.of_chosen, labels.inertia, notes)
+            choice = replace(choice, outliers=np.searchsorted(labels.chosen, choice.outliers))
+            summary, exhibits = summarised(
+                shown, prepared, fitted, model, choice, options, self.fitting, is_sample=True
+            )
+            _count_all_rows(summary, chunks.n_rows, len(labels.chosen), is_weighted=options.weight is not None)
+            summary["explanation"]["columns_omitted"] += n_omitted
+            previous = earlier.score(shown).labels if earlier else None
+            segmentation = Segmentation(model, summary | writer.comparisons(), labels.of_chosen, previous, exhibits)
+            drawn.enter_context(self.drawing(prepared, segmentation))
+            progress.report("writing")
+            return segmentation, folder.complete(drafts, segmentation)
+
+    def _options(self, chunk: Table, columns_of: ColumnsOf) -> ColumnOptions:
+        options = columns_of(chunk)
+        options = inherited(options, self.old.summary, chunk) if self.old else options.spelled_as(chunk.names)
+        _refuse_unless(options.gaps != "ignore", "Only a fit that fills the gaps")
+        return options
+
+    def _fitted(
+        self, table: PreparedChunks, rows: PreparedRows, earlier: Scorer | None, checkpoint: Path
+    ) -> tuple[Choice, Model, list[str], Labels]:
+        fitting, sample, n_threads = self.fitting, table.prepared, self.resources.n_threads
+        check_enough_rows(fitting.k, rows.count)
+        choice = rows.choose(table, None, fitting.random_state)
+        result = rows.fit(choice, fitting, checkpoint)
+        clusters, totals = NearestCenter(result.centers), result.sizes
+        on_sample = Fitted(clusters, clusters.label(sample.rows, n_threads), result.inertia, [])
+        if self.old and earlier:
+            previous = earlier.trial_labels[sample.has_value]
+            on_sample = renumbered(on_sample, sample.rows, previous, self.old.k, n_threads)
+            totals = totals[clusters.label(on_sample.clusters.centers, n_threads)]
+        size = min(_MOST_EXPLAINED, table.sample.n_rows)
+        labels = Labels(rows.parts(), on_sample.clusters.centers, totals, size, choice.outliers, table.chunks.spool())
+        model = replace(Model.of(sample, on_sample, n_threads), sizes=labels.sizes.tolist())
+        return choice, model, kmeans_notes(result, choice, fitting), labels
+
+
+def _refuse_unless(can_stream: bool, subject: str) -> None:
+    if not can_stream:
+        raise InputError(
+            f"{subject} can work on a file in chunks, and this one exceeds the memory budget or is to go to a cluster."
+            " Raise --memory, or fit a sample of the rows and label them all with centroidal predict."
+        )
+
+
+class _Writer:
+    """The last pass: it writes every row with its label, and meanwhile compares them and picks the chosen ones."""
+
+    def __init__(
+        self, table: PreparedChunks, labels: Labels, truth: str | None, earlier: Scorer | None, old_k: int
+    ) -> None:
+        self._table, self._labels, self._earlier, self._k = table, labels, earlier, len(labels.sizes)
+        self._truth = None if truth is None else Comparison(table.sample, truth)
+        self._moves = np.zeros((old_k, self._k), np.int64)
+        self._picked: list[Table] = []
+
+    def write(self, path: Path) -> Table:
+        """Returns the chosen rows."""
+        write_blocks(path, self._blocks(), max(self._table.chunks.lengths))
+        chosen, self._picked = joined(self._picked), []
+        return_freed_memory()
+        return chosen
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        chunks = self._table.chunks
+        labelled = self._labels.spread_over(map(self._table.has_value, range(len(chunks))))
+        for chunk, (labels, places) in zip(chunks.map(lambda _, own: own.unpacked(), "writing"), labelled, strict=True):
+            added = [label_column("cluster", labels)]
+            if self._earlier:
+                previous = self._earlier.score(chunk).labels
+                self._moves += moves(previous, labels, *self._moves.shape)
+                added.append(label_column("previous_cluster", previous))
+            if self._truth:
+                self._truth.add(chunk, labels)
+            if len(places):
+                self._picked.append(picked(chunk, places))
+            yield from blocks_with(chunk, pl.DataFrame(added), chunks.n_rows)
+
+    def comparisons(self) -> dict[str, Any]:
+        found = {"truth": self._truth.finish(self._k).summary()} if self._truth else {}
+        like = {"old": list(range(len(self._moves))), "table": self._moves.tolist()}
+        return found | ({"like": like} if self._earlier else {})
+
+
+def _narrowed(prepared: PreparedTable, model: Model, labels: Labels) -> tuple[PreparedTable, int]:
+    """Profiling takes 50 bytes a cell, so of very many columns only those in which the centres differ most stay.
+
+    Also returns how many do not.
+    """
+    rows, most = prepared.rows, max(_LEAST_PROFILED, _MOST_PROFILED // len(prepared.rows))
+    between = model.clusters.centers[labels.of_chosen].var(axis=0) / (rows.var(axis=0) + np.finfo(rows.dtype).tiny)
+    sources = model.preparation.sources
+    weak = set(list(dict.fromkeys(sources[at] for at in np.argsort(-between, kind="stable")))[most:])
+    columns = {name: column for name, column in prepared.selection.columns.items() if name not in weak}
+    return replace(prepared, selection=replace(prepared.selection, columns=columns)), len(weak)
+
+
+def _count_all_rows(summary: dict[str, Any], n_rows: int, n_sampled: int, is_weighted: bool) -> None:
+    """Put the whole table's counts in place of the sample's."""
+    summary["rows"] = sum(summary["sizes"])
+    summary["unlabelled"] = n_rows - summary["rows"]
+    if summary["stability"]:
+        summary["stability_sample"] = summary["stability_sample"] or n_sampled
+    summary["explanation"]["is_weighted"] = is_weighted
+    for cluster, size in zip(summary["explanation"]["clusters"], summary["sizes"], strict=True):
+        cluster["size"] = size

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -171,7 +173,7 @@ def test_a_small_group_beside_a_large_cloud_is_not_denied():
     X = np.concatenate([rng.normal(size=(6000, 2)) * [10, 1], rng.normal(size=(300, 2)) * 0.5 + [0, 14]])
     choice = ct.choose_k(X)
     assert choice.k > 2
-    assert choice.apart == 1
+    assert json.loads(json.dumps(choice.summary()))["apart"] == 1
     assert "1 is a separate group" in choice.reason
     assert np.linalg.norm(choice.centers - [0, 14], axis=1).min() < 0.2
     assert ct.choose_k(X[:6000]).apart == 0

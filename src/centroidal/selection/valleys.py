@@ -39,7 +39,7 @@ class Counts(NamedTuple):
 
     @property
     def depth(self) -> float:
-        return self.surplus / np.sqrt(self.variance) if self.variance else 0.0
+        return float(self.surplus / np.sqrt(self.variance)) if self.variance else 0.0
 
 
 class _Clusters:

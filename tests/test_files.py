@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
+from centroidal.targets import drafted
 
 
 def write(path, data, error=None):
@@ -42,3 +45,9 @@ def test_writes_through_a_link(tmp_path):
     write(tmp_path / "link", b"new")
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "real").read_bytes() == b"new"
+
+
+def test_an_error_names_a_draft_by_its_final_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"^Cannot write out.rows"), drafted(Path("out")) as drafts:
+        write(drafts / "rows", b"", OSError("full"))

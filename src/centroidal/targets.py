@@ -41,7 +41,7 @@ def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = Non
             try:
                 yield Path(drafts)
             except InputError as error:  # Users know a file by its final name.
-                raise InputError(str(error).replace(drafts, str(folder))) from None
+                raise InputError(str(error).replace(str(Path(drafts)), str(folder))) from None
             folder.mkdir(parents=True, exist_ok=True)
             names = os.listdir(drafts)
             for name in names:

@@ -230,3 +230,41 @@ def test_compare_on_the_command_line():
     assert Path("all.png").stat().st_size > 10_000
     Path("four.csv").write_text("x,y\n0,0\n1,5\n3,1\n7,2\n")
     assert len(json.loads(run("compare four.csv --json").stdout)["methods"]) == 8
+
+
+def test_noise_in_an_earlier_result_is_no_known_label():
+    table = pl.read_csv("blobs.csv")[2:]
+    table.with_columns(known=pl.when(pl.int_range(150) < 30).then("kind").otherwise(-1)).write_csv("known.csv")
+    run("fit known.csv --method constrained --known-labels known --truth kind -o out")
+    assert pl.read_csv("out/clusters.csv")["cluster"].to_list() == table["kind"].to_list()
+
+
+def test_a_model_names_no_class_of_one_row():
+    run("fit blobs.csv -k 3 --truth name -o out")
+    assert "P007" in Path("out/summary.json").read_text()
+    assert "P007" not in Path("out/model.json").read_text()
+    ct.load("out/model.json").report("again.html")
+
+
+def test_a_heavy_row_that_is_a_micro_cluster_counts_as_held(monkeypatch):
+    monkeypatch.setattr("centroidal.estimators.hierarchical.MOST_LEAVES", 20)
+    monkeypatch.setattr("centroidal.estimators.hierarchical.MICRO_CLUSTERS", 20)
+    table = pl.read_csv("blobs.csv")[1:].select("x", "y", w=5)
+    found = ct.segment(table, 3, method="hierarchical", weight="w", scale="none")
+    leaves = found.model.clusters.estimator.leaves_
+    held = np.isclose(leaves[:, None], table[:, :2].to_numpy(), atol=1e-5).all(axis=2).sum()
+    assert found.summary["method"]["rows_held"] == held > 0
+
+
+@pytest.mark.parametrize("name", ["new.xlsx", "new.csv.gz"])
+def test_predict_writes_no_csv_under_the_name_of_another_format(name):
+    run("fit blobs.csv -k 3 -o out")
+    assert ".csv or .parquet" in run(f"predict out/model.json blobs.csv -o {name}", status=2).stderr
+    assert not Path(name).exists()
+
+
+@pytest.mark.parametrize("other", [1, sys.float_info.max])
+def test_the_largest_numbers_can_describe_clusters(other):
+    table = pl.DataFrame({"x": np.arange(40.0), "v": np.repeat([-sys.float_info.max, other], 20)})
+    found = ct.segment(table, 2, columns=["x"], describe=["v"])
+    assert "-1.8e+308" in found.summary["explanation"]["profile"][-1]["texts"]

@@ -128,3 +128,12 @@ def test_damaged_rasters_are_refused(tmp_path):
         path.write_bytes(path.read_bytes()[:5000])
         with pytest.raises(InputError, match="damaged"):
             segment(path, 3)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.longdouble])
+def test_a_huge_mark_for_no_data_must_be_declared(dtype):
+    mark = float(np.finfo(np.float64).min)
+    bands = np.array([[mark, mark, 1], [1, 1, 9]], dtype)
+    with pytest.raises(InputError, match="--nodata"):
+        segment(bands, 2)
+    assert segment(bands, 2, nodata=mark).labels.tolist() == [[-1, -1, 0], [0, 0, 1]]

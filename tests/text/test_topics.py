@@ -166,3 +166,12 @@ def test_bad_input(documents, options, message, monkeypatch):
     monkeypatch.setattr(topics_input, "MOST_BYTES", 1000)
     with pytest.raises(ct.InputError, match=message):
         topics(documents, **options)
+
+
+def test_documents_beside_earlier_results_still_count():
+    Path("docs").mkdir()
+    for at, text in enumerate(corpus(30, 3)[0]):
+        Path(f"docs/{at}.txt").write_text(text)
+    run("fit docs -k 3 -o docs")
+    summary = json.loads(run("fit docs -k 3 --json").stdout)
+    assert (summary["rows"], summary["unlabelled"]) == (30, 0)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
-from shutil import move
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from centroidal import progress
 from centroidal.errors import InputError
+from centroidal.files import atomic_write
 
 if TYPE_CHECKING:
     from centroidal.segments.comparing import Comparison
@@ -45,7 +45,6 @@ def write_comparison(path: Path, found: "Comparison") -> None:
     from matplotlib.figure import Figure
 
     from centroidal import plot
-    from centroidal.files import atomic_write
     from centroidal.plot.style import PANEL_INCHES
 
     progress.report("drawing")
@@ -84,4 +83,5 @@ def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentati
         draft = Path(folder, path.name)
         write(draft, drawings)
         yield
-        move(draft, path)
+        with atomic_write(path) as file:
+            file.write(draft.read_bytes())

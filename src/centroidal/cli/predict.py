@@ -12,6 +12,9 @@ from centroidal.cli.display import say, show_by_cluster, show_written, size_colu
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import Streaming, read_options
 from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 
 
 def predict(
@@ -39,6 +42,8 @@ def predict(
     Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
     whether that is unusually far.
     """
+    with working(None):
+        _check_format(out)
     if sparse.applies(file):
         return sparse.predict(context, model, file, out)
     if topics.is_model(model, text, threads):
@@ -70,6 +75,11 @@ def predict(
     _show(summary)
     say(segmentation.summary["method"]["rule"])
     show_written(str(out), names, added)
+
+
+def _check_format(out: Path) -> None:
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"Cannot write a {out.suffix} file. End the name after -o with .csv or .parquet.")
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ rows: 1 if all the cluster's values lie above theirs, -1 if below, and for a cat
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -150,8 +151,8 @@ class Quantity(Variable):
 
     @cached_property
     def spread(self) -> float:
-        low, middle, high = self.quartiles[-1]
-        return float(high - low or self.mass @ np.abs(self.levels - middle))
+        low, middle, high = self.quartiles[-1] / 2  # Halves, whose differences cannot overflow.
+        return min(2 * float(high - low or self.mass @ np.abs(self.levels / 2 - middle)), sys.float_info.max)
 
     def text(self, value: float) -> str | None:
         if math.isnan(value):

@@ -13,6 +13,8 @@ def rounded(value: float, spread: float, is_year: bool = False) -> str:
     """About three digits, and more where values that differ by a tenth of `spread` would look alike."""
     if value == 0:
         return "0"
+    if abs(value) >= 1e308:  # Rounding up would overflow.
+        return f"{value:.3g}"
     size = math.floor(math.log10(abs(value)))
     fine = 1 - math.floor(math.log10(spread)) if spread else 2 - size
     decimals = max(fine, min(2 - size, fine + 1) if size < 3 else 2 - size)

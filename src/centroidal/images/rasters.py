@@ -53,7 +53,18 @@ def open_raster(source: Any, nodata: float | None, band_axis: int | None) -> Ras
         has_data = has_data & ~(matches.all(axis=2) if bands.dtype == np.uint8 else matches.any(axis=2))
     if not has_data.any():
         raise InputError(f"{name} has no pixel with data in every band. Check its bands and the no-data value.")
+    if bands.dtype == np.float64:
+        _check_magnitude(name, bands, has_data)
     return raster._replace(has_data=has_data)
+
+
+def _check_magnitude(name: str, bands: np.ndarray, has_data: np.ndarray) -> None:
+    ends = [float(end(bands, where=has_data[..., None], initial=0)) for end in (np.min, np.max)]
+    if abs(extreme := max(ends, key=abs)) > float(np.finfo(np.float32).max):
+        raise InputError(
+            f"{name} has the value {extreme!r}, which is too large to cluster. If it marks pixels without data, give"
+            " it as --nodata (nodata in Python)."
+        )
 
 
 def _from_picture(source: Any) -> Raster:
@@ -94,7 +105,8 @@ def _from_array(array: np.ndarray, name: str, band_axis: int | None) -> Raster:
     _check_shape(name, *array.shape)
     mask: Any = np.ma.getmask(array)
     has_data = ~mask.any(axis=2) if mask.ndim else np.ones(array.shape[:2], bool)
-    return Raster(np.asarray(array), has_data, array.dtype == np.uint8 and array.shape[2] == 3)
+    bands = np.asarray(array, np.float64 if array.dtype.kind == "f" and array.itemsize >= 8 else None)
+    return Raster(bands, has_data, array.dtype == np.uint8 and array.shape[2] == 3)
 
 
 def _from_tiff(path: Any, name: str) -> tuple[Raster, float | None]:

@@ -50,6 +50,8 @@ class Demands:
                 raise InputError("--known-labels takes the name of a column, which is empty where the label is open.")
             columns.append(table.find(name))
             values = read_classes(table, columns[-1], "--known-labels").values
+            if values.dtype.is_numeric() and values.min() == -1 and (values == 0).any():
+                values = values.set((values == -1).fill_null(False), None)  # Noise in an earlier result is open.
             names, codes = numbered(values.drop_nulls())
             # Cluster numbers, as in an earlier result, stay as they are.
             is_numbered = "0" in names and all(re.fullmatch("[0-9]{1,3}", name) for name in names)

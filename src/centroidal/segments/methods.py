@@ -160,10 +160,10 @@ def rule_of(options: FitOptions, ignores_gaps: bool = False) -> str:
     return f"A new row takes {rule}."
 
 
-def method_summary(clusters: Clusters, options: FitOptions) -> dict[str, Any]:
+def method_summary(clusters: Clusters, options: FitOptions, weights: np.ndarray | None) -> dict[str, Any]:
     """The method, its options as given and as used, how it labels a new row, and how many rows its model holds."""
     estimator, method = getattr(clusters, "estimator", None), options.method
-    used, held = _learned(method, estimator) if estimator else ({}, 0)
+    used, held = _learned(method, estimator, weights) if estimator else ({}, 0)
     summary = {
         "name": method,
         "title": _TITLES_AND_RULES[method][0],
@@ -180,7 +180,7 @@ def method_summary(clusters: Clusters, options: FitOptions) -> dict[str, Any]:
     return summary
 
 
-def _learned(method: str, estimator: Any) -> tuple[dict[str, Any], int]:
+def _learned(method: str, estimator: Any, weights: np.ndarray | None) -> tuple[dict[str, Any], int]:
     match method:
         case "medoids":
             return {"metric": estimator.metric}, len(estimator.medoid_indices_)
@@ -193,7 +193,8 @@ def _learned(method: str, estimator: Any) -> tuple[dict[str, Any], int]:
         case "hdbscan":
             return {}, len(estimator.components_)
         case "hierarchical":
-            # Among micro-clusters, a light one may be a single row.
-            held = len(estimator.leaves_) if estimator.is_exact_ else int((estimator.leaf_weights_ <= 1).sum())
+            # A micro-cluster may be a single row, perhaps beside others that weigh nothing.
+            counts = np.bincount(estimator.row_leaves_[slice(None) if weights is None else weights > 0])
+            held = len(estimator.leaves_) if estimator.is_exact_ else int((counts == 1).sum())
             return {"linkage": estimator.linkage}, held
     return {}, 0

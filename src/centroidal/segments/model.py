@@ -82,3 +82,12 @@ def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
     general = max(fence(distances), float(np.quantile(distances, 0.99, method="lower")) * (1 + 1e-5))
     members = np.split(distances[np.argsort(labels, kind="stable")], np.bincount(labels, minlength=k).cumsum()[:-1])
     return [float(f"{max(general, fence(own) if len(own) >= _LEAST_ROWS else 0):.6g}") for own in members]
+
+
+def without_cells(summary: dict[str, Any]) -> dict[str, Any]:
+    """The summary as a saved model holds it. Warnings quote cells, and a class of one row may be that row's ID."""
+    if truth := summary.get("truth"):
+        totals = np.sum(truth["table"], axis=0)
+        classes = [name if total > 1 else "(one row)" for name, total in zip(truth["classes"], totals, strict=True)]
+        summary = summary | {"truth": truth | {"classes": classes}}
+    return summary | {"warnings": []}

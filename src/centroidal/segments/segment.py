@@ -152,7 +152,7 @@ def summarised(
         "rows": len(prepared.rows),
         "unlabelled": len(prepared.has_value) - len(prepared.rows),
         "noise": int(np.count_nonzero(fitted.labels < 0)),
-        "method": method_summary(model.clusters, fitting),
+        "method": method_summary(model.clusters, fitting, prepared.weights),
         "inertia": fitted.inertia,
         "sizes": model.sizes,
         "centers": model.preparation.in_own_units(model.clusters.centers, table.names),

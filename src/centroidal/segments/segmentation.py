@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.estimators.storage import load, read_model, write_model
+from centroidal.estimators.storage import load, write_model
 from centroidal.explain import Explanation, profile_frame
 from centroidal.files import StrPath, atomic_write
 from centroidal.metrics import Silhouette
 from centroidal.report import fragment, page
 from centroidal.segments.applying import Assignment, assign
-from centroidal.segments.model import Model
+from centroidal.segments.model import Model, without_cells
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import TableWarning, open_table
 from centroidal.tables.writing import label_column
@@ -122,15 +122,17 @@ class Segmentation:
 
         `summary["method"]["rows_held"]` says how many of the table's rows the method keeps in it.
         """
-        # Warnings quote cells, which a model that is passed around must not carry.
-        write_model(path, "segmentation", self.model.to_saved() | {"summary": self.summary | {"warnings": []}})
+        write_model(path, "segmentation", self.model.to_saved() | {"summary": without_cells(self.summary)})
 
     @staticmethod
     def load(path: StrPath) -> "Segmentation":
         """Open a saved segmentation, and refuse any other kind of model."""
-        if read_model(path)[0] != "segmentation":
-            raise InputError(f"{path} does not say how to prepare a table. Use a model.json from centroidal fit.")
-        return load(path)
+        if not isinstance(model := load(path), Segmentation):
+            raise InputError(
+                f"{path} does not say how to prepare a table. Use a model.json from centroidal fit on a table, not on"
+                " documents or a sparse matrix."
+            )
+        return model
 
     @classmethod
     def from_saved(cls, body: dict[str, Any]) -> Self:

@@ -13,6 +13,7 @@ from centroidal.estimators.storage import decode_array, encode_array, write_mode
 from centroidal.files import StrPath, atomic_write
 from centroidal.report.topics import Excerpt, topics_page
 from centroidal.segments.applying import UNLABELLED, Assignment
+from centroidal.segments.model import without_cells
 from centroidal.segments.topics_input import Documents, open_documents
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import TableWarning
@@ -110,7 +111,7 @@ class Topics:
             "boilerplate": self.vocabulary.boilerplate,
             "centers": encode_array(self.centers),
             "usual_distance": self.usual_distance,
-            "summary": self.summary | {"warnings": []},  # They name files.
+            "summary": without_cells(self.summary),
         }
         write_model(path, "topics", body)
 

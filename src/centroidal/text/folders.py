@@ -11,6 +11,7 @@ MOST_FILES = 200_000
 _PARQUET = {".parquet", ".parq", ".pq"}
 _TABLES = {*_PARQUET, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", ".npy"}
 _RESULTS = {"model.json", "summary.json", "report.html"}
+_RESULT_ROWS = {"clusters.csv", "clusters.parquet"}
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
@@ -46,8 +47,9 @@ def _walk(folder: Path) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = visible(folders)
-        if not _RESULTS.issubset(names):
-            yield from filter(os.path.isfile, (Path(parent, name) for name in visible(names)))
+        if _RESULTS.issubset(names):
+            names = list(set(names) - _RESULTS - _RESULT_ROWS)
+        yield from filter(os.path.isfile, (Path(parent, name) for name in visible(names)))
 
 
 def _is_bare_parquet(file: Path) -> bool:

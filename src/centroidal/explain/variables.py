@@ -146,8 +146,10 @@ class Quantity(Variable):
         """The statistic of each cluster, NaN if it has no value, and last that of all rows."""
         if self.statistic == "median":
             return self.quartiles[:, 1]
-        means = np.where(self.present > 0, ratio(self.sample.sums(self._values), self.present), np.nan)
-        return np.append(means[:-1], self.mass @ self.levels)
+        power = np.frexp(np.abs(self.levels).max())[1]  # Scaled by this, which is exact, no sum overflows.
+        levels, sums = np.ldexp(self.levels, -power), self.sample.sums(np.ldexp(self._values, -power))
+        means = np.where(self.present > 0, ratio(sums, self.present), np.nan)
+        return np.ldexp(np.append(means[:-1], self.mass @ levels).clip(levels[0], levels[-1]), power)
 
     @cached_property
     def spread(self) -> float:

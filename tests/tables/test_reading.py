@@ -95,6 +95,8 @@ def test_every_form_gives_the_same_table(file_of, form):
         ('note,n\n"a,\nb",1\n"c ""d""",2\n', ["note", "n"], [("a,\nb", 1), ('c "d"', 2)]),
         ("tags\tn\na,b\t1\nc,d\t2\n", ["tags", "n"], [("a,b", 1), ("c,d", 2)]),
         ("sex,n\nTotal,3\nMale,1\nTotal,4\n", ["sex", "n"], [("Total", 3), ("Male", 1), ("Total", 4)]),
+        ("hue size\nred big\nblue small\n", ["hue", "size"], [("red", "big"), ("blue", "small")]),
+        ('n name\n1 "Li, Ann"\n2 "Ek, Bo"\n', ["n", "name"], [(1, "Li, Ann"), (2, "Ek, Bo")]),
         ("unit price\n3\n4\n", ["unit price"], [(3,), (4,)]),
         (
             "city       a    b\nNew York   1    2\nParis           4\nOslo       5    6\n",
@@ -106,6 +108,28 @@ def test_every_form_gives_the_same_table(file_of, form):
 def test_layouts(file_of, text, names, rows):
     table = typed(file_of(text))
     assert (table.columns, table.rows()) == (names, rows)
+
+
+PROSE = {
+    "as many words": [f"it's the {word} parcel that came (again) far too late!" for word in ["big", "red", "old"] * 9],
+    "any number of words": [" ".join(["so"] * (1 + at % 4)) + " late" for at in range(27)],
+    "with numbers": [f"order {at} came " + "far " * (at % 3) + "too late" for at in range(27)],
+}
+
+
+@pytest.mark.parametrize("prose", PROSE)
+@pytest.mark.parametrize("top", ["", "All tickets\n\n"])
+@pytest.mark.parametrize("mark", ",;\t|")
+def test_the_spaces_of_prose_part_no_cells(file_of, prose, top, mark):
+    rows = list(enumerate(PROSE[prose]))
+    table = typed(file_of(f"{top}n{mark}what was said\n" + "".join(f"{at}{mark}{text}\n" for at, text in rows)))
+    assert (table.columns, table.rows()) == (["n", "what was said"], rows)
+
+
+@pytest.mark.parametrize("prose", PROSE)
+def test_one_column_of_prose_stays_one(file_of, prose):
+    texts = [*PROSE[prose], "late, again"]
+    assert typed(file_of("\n".join(["text", *texts]))).to_dict(as_series=False) == {"text": texts}
 
 
 @pytest.mark.parametrize(

@@ -2,23 +2,19 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Self
 
-import clevercsv
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.aligned import split_aligned
 from centroidal.tables.cells import check_width
+from centroidal.tables.separators import find_separator
 
 HEAD_ROWS = 200
-
-_SEPARATORS = ",;\t| "
-_DIALECT_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -60,18 +56,6 @@ def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
         taken.append(block)
         n_lines += block.count(b"\n")
     return b"".join(taken), chain(taken, blocks)
-
-
-def find_separator(text: bytes) -> str:
-    if declared := re.match(rb'"?sep=([ -~\t])"?\n', text):
-        return declared[1].decode()
-    lines = b"".join(islice(io.BytesIO(text), HEAD_ROWS)).decode().split("\n")
-    sample = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
-    sample = sample[:_DIALECT_SAMPLE].replace("\0", "")  # CleverCSV rejects NUL.
-    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
-    if dialect is None:
-        raise InputError("It is not clear what separates the cells. Say so with --separator.")
-    return dialect.delimiter or " "
 
 
 def _records(text: bytes, separator: str, forgiving: bool = False) -> "csv.Reader":  # type: ignore[name-defined]

@@ -9,12 +9,13 @@ import numpy as np
 
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells
-from centroidal.tables.delimited import find_separator, split_cells
+from centroidal.tables.delimited import split_cells
 from centroidal.tables.frames import mapped_array
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import common_schema
 from centroidal.tables.reading import parquet_parts
 from centroidal.tables.records import is_json, shelve_records
+from centroidal.tables.separators import find_separator
 
 _PROBE_BYTES = 1 << 20
 _VALUE_BYTES = 8

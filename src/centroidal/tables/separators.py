@@ -1,0 +1,56 @@
+"""What parts a text file's cells.
+
+CleverCSV chooses, but it favours long rows, so it can take the spaces of prose for separators. Those get a second look.
+"""
+
+import io
+import re
+from itertools import islice
+from statistics import mode
+
+import clevercsv
+
+from centroidal.errors import InputError
+
+_MARKS = "\t;|,"  # the least likely in prose first
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
+_NEARLY_ALL = 0.8
+_NUMBER = re.compile(r"(?<!\S)[^\w\s,;|]{0,2}[0-9](?:[0-9.,]*[0-9])?(?:[eE][-+]?[0-9]+)?[^\w\s,;|]?(?!\S)")
+_GUTTER = re.compile(r"[^\s.!?] {2,}\S")
+
+
+def find_separator(text: bytes) -> str:
+    if declared := re.match(rb'"?sep=([ -~\t])"?\n', text):
+        return declared[1].decode()
+    lines = b"".join(islice(io.BytesIO(text), _SAMPLE_LINES)).decode().split("\n")
+    whole = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
+    sample = whole[:_SAMPLE_CHARACTERS].replace("\0", "")  # CleverCSV rejects NUL.
+    dialect = clevercsv.Detector().detect(sample, delimiters=_MARKS + " ") if sample else None
+    if dialect is None:
+        raise InputError("It is not clear what separates the cells. Say so with --separator.")
+    return (dialect.delimiter or "").strip(" ") or _space_unless_prose(whole)
+
+
+def _space_unless_prose(sample: str) -> str:
+    # Marks inside a quoted cell or a number part nothing.
+    lines = _NUMBER.sub("0", re.sub(r'"[^"]*"', "_", sample)).split("\n")
+    body = lines[len(lines) // 2 :]  # Titles and names come first.
+    words = [line.split() for line in body]
+    n_numbers = sum(own.count("0") for own in words)
+    if 2 * n_numbers > sum(map(len, words)) or 2 * sum(bool(_GUTTER.search(line)) for line in body) > len(body):
+        return " "
+    for mark in _MARKS:
+        if _usual([line.count(mark) for line in body]):
+            return mark
+    width = _usual(list(map(len, words)))
+    n_names = len(lines[0].split())
+    has_numbers = 2 * sum("0" in own for own in words) > len(words)
+    if width == n_names or (has_numbers and (width or n_names > 1)):
+        return " "
+    return "\t"  # One column of prose has no separator, and a tab leaves its commas alone.
+
+
+def _usual(counts: list[int]) -> int:
+    """The count that nearly all lines have, or 0."""
+    commonest = mode(counts)
+    return commonest if counts.count(commonest) >= _NEARLY_ALL * len(counts) else 0

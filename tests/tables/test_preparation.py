@@ -158,6 +158,20 @@ def test_what_each_column_is_used_for(rng):
     ]
 
 
+@pytest.mark.parametrize("period", ["studyName", "Batch", "batch_number", "field season", "year"])
+def test_a_period_and_the_dates_that_give_it_away_only_describe(rng, period):
+    seasons = rng.integers(0, 3, N)
+    columns = {
+        period: [f"PAL{season}" for season in seasons],
+        "laid": np.datetime64("2007-11-01") + 365 * seasons + rng.integers(0, 30, N),
+        "born": np.datetime64("2000-01-01") + 365 * seasons + rng.integers(0, 900, N),
+        "batch size": rng.integers(1, 9, N),
+        "study hours": rng.integers(1, 9, N),
+    }
+    assert list(prepare(columns).selection.used_for("describes")) == [period, "laid"]
+    assert prepare(columns, roles={"laid": "date"}).decisions["laid"].use == "forms"
+
+
 def test_transforms_and_importance_override(rng):
     x = rng.lognormal(0, 2, N)
     prepared = prepare({"a": x, "b": x}, transforms={"a": "standard", "b": "none"}, importance={"a": 3})

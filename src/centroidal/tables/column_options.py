@@ -72,6 +72,11 @@ class ColumnOptions:
             importance={name: float(factor) for name, factor in keyed(self.importance).items()},
         )
 
+    def asks_for(self, name: str) -> bool:
+        """Whether the user has said something that only makes sense if this column is used."""
+        named = (self.columns or (), self.describe, self.roles, self.transforms, self.importance)
+        return any(name in names for names in named)
+
     def to_saved(self) -> dict[str, Any]:
         return asdict(self) | {"as_of": self.as_of and str(self.as_of)}
 

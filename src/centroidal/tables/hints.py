@@ -22,7 +22,10 @@ _CODE_NAME = re.compile(
 _QUANTITY_NAME = re.compile(r"\b(n|num|count|total|sum|per|by|in|of)\b")
 _TEXT_NAME = re.compile(r"^(comment|note|remark)s?$")
 _DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
-_PERIOD_NAME = re.compile(r"^(fiscal |calendar |survey |study |reporting )?(year|yr|quarter|month|week|wave|period)$")
+_PERIOD_NAME = re.compile(
+    r"^(fiscal |calendar |survey |study |reporting |field )?(year|yr|quarter|month|week|wave|period|season|study|batch)"
+    r"( name| no| nr| number| code)?$"
+)
 _SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
 _MOST_CODES, _MOST_PERIODS = 60, 12
 _LONG = 10**8
@@ -68,8 +71,15 @@ def is_code(name: str, values: pl.Series) -> bool:
 
 
 def is_period(name: str, values: pl.Series) -> bool:
-    """A few years or months, which say when a row was recorded and not what it is like."""
+    """A few years, seasons or batches, which say when a row was recorded and not what it is like."""
     return bool(_PERIOD_NAME.search(_words_of(name))) and _has_at_most(min(_MOST_PERIODS, values.count() // 2), values)
+
+
+def follows_periods(dates: pl.Series, periods: pl.Series) -> bool:
+    """Whether each period's dates are a stretch of their own, which no other period's overlap."""
+    rows = pl.DataFrame({"date": dates, "period": periods}).drop_nulls()
+    stretches = rows.group_by("period").agg(first=pl.col("date").min(), last=pl.col("date").max()).sort("first")
+    return len(stretches) > 1 and bool((stretches["last"][:-1] < stretches["first"][1:]).all())
 
 
 def is_whole(values: pl.Series) -> bool:

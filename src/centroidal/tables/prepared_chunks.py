@@ -125,9 +125,8 @@ class PreparedChunks:
         self.prepared = replace(before, preparation=preparation, rows=rows, notes=notes)
 
     def _may_count_rows(self, name: str) -> bool:
-        options, values = self._options, self.prepared.selection.columns[name].values
-        is_wanted = options.columns or name in {*options.roles, *options.transforms, *options.importance}
-        if is_wanted or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
+        values = self.prepared.selection.columns[name].values
+        if self._options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
         return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
 

@@ -20,6 +20,7 @@ Use = Literal["forms", "describes", "weights", "left out"]
 
 USABLE = ("number", "category", "date")
 _MOST_GAPS = 0.6
+_WHEN_RECORDED = "says when a row was recorded"
 _ROLE_OF_KIND = {"code": "id", "empty": "ignored", "other": "ignored"}
 _REASONS = {"id": "ID", "text": "text", "empty": "empty", "other": "not numbers, dates or words"}
 
@@ -56,6 +57,9 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
             selection.notes += column.notes
             if decision.use != "left out":
                 selection.columns[name] = column
+    for name in _dates_of_periods(selection):
+        if not options.asks_for(name):
+            selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
     if not selection.used_for("forms"):
         reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
         raise NothingToClusterError(
@@ -83,7 +87,7 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
         return Decision(role, "left out", _REASONS.get(role, role)), None
     if options.columns is not None and not is_listed and not describes:
         return Decision("ignored", "left out", "not in --columns"), None
-    is_wanted = bool(role) or is_listed or describes or name in options.transforms or name in options.importance
+    is_wanted = options.asks_for(name)
     if is_result and not is_wanted:
         return Decision("ignored", "left out", "an earlier result"), None
 
@@ -105,6 +109,16 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if is_judged and (reason := _why_only_describe(name, column)):
         return Decision(role, "describes", reason), column
     return Decision(role, "forms"), column
+
+
+def _dates_of_periods(selection: Selection) -> list[str]:
+    """The dates that would bring a period back into the clusters, since they tell which one a row is from."""
+    periods = [values for name, values in selection.used_for("describes").items() if hints.is_period(name, values)]
+    return [
+        name
+        for name, dates in selection.used_for("forms").items()
+        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates, own) for own in periods)
+    ]
 
 
 def _role_of(table: Table, name: str, column: Column) -> str:
@@ -143,7 +157,7 @@ def _why_only_describe(name: str, column: Column) -> str | None:
     if values.null_count() > _MOST_GAPS * len(values):
         return "mostly empty"
     if hints.is_period(name, values):
-        return "says when a row was recorded"
+        return _WHEN_RECORDED
     if column.kind == "category" and is_scattered(values):
         return "too many small categories"
     return None

@@ -1,7 +1,9 @@
+import zipfile
 from datetime import date, datetime, time
 
 import pytest
 import xlsxwriter
+import xlwt
 
 import centroidal as ct
 from centroidal.tables.options import ReadOptions
@@ -83,3 +85,59 @@ def test_the_decimal_option_leaves_true_numbers_alone(book_of):
 def test_a_cut_workbook_is_named(book_of, file_of):
     with pytest.raises(ct.InputError, match=r"cut\.xlsx: This is a damaged workbook"):
         ct.read_table(file_of(book_of(data=DATA).read_bytes()[:2000], "cut.xlsx"))
+
+
+def write_xls(path, sheets):
+    book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="dd/mm/yyyy hh:mm")
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for at, row in enumerate(rows):
+            for column, cell in enumerate(row):
+                sheet.write(at, column, cell, day if isinstance(cell, date) else xlwt.Style.default_style)
+    book.save(path)
+
+
+def write_ods(path, sheets):
+    def written(cell):
+        if cell is None:
+            return "<table:table-cell/>"
+        kind = {str: "string", bool: "boolean", date: "date", datetime: "date"}.get(type(cell), "float")
+        value = cell.isoformat() if kind == "date" else str(cell).lower()
+        stored = {"string": "", "float": f'office:value="{value}"'}.get(kind, f'office:{kind}-value="{value}"')
+        return f'<table:table-cell office:value-type="{kind}" {stored}><text:p>{cell}</text:p></table:table-cell>'
+
+    # LibreOffice fills each row and sheet up with repeats of an empty cell.
+    rest = '<table:table-cell table:number-columns-repeated="1000"/></table:table-row>'
+    tables = "".join(
+        f'<table:table table:name="{name}">'
+        + "".join(f"<table:table-row>{''.join(map(written, row))}{rest}" for row in rows)
+        + f'<table:table-row table:number-rows-repeated="1048000">{rest}</table:table>'
+        for name, rows in sheets.items()
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    body = f"<office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body>"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        archive.writestr("content.xml", f"<office:document-content {spaces}>{body}</office:document-content>")
+
+
+@pytest.mark.parametrize("write", [write_xls, write_ods])
+def test_old_excel_and_opendocument(tmp_path, write):
+    columns = {
+        "name": ["Zoë", "Ann", "Bo"],
+        "n": [1, None, 123456789012],
+        "x": [1.234, 1e-12, -7.5],
+        "day": [date(2024, 2, 1), date(1987, 3, 4), None],
+        "moment": [datetime(2024, 2, 1, 14, 30), datetime(2024, 2, 2), datetime(2024, 2, 3, 6)],
+        "zip": ["00021", "10022", "00500"],
+    }
+    rows = [[*row, flag] for *row, flag in zip(*columns.values(), [True, False, True], strict=True)]
+    data = [[], ["Customers"], [], [*columns, "flag"], *rows]
+    write(tmp_path / "book", {"about": [["Read me"]], "data": [[None, *row] for row in data]})
+    table = open_table(tmp_path / "book")
+    assert table.typed()[0].to_dict(as_series=False) == columns | {"flag": ["true", "false", "true"]}
+    assert (table.row_numbers.to_list(), table.notes[0][:22]) == ([5, 6, 7], "Read the sheet 'data',")

@@ -1,13 +1,17 @@
 """Where results go: never over an input, over earlier results only on request, and all of them or none."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from centroidal.errors import InputError
+
+SUMMARY_NAME = "summary.json"
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -50,6 +54,10 @@ def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = Non
                 (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from None
+
+
+def write_summary(drafts: Path, summary: dict[str, Any]) -> None:
+    (drafts / SUMMARY_NAME).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
 
 
 def nearest_existing(path: Path) -> Path:

@@ -66,7 +66,7 @@ def test_quantize_reports_the_file_that_it_wrote():
         ("image segment overlay.png", "damaged"),
         ("image group photo.png", "not a folder"),
         ("image group . -k 2", "2 groups of 1"),
-        ("image group . -k few", "whole number or auto"),
+        ("image group . -k few", "auto or a whole number"),
     ],
 )
 def test_a_refusal_changes_nothing(command, message):

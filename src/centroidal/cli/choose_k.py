@@ -1,6 +1,5 @@
 """centroidal choose-k"""
 
-import json
 import re
 from functools import partial
 from typing import Annotated
@@ -8,9 +7,10 @@ from typing import Annotated
 import typer
 
 from centroidal.cli import options, plots
-from centroidal.cli.display import say, show_choice
+from centroidal.cli.display import say, say_json
 from centroidal.cli.groups import Preparing, Reading
-from centroidal.cli.streaming import Scheduler, Streaming, read_options
+from centroidal.cli.streaming import Scheduler, Streaming
+from centroidal.cli.summaries import show_choice
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -42,7 +42,7 @@ def choose_k(
         if plot:
             plots.check(plot, file, force)
         resources, columns_of = streaming.resources(threads, scheduler), partial(preparing.for_table, weight=weight)
-        if resources.must_stream(file, how := read_options(reading)):
+        if resources.must_stream(file, how := reading.options()):
             from centroidal.segments.streaming.rows import choose_for_file
 
             choice, prepared, n_rows = choose_for_file(file, how, columns_of, wanted, seed, resources)
@@ -55,7 +55,7 @@ def choose_k(
 
     summary = choice.summary() | {"rows": n_rows, **prepared.summary(), "warnings": prepared.notes}
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     show_choice(summary, in_full=wanted is not None)
     if plot:

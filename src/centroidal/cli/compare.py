@@ -1,14 +1,13 @@
 """centroidal compare"""
 
-import json
 from typing import Annotated
 
 import typer
 
 from centroidal.cli import options, plots
-from centroidal.cli.display import say, show_comparison
-from centroidal.cli.fit import cluster_count
+from centroidal.cli.display import say, say_json
 from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.summaries import show_comparison
 from centroidal.cli.terminal import working
 
 
@@ -39,7 +38,7 @@ def compare(
         from centroidal.segments.comparing import compare_table
         from centroidal.segments.options import FitOptions
 
-        fitting = FitOptions(cluster_count(k), "auto", seed, threads)
+        fitting = FitOptions(options.cluster_count(k), "auto", seed, threads)
         if plot:
             plots.check(plot, file, force)
         table = reading.open(file)
@@ -49,7 +48,7 @@ def compare(
             plots.write_comparison(plot, found)
 
     if as_json:
-        print(json.dumps(found.summary, indent=2))
+        say_json(found.summary)
         return
     show_comparison(found.summary)
     if plot:

@@ -1,8 +1,8 @@
-"""Standard output: a summary laid out for a person."""
+"""Standard output: lines, tables and numbers laid out for a person."""
 
+import json
 import math
 import shutil
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,182 +11,24 @@ from rich.cells import cell_len, set_cell_size
 from centroidal.cli.terminal import printable
 
 _MOST_ROWS = 50
-_FEWEST_KS = 10
 _MOST_COLUMNS = 30
 _WIDEST_HEADING = 40
-_MOST_CENTERS = 12
-_MOST_NAMES = 100
-_GAP = "  "
-_USES = {
-    "forms": "Columns that form the clusters:",
-    "describes": "Columns that only describe them:",
-    "weights": "Weights:",
-    "left out": "Left out:",
-}
+GAP = "  "
 
 TextColumn = tuple[str, Sequence[str]]
 
 
-def show_fit(summary: dict[str, Any]) -> None:
-    from centroidal.explain import summary_lines
-    from centroidal.explain.views import holding_line, method_line
-    from centroidal.segments.options import OF_ANY_SHAPE
-    from centroidal.tables.wording import counted
-
-    scope, inertia = _scope(summary), _numbers([summary["inertia"]], 5)[0]
-    method = summary["method"]
-    cost = "Sum of distances" if method["name"] == "medoids" else "Inertia"
-    say(f"{counted(summary['k'], 'cluster')} of {scope}. {cost} {inertia}.")
-    if method["name"] != "kmeans" or method["used"]:
-        say(method_line(method))
-    if (score := summary["silhouette"]) is not None:
-        error = summary["silhouette_standard_error"]
-        kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
-        say(f"Silhouette {score:z.3f} ({kind}).{' It favours round clusters.' * (method['name'] in OF_ANY_SHAPE)}")
-    say("", *summary_lines(summary["explanation"]))
-    say("", "Sizes and centres, in the file's own units:")
-    stability = [("stability", _fixed(summary["stability"], 2))] if summary["stability"] else []
-    show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
-    if len(summary["centers"]) > _MOST_CENTERS:
-        say(f"These are the {_MOST_CENTERS} columns that differ most. The JSON summary has all.")
-    if stability:
-        sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
-        say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
-
-    if truth := summary.get("truth"):
-        show_truth(truth)
-        if summary["noise"]:
-            say("Rows in no cluster are not counted.")
-
-    if like := summary.get("like"):
-        _show_moves(like["table"])
-    show_preparation(summary)
-    say(method["rule"], *([holding_line(method)] if method["rows_held"] else []))
-
-
-def show_truth(truth: dict[str, Any]) -> None:
-    from centroidal.tables.wording import counted
-
-    share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
-    say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
-    show_by_cluster([(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])])
-
-
-def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
-    centers = summary["centers"]
-    by_strength = dict.fromkeys([*(line["column"] for line in summary["explanation"]["profile"]), *centers])
-    shown = [name for name in by_strength if name in centers][:_MOST_CENTERS]
-    return [
-        (
-            name,
-            _numbers(values, 4) if isinstance(values[0], float) else [_shortened(text or "mixed") for text in values],
-        )
-        for name, values in centers.items()
-        if name in shown
-    ]
-
-
-def _show_moves(table: list[list[int]]) -> None:
-    stayed, total = sum(row[at] for at, row in enumerate(table) if at < len(row)), sum(map(sum, table))
-    say("", f"{stayed:,} of {total:,} rows keep the cluster that the old model gives them. Where the rows were:")
-    show_by_cluster([(f"was {old}", [f"{count:,}" for count in row]) for old, row in enumerate(table)])
-
-
-def show_choice(summary: dict[str, Any], in_full: bool) -> None:
-    say(f"Recommended k: {summary['k']}", *_verdict(summary))
-    if summary["k"] == 1 < summary["elbow"]:
-        say(f"To cut this one continuous cloud all the same, use the elbow: k = {summary['elbow']}.")
-    table = {name: [row[name] for row in summary["table"]] for name in summary["table"][0]}
-    marks = {"chosen": [summary["k"]], "runner-up": summary["runners_up"], "elbow": [summary["elbow"]]}
-    columns = [
-        _aligned("k", [str(k) for k in table["k"]]),
-        _aligned("inertia", _numbers(table["inertia"], 6)),
-        _aligned("silhouette", _fixed(table["silhouette"], 3)),
-        _aligned("gap", _fixed(table["gap"], 3)),
-        _aligned("BIC", _fixed(table["bic"], 1)),
-        ["", *(", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])],
-    ]
-    lines = [_GAP.join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    last = table["k"][-1] if in_full else max(_FEWEST_KS, 2 * summary["k"], *summary["runners_up"])
-    shown = sum(k <= last for k in table["k"])
-    say("", *lines[: shown + 1])
-    if shown < len(table["k"]):
-        say(f"The JSON summary goes on to k = {table['k'][-1]}.")
-    say("", *summary["notes"], f"Used {_scope(summary)}.")
-    show_preparation(summary)
-
-
-def show_comparison(summary: dict[str, Any]) -> None:
-    table = {name: [one[name] for one in summary["methods"]] for name in summary["methods"][0]}
-
-    def written(name: str, form: str) -> list[str]:
-        return ["-" if value is None else format(value, form) for value in table[name]]
-
-    columns = [
-        _aligned("method", table["method"]),
-        _aligned("clusters", written("k", ",")),
-        _aligned("apart", written("apart", ",")),
-        _aligned("noise", written("noise", ".1%")),
-        _aligned("silhouette", written("silhouette", "z.2f")),
-        _aligned("like k-means", written("like_kmeans", "z.2f")),
-    ]
-    if summary["truth"]:
-        columns += [
-            _aligned("matched", written("matched", ".1%")),
-            _aligned("adj. Rand", written("adjusted_rand", "z.2f")),
-        ]
-    sample = f", by a sample of {size:,} rows" if (size := summary["sample_rows"]) else ""
-    say(f"Compared on {_scope(summary)}{sample}.", "", *map(_GAP.join, zip(*columns, strict=True)), "")
-    say("Apart: the clusters that gaps part from all others. The silhouette favours round clusters, and omits noise.")
-    if summary["truth"]:
-        say(f"The last two are against {summary['truth']}. Noise matches nothing.")
-    say(*(f"{one['method']}: {one['failure']}" for one in summary["methods"] if one["failure"]), "", summary["advice"])
-    show_preparation(summary)
-
-
-def _verdict(choice: dict[str, Any]) -> list[str]:
-    others = ", ".join(map(str, choice["runners_up"]))
-    return [choice["reason"], *([f"Runners-up: {others}."] if others else [])]
-
-
-def _scope(summary: dict[str, Any]) -> str:
-    from centroidal.tables.wording import counted
-
-    n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
-    return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"
-
-
-def show_preparation(summary: dict[str, Any]) -> None:
-    """Every decision, with the columns that share one on the same line, and then the warnings."""
-    say("")
-    for use, heading in _USES.items():
-        groups: dict[str, list[str]] = {}
-        for decision in summary.get("preparation", ()):
-            if decision["use"] == use:
-                groups.setdefault(decision["treatment"], []).append(decision["column"])
-        if groups:
-            say(heading)
-        for treatment, names in groups.items():
-            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-            line = printable(f"{treatment}: {', '.join(names[:_MOST_NAMES])}{more}")
-            say(*textwrap.wrap(line, _room(), initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
-    say(*summary["warnings"])
-
-
-def show_written(what: str, names: Sequence[str], added: Sequence[str]) -> None:
-    from centroidal.tables.writing import added_name
-
-    new = ", ".join(repr(added_name(names, name)) for name in added)
-    say(f"Wrote {what}. The new {'column is' if len(added) == 1 else 'columns are'} {new}.")
-
-
-def _room() -> int:
+def line_width() -> int:
     return max(40, shutil.get_terminal_size((120, 0)).columns)
 
 
 def say(*lines: str) -> None:
     for line in lines:
         print(printable(line))
+
+
+def say_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, indent=2))
 
 
 def size_columns(sizes: Sequence[int], noise: int = 0) -> list[TextColumn]:
@@ -198,36 +40,36 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     """A row for each cluster. Columns that do not fit the terminal go into further blocks, so no number is cut."""
     if not columns:
         return
-    k, room = len(columns[0][1]), _room()
-    clusters = _aligned("cluster", [str(cluster) for cluster in range(min(k, _MOST_ROWS))])
+    k, room = len(columns[0][1]), line_width()
+    clusters = aligned("cluster", [str(cluster) for cluster in range(min(k, _MOST_ROWS))])
     lines = clusters
     for heading, cells in columns[:_MOST_COLUMNS]:
-        column = _aligned(heading, cells[:_MOST_ROWS])
-        if lines is not clusters and cell_len(lines[0] + _GAP + column[0]) > room:
+        column = aligned(heading, cells[:_MOST_ROWS])
+        if lines is not clusters and cell_len(lines[0] + GAP + column[0]) > room:
             say(*lines, "")
             lines = clusters
-        lines = [line + _GAP + cell for line, cell in zip(lines, column, strict=True)]
+        lines = [line + GAP + cell for line, cell in zip(lines, column, strict=True)]
     say(*lines)
     if k > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
         say("The table is cut short here. The JSON summary has all of it.")
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     text = printable(text)
     return set_cell_size(text, _WIDEST_HEADING - 3) + "..." if cell_len(text) > _WIDEST_HEADING else text
 
 
-def _aligned(heading: str, cells: Sequence[str]) -> list[str]:
-    texts = [_shortened(heading), *cells]
+def aligned(heading: str, cells: Sequence[str]) -> list[str]:
+    texts = [shortened(heading), *cells]
     width = max(map(cell_len, texts))
     return [" " * (width - cell_len(text)) + text for text in texts]
 
 
-def _fixed(values: Sequence[float | None], decimals: int) -> list[str]:
+def fixed(values: Sequence[float | None], decimals: int) -> list[str]:
     return ["-" if value is None else f"{value:z,.{decimals}f}" for value in values]
 
 
-def _numbers(values: Sequence[float], digits: int) -> list[str]:
+def numbers(values: Sequence[float], digits: int) -> list[str]:
     """The same decimals for all: enough for `digits` digits of the largest, and to tell close values apart."""
     largest, spread = max(map(abs, values)), max(values) - min(values)
     if largest == 0:

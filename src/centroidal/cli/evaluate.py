@@ -1,6 +1,5 @@
 """centroidal evaluate"""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,8 +8,9 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options, plots
-from centroidal.cli.display import say, show_by_cluster, show_preparation, size_columns
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.summaries import show_preparation, show_truth
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
@@ -59,7 +59,7 @@ def evaluate(
             _draw(plot, evaluation)
 
     if as_json:
-        print(json.dumps(evaluation.summary, indent=2))
+        say_json(evaluation.summary)
         return
     _show(evaluation.summary)
     if plot is not None:
@@ -97,9 +97,7 @@ def _show(summary: dict[str, Any]) -> None:
     say("")
     show_by_cluster(columns)
     if truth := summary.get("truth"):
-        _show_agreement(truth)
-        counts = [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
-        show_by_cluster([*names, *counts])
+        show_truth(truth, _measures(truth), names)
     show_preparation(summary)
 
 
@@ -116,11 +114,8 @@ def _show_scatter(summary: dict[str, Any]) -> None:
     say(f"Sums of squares    {summary['wss']:.5g} within + {summary['bss']:.5g} between = {summary['tss']:.5g}")
 
 
-def _show_agreement(truth: dict[str, Any]) -> None:
-    say(
-        "",
-        f"Against {truth['column']}: {truth['matched']:,} of {truth['rows']:,} match"
-        f" ({truth['matched'] / truth['rows']:.1%}).",
+def _measures(truth: dict[str, Any]) -> tuple[str, ...]:
+    return (
         f"Purity {truth['purity']:.3f}, Rand {truth['rand']:.3f}, adjusted Rand {truth['adjusted_rand']:z.3f},"
         f" Jaccard {truth['jaccard']:.3f}.",
         f"Entropy {truth['entropy']:.3f} bits, mutual information {truth['mutual_information']:.3f} nats"

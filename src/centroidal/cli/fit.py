@@ -1,7 +1,5 @@
 """centroidal fit"""
 
-import json
-import re
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -11,12 +9,12 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options, plots, sparse, topics
-from centroidal.cli.display import say, show_fit, show_written
+from centroidal.cli.display import say, say_json
 from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.methods import Method
-from centroidal.cli.streaming import Resume, Scheduler, Streaming, read_options
+from centroidal.cli.streaming import Resume, Scheduler, Streaming
+from centroidal.cli.summaries import show_fit, show_written
 from centroidal.cli.terminal import working
-from centroidal.errors import InputError
 
 
 def fit(
@@ -65,18 +63,18 @@ def fit(
     Writes the rows with their clusters, a report, a summary and a model into a folder.
     """
     if topics.applies(file, text):
-        return topics.fit(context, file, text, cluster_count, reading)
+        return topics.fit(context, file, text, reading)
     if sparse.applies(file):
-        return sparse.fit(context, file, cluster_count, method)
+        return sparse.fit(context, file, method)
     with working(threads):
         from centroidal.segments.options import FitOptions
-        from centroidal.segments.results import ResultFolder, added_columns
+        from centroidal.segments.results import ResultFolder
         from centroidal.segments.segment import segment_table
         from centroidal.segments.segmentation import Segmentation
         from centroidal.segments.streaming.workspace import Workspace
 
         old = Segmentation.load(like) if like else None
-        wanted = None if k is None else cluster_count(k) or "auto"
+        wanted = None if k is None else options.cluster_count(k) or "auto"
         fitting = FitOptions.of(
             wanted, effort, seed, threads, method.method, method.settings(), old.summary if old else None
         )
@@ -84,7 +82,7 @@ def fit(
         if plot:
             plots.check(plot, file, force, folder.path)
         columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth)
-        resources, how = streaming.resources(threads, scheduler), read_options(reading)
+        resources, how = streaming.resources(threads, scheduler), reading.options()
 
         def drawing(*clustered: Any) -> AbstractContextManager[None]:
             return plots.map_written(plot, *clustered) if plot else nullcontext()
@@ -103,21 +101,13 @@ def fit(
                 written = folder.write(table, segmentation)
 
     if as_json:
-        print(json.dumps(segmentation.summary, indent=2))
+        say_json(segmentation.summary)
         return
     show_fit(segmentation.summary)
     show_written(
         f"{', '.join(written)} in {folder.path}",
         list(segmentation.summary["columns"]),
-        added_columns(segmentation).columns,
+        segmentation.to_frame().columns,
     )
     if plot:
         say(f"Drew the clusters in {plot}.")
-
-
-def cluster_count(text: str) -> int | None:
-    if text == "auto":
-        return None
-    if not re.fullmatch("0*[1-9][0-9]{0,17}", text):
-        raise InputError(f"-k must be auto or a whole number of 1 or more, not {text!r}.")
-    return int(text)

@@ -13,6 +13,7 @@ from centroidal.errors import InputError
 
 if TYPE_CHECKING:
     from centroidal.tables.column_options import ColumnOptions
+    from centroidal.tables.options import ReadOptions
     from centroidal.tables.table import Table
 
 
@@ -35,12 +36,16 @@ class Reading(NamedTuple):
     )
     sheet: Annotated[str | None, Option(metavar="NAME|N", help="The sheet of a workbook.")] = None
 
-    def open(self, file: Path) -> "Table":
+    def options(self) -> "ReadOptions":
         from centroidal.tables.options import ReadOptions
+
+        return ReadOptions(**self._asdict())
+
+    def open(self, file: Path) -> "Table":
         from centroidal.tables.reading import open_table
 
         progress.report("reading")
-        return open_table(file, ReadOptions(**self._asdict()))
+        return open_table(file, self.options())
 
 
 class Preparing(NamedTuple):

@@ -1,6 +1,5 @@
 """centroidal image segment, and centroidal image group"""
 
-import json
 import logging
 import os
 from pathlib import Path
@@ -10,15 +9,13 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options
-from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.quantize import Space
 from centroidal.cli.terminal import working
-from centroidal.errors import InputError
-from centroidal.targets import check_target, drafted, fresh_name
+from centroidal.targets import SUMMARY_NAME, check_target, drafted, fresh_name, write_summary
 
 image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
 
-_SUMMARY = "summary.json"
 _MOST_NAMED = 20
 
 
@@ -56,7 +53,7 @@ def segment(
         from centroidal.images.rasters import label_suffix
 
         out = out or fresh_name(f"{picture.stem}-regions")
-        names = ["labels" + label_suffix(picture), "overlay.png", _SUMMARY]
+        names = ["labels" + label_suffix(picture), "overlay.png", SUMMARY_NAME]
         for name in names:
             check_target(out / name, [picture], force)
         regions = images.segment(
@@ -75,10 +72,10 @@ def segment(
         with drafted(out) as drafts:
             regions.save(drafts / names[0])
             regions.overlay().save(drafts / names[1])
-            _write_summary(drafts, summary)
+            write_summary(drafts, summary)
 
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     left_out = f" Without data, and left out: {summary['no_data']:,}." if summary["no_data"] else ""
     say(f"Regions: {summary['k']}. Pixels: {summary['width']:,} x {summary['height']:,}.{left_out}", "")
@@ -110,14 +107,13 @@ def group(
         from centroidal.images.grouping import LIST_NAME, SHEET_NAME
         from centroidal.tables.writing import write_blocks
 
-        if k != "auto" and not (k.isdecimal() and len(k) < 10):
-            raise InputError(f"-k must be a whole number or auto, not {k!r}.")
+        wanted = options.cluster_count(k) or "auto"
         out = out or fresh_name(f"{folder.resolve().name}-groups")
-        for name in (LIST_NAME, _SUMMARY):
+        for name in (LIST_NAME, SUMMARY_NAME):
             check_target(out / name, [], force)
         # Only beside a list of groups is a file of such a name surely our own.
         earlier = list(filter(SHEET_NAME.fullmatch, os.listdir(out))) if (out / LIST_NAME).exists() else []
-        groups = images.group(folder, k if k == "auto" else int(k), random_state=seed, n_threads=threads)
+        groups = images.group(folder, wanted, random_state=seed, n_threads=threads)
         summary = groups.summary
         sheets = [f"group-{label}.jpg" for label in range(summary["k"])]
         for name in sheets:
@@ -127,13 +123,13 @@ def group(
         table = pl.DataFrame({"file": files, "cluster": groups.labels, "distance": groups.distances.round(4)})
         with drafted(out, earlier) as drafts:
             write_blocks(drafts / LIST_NAME, [table])
-            _write_summary(drafts, summary)
+            write_summary(drafts, summary)
             for label, name in enumerate(sheets):
                 progress.report("drawing", label, len(sheets))
                 groups.sheet(label).save(drafts / name, quality=90)
 
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     say(f"Groups: {summary['k']:,}. Pictures: {summary['pictures']:,}.", "")
     typical = [os.path.basename(file) for file in summary["typical"]]
@@ -141,14 +137,10 @@ def group(
     if reasons := list(summary["unreadable"].values()):
         say("", f"Files left out: {len(reasons):,}.", *reasons[:_MOST_NAMED])
         if len(reasons) > _MOST_NAMED:
-            say(f"{_SUMMARY} names them all.")
-    say("", *summary["warnings"], f"Wrote {LIST_NAME}, {_SUMMARY} and a contact sheet for each group in {out}.")
+            say(f"{SUMMARY_NAME} names them all.")
+    say("", *summary["warnings"], f"Wrote {LIST_NAME}, {SUMMARY_NAME} and a contact sheet for each group in {out}.")
 
 
 def _sizes(heading: str, summary: dict[str, Any]) -> list[tuple[str, Any]]:
     (_, counts), shares = size_columns(summary["sizes"])
     return [(heading, counts), shares]
-
-
-def _write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    (folder / _SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")

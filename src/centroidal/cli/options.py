@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from centroidal.errors import InputError
 
 TableFile = Annotated[
     Path,
@@ -23,3 +26,12 @@ OutFolder = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results. An input is never replaced.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only the summary, as JSON.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use. Default: all available.")]
+
+
+def cluster_count(text: str | None) -> int | None:
+    """None if the data is to decide."""
+    if text is None or text == "auto":
+        return None
+    if not re.fullmatch("0*[1-9][0-9]{0,17}", text):
+        raise InputError(f"-k must be auto or a whole number of 1 or more, not {text!r}.")
+    return int(text)

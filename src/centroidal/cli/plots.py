@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ from centroidal.errors import InputError
 from centroidal.files import atomic_write
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from centroidal.segments.comparing import Comparison
     from centroidal.segments.segmentation import Segmentation
     from centroidal.selection.choice import Choice
@@ -42,20 +45,16 @@ def write_elbow(path: Path, choice: "Choice") -> None:
 
 
 def write_comparison(path: Path, found: "Comparison") -> None:
-    from matplotlib.figure import Figure
-
     from centroidal import plot
-    from centroidal.plot.style import PANEL_INCHES
+    from centroidal.plot.figures import write
+
+    def draw(method: str, ax: "Axes") -> None:
+        plot.clusters(found.rows, found.labels[method], names=found.names, ax=ax)
+        ax.set_title(f"{method}: {ax.get_title('left')}", loc="left", fontsize=12, pad=20)
 
     progress.report("drawing")
-    across = min(len(found.labels), 2 if len(found.labels) == 4 else 3 if len(found.labels) < 7 else 4)
-    down = -(-len(found.labels) // across)
-    figure = Figure(figsize=(PANEL_INCHES[0] * across, PANEL_INCHES[1] * down), layout="constrained")
-    for at, (method, labels) in enumerate(found.labels.items()):
-        ax = plot.clusters(found.rows, labels, names=found.names, ax=figure.add_subplot(down, across, at + 1))
-        ax.set_title(f"{method}: {ax.get_title('left')}", loc="left", fontsize=12, pad=20)
-    with atomic_write(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=100)
+    across = 2 if len(found.labels) == 4 else 3 if len(found.labels) < 7 else 4
+    write(path, [partial(draw, method) for method in found.labels], dpi=100, across=across)
 
 
 @contextmanager

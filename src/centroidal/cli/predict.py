@@ -1,6 +1,5 @@
 """centroidal predict"""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,13 +7,11 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options, sparse, topics
-from centroidal.cli.display import say, show_by_cluster, show_written, size_columns
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import Reading
-from centroidal.cli.streaming import Streaming, read_options
+from centroidal.cli.streaming import Streaming
+from centroidal.cli.summaries import show_written
 from centroidal.cli.terminal import working
-from centroidal.errors import InputError
-
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 
 
 def predict(
@@ -42,21 +39,19 @@ def predict(
     Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
     whether that is unusually far.
     """
-    with working(None):
-        _check_format(out)
     if sparse.applies(file):
         return sparse.predict(context, model, file, out)
     if topics.is_model(model, text, threads):
         return topics.predict(context, model, file, text, reading)
     with working(threads):
-        from centroidal.segments.results import check_target
+        from centroidal.segments.results import check_rows_target
         from centroidal.segments.segmentation import Segmentation
         from centroidal.tables.writing import write_rows
 
-        check_target(out, [model, file], force)
+        check_rows_target(out, [model, file], force)
         segmentation = Segmentation.load(model)
         resources = streaming.resources(threads)
-        if resources.must_stream(file, how := read_options(reading)):
+        if resources.must_stream(file, how := reading.options()):
             from centroidal.segments.streaming.predicting import predict_file
 
             summary, names, added = predict_file(segmentation.model, file, how, out, insist, as_of, resources)
@@ -70,16 +65,11 @@ def predict(
             summary, names, added = assignment.summary, table.names, results.columns
 
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     _show(summary)
     say(segmentation.summary["method"]["rule"])
     show_written(str(out), names, added)
-
-
-def _check_format(out: Path) -> None:
-    if out.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"Cannot write a {out.suffix} file. End the name after -o with .csv or .parquet.")
 
 
 def _show(summary: dict[str, Any]) -> None:

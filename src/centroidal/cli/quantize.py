@@ -1,6 +1,5 @@
 """centroidal quantize"""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +7,7 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options
-from centroidal.cli.display import say
+from centroidal.cli.display import say, say_json
 from centroidal.cli.terminal import working
 from centroidal.targets import check_target, fresh_name
 
@@ -60,7 +59,7 @@ def quantize(
         summary = result.summary | {"bytes_after": result.save(out), "out": str(out)}
 
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
     else:
         _show(summary)
 

@@ -1,16 +1,16 @@
 """centroidal fit and centroidal predict, for a sparse matrix"""
 
-import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import refuse_others
 from centroidal.cli.methods import Method
+from centroidal.cli.options import cluster_count
 from centroidal.cli.terminal import working
+from centroidal.targets import write_summary
 
 _SHARED = ("file", "threads", "out", "force", "as_json")
 
@@ -19,7 +19,7 @@ def applies(file: Path) -> bool:
     return file.suffix.lower() == ".npz"
 
 
-def fit(context: typer.Context, file: Path, read_k: Callable[[str], int | None], method: Method) -> None:
+def fit(context: typer.Context, file: Path, method: Method) -> None:
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "a sparse matrix", *_SHARED, "k", "effort", "seed", *Method._fields)
@@ -29,7 +29,7 @@ def fit(context: typer.Context, file: Path, read_k: Callable[[str], int | None],
         from centroidal.tables.writing import write_blocks
 
         fitting = FitOptions.of(
-            read_k(given["k"] or "auto"),
+            cluster_count(given["k"]),
             given["effort"],
             given["seed"],
             given["threads"],
@@ -40,7 +40,7 @@ def fit(context: typer.Context, file: Path, read_k: Callable[[str], int | None],
         model, summary = fit_sparse(file, fitting)
         with folder.drafts() as drafts:
             write_blocks(drafts / "clusters.csv", [numbered_rows(model.labels_)])
-            (drafts / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+            write_summary(drafts, summary)
             model.save(drafts / "model.json")
     _show(
         summary,
@@ -54,11 +54,11 @@ def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "a sparse matrix", *_SHARED, "model")
-        from centroidal.segments.results import check_target
+        from centroidal.segments.results import check_rows_target
         from centroidal.segments.sparse import numbered_rows, predict_sparse
         from centroidal.tables.writing import write_blocks
 
-        check_target(out, [model, file], given["force"])
+        check_rows_target(out, [model, file], given["force"])
         labels, summary = predict_sparse(model, file, given["threads"])
         out.parent.mkdir(parents=True, exist_ok=True)
         write_blocks(out, [numbered_rows(labels)])
@@ -69,7 +69,7 @@ def _show(summary: dict[str, Any], as_json: bool, *last: str) -> None:
     from centroidal.tables.wording import counted
 
     if as_json:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     inertia = f" Inertia {summary['inertia']:,.6g}." if "inertia" in summary else ""
     say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'sparse row')}.{inertia}", "")

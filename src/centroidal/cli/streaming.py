@@ -5,11 +5,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
-from centroidal.cli.groups import Reading
-
 if TYPE_CHECKING:
     from centroidal.segments.streaming.resources import Resources
-    from centroidal.tables.options import ReadOptions
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A running Dask cluster, whose workers see this machine's paths.")
@@ -30,9 +27,3 @@ class Streaming(NamedTuple):
         from centroidal.segments.streaming.resources import Resources
 
         return Resources.of(self.memory, threads, self.scratch, scheduler)
-
-
-def read_options(reading: Reading) -> "ReadOptions":
-    from centroidal.tables.options import ReadOptions
-
-    return ReadOptions(**reading._asdict())

@@ -1,16 +1,16 @@
 """centroidal fit and centroidal predict, for documents"""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from centroidal import progress
-from centroidal.cli.display import say, show_by_cluster, show_truth, show_written, size_columns
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import Reading, refuse_others
-from centroidal.cli.streaming import read_options
+from centroidal.cli.options import cluster_count
+from centroidal.cli.summaries import show_truth, show_written
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 from centroidal.text.folders import holds_documents
@@ -31,9 +31,7 @@ def is_model(model: Path, text: str | None, threads: int | None) -> bool:
         return text is not None or read_model(model)[0] == "topics"
 
 
-def fit(
-    context: typer.Context, file: Path, text: str | None, read_k: Callable[[str], int | None], reading: Reading
-) -> None:
+def fit(context: typer.Context, file: Path, text: str | None, reading: Reading) -> None:
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "documents", *_SHARED, "k", "truth", "effort", "seed")
@@ -41,15 +39,15 @@ def fit(
         from centroidal.segments.results import ResultFolder
         from centroidal.segments.topics_fit import fit_topics
 
-        fitting = FitOptions(read_k(given["k"] or "auto"), given["effort"], given["seed"], given["threads"])
+        fitting = FitOptions(cluster_count(given["k"]), given["effort"], given["seed"], given["threads"])
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
-        topics, documents = fit_topics(file, text, given["truth"], fitting, read_options(reading))
+        topics, documents = fit_topics(file, text, given["truth"], fitting, reading.options())
         progress.report("writing")
         written = folder.write(documents.table, topics)
 
     summary = topics.summary
     if given["as_json"]:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     say(f"{summary['verdict']['headline']}.", summary["verdict"]["text"], "")
     _show_topics(summary["sizes"], topics.terms)
@@ -64,17 +62,17 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
     with working(given["threads"]):
         refuse_others(context, "documents", *_SHARED, "model")
         from centroidal.estimators.storage import load
-        from centroidal.segments.results import check_target
+        from centroidal.segments.results import check_rows_target
         from centroidal.segments.topics import Topics
         from centroidal.segments.topics_input import open_documents
         from centroidal.tables.wording import counted
         from centroidal.tables.writing import write_rows
 
-        check_target(out, [model, file], given["force"])
+        check_rows_target(out, [model, file], given["force"])
         if not isinstance(topics := load(model), Topics):
             raise InputError(f"{model} is not a model of topics. Leave out --text, or fit with it.")
-        documents = open_documents(file, text, read_options(reading), topics.summary["text"])
-        check_target(out, documents.files, given["force"])
+        documents = open_documents(file, text, reading.options(), topics.summary["text"])
+        check_rows_target(out, documents.files, given["force"])
         progress.report("assigning")
         assignment = topics.assign(documents, n_threads=given["threads"])
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +80,7 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
 
     summary = assignment.summary
     if given["as_json"]:
-        print(json.dumps(summary, indent=2))
+        say_json(summary)
         return
     say(f"Put {counted(summary['rows'], 'document')} into {counted(summary['k'], 'topic')}.", "")
     _show_topics(summary["sizes"], topics.terms)

@@ -28,6 +28,13 @@ def closest(
     return found.clip(max=len(points) - 1), gaps
 
 
+def smallest(table: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places and the values of each row's `count` smallest cells, rising."""
+    near = np.argpartition(table, count - 1, axis=1)[:, :count]
+    near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
+    return near, np.take_along_axis(table, near, axis=1)
+
+
 class Neighbours:
     """The nearest of some points to each of them, itself included. With `is_small`, no tree is worth its import."""
 
@@ -43,10 +50,7 @@ class Neighbours:
             if self._tree:
                 gaps[slab], found[slab] = self._tree.query(rows, range(1, count + 1), workers=self._n_threads)
             else:
-                table = distances(rows, self._points, self._n_threads)
-                near = np.argpartition(table, count - 1, axis=1)[:, :count]
-                near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
-                found[slab], gaps[slab] = near, np.take_along_axis(table, near, axis=1)
+                found[slab], gaps[slab] = smallest(distances(rows, self._points, self._n_threads), count)
         return found, gaps
 
     def core_distances(self, weights: np.ndarray, needed: float) -> np.ndarray:

@@ -25,20 +25,22 @@ def check_path(path: StrPath, suffixes: Sequence[str] = SUFFIXES) -> None:
         raise InputError(f"Cannot write a plot to {path}: there is no folder {target.parent}. Create it first.")
 
 
-def panels(drawings: Sequence[Drawing]) -> Figure:
-    """A figure with one panel for each of `drawings`, side by side."""
+def panels(drawings: Sequence[Drawing], across: int | None = None) -> Figure:
+    """A figure with one panel for each of `drawings`, side by side, or in rows of `across`."""
     if not drawings:
         raise InputError("There is nothing to draw. Give at least one function that takes the axes.")
     width, height = PANEL_INCHES
-    figure = Figure(figsize=(width * len(drawings), height), layout="constrained")
-    for draw, ax in zip(drawings, figure.subplots(1, len(drawings), squeeze=False)[0], strict=True):
-        draw(ax)
+    across = min(across or len(drawings), len(drawings))
+    down = -(-len(drawings) // across)
+    figure = Figure(figsize=(width * across, height * down), layout="constrained")
+    for at, draw in enumerate(drawings, 1):
+        draw(figure.add_subplot(down, across, at))
     return figure
 
 
-def write(path: StrPath, drawings: Sequence[Drawing], *, dpi: int = 150) -> None:
+def write(path: StrPath, drawings: Sequence[Drawing], *, dpi: int = 150, across: int | None = None) -> None:
     """Write `panels(drawings)` in the format that the suffix of `path` names. A failure leaves `path` as it was."""
     check_path(path)
-    figure = panels(drawings)
+    figure = panels(drawings, across)
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=dpi)

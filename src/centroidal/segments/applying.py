@@ -1,5 +1,6 @@
 """Labelling another table with a model, whole or a chunk at a time, while watching how its columns have changed."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from centroidal.errors import InputError
+from centroidal.errors import InputError, caller_level
 from centroidal.segments.model import Model
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.columns import Column
@@ -19,6 +20,7 @@ from centroidal.tables.notes import merged_notes
 from centroidal.tables.precedents import Precedent, gaps, sketched_days
 from centroidal.tables.preparation import Feature, Preparation
 from centroidal.tables.prepared import gap_notes
+from centroidal.tables.reading import TableWarning
 from centroidal.tables.reference import dated, late_notes
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
@@ -49,6 +51,12 @@ class Assignment:
         clusters = pl.Series("cluster", self.labels).set(distances.is_null(), None)
         more = [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
         return pl.DataFrame([clusters, distances, unusual, *more])
+
+
+def warned(assignment: Assignment) -> Assignment:
+    for note in assignment.summary["warnings"]:
+        warnings.warn(note, TableWarning, stacklevel=caller_level())
+    return assignment
 
 
 class Read(NamedTuple):

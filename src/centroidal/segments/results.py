@@ -1,6 +1,5 @@
 """The files that a fit of a table writes."""
 
-import json
 import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -8,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from centroidal import targets
+from centroidal.errors import InputError
 from centroidal.segments.segmentation import Segmentation
 from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
@@ -20,6 +18,7 @@ if TYPE_CHECKING:
     from centroidal.segments.topics import Topics
 
 _RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -27,8 +26,11 @@ def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
     targets.check_target(target, (file for source in inputs for file in input_files(source)), force)
 
 
-def added_columns(segmentation: "Segmentation | Topics") -> pl.DataFrame:
-    return segmentation.to_frame()
+def check_rows_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Any name but .parquet gets CSV, so one that promises another format is refused too."""
+    check_target(target, inputs, force)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"Cannot write a {target.suffix} file. End the name after -o with .csv or .parquet.")
 
 
 def rows_name(table: Table) -> str:
@@ -57,7 +59,7 @@ class ResultFolder:
     def write(self, table: Table, segmentation: "Segmentation | Topics") -> list[str]:
         """Write the results, and return their names."""
         with self.drafts() as drafts:
-            write_rows(table, drafts / rows_name(table), added_columns(segmentation))
+            write_rows(table, drafts / rows_name(table), segmentation.to_frame())
             return self.complete(drafts, segmentation)
 
     def drafts(self, parent: Path | None = None) -> AbstractContextManager[Path]:
@@ -65,7 +67,7 @@ class ResultFolder:
 
     def complete(self, drafts: Path, segmentation: "Segmentation | Topics") -> list[str]:
         """Add the other results to the rows in `drafts`, and return the names of all."""
-        (drafts / "summary.json").write_text(json.dumps(segmentation.summary, indent=2) + "\n", "utf-8")
+        targets.write_summary(drafts, segmentation.summary)
         segmentation.report(drafts / "report.html")
         segmentation.save(drafts / "model.json")
         return [name for name in _RESULT_NAMES if (drafts / name).exists()]

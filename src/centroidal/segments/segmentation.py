@@ -1,6 +1,5 @@
 """The result of `segment`: clusters of a table's rows, which can be saved and applied to other tables."""
 
-import warnings
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple, Self
@@ -14,10 +13,10 @@ from centroidal.explain import Explanation, profile_frame
 from centroidal.files import StrPath, atomic_write
 from centroidal.metrics import Silhouette
 from centroidal.report import fragment, page
-from centroidal.segments.applying import Assignment, assign
+from centroidal.segments.applying import Assignment, assign, warned
 from centroidal.segments.model import Model, without_cells
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import TableWarning, open_table
+from centroidal.tables.reading import open_table
 from centroidal.tables.writing import label_column
 
 
@@ -112,10 +111,7 @@ class Segmentation:
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""
-        assignment = self.assign(table, **options)
-        for note in assignment.summary["warnings"]:
-            warnings.warn(note, TableWarning, stacklevel=2)
-        return assignment.labels
+        return warned(self.assign(table, **options)).labels
 
     def save(self, path: StrPath) -> None:
         """Write the model, which `ct.load` and `centroidal predict` open.

@@ -1,6 +1,5 @@
 """The result of `topics`: groups of documents, which can be saved and applied to other documents."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -12,11 +11,10 @@ from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath, atomic_write
 from centroidal.report.topics import Excerpt, topics_page
-from centroidal.segments.applying import UNLABELLED, Assignment
+from centroidal.segments.applying import UNLABELLED, Assignment, warned
 from centroidal.segments.model import without_cells
 from centroidal.segments.topics_input import Documents, open_documents
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import TableWarning
 from centroidal.tables.writing import label_column
 from centroidal.text.vocabulary import Vocabulary
 
@@ -98,10 +96,7 @@ class Topics:
 
     def predict(self, documents: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 where no word is known. What could not be read is a `TableWarning`."""
-        assignment = self.assign(documents, **options)
-        for note in assignment.summary["warnings"]:
-            warnings.warn(note, TableWarning, stacklevel=2)
-        return assignment.labels
+        return warned(self.assign(documents, **options)).labels
 
     def save(self, path: StrPath) -> None:
         """Write the model, which `ct.load` and `centroidal predict` open. It holds words, but no document."""

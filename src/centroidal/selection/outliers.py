@@ -5,6 +5,7 @@ import numpy as np
 from centroidal.engine.apply import distances
 from centroidal.engine.plusplus import greedy_trials, plus_plus
 from centroidal.engine.search import settled
+from centroidal.neighbours.nearby import smallest
 from centroidal.selection.survey import LEAST_GROUP, Survey
 
 _MOST_ROUGH_CENTERS, _MOST_ON_A_LINE = 24, 6
@@ -59,8 +60,6 @@ def _far_rows(survey: Survey, allowance: float, rng: np.random.Generator) -> np.
 def _span_of_group(table: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """For each row of a table of distances, how far it must reach to gather a group."""
     count = min(LEAST_GROUP, table.shape[1])
-    near = np.argpartition(table, count - 1, axis=1)[:, :count]
-    near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
+    near, gaps = smallest(table, count)
     last = (copies[near].cumsum(axis=1) < LEAST_GROUP).sum(axis=1).clip(max=count - 1)
-    each = np.arange(len(table))
-    return table[each, near[each, last]]
+    return gaps[np.arange(len(table)), last]

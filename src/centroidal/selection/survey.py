@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from centroidal.engine.sample import Sample, draw_sample, sample_of
+from centroidal.neighbours.sampling import are_whole
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
@@ -27,7 +28,7 @@ class Survey:
     def of(cls, rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Self:
         """Enough rows for k clusters. Whole weights count as observations; others only say how much a row matters."""
         chosen, weights = draw_sample(rows, distinct, k, rng)[:2]
-        are_counts = rows.weights is None or bool((rows.weights == np.floor(rows.weights)).all())
+        are_counts = rows.weights is None or are_whole(rows.weights)
         copies = distinct.weights if are_counts else np.bincount(distinct.groups).astype(np.float64)
         copies = copies[distinct.groups[np.searchsorted(distinct.members, chosen)]]
         rows = rows.take(chosen, weights)

@@ -79,12 +79,10 @@ def test_random_words_have_no_topics_even_with_copies(seed):
     assert topics(texts + texts[:5] * 4).summary["verdict"]["headline"].startswith("No distinct topics")
 
 
-def test_stock_answers_are_topics():
-    assert topics(["too expensive"] * 40 + ["slow delivery"] * 30 + ["rude staff"] * 20).summary["sizes"] == [
-        40,
-        30,
-        20,
-    ]
+@pytest.mark.parametrize("sizes", [[40, 30, 20], [100, 20, 15], [40, 30]])
+def test_stock_answers_are_topics(sizes):
+    found = topics(np.repeat(["too expensive", "slow delivery", "rude staff"][: len(sizes)], sizes).tolist())
+    assert (found.summary["sizes"], found.summary["verdict"]["finding"]) == (sizes, "separate")
 
 
 def test_a_saved_model_predicts_the_same_and_keeps_no_secret():

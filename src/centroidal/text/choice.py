@@ -20,6 +20,7 @@ from centroidal.text.vocabulary import stock_copies
 MOST_CHOSEN = 40
 _SAMPLE = 10_000
 _MARGIN = 1.05
+_NEARLY_ALL = 0.9
 _SHUFFLES, _SHUFFLED_DOCUMENTS = 8, 4000  # Many documents vary so little that fewer shuffles do.
 _CONVENIENT_REACH, _FEW_TOPICS = 10, 5
 
@@ -41,8 +42,12 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     """`rows` are TF-IDF rows, none of them empty."""
     progress.report("choosing k")
     rng = np.random.default_rng(random_state)
-    rows, n_distinct, is_sample = _evidence(rows, rng)
-    n, width = rows.shape
+    rows, copies, is_sample = _evidence(rows, rng)
+    (n, width), n_distinct, stock = rows.shape, len(copies), copies[copies > 1]
+    sample_rows = n if is_sample else None
+    if 1 < len(stock) <= MOST_CHOSEN and stock.sum() >= _NEARLY_ALL * n:
+        # Each is a topic. A search for valleys would take so few points for the steps of a rounded cloud.
+        return TopicChoice(len(stock), "distinct", len(stock) - 1, (), sample_rows)
     if min(n_distinct, width) < 3:
         return TopicChoice(min(n_distinct, width), "distinct" if min(n_distinct, width) == 2 < n else "none")
 
@@ -63,7 +68,6 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     found = choose_k(
         normalize(view) if most > 2 else view, range(1, most + 1), random_state=random_state, n_threads=n_threads
     )
-    sample_rows = n if is_sample else None
     if not directions:
         return TopicChoice(found.elbow, "none", sample_rows=sample_rows)
     if found.k == 1:
@@ -72,8 +76,8 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     return TopicChoice(found.k, finding, directions, found.runners_up, sample_rows)
 
 
-def _evidence(rows: sparse.csr_array, rng: np.random.Generator) -> tuple[sparse.csr_array, int, bool]:
-    """A sample in an order set by content, how many of it differ, and whether it leaves any out.
+def _evidence(rows: sparse.csr_array, rng: np.random.Generator) -> tuple[sparse.csr_array, np.ndarray, bool]:
+    """A sample in an order set by content, the copies of each text in it, and whether it leaves any out.
 
     Copies of a document count once, since any two would pass for a topic. Stock answers keep theirs.
     """
@@ -83,7 +87,7 @@ def _evidence(rows: sparse.csr_array, rng: np.random.Generator) -> tuple[sparse.
     is_sample = len(chosen) > _SAMPLE
     if is_sample:
         chosen = rng.choice(chosen, _SAMPLE, replace=False)
-    return rows[chosen], len(np.unique(chosen)), is_sample
+    return rows[chosen], np.unique(chosen, return_counts=True)[1], is_sample
 
 
 def _principal(rows: sparse.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:

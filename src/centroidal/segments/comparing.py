@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from centroidal import progress
-from centroidal.engine.options import generator, thread_count
+from centroidal.engine.options import generator, one_of, thread_count
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.metrics import adjusted_rand_index
 from centroidal.rows.dense import DenseRows
@@ -89,6 +89,8 @@ def compare_table(
     table: Table, options: ColumnOptions, fitting: FitOptions, methods: Sequence[str] | None
 ) -> Comparison:
     methods = [methods] if isinstance(methods, str) else methods or _USUAL
+    for name in methods:
+        one_of("Each of --methods", name, tuple(METHODS))
     if "constrained" in methods:
         raise InputError("constrained has no defaults to compare. Run it with fit, and give it your demands.")
     if options.gaps == "ignore":

@@ -3,7 +3,6 @@
 import html
 import os
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,9 +48,6 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
         texts = _listed_texts(source)
         return Documents(open_table(texts.to_frame()), _checked(texts))
     table = open_table(source, options)
-    if table.separator == " " and options.separator is None and table.path and table.path.is_file():
-        # The spaces of prose part words, not columns.
-        table = open_table(source, replace(options, separator="tab" if ".tsv" in table.path.suffixes else ","))
     if text is None and usual is None and len(table.names) > 1:
         raise InputError(f"Name the column of text with --text. The columns are {listed([*map(quoted, table.names)])}.")
     column = table.find(text or usual or table.names[0])

@@ -178,6 +178,16 @@ def test_an_accent_far_into_a_legacy_file(file_of):
     assert typed(file_of(text.encode("cp1252"))).row(-1) == ("Zoë", 2)
 
 
+@pytest.mark.parametrize("shift", range(3))
+def test_the_first_megabyte_tells_the_encoding(file_of, shift):
+    cut_in_a_letter = f"{'n' * shift}name,n\n" + f"{'東' * 300},1\n" * 1200
+    assert set(typed(file_of(cut_in_a_letter.encode())).rows()) == {("東" * 300, 1)}
+    late = "name,n\n" + f"{'x' * 900},1\n" * 1200 + "Zoë,2\n"
+    assert typed(file_of(late.encode())).row(-1) == ("Zoë", 2)
+    with pytest.raises(ct.InputError, match="Name its --encoding"):
+        typed(file_of(late.encode("cp1252")))
+
+
 def test_nul_padding(file_of):
     assert typed(file_of("Title\n" + HEADER + BODY * 20 + "Ann\0,1,2\n")).row(-1) == ("Ann", 1, 2)
 

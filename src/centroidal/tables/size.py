@@ -16,8 +16,8 @@ from centroidal.tables.parquet import common_schema
 from centroidal.tables.reading import parquet_parts
 from centroidal.tables.records import is_json, shelve_records
 from centroidal.tables.separators import find_separator
+from centroidal.tables.sources import PROBE_BYTES
 
-_PROBE_BYTES = 1 << 20
 _VALUE_BYTES = 8
 
 
@@ -46,10 +46,10 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
     with sources.opened(path) as content:
         if content.format != "text":
             return None
-        blocks = sources.text_blocks(content.stream, options.encoding, _PROBE_BYTES)
+        blocks = sources.text_blocks(content.stream, options.encoding, PROBE_BYTES)
         text = next(blocks, b"")
         ahead = len(content.stream.peek())
-        share = content.file.tell() / path.stat().st_size * _PROBE_BYTES / (_PROBE_BYTES + ahead) if ahead else 1.0
+        share = content.file.tell() / path.stat().st_size * PROBE_BYTES / (PROBE_BYTES + ahead) if ahead else 1.0
         shelf: list[Block] = []
         if not text.strip():
             return Size(0, 0, 0)

@@ -1,6 +1,5 @@
 """Where a table's bytes come from: a file, standard input or many Parquet files; perhaps gzipped; in some encoding."""
 
-import codecs
 import glob
 import gzip
 import io
@@ -19,6 +18,7 @@ from centroidal.errors import InputError
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 2 << 20
+PROBE_BYTES = 1 << 20  # of text, which tell its encoding and the size of its rows
 
 Format = Literal["text", "parquet", "array", "workbook"]
 
@@ -68,16 +68,15 @@ def blamed_on(path: Path) -> Iterator[None]:
 class _Rewound(io.RawIOBase):
     """A stream whose `start` is known, as a pipe cannot seek back. It refuses to yield more than `most` bytes."""
 
-    def __init__(self, stream: Any, most: int | None = None) -> None:
-        self.start = self._unread = stream.read(1024)
+    def __init__(self, stream: Any, n_known: int = 1024, most: int | None = None) -> None:
+        self.start = stream.read(n_known)
         self._stream, self._most, self._given = stream, most, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._unread[: len(buffer)] or self._stream.read(len(buffer))
-        self._unread = self._unread[len(buffer) :]
+        data = self.start[self._given : self._given + len(buffer)] or self._stream.read(len(buffer))
         self._given += len(data)
         if self._most is not None and self._given > self._most:
             raise InputError(f"It unpacks to more than {self._most >> 30} GiB. Unpack it first.")
@@ -92,7 +91,7 @@ class Source:
         content = _Rewound(file)
         self.file, self.is_packed = file, content.start.startswith(b"\x1f\x8b")
         if self.is_packed:
-            content = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most_unpacked)
+            content = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most=most_unpacked)
         self.stream = io.BufferedReader(content, 1 << 16)
         self.format: Format = next(
             (kind for mark, kind in _SIGNATURES.items() if content.start.startswith(mark)), "text"
@@ -122,30 +121,21 @@ def is_array_file(path: Path) -> bool:
 
 def text_blocks(stream: BinaryIO, encoding: str | None, block_bytes: int) -> Iterator[bytes]:
     """Whole lines as UTF-8 with plain line ends, about `block_bytes` at a time."""
-    line_ends, decoder, rest, is_first = io.IncrementalNewlineDecoder(None, translate=True), None, b"", True
-    while True:
-        data = stream.read(block_bytes) + stream.readline(block_bytes)
-        try:
-            # Until a byte differs from ASCII, there is nothing to tell an encoding by.
-            if decoder is None and (encoding or not data.isascii() or b"\0" in data):
-                encoding = encoding or _detect(data)
-                io.TextIOWrapper(io.BytesIO(), encoding)  # refuses codecs such as zlib, which give no text
-                decoder = codecs.getincrementaldecoder(encoding)()
-            text = line_ends.decode(decoder.decode(data, not data) if decoder else data.decode(), not data)
-            lines = rest + (text.removeprefix("\ufeff") if is_first else text).encode()
-        except (UnicodeError, LookupError) as error:
-            raise InputError(f"The file cannot be read as {encoding} ({error}). Name its --encoding.") from None
-        end, is_first = lines.rfind(b"\n") + 1 if data else len(lines), False
-        lines, rest = lines[:end], lines[end:]
-        if len(rest) > _MOST_LINE_BYTES:
-            raise InputError(f"A line is longer than {_MOST_LINE_BYTES >> 20} MiB. Write a line for each row.")
-        if lines:
-            yield lines
-        if not data:
-            return
+    content, mark = _Rewound(stream, PROBE_BYTES), "\ufeff"
+    encoding = encoding or _encoding_of(content.start)
+    try:
+        text = io.TextIOWrapper(io.BufferedReader(content), encoding)
+        while block := text.read(block_bytes):
+            if len(rest := text.readline(_MOST_LINE_BYTES)) == _MOST_LINE_BYTES:
+                raise InputError(f"A line is longer than {_MOST_LINE_BYTES >> 20} MiB. Write a line for each row.")
+            yield (block.removeprefix(mark) + rest).encode()
+            mark = ""
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"The file cannot be read as {encoding} ({error}). Name its --encoding.") from None
 
 
-def _detect(data: bytes) -> str:
-    if encoding := chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]:
-        return encoding
-    raise InputError("This is not a text, Excel, Parquet or .npy file. If it is text, name its --encoding.")
+def _encoding_of(start: bytes) -> str:
+    found = chardet.detect(start, include_encodings=["ascii", *_ENCODINGS], max_bytes=PROBE_BYTES)["encoding"]
+    if found is None:
+        raise InputError("This is not a text, Excel, Parquet or .npy file. If it is text, name its --encoding.")
+    return "utf-8" if found == "ascii" else found

@@ -90,6 +90,13 @@ def test_rare_categories_are_pooled_unless_kept():
     assert prepare(columns, transforms={"status": "all"}).rows.shape[1] == 4
 
 
+@pytest.mark.parametrize("later", ["KID'S 3-5.", "kid\N{RIGHT SINGLE QUOTATION MARK}s 3-5", "kid's 3\N{EN DASH}5"])
+def test_another_file_may_spell_a_category_in_another_way(later):
+    prepared = prepare({"shelf": ["kid's 3-5", "men", "women"] * 9})
+    rows, _ = prepared.preparation.coordinates({"shelf": pl.Series([later], dtype=pl.Enum([later]))})
+    assert rows.tolist() == prepared.rows[:1].tolist()
+
+
 def test_dates_count_back_from_the_last_plausible_one():
     days = [date(2024, 1, 1) + timedelta(at) for at in range(100)]
     prepared = prepare({"day": [*days, date(9999, 12, 31)]}, scale="none")

@@ -6,7 +6,7 @@ from centroidal.tables.missing import MISSING_TEXT, for_each_spelling, without_m
 
 MAX_CATEGORIES = 1000
 
-_TYPOGRAPHIC = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", "\N{EM DASH}": "-"}
+TYPOGRAPHIC = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", "\N{EM DASH}": "-"}
 
 
 def clean_text(cells: pl.Series, keeps_na: bool | None = None) -> pl.Series:
@@ -28,7 +28,7 @@ def merge_spellings(text: pl.Series) -> tuple[pl.Series, dict[str, str]]:
     """
     word, count = pl.col("word"), pl.col("count")
     key = word.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars_end(".")
-    key = key.str.replace_many(_TYPOGRAPHIC)
+    key = key.str.replace_many(TYPOGRAPHIC)
     # In short symbols that are both common, such as genotypes AA and Aa, the case is the meaning.
     is_symbol = (word.str.len_chars() <= 2) & (count > 2) & (3 * count >= count.max().over("key"))
     strays = (

@@ -15,11 +15,13 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 import polars as pl
 
+from centroidal.tables.categories import TYPOGRAPHIC
 from centroidal.tables.values import as_floats
 from centroidal.tables.wording import counted
 
 MOST_LEVELS = 30
 _LEAST_SHARE, _LEAST_ROWS = 0.01, 2
+_PLAIN = str.maketrans(TYPOGRAPHIC)
 _ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 
 
@@ -59,7 +61,7 @@ def _common(totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _loosely(level: str) -> str:
-    key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+    key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".").translate(_PLAIN)
     return _ANSWERS.get(key, key.lstrip("0") or "0" if key.isdigit() else key)
 
 

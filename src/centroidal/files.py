@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import BinaryIO
 
 from centroidal.errors import InputError
@@ -30,3 +30,15 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def blamed_on_scratch(folder: StrPath | None) -> Iterator[None]:
+    """Name the folder of working files, which is the temporary one if None, in a failure of the operating system."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write working files in {folder or gettempdir()}: {error.strerror or error}. Free some space there,"
+            f" or name another folder {'with --scratch' if folder else 'in TMPDIR'}."
+        ) from error

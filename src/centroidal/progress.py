@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from time import monotonic
 from typing import NamedTuple
 
 COMPILING = "compiling"
@@ -53,3 +54,15 @@ def report(
 ) -> None:
     for listener in _listeners.get():
         listener(Event(stage, done, total, inertia, rows))
+
+
+class Meter:
+    """Reports the rows of one pass as they are done."""
+
+    def __init__(self, stage: Event, total: int | None) -> None:
+        self._stage, self._total, self.done, self._began = stage, total, 0, monotonic()
+
+    def add(self, rows: int) -> None:
+        self.done += rows
+        done = Rows(self.done, self._total, monotonic() - self._began)
+        report(*self._stage._replace(rows=done))

@@ -27,6 +27,7 @@ FILES = {
     "late accent": (HEADER + BODY + "Zoë,1,2\n").encode("cp1252"),
     "inches": HEADER + BODY.replace("c41", '5" c').replace("c52", '"a\nb"\n'),
     "old Mac": (HEADER + BODY).replace("\n", "\r"),
+    "utf-32": (HEADER + BODY).encode("utf-32"),
     "gzip of utf-16": gzip.compress((HEADER + BODY).encode("utf-16")),
     "json": "".join(json.dumps({"n": n} | ({"late": "x"} if n > 500 else {})) + "\n\n" for n in range(N)),
 }
@@ -81,7 +82,7 @@ def test_late_damage_is_found_on_opening(file_of, content, message):
 
 def test_scratch_space_is_named_and_left_empty(file_of, tmp_path):
     path, scratch = file_of(HEADER + BODY), tmp_path / "scratch"
-    with pytest.raises(ct.InputError, match=r"Cannot keep .*scratch"), open_chunks(path, scratch=scratch):
+    with pytest.raises(ct.InputError, match=r"working files in .*--scratch"), open_chunks(path, scratch=scratch):
         pass
     scratch.mkdir()
     with open_chunks(path, scratch=scratch) as chunks:

@@ -19,12 +19,12 @@ from distributed import get_client, wait
 
 from centroidal.engine.options import thread_count
 from centroidal.errors import InputError
-from centroidal.progress import Event
+from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, blocks, located, whole_rows
 from centroidal.rows.checks import as_floats, as_matrix
 from centroidal.scale.apply import Model
 from centroidal.scale.budget import Budget
-from centroidal.scale.parts import Answer, Layout, Meter, Part, Parts, merged, tree
+from centroidal.scale.parts import Answer, Layout, Part, Parts, merged, tree
 from centroidal.scale.sources import from_chunks, layout_of
 from centroidal.scale.store import Store
 

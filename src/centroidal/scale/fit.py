@@ -1,6 +1,5 @@
 """`kmeans` for rows in parts: take the census, start from the sample, iterate, and number the clusters."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,8 +16,9 @@ from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import ranking, reordered
 from centroidal.engine.sample import sample_size
 from centroidal.engine.seeding import cluster_count, given_centers
+from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.engine.starts import pool_size, starts_from
-from centroidal.errors import FewerClustersWarning, InputError, caller_level
+from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.progress import Event
 from centroidal.rows.dense import DenseRows
@@ -103,9 +103,8 @@ def fit(
     result, labelling = course.best, Labelling.nearest(course.best.centers)
     if not is_given:
         result, labelling = _numbered(parts, result, course.has_ties, options)
-    if (found := len(result.centers)) < k and (options.on_empty == "reseed" or result.inertia == 0):
-        message = f"The parts hold only {found} distinct rows, so there are {found} clusters instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())
+    if options.on_empty == "reseed" or result.inertia == 0:
+        warn_if_fewer(len(result.centers), k)
     return PartsFit(_completed(result, census, course.is_exact), parts, labelling)
 
 

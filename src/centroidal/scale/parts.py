@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial, reduce
-from time import monotonic
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
-from centroidal.progress import Event
+from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.dense import DenseRows
@@ -193,15 +191,3 @@ def merged(merge: Callable[[Answer, Answer], Answer], answers: Iterable[Answer |
     present = (answer for answer in answers if answer is not None)
     first = next(present, None)
     return None if first is None else reduce(merge, present, first)
-
-
-class Meter:
-    """Reports the rows of one pass as they are done."""
-
-    def __init__(self, stage: Event, total: int | None) -> None:
-        self._stage, self._total, self.done, self._began = stage, total, 0, monotonic()
-
-    def add(self, rows: int) -> None:
-        self.done += rows
-        done = progress.Rows(self.done, self._total, monotonic() - self._began)
-        progress.report(*self._stage._replace(rows=done))

@@ -14,11 +14,11 @@ import numpy as np
 from centroidal.engine.options import thread_count
 from centroidal.errors import InputError, InputTypeError
 from centroidal.files import StrPath
-from centroidal.progress import Event
+from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
 from centroidal.rows.checks import as_matrix
 from centroidal.scale.budget import Budget, shared_mapping
-from centroidal.scale.parts import Layout, Meter, Parts
+from centroidal.scale.parts import Layout, Parts
 from centroidal.scale.store import Scratch
 
 

@@ -11,13 +11,12 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import gettempdir, mkdtemp
+from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.errors import InputError
-from centroidal.files import StrPath
+from centroidal.files import StrPath, blamed_on_scratch
 from centroidal.kernels.tiles import aligned
 
 
@@ -30,16 +29,11 @@ class Scratch:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        try:
+        with blamed_on_scratch(self._parent):
             if self._folder is None:
                 self._folder = os.path.abspath(mkdtemp(prefix="centroidal-", dir=self._parent))
                 self._remove = weakref.finalize(self, _remove, self._folder, os.getpid())
             yield Path(self._folder, name)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write working files in {self._parent or gettempdir()}: {error.strerror or error}. Free some "
-                "space there, or name another folder in TMPDIR."
-            ) from error
 
     def close(self) -> None:
         if self._folder is not None:

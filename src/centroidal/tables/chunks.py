@@ -19,9 +19,8 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.progress import Event
+from centroidal.progress import Event, Meter
 from centroidal.scale.budget import return_freed_memory
-from centroidal.scale.parts import Meter
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
 from centroidal.tables.frames import ArrayCells, array_cells, mapped_array

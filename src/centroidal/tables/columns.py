@@ -10,6 +10,7 @@ from centroidal.tables.categories import MAX_CATEGORIES, clean_text, merge_spell
 from centroidal.tables.dates import OPEN_ORDER, compact_dates, parse_dates
 from centroidal.tables.missing import MISSING_VALUE, without_missing
 from centroidal.tables.numbers import (
+    both_readings,
     cast_plain,
     currencies,
     is_number,
@@ -203,7 +204,7 @@ def _dressed_numbers(text: pl.Series, context: Context) -> tuple[pl.Series, str,
     if decimal:
         values = parse_numbers(bare, decimal)
     else:
-        readings = {mark: parse_numbers(bare, mark) for mark in ".,"}
+        readings = both_readings(bare)
         open_cells = reads_either_way(bare)
         decimal = shown_decimal(readings)
         if decimal is None and open_cells.any():

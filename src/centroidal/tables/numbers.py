@@ -46,10 +46,14 @@ def parse_numbers(bare: pl.Series, decimal: str) -> pl.Series:
     return bare.to_frame("cell").select(pl.when(is_number).then(value)).to_series()
 
 
+def both_readings(bare: pl.Series) -> dict[str, pl.Series]:
+    return {mark: parse_numbers(bare, mark) for mark in ".,"}
+
+
 def is_number(text: pl.Series) -> pl.Series:
     """Which cells are numbers under either convention."""
-    bare = undecorated(text)
-    return parse_numbers(bare, ".").is_not_null() | parse_numbers(bare, ",").is_not_null()
+    readings = both_readings(undecorated(text))
+    return readings["."].is_not_null() | readings[","].is_not_null()
 
 
 def shown_decimal(readings: dict[str, pl.Series]) -> str | None:

@@ -15,7 +15,7 @@ from centroidal.tables.columns import Column, Context, interpret
 from centroidal.tables.frames import ArrayCells
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
-from centroidal.tables.numbers import parse_numbers, shown_decimal, undecorated
+from centroidal.tables.numbers import both_readings, shown_decimal, undecorated
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.wording import quoted
 
@@ -119,8 +119,7 @@ class Table:
             cells = column.alias("cell")
             if cells.dtype != pl.String or not cells.str.contains("," if "." in shown else "[.,]").any():
                 continue
-            bare = undecorated(cells.str.strip_chars(PADDING))
-            readings = {mark: parse_numbers(bare, mark) for mark in ".,"}
+            readings = both_readings(undecorated(cells.str.strip_chars(PADDING)))
             if (mark := shown_decimal(readings)) and 2 * readings[mark].count() > cells.count():
                 shown.add(mark)
         return shown

@@ -10,7 +10,7 @@ from centroidal.errors import InputError
 from centroidal.tables.cells import check_width, with_plain_line_ends
 from centroidal.tables.delimited import Grid
 from centroidal.tables.missing import PADDING
-from centroidal.tables.numbers import is_number, parse_numbers, reads_either_way, shown_decimal, undecorated
+from centroidal.tables.numbers import both_readings, is_number, reads_either_way, shown_decimal, undecorated
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.wording import listed, quoted
 
@@ -85,8 +85,7 @@ def _cells(book: fastexcel.ExcelReader, name: str, decimal: str | None) -> pl.Da
 
 
 def _decimal_of(text: pl.Series) -> str | None:
-    bare = undecorated(text.drop_nulls().str.strip_chars(PADDING))
-    return shown_decimal({mark: parse_numbers(bare, mark) for mark in ".,"})
+    return shown_decimal(both_readings(undecorated(text.drop_nulls().str.strip_chars(PADDING))))
 
 
 def _written(values: pl.Series, decimal: str, is_mixed: bool) -> pl.Series:

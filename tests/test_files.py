@@ -51,3 +51,14 @@ def test_an_error_names_a_draft_by_its_final_place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=r"^Cannot write out.rows"), drafted(Path("out")) as drafts:
         write(drafts / "rows", b"", OSError("full"))
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    path = tmp_path / "model.json"
+    path.touch(0o600)
+    with atomic_write(path) as file:
+        file.write(b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+    with drafted(tmp_path) as drafts:
+        (drafts / path.name).write_bytes(b"newer")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"newer", 0o600)

@@ -1,8 +1,9 @@
 """Writing files so that a failure never leaves half of one."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import BinaryIO
@@ -27,9 +28,16 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            put_in_place(draft, target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    """A file that is replaced keeps its permissions, so a private one stays private."""
+    with suppress(OSError):  # There may be no such file, and some disks have no permissions.
+        shutil.copymode(target, draft)
+    draft.replace(target)
 
 
 @contextmanager

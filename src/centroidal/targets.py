@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from centroidal.errors import InputError
+from centroidal.files import put_in_place
 
 SUMMARY_NAME = "summary.json"
 
@@ -49,7 +50,7 @@ def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = Non
             folder.mkdir(parents=True, exist_ok=True)
             names = os.listdir(drafts)
             for name in names:
-                Path(drafts, name).replace(folder / name)
+                put_in_place(Path(drafts, name), folder / name)
             for name in set(earlier).difference(names):
                 (folder / name).unlink(missing_ok=True)
     except OSError as error:

@@ -33,7 +33,7 @@ def result_columns(names: Sequence[str]) -> set[str]:
     for at in range(len(names)):
         if stems[at : at + 3] == ["cluster", "distance", "unusual"]:
             found.update(names[at : at + 3])
-        if stems[at] == "probability" and at and names[at - 1] in found:
+        if stems[at].startswith("probability") and at and names[at - 1] in found:
             found.add(names[at])
     return found
 

@@ -1,6 +1,7 @@
 import gzip
 import io
 import os
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -97,6 +98,11 @@ def test_every_form_gives_the_same_table(file_of, form):
         ("sex,n\nTotal,3\nMale,1\nTotal,4\n", ["sex", "n"], [("Total", 3), ("Male", 1), ("Total", 4)]),
         ("hue size\nred big\nblue small\n", ["hue", "size"], [("red", "big"), ("blue", "small")]),
         ('n name\n1 "Li, Ann"\n2 "Ek, Bo"\n', ["n", "name"], [(1, "Li, Ann"), (2, "Ek, Bo")]),
+        ("when\n5 Jan 2024\n16 Feb 2024\n", ["when"], [(date(2024, 1, 5),), (date(2024, 2, 16),)]),
+        ("Results\n1 2\n3 4\n", ["column_1", "column_2"], [(1, 2), (3, 4)]),
+        ("Results\nwho n\nAnn 2\nBo 4\n", ["who", "n"], [("Ann", 2), ("Bo", 4)]),
+        ("season,n\n2008-09,1\n2009-10,2\n", ["season", "n"], [("2008-09", 1), ("2009-10", 2)]),
+        ("month,n\n2008-09,1\n2008-10,2\n", ["month", "n"], [(date(2008, 9, 1), 1), (date(2008, 10, 1), 2)]),
         ("unit price\n3\n4\n", ["unit price"], [(3,), (4,)]),
         (
             "city       a    b\nNew York   1    2\nParis           4\nOslo       5    6\n",
@@ -113,6 +119,7 @@ def test_layouts(file_of, text, names, rows):
 PROSE = {
     "as many words": [f"it's the {word} parcel that came (again) far too late!" for word in ["big", "red", "old"] * 9],
     "any number of words": [" ".join(["so"] * (1 + at % 4)) + " late" for at in range(27)],
+    "as many words, with numbers": [f"order {at} is late" for at in range(27)],
     "with numbers": [f"order {at} came " + "far " * (at % 3) + "too late" for at in range(27)],
 }
 
@@ -128,7 +135,7 @@ def test_the_spaces_of_prose_part_no_cells(file_of, prose, top, mark):
 
 @pytest.mark.parametrize("prose", PROSE)
 def test_one_column_of_prose_stays_one(file_of, prose):
-    texts = [*PROSE[prose], "late, again"]
+    texts = [*PROSE[prose], "late, again", "Re: my order", "Total: a waste", "#late"]
     assert typed(file_of("\n".join(["text", *texts]))).to_dict(as_series=False) == {"text": texts}
 
 

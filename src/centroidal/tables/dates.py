@@ -8,6 +8,7 @@ _TIME = (
 )
 _SHORT = "[0-9]{1,2}"
 _YEARS = {"%Y": "[0-9]{4}", "%y": "[0-9]{2}"}
+_YEAR_AND_MORE = "^(?:19|20)[0-9]{2}-[0-9]{2}$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
 # English, German, French, Spanish, Italian, Portuguese and Dutch, in full and cut short.
 _MONTHS = {
@@ -64,10 +65,11 @@ def _days(lowered: pl.Series, order: str) -> pl.Series:
         rf"^[0-9]{{4}}[-/.]{_SHORT}[-/.]{_SHORT}$": "%Y %m %d",
         rf"^[0-9]{{4}}[ /-]{month}[ /-]{_SHORT}$": "%Y %B %d",
         # A month stands for its first day.
-        r"^(?:19|20)[0-9]{2}-[01][0-9]$": "%Y %m",
         r"^[01][0-9]/(?:19|20)[0-9]{2}$": "%m %Y",
         rf"^{month}[ ,./-]+[0-9]{{4}}$": "%B %Y",
     }
+    if not _are_seasons(written.filter(written.str.contains(_YEAR_AND_MORE))):
+        layouts[_YEAR_AND_MORE] = "%Y %m"
     for year, digits in _YEARS.items():
         # 1.2.10 is a version, so a short year after points needs a full day and month.
         day = _SHORT if year == "%Y" else "[0-9]{2}"
@@ -81,6 +83,11 @@ def _days(lowered: pl.Series, order: str) -> pl.Series:
         if len(at):
             dates = dates.scatter(at, _read(fields.gather(at), layout))
     return dates
+
+
+def _are_seasons(spellings: pl.Series) -> bool:
+    """2008-09 beside 2009-10 is a season or a fiscal year, and not September."""
+    return len(spellings) > 1 and all((int(cell[:4]) + 1) % 100 == int(cell[5:]) for cell in spellings)
 
 
 def _read(fields: pl.Series, layout: str) -> pl.Series:

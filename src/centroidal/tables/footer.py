@@ -24,6 +24,8 @@ Above = Callable[[list[int]], Iterable[pl.DataFrame]]  # gives these columns of 
 def count_footer(cells: pl.DataFrame, row_numbers: pl.Series, earlier: Above) -> int:
     """How many of a file's last rows are totals or notes. `earlier` has the rows before `cells`."""
     end = len(cells)
+    if cells.width == 1 and not cells.to_series().head(10).str.contains(r"^\P{L}+$").any():
+        return int(cells.item(-1, 0) == "```")  # Among sentences, "Re: my order" is one more.
 
     def above(columns: list[int]) -> Iterator[pl.DataFrame]:
         yield from earlier(columns)

@@ -5,6 +5,8 @@ CleverCSV chooses, but it favours long rows, so it can take the spaces of prose 
 
 import io
 import re
+from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from statistics import mode
 
@@ -32,22 +34,30 @@ def find_separator(text: bytes) -> str:
 
 
 def _space_unless_prose(sample: str) -> str:
-    # Marks inside a quoted cell or a number part nothing.
+    # Marks inside a quoted cell or a number part nothing, so those become _ and 0.
     lines = _NUMBER.sub("0", re.sub(r'"[^"]*"', "_", sample)).split("\n")
     body = lines[len(lines) // 2 :]  # Titles and names come first.
-    words = [line.split() for line in body]
-    n_numbers = sum(own.count("0") for own in words)
-    if 2 * n_numbers > sum(map(len, words)) or 2 * sum(bool(_GUTTER.search(line)) for line in body) > len(body):
+    if _most(bool(_GUTTER.search(line)) for line in body):
+        return " "
+    words, n_names = [line.split() for line in body], len(lines[0].split())
+    width = _usual(list(map(len, words)))
+    has_names = any(len(own) == width and "0" not in own for own in map(str.split, lines))
+    # One name above 5 Jan 2024 is that column's, and no title.
+    is_named_once = n_names == 1 and not has_names and _most(len(own) > 1 for own in words)
+    is_one_column = is_named_once and _most(any(map(str.isalpha, own)) for own in words)
+    if not is_one_column and _most(word == "0" for own in words for word in own):
         return " "
     for mark in _MARKS:
         if _usual([line.count(mark) for line in body]):
             return mark
-    width = _usual(list(map(len, words)))
-    n_names = len(lines[0].split())
-    has_numbers = 2 * sum("0" in own for own in words) > len(words)
-    if width == n_names or (has_numbers and (width or n_names > 1)):
+    if width == n_names or (not is_one_column and _most("0" in own for own in words)):
         return " "
-    return "\t"  # One column of prose has no separator, and a tab leaves its commas alone.
+    return "\t"  # One column has no separator, and a tab leaves its commas alone.
+
+
+def _most(findings: Iterable[bool]) -> bool:
+    counts = Counter(findings)
+    return counts[True] > counts[False]
 
 
 def _usual(counts: list[int]) -> int:

@@ -81,7 +81,7 @@ def _draw(path: Path, evaluation: "Evaluation") -> None:
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from centroidal.tables.wording import counted, quoted
+    from centroidal.wording import counted, quoted
 
     say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
     # The table's own first column counts from 0, which serves only if the labels do.

@@ -74,7 +74,7 @@ def predict(
 
 def _show(summary: dict[str, Any]) -> None:
     from centroidal.tables.drift import ENOUGH_ROWS
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
     show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])

@@ -66,7 +66,7 @@ def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
 
 
 def _show(summary: dict[str, Any], as_json: bool, *last: str) -> None:
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     if as_json:
         say_json(summary)

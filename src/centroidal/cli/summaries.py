@@ -33,7 +33,7 @@ def show_fit(summary: dict[str, Any]) -> None:
     from centroidal.explain import summary_lines
     from centroidal.explain.views import holding_line, method_line
     from centroidal.segments.options import OF_ANY_SHAPE
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
@@ -67,7 +67,7 @@ def show_fit(summary: dict[str, Any]) -> None:
 
 
 def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = ()) -> None:
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
     say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
@@ -154,7 +154,7 @@ def _verdict(choice: dict[str, Any]) -> list[str]:
 
 
 def _scope(summary: dict[str, Any]) -> str:
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
     return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"

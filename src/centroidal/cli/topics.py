@@ -65,8 +65,8 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
         from centroidal.segments.results import check_rows_target
         from centroidal.segments.topics import Topics
         from centroidal.segments.topics_input import open_documents
-        from centroidal.tables.wording import counted
         from centroidal.tables.writing import write_rows
+        from centroidal.wording import counted
 
         check_rows_target(out, [model, file], given["force"])
         if not isinstance(topics := load(model), Topics):
@@ -99,7 +99,7 @@ def _show_topics(sizes: Sequence[int], terms: list[list[str]]) -> None:
 
 
 def _show_notes(summary: dict[str, Any]) -> None:
-    from centroidal.tables.wording import counted
+    from centroidal.wording import counted
 
     say("", *summary["warnings"])
     if summary["unlabelled"]:

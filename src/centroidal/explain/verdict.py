@@ -6,7 +6,7 @@ from centroidal.explain.geometry import Geometry
 from centroidal.explain.wording import joined, percent, short
 from centroidal.selection.borders import Borders
 from centroidal.selection.diagnosis import Diagnosis
-from centroidal.tables.wording import counted, listed
+from centroidal.wording import counted, listed
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
 _WELL_APART = 0.5  # Kaufman and Rousseeuw's silhouette for a reasonable structure

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from centroidal.explain.wording import percent
-from centroidal.tables.wording import counted
+from centroidal.wording import counted
 
 _MOST_LISTED = 20
 

@@ -14,7 +14,7 @@ from centroidal.explain.wording import percent, short
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
 from centroidal.report import charts, grids, maps, trees
-from centroidal.tables.wording import counted, listed
+from centroidal.wording import counted, listed
 
 _LONGEST_TEXT = 1500
 

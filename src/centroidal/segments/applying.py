@@ -25,7 +25,7 @@ from centroidal.tables.reference import dated, late_notes
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
 from centroidal.tables.values import WrongKindError, read_as, rounded_like
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, quoted
 
 UNLABELLED = -1
 _MOST_NEW_SHOWN = 20

@@ -12,7 +12,7 @@ from centroidal.engine.spaces import Query
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
 from centroidal.segments.options import METHODS
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _MOST_PROBABILITIES = 20
 _ESTIMATORS = {

@@ -18,7 +18,7 @@ from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.table import Table
 from centroidal.tables.truth import numbered, read_classes
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, quoted
 
 MOST_PAIRS = 1_000_000
 _ROWS_NAMED = re.compile(r"(?<=rows )\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")

@@ -21,7 +21,7 @@ from centroidal.segments.options import FitOptions
 from centroidal.selection.choice import Choice
 from centroidal.selection.fitting import fit_choice
 from centroidal.tables.prepared import PreparedTable
-from centroidal.tables.wording import counted
+from centroidal.wording import counted
 
 _NEAREST = "the nearest centre"
 _TITLES_AND_RULES = {

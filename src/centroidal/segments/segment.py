@@ -26,7 +26,7 @@ from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.reading import open_table
 from centroidal.tables.table import Table
 from centroidal.tables.truth import compare
-from centroidal.tables.wording import counted
+from centroidal.wording import counted
 
 
 def segment(

@@ -16,11 +16,11 @@ from centroidal.segments.topics import Topics
 from centroidal.segments.topics_input import Documents, open_documents
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.truth import compare, read_classes
-from centroidal.tables.wording import counted
 from centroidal.text.choice import choose_topics
 from centroidal.text.description import closeness, describe, typical
 from centroidal.text.verdict import verdict_of
 from centroidal.text.vocabulary import Vocabulary
+from centroidal.wording import counted
 
 MOST_TOPICS = 200
 

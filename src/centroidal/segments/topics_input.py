@@ -15,8 +15,8 @@ from centroidal.tables.missing import MISSING_TEXT, without_missing
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import open_table
 from centroidal.tables.table import Table
-from centroidal.tables.wording import counted, listed, quoted
 from centroidal.text.folders import files_in, holds_documents, is_named_as_table
+from centroidal.wording import counted, listed, quoted
 
 MOST_BYTES, MOST_FILE_BYTES = 512 << 20, 16 << 20
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from centroidal.errors import InputError
 from centroidal.tables.names import find_name
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 Names = Sequence[str] | str
 

@@ -20,7 +20,7 @@ from centroidal.tables.numbers import (
     undecorated,
 )
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, quoted
 
 Kind = Literal["number", "date", "category", "text", "code", "empty", "other"]
 

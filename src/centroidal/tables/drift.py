@@ -13,7 +13,7 @@ from centroidal.tables.levels import CategoryFeature
 from centroidal.tables.preparation import Feature
 from centroidal.tables.quantities import NumberFeature, latest_day
 from centroidal.tables.tallies import Tally
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _BINS = 10
 _LEAST_SHIFT = 0.1  # of the rows

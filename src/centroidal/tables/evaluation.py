@@ -14,7 +14,7 @@ from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.roles import NothingToClusterError
 from centroidal.tables.table import Table
 from centroidal.tables.truth import compare, numbered, read_classes
-from centroidal.tables.wording import counted, quoted
+from centroidal.wording import counted, quoted
 
 MAX_CLUSTERS = 10_000
 

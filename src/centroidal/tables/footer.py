@@ -9,7 +9,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.missing import PADDING
 from centroidal.tables.numbers import is_number, parse_numbers, undecorated
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _TOTAL = (
     r"(?i)^\W*(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|gesamtergebnis|average"

@@ -15,7 +15,7 @@ from centroidal.tables.header import find_top, headings
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import distinct_names
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.wording import counted, quoted
+from centroidal.wording import counted, quoted
 
 _SKIPPED_SHOWN = 4
 

@@ -17,7 +17,7 @@ import polars as pl
 
 from centroidal.tables.categories import TYPOGRAPHIC
 from centroidal.tables.values import as_floats
-from centroidal.tables.wording import counted
+from centroidal.wording import counted
 
 MOST_LEVELS = 30
 _LEAST_SHARE, _LEAST_ROWS = 0.01, 2

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from centroidal.errors import InputError
-from centroidal.tables.wording import listed, quoted
+from centroidal.wording import listed, quoted
 
 
 def distinct_names(headings: Iterable[str]) -> list[str]:

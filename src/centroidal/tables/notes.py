@@ -2,7 +2,7 @@
 
 import re
 
-from centroidal.tables.wording import counted
+from centroidal.wording import counted
 
 
 def merged_notes(notes: list[str], more: list[str], adds: bool = True) -> list[str]:

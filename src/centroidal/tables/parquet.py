@@ -12,7 +12,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.cells import check_width
 from centroidal.tables.sources import blamed_on, input_files
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _PROBE_ROWS, _VIEW_BYTES = 1000, 16

@@ -24,7 +24,7 @@ from centroidal.tables.levels import CategoryFeature
 from centroidal.tables.quantities import NumberFeature
 from centroidal.tables.table import Table
 from centroidal.tables.values import day_of
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 Feature = NumberFeature | CategoryFeature
 Values = Mapping[str, pl.Series]

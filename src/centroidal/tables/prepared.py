@@ -14,7 +14,7 @@ from centroidal.tables.roles import Decision, Selection, select_columns
 from centroidal.tables.table import Table
 from centroidal.tables.truth import read_classes
 from centroidal.tables.values import as_floats
-from centroidal.tables.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)

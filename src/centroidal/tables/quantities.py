@@ -13,7 +13,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.values import as_floats, written_day
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _SAMPLE = 1 << 15
 _FEWEST_TO_JUDGE = 20  # values. Fewer show no shape

@@ -15,7 +15,7 @@ from centroidal.tables.preparation import Preparation, Values
 from centroidal.tables.quantities import NumberFeature, latest_day
 from centroidal.tables.tallies import Tally
 from centroidal.tables.values import as_floats, day_of, written_day
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _LATE_SHARE = 0.1  # of a column's dates may pass the reference without a remark
 

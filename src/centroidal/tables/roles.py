@@ -13,8 +13,8 @@ from centroidal.tables.columns import Column
 from centroidal.tables.levels import is_scattered
 from centroidal.tables.table import Table
 from centroidal.tables.values import lightened, read_as
-from centroidal.tables.wording import listed, quoted
 from centroidal.tables.writing import result_columns
+from centroidal.wording import listed, quoted
 
 Use = Literal["forms", "describes", "weights", "left out"]
 

@@ -17,7 +17,7 @@ from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
 from centroidal.tables.numbers import both_readings, shown_decimal, undecorated
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 Form = Literal["text", "parquet", "array", "frame", "workbook", "json"]
 

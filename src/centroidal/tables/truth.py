@@ -11,7 +11,7 @@ from centroidal.metrics import Contingency
 from centroidal.tables.categories import MAX_CATEGORIES, merge_spellings
 from centroidal.tables.columns import Column, as_words
 from centroidal.tables.table import Table
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _MEASURES = {
     "purity": "purity",

@@ -13,7 +13,7 @@ from centroidal.errors import InputError
 from centroidal.tables.columns import Column, as_words
 from centroidal.tables.hints import is_whole
 from centroidal.tables.table import Table, trusted
-from centroidal.tables.wording import quoted
+from centroidal.wording import quoted
 
 _EPOCH = datetime(1970, 1, 1)
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day

@@ -12,7 +12,7 @@ from centroidal.tables.delimited import Grid
 from centroidal.tables.missing import PADDING
 from centroidal.tables.numbers import both_readings, is_number, reads_either_way, shown_decimal, undecorated
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.wording import listed, quoted
+from centroidal.wording import listed, quoted
 
 _SURVEYED_ROWS = 1000
 

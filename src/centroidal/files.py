@@ -28,16 +28,11 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            put_in_place(draft, target)
+            with suppress(OSError):  # A private file stays private, if it exists and its disk has permissions.
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-def put_in_place(draft: Path, target: Path) -> None:
-    """A file that is replaced keeps its permissions, so a private one stays private."""
-    with suppress(OSError):  # There may be no such file, and some disks have no permissions.
-        shutil.copymode(target, draft)
-    draft.replace(target)
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from centroidal.errors import InputError
-from centroidal.files import put_in_place
 
 SUMMARY_NAME = "summary.json"
 
@@ -50,7 +50,9 @@ def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = Non
             folder.mkdir(parents=True, exist_ok=True)
             names = os.listdir(drafts)
             for name in names:
-                put_in_place(Path(drafts, name), folder / name)
+                with suppress(OSError):  # A private file stays private.
+                    shutil.copymode(folder / name, Path(drafts, name))
+                Path(drafts, name).replace(folder / name)
             for name in set(earlier).difference(names):
                 (folder / name).unlink(missing_ok=True)
     except OSError as error:

@@ -74,7 +74,7 @@ def test_mixture_matches_the_penguins_and_gives_probabilities():
     summary = json.loads(run(f"fit {BILLS} -k 3 --truth species --method gmm --json -o out", PENGUINS).stdout)
     assert summary["truth"]["matched"] in (329, 330)
     written = pl.read_csv("out/clusters.csv").drop_nulls("cluster")
-    shares = written.select("probability_0", "probability_1", "probability_2").to_numpy()
+    shares = written.select("probability_of_0", "probability_of_1", "probability_of_2").to_numpy()
     assert np.allclose(shares.sum(axis=1), 1, atol=1e-5)
     assert (shares.argmax(axis=1) == written["cluster"].to_numpy()).all()
     assert (shares.max(axis=1) == written["probability"].to_numpy()).all()
@@ -268,3 +268,16 @@ def test_the_largest_numbers_can_describe_clusters(other):
     table = pl.DataFrame({"x": np.arange(40.0), "v": np.repeat([-sys.float_info.max, other], 20)})
     found = ct.segment(table, 2, columns=["x"], describe=["v"])
     assert "-1.8e+308" in found.summary["explanation"]["profile"][-1]["texts"]
+
+
+def test_a_mixture_leaves_a_column_named_probability_alone():
+    table = pl.read_csv("blobs.csv").rename({"kind": "probability"})
+    table.write_csv("own.csv")
+    run("fit own.csv -k 3 --columns x,y --method gmm -o out")
+    written = pl.read_csv("out/clusters.csv")
+    assert written[:, :4].equals(table)
+    assert written.columns[4:] == ["cluster", "probability_2", *(f"probability_of_{at}" for at in range(3))]
+
+
+def test_compare_names_its_own_option_for_an_unknown_method():
+    assert "--methods" in run("compare blobs.csv --methods kmedoids", status=2).stderr

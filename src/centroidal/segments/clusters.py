@@ -102,7 +102,7 @@ class Estimated:
             own = [self.estimator.predict_proba(part).max(axis=1) for part in parts]
             return {"probability": np.concatenate(own).round(6)}
         shares = self.estimator.predict_proba(rows).round(6)
-        each = {f"probability_{number}": shares[:, own] for number, own in enumerate(self.order)}
+        each = {f"probability_of_{number}": shares[:, own] for number, own in enumerate(self.order)}
         return {"probability": shares.max(axis=1), **each}
 
     def reordered(self, order: np.ndarray) -> Self:

@@ -43,7 +43,7 @@ class Segmentation:
     noise : ndarray of shape (n,), or None
         Which rows have values, and yet are in no cluster.
     memberships : dict of ndarray
-        From a mixture: each row's `probability` of its own cluster and, up to 20 clusters, `probability_0` and so on.
+        From a mixture: each row's `probability` of its own cluster and, up to 20 clusters, `probability_of_0` and on.
     """
 
     model: Model = field(repr=False)

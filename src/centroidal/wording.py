@@ -1,10 +1,10 @@
-"""Counts, lists and quoted cells in messages."""
+"""Counts, shares, lists and users' text, as messages, pages and plots write them."""
 
 from collections.abc import Sequence
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def quoted(cell: object, most: int = 60) -> str:
@@ -15,3 +15,20 @@ def quoted(cell: object, most: int = 60) -> str:
 def listed(items: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 1e-9 < share < 0.01:
+        return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+    return ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:z.0%}"
+
+
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def short(text: object, longest: int = 40) -> str:
+    """A user's text on one line. Names that begin alike often differ at the end."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return line if len(line) <= longest else f"{line[: longest - longest // 3 - 1]}…{line[-(longest // 3) :]}"

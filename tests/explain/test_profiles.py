@@ -8,7 +8,8 @@ from labelled_tables import clustering, customers
 from scipy.stats import mannwhitneyu
 
 from centroidal.explain import explain, profile_frame, summary_lines
-from centroidal.explain.wording import exact, percent, rounded
+from centroidal.explain.numerals import exact, rounded
+from centroidal.wording import percent
 
 
 def line(summary, column):

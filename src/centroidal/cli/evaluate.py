@@ -13,6 +13,7 @@ from centroidal.cli.groups import Preparing, Reading
 from centroidal.cli.summaries import show_preparation, show_truth
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
+from centroidal.wording import counted, quoted
 
 if TYPE_CHECKING:
     from centroidal.tables.evaluation import Evaluation
@@ -81,7 +82,6 @@ def _draw(path: Path, evaluation: "Evaluation") -> None:
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from centroidal.wording import counted, quoted
 
     say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
     # The table's own first column counts from 0, which serves only if the labels do.

@@ -12,6 +12,7 @@ from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import Streaming
 from centroidal.cli.summaries import show_written
 from centroidal.cli.terminal import working
+from centroidal.wording import counted
 
 
 def predict(
@@ -74,7 +75,6 @@ def predict(
 
 def _show(summary: dict[str, Any]) -> None:
     from centroidal.tables.drift import ENOUGH_ROWS
-    from centroidal.wording import counted
 
     say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
     show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])

@@ -11,6 +11,7 @@ from centroidal.cli.methods import Method
 from centroidal.cli.options import cluster_count
 from centroidal.cli.terminal import working
 from centroidal.targets import write_summary
+from centroidal.wording import counted
 
 _SHARED = ("file", "threads", "out", "force", "as_json")
 
@@ -66,7 +67,6 @@ def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
 
 
 def _show(summary: dict[str, Any], as_json: bool, *last: str) -> None:
-    from centroidal.wording import counted
 
     if as_json:
         say_json(summary)

@@ -17,6 +17,7 @@ from centroidal.cli.display import (
     size_columns,
 )
 from centroidal.cli.terminal import printable
+from centroidal.wording import counted
 
 _FEWEST_KS = 10
 _MOST_CENTERS = 12
@@ -33,7 +34,6 @@ def show_fit(summary: dict[str, Any]) -> None:
     from centroidal.explain import summary_lines
     from centroidal.explain.views import holding_line, method_line
     from centroidal.segments.options import OF_ANY_SHAPE
-    from centroidal.wording import counted
 
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
@@ -67,7 +67,6 @@ def show_fit(summary: dict[str, Any]) -> None:
 
 
 def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = ()) -> None:
-    from centroidal.wording import counted
 
     share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
     say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
@@ -154,7 +153,6 @@ def _verdict(choice: dict[str, Any]) -> list[str]:
 
 
 def _scope(summary: dict[str, Any]) -> str:
-    from centroidal.wording import counted
 
     n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
     return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"

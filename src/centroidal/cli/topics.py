@@ -14,6 +14,7 @@ from centroidal.cli.summaries import show_truth, show_written
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 from centroidal.text.folders import holds_documents
+from centroidal.wording import counted
 
 _SHARED = ("file", "text", "threads", "out", "force", "as_json", *Reading._fields)
 
@@ -66,7 +67,6 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
         from centroidal.segments.topics import Topics
         from centroidal.segments.topics_input import open_documents
         from centroidal.tables.writing import write_rows
-        from centroidal.wording import counted
 
         check_rows_target(out, [model, file], given["force"])
         if not isinstance(topics := load(model), Topics):
@@ -99,7 +99,6 @@ def _show_topics(sizes: Sequence[int], terms: list[list[str]]) -> None:
 
 
 def _show_notes(summary: dict[str, Any]) -> None:
-    from centroidal.wording import counted
 
     say("", *summary["warnings"])
     if summary["unlabelled"]:

@@ -9,7 +9,7 @@ import numpy as np
 from centroidal.engine.apply import costs, nearest
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.variables import Category, Quantity
-from centroidal.explain.wording import short
+from centroidal.wording import short
 
 _TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
 _CANDIDATES, _MOST_ALIKE = 40, 3

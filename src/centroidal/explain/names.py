@@ -7,7 +7,7 @@ import numpy as np
 
 from centroidal.explain.traits import Trait, spoken
 from centroidal.explain.variables import Category, Quantity
-from centroidal.explain.wording import joined, percent, short
+from centroidal.wording import joined, percent, short
 
 _MOST_TRAITS = 3
 _LONGEST = 70

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.explain.variables import Category, Quantity
-from centroidal.explain.wording import percent
+from centroidal.wording import percent
 
 _MOST_LEVELS = 8
 

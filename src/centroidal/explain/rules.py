@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.explain.clustering import Clustering
+from centroidal.explain.numerals import exact, moment
 from centroidal.explain.thresholds import round_cuts
 from centroidal.explain.variables import Category, Quantity, as_numbers, ratio
-from centroidal.explain.wording import exact, joined, moment, short
+from centroidal.wording import joined, short
 
 _MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 6, 3
 _COLUMNS_TRIED = 12

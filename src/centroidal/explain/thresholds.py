@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.explain.wording import DAY
+from centroidal.explain.numerals import DAY
 
 _MOST_CUTS = 1000
 _CLOCK_STEPS = (1, 60, 900, 3600, 6 * 3600, DAY)

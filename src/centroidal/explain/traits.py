@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.explain.variables import Category, Quantity
-from centroidal.explain.wording import percent, short
+from centroidal.wording import percent, short
 
 _LEAST_SCORE = 0.15
 _CHANCE = 3  # standard errors that a describing column must stand out by

@@ -14,7 +14,8 @@ import numpy as np
 import polars as pl
 
 from centroidal.explain.clustering import Sample
-from centroidal.explain.wording import DAY, exact, moment, rounded, short
+from centroidal.explain.numerals import DAY, exact, moment, rounded
+from centroidal.wording import short
 
 _MOST_LEVELS = 200  # of a category; rarer ones count as "other"
 _FEW_VALUES = 12

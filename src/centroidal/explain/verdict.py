@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 from centroidal.explain.geometry import Geometry
-from centroidal.explain.wording import joined, percent, short
 from centroidal.selection.borders import Borders
 from centroidal.selection.diagnosis import Diagnosis
-from centroidal.wording import counted, listed
+from centroidal.wording import counted, joined, listed, percent, short
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
 _WELL_APART = 0.5  # Kaufman and Rousseeuw's silhouette for a reasonable structure

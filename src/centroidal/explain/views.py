@@ -4,8 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from centroidal.explain.wording import percent
-from centroidal.wording import counted
+from centroidal.wording import counted, percent
 
 _MOST_LISTED = 20
 

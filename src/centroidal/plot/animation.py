@@ -22,6 +22,7 @@ from centroidal.plot.scatter import checked_rows, rows_note
 from centroidal.plot.scene import Scene
 from centroidal.plot.thinning import thinned
 from centroidal.plot.view import view_of
+from centroidal.wording import counted
 
 _ROWS_DRAWN = 6000
 _MOST_PASSES = 16
@@ -90,7 +91,7 @@ def _steps(result: KMeansResult) -> Iterator[_Step]:
         before, inertia = trail[count - 1], style.number(result.history[count - 1])
         yield _Step(f"Pass {count}: assign rows to the nearest centre", before, trail[:count])
         yield _Step(f"Pass {count}: update centres (inertia {inertia})", before, trail[: count + 1])
-    ending = f"{'Converged' if result.converged else 'Stopped'} after {style.counted(n_iter, 'pass', 'passes')}"
+    ending = f"{'Converged' if result.converged else 'Stopped'} after {counted(n_iter, 'pass', 'passes')}"
     yield _Step(f"{ending} (inertia {style.number(result.inertia)})", result.centers, [*trail, result.centers])
 
 

@@ -8,6 +8,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.wording import counted
 
 
 def elbow(choice: Any, ax: Axes | None = None) -> Axes:
@@ -44,7 +45,7 @@ def history(result: Any, ax: Axes | None = None) -> Axes:
     inertias = np.asarray(getattr(result, f"history{suffix}"))
     ax = _curve(ax, np.arange(1, len(inertias) + 1), inertias, "Pass", inertias[-1])
     ending = "Converged" if getattr(result, f"converged{suffix}") else "Stopped by max_iter, not converged,"
-    passes, final = style.counted(len(inertias), "pass", "passes"), getattr(result, f"inertia{suffix}")
+    passes, final = counted(len(inertias), "pass", "passes"), getattr(result, f"inertia{suffix}")
     style.heading(ax, "Inertia by pass", f"{ending} after {passes}; final inertia {style.number(final)}")
     return ax
 

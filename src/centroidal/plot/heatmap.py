@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.wording import counted
 
 _LETTER = 0.62  # a letter's width, as a share of the font size
 
@@ -47,6 +48,6 @@ def contingency(result: Any, ax: Axes | None = None) -> Axes:
         for label in ax.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set(xlabel="Class" if has_counts else "Class, in the order of its main cluster", ylabel="Cluster")
-    title = f"{style.counted(len(table), 'cluster')} against {style.counted(len(classes), 'class', 'classes')}"
+    title = f"{counted(len(table), 'cluster')} against {counted(len(classes), 'class', 'classes')}"
     style.heading(ax, title, f"{style.number(table.sum())} rows; blank cells have none")
     return ax

@@ -13,6 +13,7 @@ from centroidal.plot.scene import Scene
 from centroidal.plot.thinning import thinned
 from centroidal.plot.view import view_of
 from centroidal.rows.checks import as_matrix, check_values
+from centroidal.wording import counted
 
 _ROWS_DRAWN = 20_000
 
@@ -54,7 +55,7 @@ def clusters(
         notes.append(f"grey: {unlabelled:,} unlabelled")
     scene.names(positions, known)
     projection = f", PCA view of {view.n_columns:,} columns" if view.n_columns > 2 else ""
-    style.heading(scene.ax, style.counted(len(known), "cluster") + projection, "; ".join(notes))
+    style.heading(scene.ax, counted(len(known), "cluster") + projection, "; ".join(notes))
     return scene.ax
 
 
@@ -66,7 +67,7 @@ def checked_rows(X: Any, names: Sequence[Any] | None) -> tuple[np.ndarray, Seque
 
 
 def rows_note(shown: int, total: int) -> str:
-    return style.counted(total, "row") if shown == total else f"{shown:,} of {total:,} rows"
+    return counted(total, "row") if shown == total else f"{shown:,} of {total:,} rows"
 
 
 def _checked_centers(centers: Any, values: np.ndarray) -> np.ndarray:

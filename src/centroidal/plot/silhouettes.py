@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.wording import counted
 
 _MOST_STEPS = 200  # in the outline of a band
 
@@ -37,7 +38,7 @@ def silhouette(result: Any, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(min(-0.1, values.min() - 0.03), 1.02), ylim=(bottom, 0), ylabel="Cluster")
     ax.set_xlabel("Silhouette (below 0: nearer to another cluster)")
     if result.exact:
-        title, rows = f"Silhouette {result.score:.3f}, exact", style.counted(len(values), "row")
+        title, rows = f"Silhouette {result.score:.3f}, exact", counted(len(values), "row")
     else:
         title = f"Silhouette {result.score:.3f}, estimated (standard error {result.standard_error:.2g})"
         rows = f"Band heights follow a sample of {len(values):,} rows"

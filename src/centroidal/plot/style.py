@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from centroidal.plot import palette
+from centroidal.wording import short
 
 PANEL_INCHES = (6.4, 4.8)
 
@@ -31,14 +32,7 @@ def heading(ax: Axes, title: str, note: str) -> None:
 
 def literal(value: Any, longest: int = 24) -> str:
     """A user's text on one short line, with nothing that Matplotlib would read as a formula."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
-    if len(text) > longest:  # Names that begin alike often differ at the end.
-        text = f"{text[: longest - longest // 3 - 1]}…{text[-(longest // 3) :]}"
-    return text.replace("$", r"\$")
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    return short(value, longest).replace("$", r"\$")
 
 
 def number(value: float, digits: int = 6) -> str:

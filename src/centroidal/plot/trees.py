@@ -11,6 +11,7 @@ from centroidal.engine.options import whole_number
 from centroidal.errors import InputError
 from centroidal.neighbours.linkage import cut_tree
 from centroidal.plot import palette, style
+from centroidal.wording import counted
 
 
 def dendrogram(model: Any, ax: Axes | None = None, *, branches: int = 30, names: Sequence[Any] | None = None) -> Axes:
@@ -58,7 +59,7 @@ def dendrogram(model: Any, ax: Axes | None = None, *, branches: int = 30, names:
     extent = "The whole tree" if shown == n else f"The top {shown} branches"
     cut_note = "; dashes: the cut" if 1 < k <= shown else "; the cut lies below them" if k > shown else ""
     basis = "" if model.is_exact_ else f" of {n:,} micro-clusters"
-    style.heading(ax, f"{style.counted(k, 'cluster')} by {model.linkage} linkage", extent + basis + cut_note)
+    style.heading(ax, f"{counted(k, 'cluster')} by {model.linkage} linkage", extent + basis + cut_note)
     return ax
 
 

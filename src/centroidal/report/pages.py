@@ -10,11 +10,10 @@ from markupsafe import Markup, escape
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
 from centroidal.explain.views import holding_line, method_line
-from centroidal.explain.wording import percent, short
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
 from centroidal.report import charts, grids, maps, trees
-from centroidal.wording import counted, listed
+from centroidal.wording import counted, listed, percent, short
 
 _LONGEST_TEXT = 1500
 

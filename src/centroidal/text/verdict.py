@@ -3,6 +3,7 @@
 from typing import Any
 
 from centroidal.text.choice import TopicChoice
+from centroidal.wording import counted
 
 LOOSE = 0.5  # A topic is loose if fewer of its documents than this belong clearly to it.
 _MOSTLY_CLEAR = 0.8
@@ -13,7 +14,7 @@ _FEW_DOCUMENTS = 30
 def verdict_of(choice: TopicChoice, topics: list[dict[str, Any]]) -> dict[str, str]:
     k, n = len(topics), sum(topic["size"] for topic in topics)
     clear = sum(topic["clarity"] * topic["share"] for topic in topics)
-    named = f"{k} topic{'s' * (k > 1)}"
+    named = counted(k, "topic")
     belonging = f" {clear:.0%} of the documents belong clearly to one." if k > 1 else ""
     if choice.finding != "distinct" and n < _FEW_DOCUMENTS:
         finding, headline = "none", f"{named}, from too few documents to judge"

@@ -1,7 +1,6 @@
-"""Numbers, dates and shares as a reader would write them."""
+"""Numbers and dates as a reader would write them."""
 
 import math
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 DAY = 86_400
@@ -35,20 +34,3 @@ def moment(seconds: float, with_time: bool = True) -> str:
     """Seconds since 1970 as an ISO date, and the time of day unless it is midnight."""
     when = _EPOCH + timedelta(seconds=math.floor(seconds))
     return when.isoformat(" ").removesuffix(" 00:00:00") if with_time else when.date().isoformat()
-
-
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if 1e-9 < share < 0.01:
-        return f"{share:.1%}" if share >= 0.001 else "<0.1%"
-    return ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:z.0%}"
-
-
-def joined(words: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def short(text: object, longest: int = 40) -> str:
-    """A user's text on one line. Names that begin alike often differ at the end."""
-    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    return line if len(line) <= longest else f"{line[: longest - longest // 3 - 1]}…{line[-(longest // 3) :]}"

@@ -63,7 +63,7 @@ def joined(parts: Parts, arrays: Iterable[np.ndarray]) -> np.ndarray:
     first = next(arrays, None)
     if first is None or not parts.n_rows:
         raise InputError("X has no rows: 0 sample(s) while a minimum of 1 is required.")
-    if first[0].nbytes * parts.n_rows <= parts.budget.state // 4:
+    if first[0].nbytes * parts.n_rows <= parts.budget.state // 2:
         return np.concatenate([first, *arrays])
     with parts.scratch.writing("labels") as path, TemporaryFile(dir=path.parent) as file:
         file.write(first.data)

@@ -46,7 +46,7 @@ class Budget(NamedTuple):
     @property
     def state(self) -> int:
         """The bytes of labels and bounds that stay in memory between passes."""
-        return self.total // 8
+        return self.total // 16
 
     def part_rows(self, row_bytes: int) -> int:
         return max(1, min(self.total // 10, _LARGEST_PART) // (row_bytes + _WORK_PER_ROW))

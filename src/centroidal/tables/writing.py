@@ -21,6 +21,7 @@ from centroidal.tables.table import Table
 
 MOST_ARRAY_CELLS = 10**8
 
+_ROW_GROUP_BYTES, _LEAST_ROW_GROUP = 4 << 20, 8192
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
@@ -96,11 +97,14 @@ def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], most_rows: int | No
 def _sink_parquet(file: BinaryIO, blocks: Iterator[pl.DataFrame], most_rows: int) -> None:
     """Polars pulls its rows, on threads of its own. They are made on this one, where errors and Ctrl-C arrive."""
     handed, first = Queue[pl.DataFrame | None](1), next(blocks)
+    # Polars holds several row groups at once. Very short ones would swell the footer, which it also holds.
+    n_fitting = _ROW_GROUP_BYTES * len(first) // max(1, int(first.estimated_size()))
+    step = min(most_rows, max(_LEAST_ROW_GROUP, n_fitting))
     source = register_io_source(lambda *_: _taken(handed), schema=first.schema)
     with ThreadPoolExecutor(1) as writer:
-        written = writer.submit(source.sink_parquet, file, compression="snappy", row_group_size=most_rows)
+        written = writer.submit(source.sink_parquet, file, compression="snappy", row_group_size=step)
         try:
-            for block in chain([first], blocks):
+            for block in chain.from_iterable(whole.iter_slices(step) for whole in chain([first], blocks)):
                 while not written.done():
                     with suppress(Full):
                         handed.put(block, timeout=0.1)

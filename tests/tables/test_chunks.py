@@ -11,8 +11,12 @@ from hypothesis import strategies as st
 import centroidal as ct
 from centroidal.tables import size, sources
 from centroidal.tables.chunks import open_chunks
+from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.options import ReadOptions
+from centroidal.tables.prepared import PreparedTable
+from centroidal.tables.prepared_chunks import PreparedChunks
 from centroidal.tables.reading import open_table
+from centroidal.tables.sampling import draw_sample
 
 N = 600
 HEADER = "name,n,x\n"
@@ -137,3 +141,12 @@ def test_the_estimate_is_close(tmp_path, form):
     assert (estimate.rows, estimate.columns, estimate.memory_bytes) == pytest.approx((n, 3, held), rel=0.1)
     assert table.typed()[0].equals(frame)
     assert size.estimate_size("-") is None
+
+
+def test_names_that_look_like_patterns_are_prepared_in_chunks(file_of):
+    path = file_of("^y.*$,*,^w$\n" + "".join(f"{n % 7}.5,{'ab'[n % 2]},{1 + n % 3}\n" for n in range(N)))
+    options = ColumnOptions(weight="^w$")
+    with open_chunks(path, chunk_bytes=1500) as chunks:
+        rows = [row for rows, _ in PreparedChunks(chunks, draw_sample(chunks), options, 1).rows() for row in rows]
+    for found, expected in zip(rows, PreparedTable.of(open_table(path), options).rows, strict=True):
+        assert found == pytest.approx(expected)

@@ -69,6 +69,12 @@ def test_the_unit_does_not_matter(seed, unit):
     assert prepare({"x": x * unit}).rows == pytest.approx(prepare({"x": x}).rows, abs=1e-9)
 
 
+@pytest.mark.parametrize(("unit", "fault"), [(1e200, "too large"), (1e-200, "too small")])
+def test_a_column_that_cannot_be_squared_is_named(rng, unit, fault):
+    with pytest.raises(ct.InputError, match=f"'x' has .*{fault}"):
+        prepare({"x": unit * rng.random(N), "y": rng.random(N)})
+
+
 def test_any_two_categories_are_as_far_apart_as_two_random_rows_in_a_number(rng):
     columns = {"x": rng.random(N), "y": rng.random(N), "two": ["a"] * 390 + ["b"] * 10, "four": list("abcd") * 100}
     prepared = prepare(columns)

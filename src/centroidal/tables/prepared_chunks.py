@@ -165,7 +165,7 @@ class PreparedChunks:
 
         def prepare(at: int, chunk: Table) -> tuple[np.ndarray, np.ndarray | None]:
             if typed:
-                values = typed[at].to_dict()
+                values = {own.name: own.alias("cell") for own in typed[at]}  # Polars takes some names for patterns.
                 weights = None if weight is None else values.pop(weight).to_numpy()
             else:
                 values, weights = self._values(chunk, self._columns(chunk, [*self._forming, *filter(None, [weight])]))

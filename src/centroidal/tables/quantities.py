@@ -79,8 +79,10 @@ class NumberFeature:
         if values.dtype.is_temporal():
             feature = replace(feature, reference=latest_day(ordered) if day is None else day)
             ordered, weights = feature.amounts(ordered[::-1]), None if weights is None else weights[::-1]
-        if max(-ordered[0], ordered[-1]) > 1e100:
+        if (peak := max(-ordered[0], ordered[-1])) > 1e100:
             raise InputError(f"Column {quoted(name)} has values too large to square. Write it in a larger unit.")
+        if 0 < peak < 1e-100:
+            raise InputError(f"Column {quoted(name)} has only values too small to square. Write it in a smaller unit.")
         is_varied = ordered[0] < ordered[-1]
         sample = even_sample(ordered, weights)
         is_yes_or_no = _is_yes_or_no(sample)

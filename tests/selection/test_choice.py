@@ -177,3 +177,10 @@ def test_a_small_group_beside_a_large_cloud_is_not_denied():
     assert "1 is a separate group" in choice.reason
     assert np.linalg.norm(choice.centers - [0, 14], axis=1).min() < 0.2
     assert ct.choose_k(X[:6000]).apart == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_halves_of_long_groups_do_not_pass_for_groups(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.repeat([0, 1, 2], 300)[:, None] + rng.normal(size=(900, 2)) * [0.1, 0.27], rng.random(900)]
+    assert ct.choose_k((X - X.mean(axis=0)) / X.std(axis=0)).apart <= 3

@@ -16,6 +16,7 @@ from centroidal.selection.survey import LEAST_GROUP, Survey
 
 _MOST_ROWS = 16_384
 _FOLDS = 5
+_NEIGHBOURS = 4
 _TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
 _WINDOW = 0.15  # of the line's length, to either side of its ends and its middle
 _LEAST_DEPTH, _LEAST_POOLED_DEPTH = 1.0, 3.0  # in standard errors
@@ -60,9 +61,17 @@ class _Clusters:
 
         self._deviations = deviations
 
-    def are_apart(self, one: int, other: int, least: float | None = None) -> bool:
+    def _separation(self, one: int, other: int) -> float:
         spread = self._deviations(one)[other] + self._deviations(other)[one]
-        return bool(self.gaps[one, other] > (least or self._apart) * spread)
+        return float(self.gaps[one, other] / spread) if spread else np.inf if self.gaps[one, other] else 0.0
+
+    def are_apart(self, one: int, other: int, least: float | None = None) -> bool:
+        return self._separation(one, other) > (least or self._apart)
+
+    def least_apart_from(self, one: int) -> int:
+        """Not just the nearest: half of a long group can lie nearer to the next group than to its other half."""
+        nearest = self.gaps[one].argsort(kind="stable")[:_NEIGHBOURS].tolist()
+        return min(nearest, key=lambda other: self._separation(one, other))
 
 
 class Valleys:
@@ -108,8 +117,8 @@ class Valleys:
         return None if is_too_fine else _Clusters(self._points, self._weights, labels)
 
     def _count(self, clusters: _Clusters, one: int) -> Counts:
-        """The valley between a cluster and its nearest."""
-        pair = one, other = tuple(sorted((one, int(clusters.gaps[one].argmin()))))
+        """The valley between a cluster and its closest neighbour."""
+        pair = one, other = tuple(sorted((one, clusters.least_apart_from(one))))
         if not clusters.are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
             return Counts(0.0, 0.0)
         members = np.concatenate([clusters.members[one], clusters.members[other]])

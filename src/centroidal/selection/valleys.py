@@ -48,6 +48,7 @@ class _Clusters:
 
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> None:
         self.labels = labels
+        self.counted: dict[tuple[int, int], Counts] = {}  # neighbours often pick each other
         self.members = members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
         centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
         self.gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
@@ -118,7 +119,12 @@ class Valleys:
 
     def _count(self, clusters: _Clusters, one: int) -> Counts:
         """The valley between a cluster and its closest neighbour."""
-        pair = one, other = tuple(sorted((one, clusters.least_apart_from(one))))
+        other = clusters.least_apart_from(one)
+        if (pair := (min(one, other), max(one, other))) not in clusters.counted:
+            clusters.counted[pair] = self._count_between(clusters, *pair)
+        return clusters.counted[pair]
+
+    def _count_between(self, clusters: _Clusters, one: int, other: int) -> Counts:
         if not clusters.are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
             return Counts(0.0, 0.0)
         members = np.concatenate([clusters.members[one], clusters.members[other]])
@@ -126,7 +132,7 @@ class Valleys:
         # A neighbouring cell of the same cloud fills the middle, and must count. In many dimensions the fringe of a
         # separate group reaches into the tube too, and must not.
         for third in np.flatnonzero(sums.any(axis=0)).tolist():
-            if third not in pair and clusters.are_apart(one, third) and clusters.are_apart(other, third):
+            if third not in (one, other) and clusters.are_apart(one, third) and clusters.are_apart(other, third):
                 sums[:, third] = squares[:, third] = 0
         sums, squares = sums.sum(axis=1), squares.sum(axis=1)
         end = 0 if sums[0] <= sums[2] else 2

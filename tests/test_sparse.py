@@ -1,10 +1,9 @@
 """Sparse rows give what their dense twins give, without being made dense."""
 
-import tracemalloc
-
 import numpy as np
 import oracles
 import pytest
+from allocations import assert_peak_below
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -159,12 +158,8 @@ def test_a_million_columns_are_never_made_dense():
     X, topics = oracles.documents(2000, 2000, 2)
     X = sparse.csr_array((X.data, X.indices * 500, X.indptr), (2000, 2**20))  # 8 GB if dense
     model = ct.KMeans(2, metric="cosine").fit(X[:300, :9000])
-    tracemalloc.start()
-    model.fit(X).transform(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    assert_peak_below(150e6, lambda: model.fit(X).transform(X))
     assert adjusted_rand_score(topics, model.labels_) == 1
-    assert peak < 150e6
 
 
 def test_bad_cells_and_damaged_matrices_are_named():

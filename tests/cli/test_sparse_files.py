@@ -1,10 +1,10 @@
 import json
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from allocations import assert_peak_below
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
@@ -38,12 +38,7 @@ def test_a_sparse_file_is_fitted_and_predicted(options):
 
 
 def test_it_is_not_made_dense():
-    run("fit words.npz -k 2 -o warm")
-    tracemalloc.start()
-    run("fit words.npz -k 2 -o out")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < len(KINDS) * 100_000 * 8 / 10
+    assert_peak_below(len(KINDS) * 100_000 * 8 / 10, lambda: run("fit words.npz -k 2 -o out --force"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What the bisecting, mini-batch and trimmed classes share: the protocol, the rules of a result, and model files."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -8,6 +7,7 @@ import oracles
 import pandas as pd
 import pytest
 import sklearn.cluster
+from allocations import assert_peak_below
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -195,11 +195,7 @@ def test_an_interrupted_fit_leaves_the_earlier_model(make):
 def test_a_fit_makes_no_copy_of_the_rows(make):
     X = np.random.default_rng(0).random((400_000, 24))
     X[::2] += 1
-    tracemalloc.start()
-    make(2, n_threads=2).fit(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < X.nbytes / 2 + 64 * len(X)
+    assert_peak_below(X.nbytes / 2 + 64 * len(X), lambda: make(2, n_threads=2).fit(X))
 
 
 @pytest.mark.parametrize("name", ["bisecting", "refined", "minibatch"])

@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 from inspect import signature
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn.cluster
+from allocations import assert_peak_below
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -119,14 +119,7 @@ def test_is_tuned_in_a_pipeline():
 def test_does_not_copy_rows_that_it_can_use_as_they_are():
     X = np.random.default_rng(0).random((100_000, 100))
     model = ct.KMeans(3, init=X[:3], max_iter=2)
-    model.fit(X).score(X)  # Compiling takes memory too.
-    tracemalloc.start()
-    try:
-        model.fit(X).score(X)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 0.75 * X.nbytes
+    assert_peak_below(0.75 * X.nbytes, lambda: model.fit(X).score(X))
 
 
 def test_verbose_prints_each_pass(capsys):

@@ -1,5 +1,4 @@
 import datetime as dt
-import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -7,6 +6,7 @@ import oracles
 import pandas as pd
 import polars as pl
 import pytest
+from allocations import assert_peak_below
 from scipy.spatial.distance import cdist
 from sklearn.utils import estimator_checks
 
@@ -93,12 +93,8 @@ def test_many_rows_need_no_square_matrix_and_keep_a_small_far_group(monkeypatch)
     monkeypatch.setattr(medoids, "_ROUND_WORK", 1e6)
     centers = np.repeat([[0, 0], [10, 0], [5000, 5000]], [30_000, 20_000, 20], axis=0)
     X = centers + np.random.default_rng(0).normal(size=centers.shape)
-    KMedoids(3).fit(X[:50])
-    tracemalloc.start()
-    model = KMedoids(3).fit(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 100e6
+    model = KMedoids(3, n_threads=2).fit(X[:50])
+    assert_peak_below(100e6, lambda: model.fit(X))
     assert model.sizes_.tolist() == [30_000, 20_000, 20]
     assert np.abs(model.cluster_centers_[:2] - [[0, 0], [10, 0]]).max() < 0.04
 

@@ -1,9 +1,9 @@
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
+from allocations import assert_peak_below
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, chebyshev
@@ -72,12 +72,7 @@ def test_neither_threads_nor_row_order_change_a_bit(exact):
 
 def test_memory_is_linear_with_many_clusters():
     X, labels = groups([4] * 1500, d=2)
-    ct.metrics.silhouette_score(X[:50], labels[:50])
-    tracemalloc.start()
-    ct.metrics.silhouette_score(X, labels, n_threads=2)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1000 * len(X)
+    assert_peak_below(1000 * len(X), lambda: ct.metrics.silhouette_score(X, labels, n_threads=2))
 
 
 @pytest.mark.parametrize("outlier", [0, 1e4])

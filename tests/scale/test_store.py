@@ -1,7 +1,6 @@
-import tracemalloc
-
 import numpy as np
 import pytest
+from allocations import assert_peak_below
 
 from centroidal.scale.store import Store
 
@@ -10,14 +9,16 @@ from centroidal.scale.store import Store
 def test_state_survives_many_passes_without_growing_or_holding_the_rows(room):
     store, rows, other_rows = Store(room), np.zeros((9, 2)), np.ones((9, 2))
     store.keep("state", [rows, np.arange(10)[3:8], np.asfortranarray(np.eye(2, 3)), np.empty(0)], rows)
-    tracemalloc.start()
-    for _ in range(300):
-        state = store.recall("state", lambda: other_rows, take=True)
-        state[1] += 1
-        store.keep("state", state, other_rows)
-    growth = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
+
+    def passes(step):
+        for _ in range(300):
+            state = store.recall("state", lambda: other_rows, take=True)
+            state[1] += step
+            store.keep("state", state, other_rows)
+
+    passes(step=1)
+    assert_peak_below(100_000, lambda: passes(step=0))
+    state = store.recall("state", lambda: other_rows)
     assert state[0] is other_rows
     assert state[1].tolist() == [303, 304, 305, 306, 307]
     assert state[2].tolist() == np.eye(2, 3).tolist()
-    assert growth < 100_000

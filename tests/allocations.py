@@ -1,0 +1,18 @@
+"""Bounds on the memory that Python and NumPy allocate."""
+
+import tracemalloc
+
+
+def assert_peak_below(limit, work):
+    """Costs that come once in a process are not the work's: compiling, imports, and the growth of the interpreter's
+    own tables, which can take megabytes at any moment. So work that exceeds the limit gets a second run.
+    """
+    peaks = []
+    while len(peaks) < 2 and min(peaks, default=limit) >= limit:
+        tracemalloc.start()
+        try:
+            work()
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert min(peaks) < limit, f"peaks of {peaks} bytes exceed {limit}"

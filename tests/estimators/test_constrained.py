@@ -126,8 +126,9 @@ def test_links_reveal_groups_that_distance_alone_would_not():
     oracles.assert_same_partition(labels, truth)
 
 
-def test_row_order_threads_and_offsets_change_nothing():
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("seed", [1, 6, 7, 8])
+def test_row_order_threads_and_offsets_change_nothing(seed):
+    rng = np.random.default_rng(seed)
     demands, order = planted(rng, 120, 4, 20, 40, 0), rng.permutation(120)
     model = ConstrainedKMeans(4, 25, 33, n_threads=1).fit(ROWS, **demands)
     assert (np.diff(model.sizes_) <= 0).all()

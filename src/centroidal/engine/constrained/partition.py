@@ -15,6 +15,8 @@ from centroidal.engine.ledger import Ledger
 from centroidal.rows.dense import DenseRows
 
 _WEIGHTLESS = 1e-9  # of the least weight: enough to send a row of weight zero to its nearest centre with room
+# At the right prices, a unit on a border is exactly tied. A fixed nudge decides that, so that rounding does not.
+_NUDGE = 1e-5  # of the mean cost
 
 
 class ConstrainedPartition:
@@ -27,6 +29,7 @@ class ConstrainedPartition:
         self._loose = Transport(len(rows.values), len(centers))
         self._rest = Transport(len(demands.free), len(centers))
         self._units, self._firsts = demands.units, demands.firsts
+        self._nudges = _NUDGE * np.random.default_rng(0).random((len(demands.pins), len(centers)))
         self._pulls = weights = rows.weights
         if weights is not None:
             self._pulls = np.where(weights > 0, weights, _WEIGHTLESS * weights[weights > 0].min())
@@ -65,7 +68,8 @@ class ConstrainedPartition:
         is_kept_apart = (np.repeat(homes, np.diff(puzzle.bounds)) != homes[puzzle.foes]).all()
         if not (is_kept_apart and np.array_equal(homes[self._units], bound_labels)):
             priced = unit_costs + puzzle.sizes[:, None] * self._loose.prices[:-1]
-            starts = self.homes, mended(puzzle, priced, homes)
+            priced += self._nudges * unit_costs.min(axis=1).mean()
+            starts = self.homes, mended(puzzle, priced, priced.argmin(axis=1).astype(np.int32))
             placings = [self.homes, *(polished(puzzle, priced, start) for start in starts if start is not None)]
             distinct = {placing.tobytes(): placing for placing in placings}.values()
             filled = (self._filled(points, unit_costs, placing) for placing in distinct)

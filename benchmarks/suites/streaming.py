@@ -140,7 +140,7 @@ def data_file(kind: str, variant: int, n: int) -> Path:
         inputs.CACHE.mkdir(exist_ok=True)
         slabs = build(np.random.default_rng(variant), n)
         if kind == "narrow":
-            write_blocks(path, slabs, GROUP_ROWS)
+            write_blocks(path, slabs, is_streamed=True)
             return path
         with atomic_write(path) as file:
             np.lib.format.write_array_header_1_0(

@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import centroidal as ct
 from centroidal.segments.applying import Scorer
-from centroidal.tables.reading import open_table
+from centroidal.tables.chunks import open_chunks
+from centroidal.tables.sampling import draw_sample
 
 SPEND, AGE = pl.col("spend"), pl.col("age")
 
@@ -106,10 +107,13 @@ def test_one_row_of_text_is_read_as_the_fit_was(customers, file_of):
     assert alone.summary["new_categories"] == {}
 
 
-def test_chunks_give_the_results_of_the_whole(june, july):
-    table = july.with_columns(AGE + 12)
-    whole, scorer = june.assign(table, as_of="2025-07-31"), Scorer(june.model, False, "2025-07-31", None)
-    parts = [scorer.score(open_table(part)).to_frame() for part in table.iter_slices(170)]
+def test_chunks_give_the_results_of_the_whole(june, july, tmp_path):
+    july.with_columns(AGE + 12).write_parquet(path := tmp_path / "july.parquet")
+    whole, scorer = june.assign(path, as_of="2025-07-31"), Scorer(june.model, False, "2025-07-31", None)
+    with open_chunks(path, chunk_bytes=20_000) as chunks:
+        scorer.settle(chunks, draw_sample(chunks))
+        parts = [scorer.score(chunk).to_frame() for chunk in chunks]
+    assert len(parts) > 2
     assert pl.concat(parts).equals(whole.to_frame())
     assert json.dumps(scorer.finish()) == json.dumps(whole.summary)
 
@@ -148,7 +152,7 @@ def test_weights_move_the_centres(k):
 
 
 def test_a_long_column_held_as_float32_is_applied_and_shown_as_it_was_written(monkeypatch, tmp_path):
-    monkeypatch.setattr("centroidal.tables.values._LONG_COLUMN", 100)
+    monkeypatch.setattr("centroidal.tables.lightening._LONG_COLUMN", 100)
     rng = np.random.default_rng(0)
     table = pl.DataFrame({"short": rng.choice([0.1, 0.3, 7.7], 300), "long": 1e6 + rng.random(300)})
     found = ct.segment(table, 3)

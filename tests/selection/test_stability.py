@@ -36,7 +36,7 @@ def test_order_threads_and_names_change_nothing(clustered):
 
 def test_refusals(clustered):
     X, labels = clustered
-    with pytest.raises(ct.InputError, match="one label for each"):
+    with pytest.raises(ct.InputError, match="Give each row one label"):
         ct.stability(X, labels[1:])
     with pytest.raises(ct.InputError, match="limit"):
         ct.stability(X, np.arange(len(X)))

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -46,15 +44,3 @@ def test_an_index_is_kept_unless_it_only_numbers_rows():
 def test_grouped_and_repeated_names():
     frame = pd.DataFrame([[1, 2, 3]], columns=pd.MultiIndex.from_tuples([("x", "sum"), ("x", "sum"), ("n", "")]))
     assert ct.read_table(frame).columns == ["x sum", "x sum_2", "n"]
-
-
-def test_pyarrow_is_not_needed(tmp_path):
-    program = f"""
-import sys
-sys.modules["pyarrow"] = None
-import pandas as pd, xlsxwriter, centroidal as ct
-frame = pd.DataFrame({{"a": ["x", "y"], "b": pd.array([None, 2], "Int64"), "c": pd.Categorical(["p", "q"])}})
-frame.to_excel({str(tmp_path / "a.xlsx")!r}, index=False)
-assert ct.read_table(frame).rows() == ct.read_table({str(tmp_path / "a.xlsx")!r}).rows()
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)

@@ -195,7 +195,7 @@ def test_transforms_and_importance_override(rng):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"roles": {"x": "colour"}}, "--role for 'x' must be number"),
+        ({"roles": {"x": "colour"}}, "--role for 'x' must be one of 'number'"),
         ({"roles": {"word": "date"}}, "must hold dates"),
         ({"transforms": {"word": "log"}}, "must be auto or all"),
         ({"transforms": {"x": "log"}, "describe": "x"}, "does not form the clusters"),

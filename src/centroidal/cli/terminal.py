@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from centroidal import progress
 from centroidal.errors import FewerClustersWarning, InputError
+from centroidal.memory import return_freed_memory
 
 BAD_INPUT = 2
 
@@ -53,12 +54,6 @@ def _tidy_on_termination() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, usual)
-
-
-def _return_freed_memory() -> None:
-    from centroidal.scale.budget import return_freed_memory  # It loads the kernels, which --help does not need.
-
-    return_freed_memory()
 
 
 def pace(event: progress.Event) -> str:
@@ -107,7 +102,7 @@ class _Reporter:
                 self._has_said_compiling = True
                 return
             if (event.stage, event.total) != self._stage:
-                _return_freed_memory()
+                return_freed_memory()
                 # Rich cannot give a task an unknown total again.
                 self._bar.remove_task(self._task)
                 self._task = self._bar.add_task(event.stage.capitalize(), total=event.total, start=True, pace="")

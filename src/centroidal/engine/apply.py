@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.engine.steps.choice import choose_step
 from centroidal.errors import InputError
 from centroidal.kernels import threads

@@ -6,19 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.line import exact_centers
-from centroidal.engine.options import (
-    EFFORTS,
-    SEEDINGS,
-    LloydOptions,
-    generator,
-    geometry,
-    gives_centers,
-    one_of,
-    thread_count,
-    whole_number,
-)
+from centroidal.engine.options import EFFORTS, SEEDINGS, LloydOptions, geometry, gives_centers
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, run_from
 from centroidal.engine.seeding import cluster_count, given_centers

@@ -67,7 +67,7 @@ class MemoryPartition:
         """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""
         rows, labels, counts = self._rows, self.labels.copy(), self._ledger.counts.copy()
         empty = np.flatnonzero(counts == 0).tolist()[::-1]
-        costs = rows.costs(centers, labels)
+        costs = self._reseeding_costs(centers)
         if rows.weights is not None:
             costs[rows.weights == 0] = 0
         pool_size = 4 * len(empty)
@@ -83,6 +83,9 @@ class MemoryPartition:
             costs[pool.members] = 0
             pool_size *= 8
         self._ledger.record(labels)
+
+    def _reseeding_costs(self, centers: np.ndarray) -> np.ndarray:
+        return self._rows.costs(centers, self.labels)
 
     def drop_empty(self, centers: np.ndarray) -> np.ndarray:
         kept = self._ledger.counts > 0

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.engine.options import SEEDINGS, generator, one_of, thread_count, whole_number
+from centroidal.arguments import generator, one_of, thread_count, whole_number
+from centroidal.engine.options import SEEDINGS
 from centroidal.engine.plusplus import greedy_trials, plus_plus
 from centroidal.engine.sample import Sample, draw_sample
 from centroidal.errors import InputError

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.arguments import thread_count
 from centroidal.engine import apply
 from centroidal.engine.kinds import labels_of
-from centroidal.engine.options import geometry, thread_count
+from centroidal.engine.options import geometry
 from centroidal.kernels.compiler import read_only
 from centroidal.rows.checks import as_matrix, is_sparse
 from centroidal.rows.dense import DenseRows

@@ -24,6 +24,7 @@ from centroidal.engine.seeding import seed, seed_points
 from centroidal.kernels import threads
 from centroidal.rows.base import Rows
 from centroidal.rows.distinct import Distinct
+from centroidal.rows.labelled import members_of
 
 # The search's work, in multiply-adds: at least enough for small inputs, and for large ones some plain passes' worth.
 _LEAST_WORK = 4e9
@@ -132,8 +133,7 @@ def _by_regions(
     hubs = _searched(rows, sample, n_regions, init, "quick", 0, rng)
     del sample
     labels, costs = assigned(rows, distinct, hubs)
-    regions = np.split(np.argsort(labels, kind="stable").astype(np.int32), np.cumsum(np.bincount(labels))[:-1])
-    regions = [region for region in regions if len(region)]
+    regions = [region.astype(np.int32) for region in members_of(labels) if len(region)]
     del labels
     d = min(rows.shape[1], _USUAL_DIMENSION)
     needs = np.array([costs[region].sum() for region in regions]) ** (d / (d + 2))

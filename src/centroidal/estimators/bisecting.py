@@ -9,11 +9,12 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from centroidal.arguments import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.apply import weighted_total
 from centroidal.engine.bisecting.cuts import CutOptions
 from centroidal.engine.bisecting.fit import grow, refined
 from centroidal.engine.bisecting.tree import Tree
-from centroidal.engine.options import LloydOptions, generator, thread_count, true_or_false, whole_number
+from centroidal.engine.options import LloydOptions
 from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from centroidal.engine.options import one_of, thread_count, whole_number
+from centroidal.arguments import one_of, thread_count, whole_number
 from centroidal.errors import InputError
 from centroidal.estimators.labelling import LabelModel
 from centroidal.neighbours.density import Regions, by_dbscan, by_hdbscan

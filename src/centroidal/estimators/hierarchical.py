@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import generator, one_of, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError

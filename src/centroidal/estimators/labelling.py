@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.estimators.base import ClusterModel
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.dense import DenseRows

@@ -10,10 +10,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine.apply import weighted_total
 from centroidal.engine.dissimilarity import Dissimilarity, directions
 from centroidal.engine.medoids.fit import find_medoids
-from centroidal.engine.options import generator, one_of, thread_count, whole_number
 from centroidal.engine.seeding import cluster_count
 from centroidal.errors import InputError
 from centroidal.estimators import gower

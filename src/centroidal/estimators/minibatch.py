@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from centroidal.arguments import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.apply import weighted_total
 from centroidal.engine.kinds import labels_of
 from centroidal.engine.minibatch.fit import BatchOptions, first_centers, minibatch
 from centroidal.engine.minibatch.stream import Stream, absorb
-from centroidal.engine.options import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError

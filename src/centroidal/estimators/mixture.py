@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import finite_number, one_of, whole_number
 from centroidal.estimators.labelling import LabelModel
 from centroidal.neighbours.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.neighbours.sampling import numbering

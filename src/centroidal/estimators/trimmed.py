@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.arguments import generator, thread_count
 from centroidal.engine.apply import costs, nearest, weighted_total
-from centroidal.engine.options import LloydOptions, generator, thread_count
+from centroidal.engine.options import LloydOptions
 from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.engine.trimmed.fit import label, trimmed

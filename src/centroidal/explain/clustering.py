@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from centroidal.tables.lightening import Held
+
 _MOST_ROWS = 25_000
 _MOST_CELLS = 4_000_000
 _LEAST_ROWS = 30  # of each cluster
@@ -33,7 +35,7 @@ class Clustering:
         Whether the rows stand for a larger file, each for as many rows as its weight.
     """
 
-    columns: Mapping[str, pl.Series]
+    columns: Mapping[str, Held]
     rows: np.ndarray
     sources: Sequence[str]
     labels: np.ndarray

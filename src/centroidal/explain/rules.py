@@ -46,10 +46,9 @@ class _Axis:
         by_level = np.searchsorted(self.cuts[0], self.variable.levels, "right")
         return np.append(by_level, self.n_bins - 1)[self.variable.codes]
 
-    @cached_property
     def cells(self) -> Any:
-        """The whole column."""
-        return self.variable.cells() if isinstance(self.variable, Category) else as_numbers(self.variable.column)
+        """The whole column. It is not kept, as all columns together may be larger than the table is in memory."""
+        return self.variable.cells() if isinstance(self.variable, Category) else as_numbers(self.variable.column[:])
 
 
 class _Condition(NamedTuple):
@@ -61,7 +60,7 @@ class _Condition(NamedTuple):
 
     def holds(self) -> np.ndarray:
         """For every row of the table, from its cell."""
-        cells = self.axis.cells
+        cells = self.axis.cells()
         if self.test in ("<", ">="):
             return cells < self.value if self.test == "<" else cells >= self.value
         is_listed = cells.is_in(self.value)

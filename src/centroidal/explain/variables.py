@@ -15,6 +15,7 @@ import polars as pl
 
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
+from centroidal.tables.lightening import Held
 from centroidal.wording import short
 
 _MOST_LEVELS = 200  # of a category; rarer ones count as "other"
@@ -34,7 +35,7 @@ def _as_written(column: pl.Series) -> np.ndarray:
     return as_numbers(column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column)
 
 
-def is_date(column: pl.Series) -> bool:
+def is_date(column: Held) -> bool:
     return column.dtype in (pl.Date, pl.Datetime)
 
 
@@ -47,7 +48,7 @@ class Variable:
     """`codes` give each sampled row's place among `levels`, the distinct values; `len(levels)` is a gap."""
 
     name: str
-    column: pl.Series
+    column: Held
     forms: bool
     sample: Sample
     levels: Any
@@ -174,7 +175,7 @@ class Quantity(Variable):
 
     def cell(self, row: int) -> str | None:
         """A row's value, with its digits as far as they matter to a reader."""
-        value = float(_as_written(self.column.slice(row, 1))[0])
+        value = float(_as_written(self.column[row : row + 1])[0])
         if not np.isfinite(value):
             return None
         if self.kind == "date":
@@ -220,23 +221,23 @@ class Category(Variable):
         return next((words.index(yes) for yes, no in pairs if {yes} <= set(words) <= {yes, no}), None)
 
     def cells(self) -> pl.Series:
-        return _as_words(self.column)
+        return _as_words(self.column[:])
 
     def cell(self, row: int) -> str | None:
-        word = _as_words(self.column.slice(row, 1))[0]
+        word = _as_words(self.column[row : row + 1])[0]
         return word and short(word, 60)
 
 
-def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quantity | Category | None:
+def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity | Category | None:
     """None if the sample shows no value."""
-    cells = column.gather(sample.chosen)
+    cells = column[sample.chosen]
     if is_date(cells) or cells.dtype.is_numeric():
         values = _as_written(cells)
         levels, codes = np.unique(np.where(np.isfinite(values), values, np.inf), return_inverse=True)
         levels = levels[np.isfinite(levels)]
         # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.
         is_coded = not is_date(cells) and len(levels) == 2 and set(levels.tolist()) <= {0, 1, 2}
-        if not is_coded or (not sample.is_whole and column.drop_nulls().n_unique() > 2):
+        if not is_coded or (not sample.is_whole and column[:].drop_nulls().n_unique() > 2):
             return Quantity(name, column, forms, sample, levels, codes) if len(levels) else None
     words = _as_words(cells)
     if not words.count():

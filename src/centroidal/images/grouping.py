@@ -13,15 +13,16 @@ from PIL import Image
 from sklearn.decomposition import PCA
 
 from centroidal import progress
+from centroidal.arguments import generator, whole_number
 from centroidal.engine.apply import costs
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import generator, whole_number
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.files import StrPath
 from centroidal.images.reading import is_path, thumbnail
 from centroidal.images.sheets import contact_sheet
 from centroidal.images.words import VisualWords
 from centroidal.selection.choice import choose_k
+from centroidal.targets import SUMMARY_NAME
 
 LIST_NAME = "groups.csv"
 SHEET_NAME = re.compile(r"group-\d+\.jpg")
@@ -118,9 +119,7 @@ def _files_in(folder: Path) -> list[Path]:
     for place, folders, names in os.walk(folder, onerror=lambda error: files.append(Path(error.filename))):
         folders[:] = [name for name in folders if not name.startswith(".")]
         if LIST_NAME in names:
-            names = [
-                name for name in names if name not in (LIST_NAME, "summary.json") and not SHEET_NAME.fullmatch(name)
-            ]
+            names = [name for name in names if name not in (LIST_NAME, SUMMARY_NAME) and not SHEET_NAME.fullmatch(name)]
         files.extend(Path(place, name) for name in names if not name.startswith("."))
         files.extend(filter(Path.is_symlink, (Path(place, name) for name in folders)))  # Not followed, and so named.
     return sorted(files)

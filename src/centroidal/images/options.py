@@ -3,7 +3,7 @@
 from numbers import Real
 from typing import Any
 
-from centroidal.engine.options import whole_number
+from centroidal.arguments import whole_number
 from centroidal.errors import InputError
 
 _LARGEST_AMOUNT = 1e6

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.arguments import generator, thread_count
 from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import generator, thread_count
 from centroidal.engine.sample import draw_sample
 from centroidal.engine.search import Budget, improved, settled
 from centroidal.engine.seeding import seed_points

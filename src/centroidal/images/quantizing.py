@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from centroidal import progress
-from centroidal.engine.options import EFFORTS, one_of
+from centroidal.arguments import one_of
+from centroidal.engine.options import EFFORTS
 from centroidal.images.options import entry_count
 from centroidal.images.palettes import OPAQUE, choose_palette, vivid_weights
 from centroidal.images.quantized import Quantized

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
+from centroidal.arguments import one_of
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import one_of
 from centroidal.errors import FewerClustersWarning
 from centroidal.images.options import amount, entry_count
 from centroidal.images.rasters import open_raster
 from centroidal.images.regions import NO_DATA, Regions
 from centroidal.images.spaces import SPACES
+from centroidal.rows.labelled import means_of
 
 
 def segment(
@@ -67,7 +68,7 @@ def segment(
 
     labels = np.full(raster.has_data.shape, -1, np.int16)
     labels[raster.has_data] = fit.labels
-    centers = np.column_stack([np.bincount(fit.labels, band) for band in values.T]) / fit.sizes[:, None]
+    centers = means_of(values, fit.labels)
     notes = list(raster.notes)
     if len(centers) < k:
         notes.append(f"The pixels have only {len(centers)} distinct values, so there are no more regions than that.")

@@ -14,9 +14,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal import progress
+from centroidal.arguments import generator, one_of, whole_number
 from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import generator, one_of, whole_number
 from centroidal.errors import InputError
 from centroidal.estimators import state
 from centroidal.estimators.storage import write_model

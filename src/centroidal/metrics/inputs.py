@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError
-from centroidal.kernels.threads import MAX_THREADS, default_threads
 from centroidal.rows.checks import is_dask
 from centroidal.rows.dense import DenseRows
 
 
-def encode(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+def encode(labels: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels in order, and each row's place among them."""
     if is_dask(labels):
         raise InputError(f"{name} is a Dask collection, and this measure needs it in memory. Call .compute() on it.")
@@ -20,6 +20,8 @@ def encode(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(labels, dtype=object if has_text else None)
     if values.ndim != 1 or not len(values):
         raise InputError(f"{name} must hold one label for each row, but its shape is {values.shape}.")
+    if n_rows not in (None, len(values)):
+        raise InputError(f"X has {n_rows:,} rows and {len(values):,} labels. Give each row one label.")
     try:
         if values.dtype == object:  # Sorting every object is many times slower than hashing it.
             places = {label: at for at, label in enumerate(sorted(set(values)))}
@@ -57,12 +59,8 @@ class Labelled:
 
     @classmethod
     def checked(cls, X: Any, labels: Any, sample_weight: Any, n_threads: int | None) -> Self:
-        if n_threads is not None and (not isinstance(n_threads, int | np.integer) or n_threads < 1):
-            raise InputError(f"n_threads must be a whole number of 1 or more, or None, not {n_threads!r}.")
-        rows = DenseRows.checked(X, sample_weight, min(int(n_threads or default_threads()), MAX_THREADS))
-        distinct, codes = encode(labels, "labels")
-        if len(codes) != len(rows.values):
-            raise InputError(f"X has {len(rows.values):,} rows and {len(codes):,} labels. Give each row one label.")
+        rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
+        distinct, codes = encode(labels, "labels", len(rows.values))
         weights = np.broadcast_to(1.0, len(codes)) if rows.weights is None else rows.weights
         sizes = np.bincount(codes, weights)
         present = sizes > 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.arguments import generator
 from centroidal.errors import InputError
 from centroidal.kernels.host import TILE
 from centroidal.metrics.all_pairs import exact_widths
@@ -67,10 +68,7 @@ def silhouette(
     """
     if exact not in (None, True, False):
         raise InputError(f"exact must be True, False or None, not {exact!r}.")
-    try:
-        rng = np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise InputError(f"random_state must be a whole number of 0 or more, not {random_state!r}.") from None
+    rng = generator(random_state)
     data = Labelled.checked(X, labels, sample_weight, n_threads)
     require_two(len(data.clusters), "The silhouette")
     points = Points.merged(Space(data.rows.values, metric), data)

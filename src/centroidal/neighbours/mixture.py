@@ -13,6 +13,7 @@ import numpy as np
 from centroidal.engine.fit import kmeans
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.neighbours.sampling import are_whole, copies, slabs
+from centroidal.rows.labelled import means_of
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MOST_COVARIANCE_CELLS = 4_000_000
@@ -119,7 +120,7 @@ def _fit_from(
 ) -> tuple[Mixture, int, bool]:
     k, d = int(labels.max()) + 1, points.shape[1]
     sizes = np.bincount(labels, weights)
-    centers = np.column_stack([np.bincount(labels, weights * column) for column in points.T]) / sizes[:, None]
+    centers = means_of(points, labels, weights)
     # In units of the spread within clusters, the floor under a variance suits every column.
     origin, points = sizes @ centers / sizes.sum(), points.astype(np.float64)
     within = np.array([weights @ (points[:, at] - centers[labels, at]) ** 2 for at in range(d)]) / sizes.sum()

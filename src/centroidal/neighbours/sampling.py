@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from centroidal.engine.runs import ranking
+
 _RESOLUTION = 16  # copies of an average row, when weights are not whole
 _MOST_ROWS, _LEAST_ROWS = 10_000, 2_000
 _SLAB_CELLS = 1 << 20
@@ -29,8 +31,7 @@ def most_rows_for_pairs(columns: int) -> int:
 
 def numbering(labels: np.ndarray, weights: np.ndarray | None, places: np.ndarray) -> np.ndarray:
     """The clusters by falling weight, then by `places`, which holds a row for each. Noise is not among them."""
-    sizes = np.bincount(labels + 1, weights, len(places) + 1)[1:]
-    return np.lexsort((*places.T[::-1], -sizes))
+    return ranking(places, np.bincount(labels + 1, weights, len(places) + 1)[1:])
 
 
 def slabs(n: int, width: int) -> list[slice]:

@@ -13,6 +13,7 @@ from centroidal.plot.scene import Scene
 from centroidal.plot.thinning import thinned
 from centroidal.plot.view import view_of
 from centroidal.rows.checks import as_matrix, check_values
+from centroidal.rows.labelled import means_of
 from centroidal.wording import counted
 
 _ROWS_DRAWN = 20_000
@@ -108,7 +109,7 @@ def _middle_points(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each cluster's point nearest its mean. The mean itself may lie in another cluster, as that of a ring does."""
     points, groups = points[groups >= 0], groups[groups >= 0]
     sizes = np.bincount(groups)
-    means = np.column_stack([np.bincount(groups, column) / sizes for column in points.T])
+    means = means_of(points, groups)
     order = np.lexsort((np.hypot(*(points - means[groups]).T), groups))
     return points[order[sizes.cumsum() - sizes]]
 

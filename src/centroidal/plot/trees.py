@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from centroidal.engine.options import whole_number
+from centroidal.arguments import whole_number
 from centroidal.errors import InputError
 from centroidal.neighbours.linkage import cut_tree
 from centroidal.plot import palette, style

@@ -1,5 +1,6 @@
 """Turning what users pass into arrays, with errors that name the place of a fault."""
 
+import mmap
 import sys
 from collections.abc import Callable
 from math import isfinite
@@ -57,6 +58,15 @@ def is_sparse(values: Any) -> bool:
 
 def is_dask(values: Any) -> bool:
     return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
+
+
+def shared_mapping(array: Any) -> mmap.mmap | None:
+    """The mapping under a memory-mapped array, unless it is copy-on-write: those pages hold the only copy."""
+    while isinstance(array, np.ndarray):
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+            return None if array.mode == "c" else array.base
+        array = array.base
+    return None
 
 
 def as_floats(values: Any, name: str, gaps: bool = False) -> np.ndarray:

@@ -17,7 +17,7 @@ import dask
 import numpy as np
 from distributed import get_client, wait
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, blocks, located, whole_rows

@@ -11,9 +11,9 @@ from centroidal.engine import fit as in_memory
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath
-from centroidal.rows.blocks import is_dask, whole_rows
-from centroidal.rows.checks import as_matrix
-from centroidal.scale.budget import Budget, shared_mapping
+from centroidal.rows.blocks import whole_rows
+from centroidal.rows.checks import as_matrix, is_dask, shared_mapping
+from centroidal.scale.budget import Budget
 
 
 def _is_parts(X: Any) -> bool:

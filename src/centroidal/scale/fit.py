@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.arguments import generator, one_of
 from centroidal.engine.fit import quickened, start_count
 from centroidal.engine.line import exact_centers
 from centroidal.engine.lloyd import lloyd, settle
-from centroidal.engine.options import EFFORTS, LloydOptions, generator, geometry, one_of
+from centroidal.engine.options import EFFORTS, LloydOptions, geometry, gives_centers
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import ranking, reordered
 from centroidal.engine.sample import sample_size
@@ -74,7 +75,7 @@ def fit(
     if checkpoint is not None and options.record_centers:
         raise InputError("record_centers does not go with a checkpoint. Leave one of them out.")
     parts = parts.seen_as(spherical)
-    is_given = not isinstance(init, str) and not callable(init)
+    is_given = gives_centers(init)
 
     # What can be refused without reading the rows is refused first.
     k = cluster_count(k, _shaped(parts, parts.n_rows or 2**40))

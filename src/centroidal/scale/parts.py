@@ -11,13 +11,14 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.compiler import read_only
+from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.opening import NO_BLANKS
 from centroidal.rows.sphere import unit_rows
-from centroidal.scale.budget import Budget, return_freed_memory
+from centroidal.scale.budget import Budget
 from centroidal.scale.store import Scratch, Store
 
 Answer = TypeVar("Answer")

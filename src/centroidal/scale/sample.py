@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.arguments import generator, whole_number
 from centroidal.engine.kinds import labels_of
-from centroidal.engine.options import generator, whole_number
 from centroidal.engine.sample import PILOT_ROWS, draw, importance_of, priorities, rough_centers
 from centroidal.kernels.compiler import read_only
 from centroidal.progress import Event

@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError, InputTypeError
 from centroidal.files import StrPath
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
-from centroidal.rows.checks import as_matrix
-from centroidal.scale.budget import Budget, shared_mapping
+from centroidal.rows.checks import as_matrix, shared_mapping
+from centroidal.scale.budget import Budget
 from centroidal.scale.parts import Layout, Parts
 from centroidal.scale.store import Scratch
 

@@ -16,6 +16,7 @@ from centroidal.tables.columns import Column
 from centroidal.tables.drift import shift
 from centroidal.tables.frames import ArrayCells
 from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.lightening import rounded_like
 from centroidal.tables.notes import merged_notes
 from centroidal.tables.precedents import Precedent, gaps, sketched_days
 from centroidal.tables.preparation import Feature, Preparation
@@ -24,7 +25,7 @@ from centroidal.tables.reading import TableWarning
 from centroidal.tables.reference import dated, late_notes
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
-from centroidal.tables.values import WrongKindError, read_as, rounded_like
+from centroidal.tables.values import WrongKindError, read_as
 from centroidal.wording import counted, listed, quoted
 
 UNLABELLED = -1
@@ -98,9 +99,7 @@ class Scorer:
             if column := trial._column(sample, feature):
                 spelling = self._model.baselines[feature.name].spelling | column.spelling
                 name = sample.find(feature.name)
-                self._precedents[feature.name] = Precedent.of(
-                    sample, name, feature.role, replace(column, spelling=spelling)
-                )
+                self._precedents[feature.name] = Precedent.of(sample, name, feature.role, column.values, spelling)
         days = {one.name: gaps("date", 0) for one in features if one.role == "date"}
         if self._as_of in (None, "latest"):
             days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
@@ -137,7 +136,7 @@ class Scorer:
             self._preparation, notes = dated(self._model.preparation, values, self._as_of)
             self._notes[:0] = notes
         for name, column in values.items():
-            self._tallies[name].add(column, keeps_sample=self._precedents is not None)
+            self._tallies[name].add(column)
         if rows is None:
             rows, has_value = self._preparation.coordinates(values, self._n_threads)
         else:

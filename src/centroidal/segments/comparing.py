@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from centroidal import progress
-from centroidal.engine.options import generator, one_of, thread_count
+from centroidal.arguments import generator, one_of, thread_count
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.metrics import adjusted_rand_index
 from centroidal.rows.dense import DenseRows

@@ -17,7 +17,7 @@ from centroidal.segments.options import METHODS, FitOptions, flag
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.table import Table
-from centroidal.tables.truth import numbered, read_classes
+from centroidal.tables.truth import numbered, read_classes, without_noise
 from centroidal.wording import counted, listed, quoted
 
 MOST_PAIRS = 1_000_000
@@ -49,9 +49,7 @@ class Demands:
             if not isinstance(name, str):
                 raise InputError("--known-labels takes the name of a column, which is empty where the label is open.")
             columns.append(table.find(name))
-            values = read_classes(table, columns[-1], "--known-labels").values
-            if values.dtype.is_numeric() and values.min() == -1 and (values == 0).any():
-                values = values.set((values == -1).fill_null(False), None)  # Noise in an earlier result is open.
+            values = without_noise(read_classes(table, columns[-1], "--known-labels").values)
             names, codes = numbered(values.drop_nulls())
             # Cluster numbers, as in an earlier result, stay as they are.
             is_numbered = "0" in names and all(re.fullmatch("[0-9]{1,3}", name) for name in names)

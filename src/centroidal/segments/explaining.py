@@ -1,18 +1,23 @@
 """A prepared table and its labels, in the form that an explanation takes."""
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 
 from centroidal.explain import Clustering
+from centroidal.tables.lightening import Held
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.table import Table
+
+Cells = TypeVar("Cells", pl.Series, Held)
 
 _PROBE_ROWS = 1000
 _LONGEST_ID = 60
 
 
 def clustering_of(table: Table, prepared: PreparedTable, labels: np.ndarray, k: int) -> Clustering:
-    def kept(column: pl.Series) -> pl.Series:
+    def kept(column: Cells) -> Cells:
         return column if len(labels) == len(column) else column.filter(prepared.has_value)
 
     ids = _identifying_column(table, prepared)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
+from centroidal.arguments import thread_count
 from centroidal.engine.apply import nearest
-from centroidal.engine.options import thread_count
 from centroidal.explain.verdict import Evidence
 from centroidal.metrics import Silhouette, adjusted_rand_index, silhouette
 from centroidal.rows.dense import DenseRows

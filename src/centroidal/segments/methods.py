@@ -8,6 +8,7 @@ from centroidal.engine.apply import costs
 from centroidal.engine.fit import kmeans
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
+from centroidal.rows.labelled import means_of
 from centroidal.segments.clusters import (
     Clusters,
     Estimated,
@@ -79,7 +80,7 @@ def _by_kmeans(prepared: PreparedTable, k: int, choice: Choice, options: FitOpti
     centers = result.centers
     if metric == "cosine":
         # At the usual length of its rows, a direction reads in the file's units.
-        lengths = _means(np.linalg.norm(rows, axis=1)[:, None], result.labels, weights, len(centers))
+        lengths = means_of(np.linalg.norm(rows, axis=1)[:, None], result.labels, weights, len(centers))
         centers = centers * np.where(lengths > 0, lengths, 1)
     clusters = NearestCenter(centers, "kmeans", metric, missing)
     labels = clusters.label(rows, options.n_threads) if metric == "cosine" else result.labels
@@ -138,17 +139,11 @@ def _by_estimator(prepared: PreparedTable, k: int, options: FitOptions) -> Fitte
     if not getattr(estimator, "converged_", True):
         notes.append(f"The clusters were still moving after {estimator.n_iter_} passes.")
     centers = getattr(estimator, "cluster_centers_", getattr(estimator, "means_", None))
-    centers = _means(rows, labels, prepared.weights, found) if centers is None else centers
+    centers = means_of(rows, labels + 1, prepared.weights, found + 1)[1:] if centers is None else centers
     row_costs = costs(rows, centers, labels.clip(min=0), options.n_threads) * (labels >= 0)
     inertia = float(row_costs.sum() if prepared.weights is None else row_costs @ prepared.weights)
     clusters = NearestCenter(centers, method) if method == "minibatch" else Estimated(centers, method, estimator, order)
     return Fitted(clusters, labels, inertia, notes)
-
-
-def _means(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, k: int) -> np.ndarray:
-    weights = np.ones(len(rows)) if weights is None else weights
-    sums = np.column_stack([np.bincount(labels + 1, weights * column, k + 1) for column in rows.T])
-    return sums[1:] / np.bincount(labels + 1, weights, k + 1)[1:, None].clip(min=np.finfo(float).tiny)
 
 
 def rule_of(options: FitOptions, ignores_gaps: bool = False) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.rows.labelled import members_of
 from centroidal.segments.clusters import Clusters, clusters_from_saved
 from centroidal.segments.methods import Fitted
 from centroidal.tables.drift import Baseline
@@ -31,9 +32,9 @@ class Model:
     def of(cls, prepared: PreparedTable, fitted: Fitted, n_threads: int | None) -> Self:
         baselines, clusters, labels = {}, fitted.clusters, fitted.labels
         for feature in prepared.preparation.features:
-            column, tally = prepared.selection.columns[feature.name], Tally()
-            tally.add(column.values)
-            baselines[feature.name] = Baseline.of(feature, tally, column.spelling)
+            tally = Tally()
+            tally.add(prepared.selection.values[feature.name][:])
+            baselines[feature.name] = Baseline.of(feature, tally, prepared.selection.spellings[feature.name])
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)
         distances = clusters.distances(prepared.fitted_rows, labels, n_threads)[counts]
         sizes = np.bincount(labels[labels >= 0], minlength=len(clusters.centers))
@@ -80,7 +81,7 @@ def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
 
     # Where categories make clusters tight, a common category of another cluster would put ordinary rows beyond it.
     general = max(fence(distances), float(np.quantile(distances, 0.99, method="lower")) * (1 + 1e-5))
-    members = np.split(distances[np.argsort(labels, kind="stable")], np.bincount(labels, minlength=k).cumsum()[:-1])
+    members = (distances[own] for own in members_of(labels, k))
     return [float(f"{max(general, fence(own) if len(own) >= _LEAST_ROWS else 0):.6g}") for own in members]
 
 

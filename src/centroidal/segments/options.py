@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from centroidal.engine.options import EFFORTS, one_of, whole_number
+from centroidal.arguments import one_of, whole_number
+from centroidal.engine.options import EFFORTS
 from centroidal.errors import InputError
 from centroidal.tables.column_options import ColumnOptions
 

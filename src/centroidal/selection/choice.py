@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from centroidal import progress
-from centroidal.engine.options import generator, thread_count, whole_number
+from centroidal.arguments import generator, thread_count, whole_number
 from centroidal.engine.plusplus import plus_plus
 from centroidal.engine.sample import Sample
 from centroidal.engine.search import tidied

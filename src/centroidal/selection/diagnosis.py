@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.arguments import thread_count
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import thread_count
 from centroidal.errors import InputError
 from centroidal.neighbours.mixture import Mixture, fit_mixture
 from centroidal.neighbours.nearby import Neighbours
 from centroidal.neighbours.sampling import copies
 from centroidal.rows.dense import DenseRows
+from centroidal.rows.labelled import means_of
 from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns, unrounded
 
 _MOST_ROWS, _LEAST_ROWS = 2_000, 60
@@ -136,8 +137,7 @@ class _Trial:
         is_member = labels != NOISE
         points, weights = self._points[is_member], self._weights[is_member]
         labels = np.unique(labels[is_member], return_inverse=True)[1]
-        sums = np.column_stack([np.bincount(labels, weights * column) for column in points.T])
-        centers = sums / np.bincount(labels, weights)[:, None]
+        centers = means_of(points, labels, weights)
         # From their own means even long parallel stripes stay put, so at the user's k it starts afresh.
         k = len(centers)
         init = "k-means++" if k == self._labels.max() + 1 else centers

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.arguments import thread_count
 from centroidal.engine.apply import costs
 from centroidal.engine.fit import kmeans
-from centroidal.engine.options import LloydOptions, thread_count
+from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered
 from centroidal.rows.dense import DenseRows

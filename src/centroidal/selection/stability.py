@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
+from centroidal.arguments import generator, thread_count, whole_number
 from centroidal.engine.cloud import Cloud
-from centroidal.engine.options import generator, thread_count, whole_number
 from centroidal.engine.plusplus import greedy_trials, plus_plus
 from centroidal.engine.search import settled
 from centroidal.errors import InputError
 from centroidal.kernels import threads
+from centroidal.metrics.inputs import encode
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.survey import Survey
 
@@ -55,7 +56,10 @@ def stability(
     """Cluster bootstrap resamples of `X` into as many clusters as `labels` has, and see which clusters come back."""
     rows, rng = DenseRows.checked(X, sample_weight, thread_count(n_threads)), generator(random_state)
     generators = rng.spawn(whole_number("n_resamples", n_resamples))
-    clusters, codes = _coded(labels, len(rows.values))
+    clusters, codes = encode(labels, "labels", len(rows.values))
+    if len(clusters) > MOST_CLUSTERS:
+        raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MOST_CLUSTERS}.")
+    codes = codes.astype(np.uint8)
     progress.report("resampling")
     survey = Survey.of(rows, rows.distinct(), len(clusters), rng)
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
@@ -72,18 +76,6 @@ def stability(
     spans = [(number, number + 1) for number in range(n_resamples)]
     scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
-
-
-def _coded(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
-    if np.shape(labels) != (n,):
-        raise InputError(f"labels has shape {np.shape(labels)}. Give one label for each of the {n} rows.")
-    try:
-        clusters = np.unique(labels)
-    except TypeError:
-        raise InputError("labels mixes types or has gaps. Give every row a number, or every row a text.") from None
-    if len(clusters) > MOST_CLUSTERS:
-        raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MOST_CLUSTERS}.")
-    return clusters, clusters.searchsorted(labels).astype(np.uint8)
 
 
 def _best_overlaps(cloud: Cloud, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from centroidal.engine.sample import sample_of
 from centroidal.rows.dense import DenseRows
+from centroidal.rows.labelled import members_of
 from centroidal.selection.rounding import spread_out
 from centroidal.selection.survey import LEAST_GROUP, Survey
 
@@ -49,7 +50,7 @@ class _Clusters:
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> None:
         self.labels = labels
         self.counted: dict[tuple[int, int], Counts] = {}  # neighbours often pick each other
-        self.members = members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+        self.members = members = members_of(labels)
         centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
         self.gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
         np.fill_diagonal(self.gaps, np.inf)

@@ -19,8 +19,8 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
+from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
-from centroidal.scale.budget import return_freed_memory
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
 from centroidal.tables.frames import ArrayCells, array_cells, mapped_array

@@ -7,6 +7,7 @@ from datetime import date
 from numbers import Real
 from typing import Any, Self
 
+from centroidal.arguments import one_of
 from centroidal.errors import InputError
 from centroidal.tables.names import find_name
 from centroidal.wording import quoted
@@ -34,12 +35,12 @@ class ColumnOptions:
     as_of: date | str | None = None
 
     def __post_init__(self) -> None:
-        _require("--scale", self.scale, ("auto", "standard", "none"))
-        _require("--gaps", self.gaps, ("auto", "mean", "ignore"))
+        one_of("--scale", self.scale, ("auto", "standard", "none"))
+        one_of("--gaps", self.gaps, ("auto", "mean", "ignore"))
         for name, role in self.roles.items():
-            _require(f"--role for {quoted(name)}", role, ROLES)
+            one_of(f"--role for {quoted(name)}", role, ROLES)
         for name, transform in self.transforms.items():
-            _require(f"--transform for {quoted(name)}", transform, TRANSFORMS)
+            one_of(f"--transform for {quoted(name)}", transform, TRANSFORMS)
         for name, factor in self.importance.items():
             if not isinstance(factor, Real) or not math.isfinite(factor) or not 1e-3 <= float(factor) <= 1e3:
                 raise InputError(f"--importance for {quoted(name)} must be from 0.001 to 1000, not {factor!r}.")
@@ -79,8 +80,3 @@ class ColumnOptions:
 
     def to_saved(self) -> dict[str, Any]:
         return asdict(self) | {"as_of": self.as_of and str(self.as_of)}
-
-
-def _require(option: str, value: str, allowed: Sequence[str]) -> None:
-    if value not in allowed:
-        raise InputError(f"{option} must be {', '.join(allowed[:-1])} or {allowed[-1]}, not {value!r}.")

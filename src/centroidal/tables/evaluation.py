@@ -13,7 +13,7 @@ from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.roles import NothingToClusterError
 from centroidal.tables.table import Table
-from centroidal.tables.truth import compare, numbered, read_classes
+from centroidal.tables.truth import compare, numbered, read_classes, without_noise
 from centroidal.wording import counted, quoted
 
 MAX_CLUSTERS = 10_000
@@ -105,11 +105,8 @@ def evaluate_table(
 def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
     column = read_classes(table, name, "--labels", MAX_CLUSTERS)
     notes += column.notes
-    values = column.values
-    # Where clusters are numbered from 0, -1 marks noise or an outlier. Beside 1 alone, it is a cluster.
-    if column.kind == "number" and values.min() == -1 and (values == 0).any():
+    if (values := without_noise(column.values)).count() < column.values.count():
         notes.append(f"Read -1 in {quoted(name)} as no label, since the clusters are numbered from 0.")
-        values = values.set((values == -1).fill_null(False), None)
     return values
 
 

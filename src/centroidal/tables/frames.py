@@ -80,7 +80,7 @@ def array_cells(array: np.ndarray) -> pl.DataFrame:
 def pandas_cells(frame: Any) -> pl.DataFrame:
     """The columns, after those levels of the index that have a name or hold more than row numbers.
 
-    Polars' own conversion needs PyArrow for text and nullable columns.
+    Polars' own conversion refuses a column of mixed objects.
     """
     check_width(frame.shape[1])
     levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]

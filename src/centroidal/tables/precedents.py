@@ -8,9 +8,10 @@ import polars as pl
 from centroidal.tables.cells import StoredCells
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.columns import Column
+from centroidal.tables.lightening import rounded_like
 from centroidal.tables.sketches import Sketch, Sketches
 from centroidal.tables.table import Table
-from centroidal.tables.values import WrongKindError, as_floats, read_as, rounded_like
+from centroidal.tables.values import WrongKindError, as_floats, read_as
 
 _SKETCH = 4096
 _GOOD_FOR_EACH_BAD = 10  # cells, which keeps a column of its kind
@@ -26,9 +27,8 @@ class Precedent:
     example: pl.Series
 
     @classmethod
-    def of(cls, sample: Table, name: str, role: str, column: Column) -> Self:
-        example = sample.cells_of(name).filter(column.values.is_not_null()).head(1)
-        return cls(name, role, column.spelling, example)
+    def of(cls, sample: Table, name: str, role: str, values: pl.Series, spelling: dict[str, Any]) -> Self:
+        return cls(name, role, spelling, sample.cells_of(name).filter(values.is_not_null()).head(1))
 
     def read(self, chunk: Table) -> Column:
         """Cells of another kind are gaps, even if the chunk has no others: they are few in the whole table."""

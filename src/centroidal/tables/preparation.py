@@ -14,20 +14,21 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.tables import gaps
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.frames import ArrayCells
 from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.lightening import Held
 from centroidal.tables.quantities import NumberFeature
 from centroidal.tables.table import Table
 from centroidal.tables.values import day_of
 from centroidal.wording import quoted
 
 Feature = NumberFeature | CategoryFeature
-Values = Mapping[str, pl.Series]
+Values = Mapping[str, Held]
 
 MAX_INDICATORS = 2_000
 _ENCODINGS: dict[str, type[Feature]] = {kind.encoding: kind for kind in (NumberFeature, CategoryFeature)}
@@ -54,9 +55,12 @@ class Preparation:
         keeps_order: bool,
         n_threads: int | None = None,
     ) -> Self:
-        named, n_threads = list(values.items()), thread_count(n_threads)
-        each = list(pairwise(range(len(named) + 1)))
-        features = threads.run(lambda at, _: learn_feature(*named[at], weights, options), each, n_threads)
+        names, n_threads = list(values), thread_count(n_threads)
+
+        def learn(at: int, _: int) -> Feature:
+            return learn_feature(names[at], values[names[at]][:], weights, options)
+
+        features = threads.run(learn, list(pairwise(range(len(names) + 1))), n_threads)
         return cls.of(features, values, weights, options, keeps_order, _length(values), n_threads)
 
     @classmethod
@@ -166,7 +170,7 @@ class Preparation:
         threads.run(fill, blocks, thread_count(n_threads))
         return rows, has_value
 
-    def _encode(self, values: Values) -> np.ndarray:
+    def _encode(self, values: dict[str, pl.Series]) -> np.ndarray:
         block = np.empty((self.width, _length(values)))
         for feature, span in self.spans:
             block[span] = feature.encode(values[feature.name])

@@ -43,12 +43,12 @@ class PreparedTable:
         values = selection.used_for("forms")
         weights = None
         if (name := options.weight) is not None:
-            weights = checked_weights(table, name, selection.columns[name].values)
+            weights = checked_weights(table, name, selection.values[name][:])
             if not weights.any():
                 raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
         preparation = Preparation.learn(values, weights, options, is_array, n_threads)
         rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
-        has_gaps = preparation.keeps_gaps and any(column.has_nulls() for column in values.values())
+        has_gaps = preparation.keeps_gaps and any(column.null_count() for column in values.values())
         gappy = preparation.coordinates(values, n_threads)[0] if has_gaps else None
         notes = table.notes + selection.notes + (classes.notes if classes else [])
         notes += gap_notes(

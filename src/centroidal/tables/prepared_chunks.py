@@ -5,7 +5,7 @@ distributions, from which the preparation is learned, and another applies it.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,13 +15,13 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.column_options import ColumnOptions
-from centroidal.tables.columns import Column
 from centroidal.tables.frames import ArrayCells, mapped_array
 from centroidal.tables.hints import is_whole
 from centroidal.tables.levels import count_levels, merged_levels
+from centroidal.tables.lightening import Held
 from centroidal.tables.notes import merged_notes
 from centroidal.tables.precedents import Precedent
-from centroidal.tables.preparation import Feature, Preparation, learn_feature
+from centroidal.tables.preparation import Feature, Preparation, Values, learn_feature
 from centroidal.tables.prepared import PreparedTable, checked_weights, gap_notes, options_for
 from centroidal.tables.sampling import picked
 from centroidal.tables.sketches import Sketch, Sketches
@@ -60,8 +60,8 @@ class PreparedChunks:
         self.prepared = PreparedTable.of(self.sample, self._options, self._n_threads)
         selection = self.prepared.selection
         self._precedents = {
-            name: Precedent.of(self.sample, name, selection.decisions[name].role, column)
-            for name, column in selection.columns.items()
+            name: Precedent.of(self.sample, name, selection.decisions[name].role, values[:], selection.spellings[name])
+            for name, values in selection.values.items()
         }
         self._forming = list(selection.used_for("forms"))
 
@@ -115,7 +115,7 @@ class PreparedChunks:
             self._feature(name, sketches[name].merged() if name in sketches else levels[name]) for name in self._forming
         ]
         before = self.prepared
-        values, weights = self._values(self.sample, before.selection.columns)
+        values, weights = self._values(self.sample, before.selection.values)
         preparation = Preparation.of(
             features, values, weights, self._options, self.sample.form == "array", self.chunks.n_rows, self._n_threads
         )
@@ -125,7 +125,7 @@ class PreparedChunks:
         self.prepared = replace(before, preparation=preparation, rows=rows, notes=notes)
 
     def _may_count_rows(self, name: str) -> bool:
-        values = self.prepared.selection.columns[name].values
+        values = self.prepared.selection.values[name][:]
         if self._options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
         return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
@@ -134,19 +134,19 @@ class PreparedChunks:
         if isinstance(spread, Sketch):
             values = as_moments(spread.values) if self._precedents[name].role == "date" else pl.Series(spread.values)
             return learn_feature(name, values, spread.weights, self._options)
-        return learn_feature(name, *merged_levels(spread, self.prepared.selection.columns[name].values), self._options)
+        return learn_feature(name, *merged_levels(spread, self.prepared.selection.values[name][:]), self._options)
 
-    def _columns(self, table: Table, names: list[str] | None = None) -> dict[str, Column]:
-        return {name: self._precedents[name].read(table) for name in names or self._precedents}
+    def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, Held]:
+        return {name: self._precedents[name].read(table).values for name in names}
 
-    def _values(self, table: Table, columns: dict[str, Column]) -> tuple[dict[str, pl.Series], np.ndarray | None]:
+    def _values(self, table: Table, typed: Values) -> tuple[dict[str, pl.Series], np.ndarray | None]:
         weight = self._options.weight
-        weights = None if weight is None else checked_weights(table, weight, columns[weight].values)
-        return {name: columns[name].values for name in self._forming}, weights
+        weights = None if weight is None else checked_weights(table, weight, typed[weight][:])
+        return {name: typed[name][:] for name in self._forming}, weights
 
     def _summed_up(self, chunk: Table, size: int) -> _Seen:
-        columns = self._columns(chunk)
-        values, weights = self._values(chunk, columns)
+        columns = {name: precedent.read(chunk) for name, precedent in self._precedents.items()}
+        values, weights = self._values(chunk, {name: column.values for name, column in columns.items()})
         spreads: dict[str, Sketch | dict[str, float]] = {}
         is_empty = np.ones(chunk.n_rows, bool)
         for name, own in values.items():
@@ -168,7 +168,8 @@ class PreparedChunks:
                 values = {own.name: own.alias("cell") for own in typed[at]}  # Polars takes some names for patterns.
                 weights = None if weight is None else values.pop(weight).to_numpy()
             else:
-                values, weights = self._values(chunk, self._columns(chunk, [*self._forming, *filter(None, [weight])]))
+                names = [*self._forming, *filter(None, [weight])]
+                values, weights = self._values(chunk, self._typed_values(chunk, names))
             rows, has_value = self.prepared.preparation.coordinates(values, 1)
             if not np.array_equal(has_value, self.has_value(at)):
                 raise InputError(f"{chunk.path} changed while it was being read. Run again once it is complete.")
@@ -192,9 +193,9 @@ class PreparedChunks:
 
     def of_rows(self, table: Table, weights: np.ndarray) -> PreparedTable:
         """Some of the table's rows, prepared as all were."""
-        columns = self._columns(table)
-        rows, has_value = self.prepared.preparation.coordinates(self._values(table, columns)[0], self._n_threads)
-        selection = replace(self.prepared.selection, columns=columns)
+        values = self._typed_values(table, self._precedents)
+        rows, has_value = self.prepared.preparation.coordinates(values, self._n_threads)
+        selection = replace(self.prepared.selection, values=values)
         return replace(
             self.prepared, rows=rows, weights=weights, has_value=has_value, selection=selection, classes=None
         )

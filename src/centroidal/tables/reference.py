@@ -28,7 +28,7 @@ def dated(preparation: Preparation, values: Values, as_of: date | str | None) ->
         return preparation, []
     stored = max(references.values())
     if day is None:
-        days = {name: np.sort(as_floats(values[name].drop_nulls())) for name in references if values[name].count()}
+        days = {name: np.sort(as_floats(own)) for name in references if len(own := values[name][:].drop_nulls())}
         if as_of is None:
             if not any(_has_passed(own, references[name]) for name, own in days.items()):
                 return preparation, []

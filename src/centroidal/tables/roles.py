@@ -1,7 +1,7 @@
 """What each column is, and whether it forms the clusters, describes them, weights the rows or is left out."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
@@ -11,8 +11,9 @@ from centroidal.tables.categories import MAX_CATEGORIES
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.columns import Column
 from centroidal.tables.levels import is_scattered
+from centroidal.tables.lightening import Held, lightened
 from centroidal.tables.table import Table
-from centroidal.tables.values import lightened, read_as
+from centroidal.tables.values import read_as
 from centroidal.tables.writing import result_columns
 from centroidal.wording import listed, quoted
 
@@ -37,14 +38,15 @@ class NothingToClusterError(InputError):
 
 @dataclass
 class Selection:
-    """A decision for every column, and the typed values of those that are not left out."""
+    """A decision for every column, and the typed values and spelling of those that are not left out."""
 
     decisions: dict[str, Decision] = field(default_factory=dict)
-    columns: dict[str, Column] = field(default_factory=dict)
+    values: dict[str, Held] = field(default_factory=dict)
+    spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def used_for(self, *uses: Use) -> dict[str, pl.Series]:
-        return {name: column.values for name, column in self.columns.items() if self.decisions[name].use in uses}
+    def used_for(self, *uses: Use) -> dict[str, Held]:
+        return {name: values for name, values in self.values.items() if self.decisions[name].use in uses}
 
 
 def select_columns(table: Table, options: ColumnOptions) -> Selection:
@@ -56,7 +58,9 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
         if column is not None:
             selection.notes += column.notes
             if decision.use != "left out":
-                selection.columns[name] = column
+                is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
+                column, selection.values[name] = lightened(column) if is_scaled else (column, column.values)
+                selection.spellings[name] = column.spelling
     for name in _dates_of_periods(selection):
         if not options.asks_for(name):
             selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
@@ -102,8 +106,6 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if is_judged and _is_constant(column.values):
         return Decision("ignored", "left out", "the same in every row"), column
     column = _with_values(role, table, name, column)
-    if options.transforms.get(name, options.scale) != "none":
-        column = lightened(column)
     if describes:
         return Decision(role, "describes", "as asked"), column
     if is_judged and (reason := _why_only_describe(name, column)):
@@ -113,11 +115,12 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
 
 def _dates_of_periods(selection: Selection) -> list[str]:
     """The dates that would bring a period back into the clusters, since they tell which one a row is from."""
-    periods = [values for name, values in selection.used_for("describes").items() if hints.is_period(name, values)]
+    describing = selection.used_for("describes")
+    periods = [values[:] for name, values in describing.items() if hints.is_period(name, values[:])]
     return [
         name
         for name, dates in selection.used_for("forms").items()
-        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates, own) for own in periods)
+        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates[:], own) for own in periods)
     ]
 
 

@@ -27,23 +27,13 @@ class Tally:
     def n_values(self) -> int:
         return self.n_rows - self.n_gaps
 
-    def add(self, values: pl.Series, keeps_sample: bool = False) -> None:
-        """With `keeps_sample`, a `sample` that is there already stands for all chunks."""
-        before = self.n_values
+    def add(self, values: pl.Series) -> None:
+        """A `sample` that is there already stands for all chunks."""
         self.n_rows += len(values)
         self.n_gaps += values.null_count()
-        if self.n_values == before:
-            return
         if values.dtype == pl.Enum:
             for level, count in zip(*count_levels(values), strict=True):
                 if count and (len(self.levels) < _MOST_LEVELS or level in self.levels):
                     self.levels[level] += int(count)
-            return
-        if keeps_sample and len(self.sample):
-            return
-        sample = even_sample(*sorted_values(as_floats(values), None), _SKETCH)
-        if before:
-            parts = [self.sample, sample]
-            weights = np.repeat([before / len(self.sample), values.count() / len(sample)], [*map(len, parts)])
-            sample = even_sample(*sorted_values(np.concatenate(parts), weights), _SKETCH)
-        self.sample = sample
+        elif not len(self.sample):
+            self.sample = even_sample(*sorted_values(as_floats(values), None), _SKETCH)

@@ -43,6 +43,12 @@ def _check_count(name: str, classes: pl.Series, option: str, most: int) -> None:
         )
 
 
+def without_noise(labels: pl.Series) -> pl.Series:
+    """Where clusters are numbered from 0, -1 marks noise or an outlier, and becomes null. Beside 1 it is a cluster."""
+    has_noise = labels.dtype.is_numeric() and labels.min() == -1 and (labels == 0).any()
+    return labels.set((labels == -1).fill_null(False), None) if has_noise else labels
+
+
 def numbered(values: pl.Series) -> tuple[list[str], np.ndarray]:
     """The names of the distinct values in order, and each value's place among them. None may be missing."""
     distinct = values.unique().sort()

@@ -1,10 +1,7 @@
 """A column's values in the role that it was given: numbers, dates, or categories as an Enum."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +14,6 @@ from centroidal.wording import quoted
 
 _EPOCH = datetime(1970, 1, 1)
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day
-_LONG_COLUMN = 200_000
 _TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 
@@ -59,25 +55,6 @@ def _as_categories(table: Table, name: str, column: Column) -> Column:
     words = column.values.cast(pl.String)
     values = words.cast(pl.Enum(words.unique().drop_nulls().sort()))
     return Column("category", values, column.notes, spelling=column.spelling | {"kind": "category"})
-
-
-def lightened(column: Column) -> Column:
-    """A long column of short decimals as float32, which halves its memory and keeps its six digits."""
-    if column.values.dtype != pl.Float64 or len(column.values) <= _LONG_COLUMN:
-        return column
-    floats = as_floats(column.values)
-    largest = max(np.nanmax(floats), -np.nanmin(floats))
-    if not 1e-20 < largest < 1e6:
-        return column
-    digits = floats * 10.0 ** (5 - math.floor(math.log10(largest)))
-    if (np.abs(digits - np.rint(digits)) > 1e-6).any():
-        return column
-    return replace(column, values=column.values.cast(pl.Float32), spelling=column.spelling | {"float32": True})
-
-
-def rounded_like(values: pl.Series, spelling: Mapping[str, Any]) -> pl.Series:
-    """A later file's numbers, rounded as `lightened` rounded the fit's, so that equal rows get equal results."""
-    return values.cast(pl.Float64).clip(-1e38, 1e38).cast(pl.Float32) if spelling.get("float32") else values
 
 
 def as_floats(values: pl.Series) -> np.ndarray:

@@ -2,16 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from itertools import chain
 from pathlib import Path
-from queue import Empty, Full, Queue
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
@@ -21,7 +15,6 @@ from centroidal.tables.table import Table
 
 MOST_ARRAY_CELLS = 10**8
 
-_ROW_GROUP_BYTES, _LEAST_ROW_GROUP = 4 << 20, 8192
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
@@ -71,16 +64,18 @@ def blocks_with(table: Table, results: pl.DataFrame, n_rows: int) -> Iterator[pl
         done += len(cells)
 
 
-def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], most_rows: int | None = None) -> None:
+def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], is_streamed: bool = False) -> None:
     """Write Parquet if `path` ends in .parquet, and CSV otherwise. If `blocks` raises, nothing is written.
 
-    Parquet is gathered first, unless `most_rows` says how many rows may be held at once.
+    Parquet is gathered first, unless it `is_streamed`.
     """
     with atomic_write(path) as file:
         try:
             if path.suffix.lower() == ".parquet":
-                if most_rows:
-                    _sink_parquet(file, iter(blocks), most_rows)
+                if is_streamed:
+                    from centroidal.tables.row_groups import write_row_groups  # PyArrow is slow to import.
+
+                    write_row_groups(file, blocks)
                 else:
                     pl.concat(blocks, rechunk=False).write_parquet(file)
                 return
@@ -92,37 +87,6 @@ def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], most_rows: int | No
         except pl.exceptions.PolarsError as error:
             remedy = "" if path.suffix.lower() == ".parquet" else " A name that ends in .parquet keeps any type."
             raise InputError(f"Cannot write {path}: {error}.{remedy}") from None
-
-
-def _sink_parquet(file: BinaryIO, blocks: Iterator[pl.DataFrame], most_rows: int) -> None:
-    """Polars pulls its rows, on threads of its own. They are made on this one, where errors and Ctrl-C arrive."""
-    handed, first = Queue[pl.DataFrame | None](1), next(blocks)
-    # Polars holds several row groups at once. Very short ones would swell the footer, which it also holds.
-    n_fitting = _ROW_GROUP_BYTES * len(first) // max(1, int(first.estimated_size()))
-    step = min(most_rows, max(_LEAST_ROW_GROUP, n_fitting))
-    source = register_io_source(lambda *_: _taken(handed), schema=first.schema)
-    with ThreadPoolExecutor(1) as writer:
-        written = writer.submit(source.sink_parquet, file, compression="snappy", row_group_size=step)
-        try:
-            for block in chain.from_iterable(whole.iter_slices(step) for whole in chain([first], blocks)):
-                while not written.done():
-                    with suppress(Full):
-                        handed.put(block, timeout=0.1)
-                        break
-                else:
-                    break
-            while not written.done() and not handed.empty():
-                wait([written], 0.01)
-        finally:
-            with suppress(Empty):
-                handed.get_nowait()
-            handed.put(None)
-        written.result()
-
-
-def _taken(handed: Queue[pl.DataFrame | None]) -> Iterator[pl.DataFrame]:
-    while (block := handed.get()) is not None:
-        yield block
 
 
 def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:

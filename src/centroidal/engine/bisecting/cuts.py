@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.engine.options import LloydOptions, one_of, whole_number
+from centroidal.arguments import one_of, whole_number
+from centroidal.engine.options import LloydOptions
 from centroidal.engine.seeding import given_centers
 from centroidal.kernels import halves, threads
 from centroidal.kernels.halves import SQUARES, SUMS, WEIGHT, Members

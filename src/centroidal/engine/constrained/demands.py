@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from centroidal.errors import InputError
 from centroidal.kernels.links import Puzzle
 from centroidal.rows.checks import as_floats
+from centroidal.wording import listed
 
 UNKNOWN = -1
 _MOST_NAMED = 12
@@ -41,9 +42,7 @@ class Demands:
 
 
 def listing(numbers: Iterable[int]) -> str:
-    words = [str(number) for number in numbers]
-    more = f" and {len(words) - _MOST_NAMED:,} more" if len(words) > _MOST_NAMED else ""
-    return ", ".join(words[:_MOST_NAMED]) + more
+    return listed([str(number) for number in numbers], _MOST_NAMED)
 
 
 def size_limits(size_min: Any, size_max: Any, n: int, k: int, least: int = 1) -> np.ndarray:

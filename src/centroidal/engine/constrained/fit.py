@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from centroidal import progress
+from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine import apply
 from centroidal.engine.constrained.demands import UNKNOWN, Demands, gathered, known_clusters, row_pairs, size_limits
 from centroidal.engine.constrained.partition import ConstrainedPartition
@@ -17,15 +18,7 @@ from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.fit import kmeans
 from centroidal.engine.lloyd import lloyd
-from centroidal.engine.options import (
-    SEEDINGS,
-    LloydOptions,
-    generator,
-    gives_centers,
-    one_of,
-    thread_count,
-    whole_number,
-)
+from centroidal.engine.options import SEEDINGS, LloydOptions, gives_centers
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.starts import starts

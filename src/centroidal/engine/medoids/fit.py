@@ -18,6 +18,7 @@ from centroidal.engine.plusplus import drawn_by
 from centroidal.engine.sample import draw
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.rows.dense import DenseRows
+from centroidal.rows.labelled import members_of
 
 _EXHAUSTIVE_WORK = 2e7  # distances looked at, as below
 _SEARCH_WORK = _ROUND_WORK = 1.2e8
@@ -145,7 +146,7 @@ def _central_rows(swaps: Swaps, rng: np.random.Generator) -> np.ndarray:
     field, labels = swaps.field, swaps.labels
     space, each = field.space, max(_LEAST_CANDIDATES_EACH, _CANDIDATES // len(swaps.medoids))
     found, ranks = [], []
-    for members in np.split(labels.argsort(kind="stable"), np.cumsum(np.bincount(labels))[:-1]):
+    for members in members_of(labels):
         rows, weights = field.rows[members], field.weights[members]
         if len(members) > _SHORT_LIST:
             probes, probe_weights = _draw(weights, weights, _PROBES, rng)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal import progress
+from centroidal.arguments import finite_number, whole_number
 from centroidal.engine.fit import for_all_rows, merged, start_count
 from centroidal.engine.kinds import labels_of, ledger_for
 from centroidal.engine.lloyd import settle
 from centroidal.engine.minibatch.stream import Stream, absorb
-from centroidal.engine.options import LloydOptions, finite_number, gives_centers, whole_number
+from centroidal.engine.options import LloydOptions, gives_centers
 from centroidal.engine.partition import MemoryPartition
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import numbered, ranking

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal import progress
+from centroidal.arguments import one_of, whole_number
 from centroidal.engine import apply
 from centroidal.engine.cloud import Cloud
 from centroidal.engine.fit import merged
 from centroidal.engine.lloyd import lloyd, settle
 from centroidal.engine.merging import cheapest_merge
-from centroidal.engine.options import LloydOptions, gives_centers, one_of, whole_number
+from centroidal.engine.options import LloydOptions, gives_centers
 from centroidal.engine.plusplus import more_seeds
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.runs import ranking

@@ -46,18 +46,6 @@ class TrimmedPartition(MemoryPartition):
         total = len(self.costs) if self._rows.weights is None else self._rows.weights.sum()
         return self.inertia(centers) - self.cutoff * float(self.weights.sum() - (1 - self._trim) * total)
 
-    def reseed(self, centers: np.ndarray) -> None:
-        """Give each empty cluster the farthest row that is no outlier, with its copies, if its own can spare it."""
-        rows, labels, counts = self._rows, self.labels.copy(), self._ledger.counts.copy()
-        costs = np.where(
-            labels == OUTLIER, 0.0, self.costs if rows.weights is None else self.costs * (rows.weights > 0)
-        )
-        empty = np.flatnonzero(counts == 0).tolist()
-        while empty and costs.any():
-            farthest = rows.distinct(np.flatnonzero(costs == costs.max()))
-            copies = farthest.members[farthest.groups == 0]
-            if counts[home := labels[copies[0]]] > len(copies):
-                counts[home] -= len(copies)
-                labels[copies] = empty.pop(0)
-            costs[copies] = 0
-        self._ledger.record(labels)
+    def _reseeding_costs(self, centers: np.ndarray) -> np.ndarray:
+        """An empty cluster must not take an outlier."""
+        return np.where(self.labels == OUTLIER, 0.0, self.costs)

@@ -4,19 +4,18 @@ The centres, labels, sizes and inertia, and the comparisons with classes and wit
 choice of k, the silhouette, the profiles and the report rest on weighted samples.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.explain.explanation import MOST_COLUMNS
-from centroidal.scale.budget import return_freed_memory
+from centroidal.memory import return_freed_memory
 from centroidal.segments.applying import Scorer
 from centroidal.segments.clusters import NearestCenter
 from centroidal.segments.methods import Fitted, kmeans_notes
@@ -29,16 +28,15 @@ from centroidal.segments.streaming.labels import Labels
 from centroidal.segments.streaming.resources import Resources
 from centroidal.segments.streaming.rows import ColumnsOf, PreparedRows, prepared_rows
 from centroidal.segments.streaming.workspace import Workspace
-from centroidal.segments.succession import inherited, moves, renumbered
+from centroidal.segments.streaming.writing import RowWriter
+from centroidal.segments.succession import inherited, renumbered
 from centroidal.selection.choice import Choice
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.prepared_chunks import PreparedChunks
-from centroidal.tables.sampling import draw_sample, joined, picked
+from centroidal.tables.sampling import draw_sample
 from centroidal.tables.table import Table
-from centroidal.tables.truth import Comparison
-from centroidal.tables.writing import blocks_with, label_column, write_blocks
 
 _MOST_EXPLAINED = 50_000  # rows
 _MOST_PROFILED, _LEAST_PROFILED = 1_500_000, 3 * MOST_COLUMNS  # cells, and columns
@@ -78,7 +76,7 @@ class StreamedFit:
             table = PreparedChunks(chunks, sample, options, resources.n_threads)
             with prepared_rows(table, resources, scratch, client) as rows:
                 choice, model, notes, labels = self._fitted(table, rows, earlier, workspace.checkpoint)
-            writer = _Writer(table, labels, options.truth, earlier, self.old.k if self.old else 0)
+            writer = RowWriter(table, labels, options.truth, earlier, self.old.k if self.old else 0)
             del sample
             table.forget_sample()
             return_freed_memory()
@@ -133,45 +131,6 @@ def _refuse_unless(can_stream: bool, subject: str) -> None:
         )
 
 
-class _Writer:
-    """The last pass: it writes every row with its label, and meanwhile compares them and picks the chosen ones."""
-
-    def __init__(
-        self, table: PreparedChunks, labels: Labels, truth: str | None, earlier: Scorer | None, old_k: int
-    ) -> None:
-        self._table, self._labels, self._earlier, self._k = table, labels, earlier, len(labels.sizes)
-        self._truth = None if truth is None else Comparison(table.sample, truth)
-        self._moves = np.zeros((old_k, self._k), np.int64)
-        self._picked: list[Table] = []
-
-    def write(self, path: Path) -> Table:
-        """Returns the chosen rows."""
-        write_blocks(path, self._blocks(), max(self._table.chunks.lengths))
-        chosen, self._picked = joined(self._picked), []
-        return_freed_memory()
-        return chosen
-
-    def _blocks(self) -> Iterator[pl.DataFrame]:
-        chunks = self._table.chunks
-        labelled = self._labels.spread_over(map(self._table.has_value, range(len(chunks))))
-        for chunk, (labels, places) in zip(chunks.map(lambda _, own: own.unpacked(), "writing"), labelled, strict=True):
-            added = [label_column("cluster", labels)]
-            if self._earlier:
-                previous = self._earlier.score(chunk).labels
-                self._moves += moves(previous, labels, *self._moves.shape)
-                added.append(label_column("previous_cluster", previous))
-            if self._truth:
-                self._truth.add(chunk, labels)
-            if len(places):
-                self._picked.append(picked(chunk, places))
-            yield from blocks_with(chunk, pl.DataFrame(added), chunks.n_rows)
-
-    def comparisons(self) -> dict[str, Any]:
-        found = {"truth": self._truth.finish(self._k).summary()} if self._truth else {}
-        like = {"old": list(range(len(self._moves))), "table": self._moves.tolist()}
-        return found | ({"like": like} if self._earlier else {})
-
-
 def _narrowed(prepared: PreparedTable, model: Model, labels: Labels) -> tuple[PreparedTable, int]:
     """Profiling takes 50 bytes a cell, so of very many columns only those in which the centres differ most stay.
 
@@ -181,8 +140,8 @@ def _narrowed(prepared: PreparedTable, model: Model, labels: Labels) -> tuple[Pr
     between = model.clusters.centers[labels.of_chosen].var(axis=0) / (rows.var(axis=0) + np.finfo(rows.dtype).tiny)
     sources = model.preparation.sources
     weak = set(list(dict.fromkeys(sources[at] for at in np.argsort(-between, kind="stable")))[most:])
-    columns = {name: column for name, column in prepared.selection.columns.items() if name not in weak}
-    return replace(prepared, selection=replace(prepared.selection, columns=columns)), len(weak)
+    values = {name: own for name, own in prepared.selection.values.items() if name not in weak}
+    return replace(prepared, selection=replace(prepared.selection, values=values)), len(weak)
 
 
 def _count_all_rows(summary: dict[str, Any], n_rows: int, n_sampled: int, is_weighted: bool) -> None:

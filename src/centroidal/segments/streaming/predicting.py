@@ -38,5 +38,5 @@ def predict_file(
             summary.update(scorer.finish())  # here, so that a fault leaves no file
 
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_blocks(out, blocks(), max(chunks.lengths))
+        write_blocks(out, blocks(), is_streamed=True)
         return summary, chunks.names, added

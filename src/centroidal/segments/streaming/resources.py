@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from centroidal.engine.options import thread_count
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.scale.budget import Budget
 from centroidal.tables import sources

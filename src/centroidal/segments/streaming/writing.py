@@ -1,0 +1,55 @@
+"""The last pass of a streamed fit. It writes every row with its label, compares them, and picks the chosen ones."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.memory import return_freed_memory
+from centroidal.segments.applying import Scorer
+from centroidal.segments.streaming.labels import Labels
+from centroidal.segments.succession import moves
+from centroidal.tables.prepared_chunks import PreparedChunks
+from centroidal.tables.sampling import joined, picked
+from centroidal.tables.table import Table
+from centroidal.tables.truth import Comparison
+from centroidal.tables.writing import blocks_with, label_column, write_blocks
+
+
+class RowWriter:
+    def __init__(
+        self, table: PreparedChunks, labels: Labels, truth: str | None, earlier: Scorer | None, old_k: int
+    ) -> None:
+        self._table, self._labels, self._earlier, self._k = table, labels, earlier, len(labels.sizes)
+        self._truth = None if truth is None else Comparison(table.sample, truth)
+        self._moves = np.zeros((old_k, self._k), np.int64)
+        self._picked: list[Table] = []
+
+    def write(self, path: Path) -> Table:
+        """Returns the chosen rows."""
+        write_blocks(path, self._blocks(), is_streamed=True)
+        chosen, self._picked = joined(self._picked), []
+        return_freed_memory()
+        return chosen
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        chunks = self._table.chunks
+        labelled = self._labels.spread_over(map(self._table.has_value, range(len(chunks))))
+        for chunk, (labels, places) in zip(chunks.map(lambda _, own: own.unpacked(), "writing"), labelled, strict=True):
+            added = [label_column("cluster", labels)]
+            if self._earlier:
+                previous = self._earlier.score(chunk).labels
+                self._moves += moves(previous, labels, *self._moves.shape)
+                added.append(label_column("previous_cluster", previous))
+            if self._truth:
+                self._truth.add(chunk, labels)
+            if len(places):
+                self._picked.append(picked(chunk, places))
+            yield from blocks_with(chunk, pl.DataFrame(added), chunks.n_rows)
+
+    def comparisons(self) -> dict[str, Any]:
+        found = {"truth": self._truth.finish(self._k).summary()} if self._truth else {}
+        like = {"old": list(range(len(self._moves))), "table": self._moves.tolist()}
+        return found | ({"like": like} if self._earlier else {})

@@ -1,0 +1,62 @@
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from pyarrow.parquet import ParquetFile
+
+import centroidal as ct
+from centroidal.tables.writing import write_blocks
+
+
+def test_streamed_parquet_keeps_types_and_cells(tmp_path):
+    cells = [
+        ("a", pl.Categorical),
+        ("a", pl.Enum(["b", "a"])),
+        ("=a", pl.String),
+        (b"\0", pl.Binary),
+        (True, pl.Boolean),
+        (200, pl.UInt8),
+        (0.1, pl.Float32),
+        (Decimal("1.20"), pl.Decimal(9, 2)),
+        (date(1, 1, 1), pl.Date),
+        (datetime(2020, 1, 1), pl.Datetime("ns", "Europe/Paris")),
+        (time(1), pl.Time),
+        (timedelta(1), pl.Duration("ms")),
+        ([1], pl.List(pl.Int64)),
+        ([1.0, 2.0], pl.Array(pl.Float32, 2)),
+        ({"x": 1}, pl.Struct({"x": pl.Int8})),
+        (None, pl.Null),
+    ]
+    block = pl.DataFrame({f"^{at}.*$": pl.Series([cell, None], dtype=dtype) for at, (cell, dtype) in enumerate(cells)})
+    write_blocks(tmp_path / "out.parquet", [block, block[1:]], is_streamed=True)
+    found, expected = pl.read_parquet(tmp_path / "out.parquet"), pl.concat([block, block[1:]])
+    assert (found.schema, found.rows()) == (expected.schema, expected.rows())
+
+
+def test_integers_too_wide_for_arrow_keep_their_digits(tmp_path):
+    block = pl.DataFrame({"*": pl.Series([2**127 - 1, None], dtype=pl.Int128), "n": [1, 2]})
+    write_blocks(tmp_path / "out.parquet", [block], is_streamed=True)
+    assert pl.read_parquet(tmp_path / "out.parquet").rows() == [(str(2**127 - 1), 1), (None, 2)]
+
+
+def test_short_blocks_are_gathered_and_each_group_is_written_before_more_are_made(tmp_path):
+    table, written = pl.DataFrame({"x": np.random.default_rng(0).random(300_000)}), []
+
+    def blocks():
+        for block in table.iter_slices(10_000):
+            written.append(sum(file.stat().st_size for file in tmp_path.glob(".*/*")) // 8)
+            yield block
+
+    write_blocks(tmp_path / "out.parquet", blocks(), is_streamed=True)
+    assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), table)
+    assert ParquetFile(tmp_path / "out.parquet").num_row_groups == 5
+    assert (np.arange(0, 300_000, 10_000) - written).max() < 70_000
+
+
+def test_a_type_that_parquet_cannot_hold_leaves_no_file(tmp_path):
+    with pytest.raises(ct.InputError, match=r"Cannot write .*out\.parquet: .*'empty'"):
+        write_blocks(tmp_path / "out.parquet", [pl.DataFrame({"empty": [{}]})], is_streamed=True)
+    assert not list(tmp_path.iterdir())

@@ -76,6 +76,11 @@ def test_every_form_gives_the_same_table(file_of, form):
     [
         ("1,2\n3,4\n", ["column_1", "column_2"], [(1, 2), (3, 4)]),
         ("1,5;2,5\n3,5;4,5\n", ["column_1", "column_2"], [(1.5, 2.5), (3.5, 4.5)]),
+        ("1,5 2,5\n3,5 4,25\n", ["column_1", "column_2"], [(1.5, 2.5), (3.5, 4.25)]),
+        ("1,5 200\n2,6 300\n", ["column_1", "column_2"], [(1, 5200), (2, 6300)]),
+        (",hue\na,red\nb,tan\n", ["column_1", "hue"], [("a", "red"), ("b", "tan")]),
+        ("hue,\nred,a\nred,b\n", ["hue", "column_2"], [("red", "a"), ("red", "b")]),
+        ("Survey,\nwho,hue\na,red\nwho,hue\nb,red\n", ["who", "hue"], [("a", "red"), ("b", "red")]),
         ("NA,NA\n3,4\n5,6\n", ["column_1", "column_2"], [(None, None), (3, 4), (5, 6)]),
         ("Ann,2\nBob,4\n", ["column_1", "column_2"], [("Ann", 2), ("Bob", 4)]),
         ("x,x,,x_2\n1,2,3,4\n", ["x", "x_3", "column_3", "x_2"], [(1, 2, 3, 4)]),

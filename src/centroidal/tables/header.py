@@ -70,6 +70,16 @@ class _Head:
         is_named = (self.filled if self.n_words[at] else self.present)[at][self.used]
         return bool(2 * is_named.sum() > len(is_named) or (len(is_named) > 1 and is_named[1:].all()))
 
+    def lacks_one_name(self, at: int) -> bool:
+        """In a table of words, whether a row is the names although the next is fuller, and so looks more like them."""
+        if at not in self.content or self.n_filled[at] + 1 != self.n_filled[at + 1]:
+            return False
+        following = self.rows[at + 1]
+        later = [self.rows[row] for row in self.content if row > at and self.rows[row] != following]
+        # An index column often has no name, and a name does not recur among its own column's values.
+        recurs = any(cell and cell == other for row in later for cell, other in zip(following, row, strict=True))
+        return bool(recurs or not self.filled[at][0]) and not re.search("[0-9:]", "".join(self.rows[at]))
+
     def may_be_numbered_header(self, at: int) -> bool:
         """Whether a row such as store,1,2,3 or country,2020 could as well be names as data."""
         words = np.flatnonzero(self.present[at] & ~self.numeric[at])
@@ -149,6 +159,7 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
     candidates = [at for at in above if head.spans_table(at)]
     if first_data is None:
         header = max(candidates or above, key=lambda at: head.n_filled[at])
+        header -= head.lacks_one_name(header - 1)
         return Top(header, header + 1)
 
     if head.is_numbered_header(first_data) and all(head.n_filled[at] < head.n_filled[first_data] for at in candidates):

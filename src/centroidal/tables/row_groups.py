@@ -22,7 +22,9 @@ def write_row_groups(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
         first = [next(groups)]
         # Floats seldom repeat, and finding that out would take most of the time.
         repeating = [field.name for field in first[0].schema if not pa.types.is_floating(field.type)]
-        with ParquetWriter(file, first[0].schema, use_dictionary=repeating) as writer:
+        with ParquetWriter(
+            file, first[0].schema, use_dictionary=repeating, memory_pool=pa.system_memory_pool()
+        ) as writer:
             for group in chain([first.pop()], groups):
                 writer.write_table(group)
     except pa.ArrowException as error:

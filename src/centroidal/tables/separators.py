@@ -30,7 +30,15 @@ def find_separator(text: bytes) -> str:
     dialect = clevercsv.Detector().detect(sample, delimiters=_MARKS + " ") if sample else None
     if dialect is None:
         raise InputError("It is not clear what separates the cells. Say so with --separator.")
+    if dialect.delimiter == "," and _has_only_decimal_commas(whole):
+        return " "
     return (dialect.delimiter or "").strip(" ") or _space_unless_prose(whole)
+
+
+def _has_only_decimal_commas(sample: str) -> bool:
+    """As in 1,5 2,25. In 1,5 200,3 the space may group thousands instead."""
+    are_numbers = all(re.fullmatch(r"[-+]?[0-9]+(,[0-9]+)?", word) for word in sample.split())
+    return are_numbers and bool(re.search(r"[0-9] +(?![0-9]{3}\b)\S", sample))
 
 
 def _space_unless_prose(sample: str) -> str:

@@ -1,6 +1,7 @@
 """The last pass of a streamed fit. It writes every row with its label, compares them, and picks the chosen ones."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ class RowWriter:
         return chosen
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
-        chunks = self._table.chunks
+        chunks = replace(self._table.chunks, n_readers=1)  # Writing is slower, and needs the room.
         labelled = self._labels.spread_over(map(self._table.has_value, range(len(chunks))))
         for chunk, (labels, places) in zip(chunks.map(lambda _, own: own.unpacked(), "writing"), labelled, strict=True):
             added = [label_column("cluster", labels)]

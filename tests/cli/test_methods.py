@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import centroidal as ct
 from centroidal.cli.main import app
+from centroidal.selection.borders import Borders
 
 PENGUINS = files("centroidal.cli") / "data" / "penguins.csv"
 BILLS = "--columns bill_length_mm,bill_depth_mm"
@@ -201,6 +202,18 @@ def test_kmeans_names_the_method_for_rings_without_importing_scikit_learn():
     assert "No natural groups" not in done.stdout
     assert "Try --method dbscan" in Path("out/report.html").read_text()
     assert "sklearn" not in done.stderr
+
+
+def test_compare_does_not_suggest_a_method_that_only_leaves_rows_out(monkeypatch):
+    def apart_only_with_noise(rows, labels):
+        return Borders(2, 2 if labels.min() < 0 else 0)
+
+    monkeypatch.setattr("centroidal.segments.comparing.borders", apart_only_with_noise)
+    X = np.random.default_rng(0).normal(size=(270, 2))
+    X[:100] += 3.9
+    summary = ct.compare(X, 2, methods=["trimmed"]).summary
+    assert summary["methods"][1]["like_kmeans"] < 0.9
+    assert summary["suggested"] == "kmeans"
 
 
 def test_compare_scores_each_method_as_its_own_fit_does():

@@ -59,6 +59,11 @@ def test_the_pca_view_matches_the_textbook(ax, offset):
     assert f"({lengths[0] ** 2 / np.square(lengths).sum():.0%} of variance)\n+1.00 b" in ax.get_xlabel()
 
 
+def test_the_title_counts_a_categorys_coordinates_as_one_column(ax):
+    ct.plot.clusters(blobs(50, 4, 2), np.zeros(50), names=["age", "plan", "plan", "plan"], ax=ax)
+    assert ax.get_title("left") == "1 cluster, PCA view of 2 columns"
+
+
 def test_one_column_is_a_histogram_with_a_border_midway(ax):
     ct.plot.clusters([[0], [0], [0], [10]], [0, 0, 0, 1], [[0], [10]], ax=ax)
     assert sorted(dots(ax).tolist()) == [[0, 1], [0, 2], [0, 3], [10, 1]]

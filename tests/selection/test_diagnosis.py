@@ -59,6 +59,11 @@ def test_is_silent_on_a_chain_of_round_clusters_that_touch():
     assert diagnosis(make_blobs(1_800, centers=centers, random_state=0)[0], 9) is None
 
 
+def test_gaps_that_chance_leaves_in_a_small_round_cloud_seldom_pass_for_groups():
+    clouds = np.random.default_rng(1).normal(size=(100, 200, 2))
+    assert sum(diagnosis(X, 3) is not None for X in clouds) <= 1
+
+
 def test_rows_of_weight_zero_count_for_nothing():
     X = np.vstack([RINGS, RNG.uniform(-1, 1, (2_000, 2))])
     assert diagnosis(X, 2) is None

@@ -55,7 +55,8 @@ def clusters(
     if unlabelled := int((groups < 0).sum()):
         notes.append(f"grey: {unlabelled:,} unlabelled")
     scene.names(positions, known)
-    projection = f", PCA view of {view.n_columns:,} columns" if view.n_columns > 2 else ""
+    n_columns = view.n_columns if names is None else len(set(names))  # A category's coordinates share its name.
+    projection = f", PCA view of {counted(n_columns, 'column')}" if view.n_columns > 2 else ""
     style.heading(scene.ax, counted(len(known), "cluster") + projection, "; ".join(notes))
     return scene.ax
 

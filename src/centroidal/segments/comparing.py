@@ -113,7 +113,7 @@ def compare_table(
             labels[run.method] = fitted.labels
             record |= _measured(prepared, fitted.labels, labels["kmeans"], run) | {"k": len(fitted.clusters.centers)}
         records.append(record)
-    suggested, advice = _advice(prepared, labels["kmeans"], choice, records, fitting.n_threads)
+    suggested, advice = _advice(prepared, labels, choice, records, fitting.n_threads)
     summary = {
         "methods": records,
         "suggested": suggested,
@@ -157,13 +157,18 @@ def _measured(prepared: PreparedTable, labels: np.ndarray, usual: np.ndarray, ru
 
 
 def _advice(
-    prepared: PreparedTable, labels: np.ndarray, choice: Choice, records: list[dict[str, Any]], n_threads: int | None
+    prepared: PreparedTable,
+    labels: dict[str, np.ndarray],
+    choice: Choice,
+    records: list[dict[str, Any]],
+    n_threads: int | None,
 ) -> tuple[str, str]:
     """It never looks at the known classes."""
-    if shape := diagnose(prepared.rows, labels, prepared.weights, n_threads):
+    if shape := diagnose(prepared.rows, labels["kmeans"], prepared.weights, n_threads):
         return shape.method, shape.sentence
     clean = [one for one in records if one["apart"] and one["apart"] == one["k"] and one["noise"] < 0.15]
-    if clean and clean[0]["method"] != "kmeans" and (best := max(clean, key=lambda one: one["k"]))["like_kmeans"] < 0.9:
+    best = max(clean, key=lambda one: one["k"], default=None)
+    if best and clean[0]["method"] != "kmeans" and _regroups(labels[best["method"]], labels["kmeans"]):
         name = best["method"]
         return name, f"Gaps part all {best['k']} clusters of {name}, but not those of k-means. Try --method {name}."
     if choice.k == 1 and not clean:
@@ -173,3 +178,8 @@ def _advice(
         )
     touching = "" if records[0]["apart"] in (None, records[0]["k"]) else " Where clusters touch, gmm may yet do better."
     return "kmeans", f"No gap in the rows calls for another method than k-means.{touching}"
+
+
+def _regroups(labels: np.ndarray, usual: np.ndarray) -> bool:
+    """Leaving out the rows between two clusters opens a gap, but finds no other groups."""
+    return adjusted_rand_index(usual[labels >= 0], labels[labels >= 0]) < 0.9

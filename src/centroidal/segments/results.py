@@ -13,6 +13,7 @@ from centroidal.segments.segmentation import Segmentation
 from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
 from centroidal.tables.writing import write_rows
+from centroidal.text.folders import files_in, holds_documents
 
 if TYPE_CHECKING:
     from centroidal.segments.topics import Topics
@@ -23,7 +24,12 @@ _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy",
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
     """Refuse a file that must not or cannot be written, before any long work."""
-    targets.check_target(target, (file for source in inputs for file in input_files(source)), force)
+    targets.check_target(target, (file for source in inputs for file in _files_read(source)), force)
+
+
+def _files_read(source: Path) -> list[Path]:
+    """Earlier results that lie in a folder of documents are not among them."""
+    return files_in(source) if holds_documents(source) else input_files(source)
 
 
 def check_rows_target(target: Path, inputs: Iterable[Path], force: bool) -> None:

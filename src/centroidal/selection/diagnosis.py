@@ -91,14 +91,16 @@ class _Trial:
     def verdict(self) -> Diagnosis | None:
         if mixture := self._better_mixture():
             return Diagnosis("tilted" if _is_stretched(mixture) else "unequal", "gmm")
-        if not any(self._defies_centers(_connected(self._wider[:, :count])) for count in _JOINING_LINKS):
+        links = next((count for count in _JOINING_LINKS if self._defies_centers(_connected(self._wider[:, :count]))), 0)
+        if not links:
             return None
         from centroidal.neighbours.density import by_dbscan  # Most fits are spared the import of SciPy's parts.
 
         regions, radius, _ = by_dbscan(self._points, self._weights, None, None, self._n_threads)
         if radius.span >= _LEAST_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
             return Diagnosis("not round", "dbscan")
-        return Diagnosis("unequal density", "hdbscan")
+        # With the fewest links, chance alone breaks up a round cloud, so they count only where DBSCAN agrees.
+        return Diagnosis("unequal density", "hdbscan") if links > _JOINING_LINKS[-1] else None
 
     def _better_mixture(self) -> Mixture | None:
         points = _leading(self._points)

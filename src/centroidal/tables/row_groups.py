@@ -4,7 +4,6 @@ Polars' own sink queues a dozen groups or more while the disk is busy, and offer
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import BinaryIO
 
 import polars as pl
@@ -19,14 +18,15 @@ def write_row_groups(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
     """Write one or more blocks of the same types."""
     groups = map(_as_arrow, _gathered(blocks))
     try:
-        first = [next(groups)]
+        group = next(groups)
+        schema = group.schema
         # Floats seldom repeat, and finding that out would take most of the time.
-        repeating = [field.name for field in first[0].schema if not pa.types.is_floating(field.type)]
-        with ParquetWriter(
-            file, first[0].schema, use_dictionary=repeating, memory_pool=pa.system_memory_pool()
-        ) as writer:
-            for group in chain([first.pop()], groups):
+        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        with ParquetWriter(file, schema, use_dictionary=repeating, memory_pool=pa.system_memory_pool()) as writer:
+            while group is not None:
                 writer.write_table(group)
+                del group  # before the next is gathered
+                group = next(groups, None)
     except pa.ArrowException as error:
         raise pl.exceptions.ComputeError(str(error)) from None
 

@@ -7,6 +7,7 @@ cores, which takes minutes.
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 
 from benchmarks import inputs, jobs, report
 from benchmarks.libraries import CONSTRAINED, OURS
@@ -39,7 +40,8 @@ def equal_sizes(library: str, case: str, variant: int) -> Record:
     model = Model(k, **options)
 
     def fit() -> Outcome:
-        model.fit(X)
+        with parallel_config(max_nbytes=None):  # The peer's workers fail on rows that are mapped read-only.
+            model.fit(X)
         if (np.bincount(model.labels_, minlength=k) != ROWS // k).any():
             raise AssertionError(f"{library} broke the size limits.")
         return Outcome(model.cluster_centers_, model.labels_, model.n_iter_)

@@ -1,8 +1,8 @@
 """A table too large to hold, as a sequence of tables of bounded size.
 
 Text is parsed once, by the same code as a whole read, into a temporary file. So the header, the footer and every error
-are settled before the first chunk is seen, and further passes only unpack. Parquet and .npy files are read where
-they lie.
+are settled before the first chunk is seen, and further passes only unpack. A .npy file is read where it lies, and
+so is Parquet unless its row groups are large.
 """
 
 import os
@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,7 +26,7 @@ from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
 from centroidal.tables.frames import ArrayCells, array_cells, mapped_array
 from centroidal.tables.options import ReadOptions
-from centroidal.tables.parquet import Part, common_schema
+from centroidal.tables.parquet_pieces import Piece, pieces_of
 from centroidal.tables.reading import NO_ROWS, parquet_parts, refuse_sheet, shelve, table_of
 from centroidal.tables.spool import Spool
 from centroidal.tables.table import Table
@@ -83,12 +84,13 @@ def open_chunks(
     chunk_bytes: int = 4 << 20,
     scratch: Path | None = None,
     n_readers: int = 1,
+    column_bytes: float = np.inf,
 ) -> Iterator[Chunks]:
     """Open delimited text, JSON Lines, Parquet or .npy. A chunk is about `chunk_bytes` of text, or of unpacked cells.
 
     Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
     the system's temporary one; the file there has no name and ends with the process. Aligned text, a JSON array and a
-    workbook are also taken, but are parsed in one piece.
+    workbook are also taken, but are parsed in one piece. `column_bytes` limits a column of a Parquet row group.
     """
     path, options = Path(source), options or ReadOptions()
     with ExitStack() as stack:
@@ -97,7 +99,7 @@ def open_chunks(
             return stack.enter_context(closing(Spool(scratch)))
 
         if (parts := parquet_parts(path, options)) is not None:
-            pieces = _parquet_chunks(parts, path, options, chunk_bytes)
+            pieces = _parquet_chunks(list(pieces_of(parts, chunk_bytes, column_bytes, spool())), path, options)
         elif sources.is_array_file(path):
             pieces = _array_chunks(path, options, chunk_bytes)
         else:
@@ -134,26 +136,16 @@ def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
     return [min(step, shape[0] - start) for start in range(0, shape[0], step)], read
 
 
-def _parquet_chunks(parts: list[Part], path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
-    schema = common_schema(parts)
-    pieces = []
-    n_before = 0
-    for part in parts:
-        step = max(1, int(chunk_bytes / part.bytes_a_row(schema))) if part.n_rows else 1
-        for start in range(0, part.n_rows, step):
-            pieces.append((part, start, min(step, part.n_rows - start), n_before + start))
-        n_before += part.n_rows
+def _parquet_chunks(pieces: list[Piece], path: Path, options: ReadOptions) -> Pieces:
     if not pieces:
         raise InputError(f"{path}: {NO_ROWS}")
+    lengths = [piece.n_rows for piece in pieces]
+    firsts = list(accumulate(lengths, initial=1))
 
     def read(at: int) -> Table:
-        part, start, length, n_before = pieces[at]
-        cells = part.read(schema, start, length)
-        if len(cells) != length:
-            raise InputError(f"{part.path} changed while it was being read.")
-        return Table(StoredCells(cells), numbers_from(n_before + 1, length), "parquet", options, path)
+        return Table(StoredCells(pieces[at].read()), numbers_from(firsts[at], lengths[at]), "parquet", options, path)
 
-    return [length for _, _, length, _ in pieces], read
+    return lengths, read
 
 
 class _Shelf:

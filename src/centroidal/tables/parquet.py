@@ -1,10 +1,11 @@
 """One Parquet file, or the many of a folder or glob, as one table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 import polars as pl
@@ -16,6 +17,15 @@ from centroidal.wording import quoted
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _PROBE_ROWS, _VIEW_BYTES = 1000, 16
+_BAND_BYTES = 16 << 20
+
+
+class RowGroup(NamedTuple):
+    """The sizes are in bytes, as encoded but not compressed."""
+
+    n_rows: int
+    n_bytes: int
+    largest_column: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +50,55 @@ class Part:
             return cls(path, scan, schema, scan.select(pl.len()).collect().item(), keys)
 
     def read(self, schema: pl.Schema, start: int = 0, length: int | None = None) -> pl.DataFrame:
+        """The columns that `schema` names, in its order and types."""
+        n_rows = self.n_rows - start if length is None else min(length, self.n_rows - start)
+        places = [at for at, name in enumerate(self.schema) if name in schema]  # Polars takes some names for patterns.
         with _guarded(self.path):
-            columns = (frame := self.scan.slice(start, length).collect()).to_dict()
-            columns |= {
-                name: pl.repeat(key, len(frame), dtype=pl.String, eager=True) for name, key in self.keys.items()
-            }
+            columns = self.scan.select(pl.nth(places)).slice(start, length).collect().to_dict() if places else {}
+            if any(len(column) != n_rows for column in columns.values()):
+                raise InputError("The file changed while it was being read.")
+            columns |= {name: pl.repeat(key, n_rows, dtype=pl.String, eager=True) for name, key in self.keys.items()}
             return pl.DataFrame({name: columns[name].cast(dtype) for name, dtype in schema.items()})
+
+    def bands(self, schema: pl.Schema, n_bytes: float, start: int, length: int) -> Iterator[pl.DataFrame]:
+        """Rows that lie in row groups of `n_bytes`, a few columns at a time."""
+        columns = list(schema.items())
+        count = min(len(columns), max(1, ceil(n_bytes / _BAND_BYTES)))
+        return (self.read(pl.Schema(columns[at::count]), start, length) for at in range(count))
+
+    def read_in_bands(self, schema: pl.Schema, n_bytes: float, start: int, length: int) -> pl.DataFrame:
+        return side_by_side(self.bands(schema, n_bytes, start, length), schema)
+
+    def row_groups(self) -> list[RowGroup]:
+        """Polars does not tell them. PyArrow does, unless the file has 128-bit integers: then the list is empty."""
+        import pyarrow as pa  # It is slow to import.
+        from pyarrow.parquet import read_metadata
+
+        with _guarded(self.path), open(str(self.path), "rb") as file:
+            try:
+                footer = read_metadata(file)
+            except pa.ArrowException:
+                return []
+        return [
+            RowGroup(
+                group.num_rows,
+                group.total_byte_size,
+                max(group.column(at).total_uncompressed_size for at in range(group.num_columns)),
+            )
+            for group in map(footer.row_group, range(footer.num_row_groups))
+        ]
 
     def bytes_a_row(self, schema: pl.Schema) -> float:
         """In memory, judged by the first rows. Polars' estimate leaves out the view that each text cell has."""
-        probe = self.read(schema, 0, _PROBE_ROWS)
+        is_large = self.path is not None and self.path.stat().st_size > _BAND_BYTES
+        n_bytes = max((group.n_bytes for group in self.row_groups()), default=0) if is_large else 0
+        probe = self.read_in_bands(schema, n_bytes, 0, _PROBE_ROWS)
         return max(1.0, probe.estimated_size() / len(probe) + _VIEW_BYTES * schema.dtypes().count(pl.String()))
+
+
+def side_by_side(bands: Iterable[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
+    columns = {column.name: column for band in bands for column in band}
+    return pl.DataFrame({name: columns[name] for name in schema})
 
 
 @contextmanager

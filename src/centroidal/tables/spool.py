@@ -32,6 +32,10 @@ class Spool:
             self._file.flush()
         self._ends.append(self._ends[-1] + buffer.tell())
 
+    @property
+    def count(self) -> int:
+        return len(self._ends) - 1
+
     def __getitem__(self, at: int) -> pl.DataFrame:
         with self._lock, blamed_on_scratch(self._scratch):
             self._file.seek(self._ends[at])

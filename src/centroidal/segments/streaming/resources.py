@@ -23,6 +23,8 @@ _MOST_GROWTH = 1000  # from a text file, even a gzipped one, to the memory that 
 _CHUNKS_IN_BUDGET, _CHUNK_BYTES = 256, (1 << 18, 10**9 // 256)  # Budgets from 1 GB cut alike, and give the same bits.
 _STORED_FACTOR = 4  # Cells that need no parsing can come in larger chunks.
 _READER_BYTES = 400 * 10**6
+_WHOLE_PROCESS = 10**9  # Smaller budgets leave out Python and its libraries.
+_COLUMN_COPIES = 3  # A Parquet column is held as stored and as decoded, beside all else.
 _CONNECT_SECONDS = 10
 
 
@@ -60,7 +62,9 @@ class Resources:
         if sources.is_array_file(file) or parquet_parts(file, options) is not None:
             size *= _STORED_FACTOR
         n_readers = min(self.n_threads, max(1, self.budget.total // _READER_BYTES))
-        return open_chunks(file, options, size, scratch, n_readers)
+        return open_chunks(
+            file, options, size, scratch, n_readers, max(self.budget.total, _WHOLE_PROCESS) / _COLUMN_COPIES
+        )
 
     def scratch_near(self, wanted: Path) -> Path:
         """Where working files go. A folder that lives in memory would defeat the budget."""

@@ -24,7 +24,7 @@ Kind = TypeVar("Kind", bound=Rows)
 
 # Up to this many cells, rows are always merged and sorted, so that their order cannot change even the rounding.
 _SMALL_CELLS = 1 << 18
-_QUICK_PASSES, _QUICK_GAIN = 16, 3e-4
+_QUICK_PASSES, _QUICK_GAIN = 12, 3e-4
 
 
 def kmeans(

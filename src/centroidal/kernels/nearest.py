@@ -37,6 +37,8 @@ _FAR_ROW, _FAR_SCORE, _FAR_CENTER = 1e26, 1e29, 1e30
 _UNDERFLOW = 1e-30
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
+_AHEAD = 32  # rows. A narrow tile is scored sooner than memory can deliver the next.
+
 # The places in `Scratch.counts`.
 SCORED, MEASURED, TIED, NOT_FINITE = range(4)
 
@@ -65,7 +67,7 @@ class Targets(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working space. After `label_tile` it holds the tile's results."""
 
-    rows: np.ndarray  # (2 * TILE,): this tile's, then the next one's
+    rows: np.ndarray  # (2 * TILE,): this tile's, then those to ask memory for
     tile: np.ndarray  # (m * TILE,)
     candidates: np.ndarray  # (k + UNROLL,) in rising order, then fillers
     scores: np.ndarray  # (candidates * TILE,), each still to be raised by its row's base
@@ -174,7 +176,7 @@ def label_tile(view: View, targets: Targets, count: int, scratch: Scratch) -> tu
     for f in range(m):
         column = load(tile, f * TILE)
         norm = fma(column, column, norm)
-    upcoming, share = TILE, TILE * UNROLL // (count + UNROLL) + 1
+    upcoming, share = TILE, TILE // ((count + UNROLL - 1) // UNROLL) + 1
     for slot in range(0, count, UNROLL):
         # Asked for a few at a time, the next rows arrive while this tile is scored. All at once, they would stall it.
         for _ in range(min(share, 2 * TILE - upcoming)):
@@ -230,10 +232,10 @@ def take_rows(order: np.ndarray, at: int, stop: int, scratch: Scratch) -> None:
     """
     if not len(order):
         store(scratch.rows, 0, select(lane_numbers() < stop - at, lane_numbers() + at, stop - 1))
-        store(scratch.rows, TILE, lane_numbers() + (at + TILE))
-    elif at + TILE <= stop and at + 2 * TILE <= len(order):
+        store(scratch.rows, TILE, lane_numbers() + (at + _AHEAD))
+    elif at + TILE <= stop and at + _AHEAD + TILE <= len(order):
         store(scratch.rows, 0, load(order, at))
-        store(scratch.rows, TILE, load(order, at + TILE))
+        store(scratch.rows, TILE, load(order, at + _AHEAD))
     else:
         for lane in range(2 * TILE):
             scratch.rows[lane] = order[min(at + lane, stop - 1)]

@@ -60,7 +60,7 @@ def predict_sparse(model_path: Path, path: Path, n_threads: int | None) -> tuple
 
 
 def numbered_rows(labels: np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame({"row": np.arange(len(labels)), "cluster": labels})
+    return pl.DataFrame({"row": np.arange(1, len(labels) + 1), "cluster": labels})
 
 
 def _counts(labels: np.ndarray, model: Any) -> dict[str, Any]:

@@ -92,3 +92,13 @@ def test_one_distinct_row_is_named_in_the_singular():
 def test_what_only_stands_for_rows_is_named(make, X):
     with pytest.raises(ct.InputError, match=f"X is of type {type(X).__name__}, not"):
         make(2).fit(X)
+
+
+@pytest.mark.parametrize("make", [ct.KMeans, ct.MiniBatchKMeans, ct.TrimmedKMeans, ct.ConstrainedKMeans])
+def test_named_starting_centres_must_be_in_the_order_of_the_columns(make):
+    rows = pd.DataFrame({"a": [0.0] * 20 + [9.0] * 20, "b": [9.0] * 20 + [0.0] * 20})
+    start = rows.iloc[[0, -1]]
+    for usable in (start, pd.DataFrame(start.to_numpy())):
+        np.testing.assert_array_equal(make(2, init=usable).fit(rows).cluster_centers_, start)
+    with pytest.raises(ct.InputError, match="Column 0 is 'b' in init and 'a' in X"):
+        make(2, init=start[["b", "a"]]).fit(rows)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from centroidal.engine.constrained import constrained_kmeans, limited_labels
 from centroidal.estimators.centers import CenterModel
+from centroidal.rows.checks import check_start_columns
 
 _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")
 
@@ -85,6 +86,7 @@ class ConstrainedKMeans(CenterModel):
         known_labels : array of shape (n,), or a dict from row position to label, optional
             The cluster, from 0 to k - 1, that a row must be in. -1, None and NaN leave it open.
         """
+        check_start_columns(self.init, X)
         options = self.get_params()
         demands = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
         result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **demands, **options)

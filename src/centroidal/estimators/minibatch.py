@@ -19,7 +19,7 @@ from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.notices import narrated
 from centroidal.estimators.storage import decode_array, encode_array
 from centroidal.rows.base import Rows
-from centroidal.rows.checks import check_values
+from centroidal.rows.checks import check_start_columns, check_values
 from centroidal.rows.opening import opened_for_fit
 
 
@@ -151,6 +151,7 @@ class MiniBatchKMeans(CenterModel):
         return self.labels_ if self.compute_labels else self.predict(X)
 
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+        check_start_columns(self.init, X)
         return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
 
     def _options(self) -> BatchOptions:

@@ -14,6 +14,7 @@ from centroidal.engine.trimmed.fit import label, trimmed
 from centroidal.errors import InputError
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.estimators.notices import narrated
+from centroidal.rows.checks import check_start_columns
 from centroidal.rows.dense import DenseRows
 
 
@@ -73,6 +74,7 @@ class TrimmedKMeans(CenterModel):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
         options = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
+        check_start_columns(self.init, X)
         rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
         k, rng = cluster_count(self.n_clusters, rows), generator(self.random_state)
         with narrated(self.verbose):

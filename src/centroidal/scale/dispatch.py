@@ -12,7 +12,7 @@ from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.rows.blocks import whole_rows
-from centroidal.rows.checks import as_matrix, is_dask, shared_mapping
+from centroidal.rows.checks import as_matrix, check_start_columns, is_dask, shared_mapping
 from centroidal.scale.budget import Budget
 
 
@@ -90,6 +90,8 @@ def kmeans(
         A file in which the fit keeps its state. If it exists, the fit goes on from there.
     """
     source, sample_weight = opened(X, sample_weight, memory, n_threads, always=checkpoint is not None)
+    if hasattr(init := options.get("init"), "columns"):
+        check_start_columns(init, outline(source))
     if not is_dask(source) and not _is_parts(source):
         return in_memory.kmeans(source, k, sample_weight=sample_weight, n_threads=n_threads, **options)
     from centroidal.scale import apply

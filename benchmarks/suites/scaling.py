@@ -1,19 +1,23 @@
 """How the time of 20 passes changes with threads and rows, and how near the plain kernel comes to BLAS.
 
-`noise` is 200,000 uniform rows of 64 columns with k = 256, where bounds prune nothing.
+`noise` is 200,000 uniform rows of 64 columns with k = 256, where bounds prune nothing. One thread and two take turns in
+one process, because a machine's speed can drift between two processes by more than the target allows.
 """
+
+from functools import partial
 
 import numpy as np
 
-from benchmarks import inputs, jobs, report
+from benchmarks import inputs, jobs, libraries, report
 from benchmarks.libraries import OURS
-from benchmarks.measure import Record, best_run
+from benchmarks.measure import Record, best_run, timed
 from benchmarks.run import Run
 
 CASES = (*inputs.LARGE, "noise")
 THREADED = ("words", "embeddings")
 BOUND_BY_ARITHMETIC = ("words", "embeddings", "wide", "noise")
-ONE, TWO, TENTH, PLAIN = (f"{OURS} {mode}" for mode in ("1 thread", "2 threads", "tenth of the rows", "lloyd"))
+THREADS, TENTH, PLAIN = (f"{OURS} {mode}" for mode in ("2 threads", "tenth of the rows", "lloyd"))
+TURNS = 7
 BLAS_SIDE = 3072
 
 
@@ -23,8 +27,7 @@ def main(run: Run) -> None:
         if case in inputs.LARGE:
             run.measure(case, TENTH, jobs.passes, fraction=0.1)
         if case in THREADED:
-            run.measure(case, ONE, jobs.passes, n_threads=1)
-            run.measure(case, TWO, jobs.passes, n_threads=2)
+            run.measure(case, THREADS, two_threads_beside_one)
         if case in BOUND_BY_ARITHMETIC:
             run.measure(case, PLAIN, plain_beside_blas)
     rows = [
@@ -42,9 +45,19 @@ def main(run: Run) -> None:
 
     pass_counts = run.ratios(OURS, TENTH, "n_iter")
     growth = {case: ratio / pass_counts[case] for case, ratio in run.ratios(OURS, TENTH).items()}
-    report.target_on_each("Speed-up from two threads", run.ratios(ONE, TWO), THREADED, "at least", 1.7)
+    gains = {case: entries[THREADS]["gain"] for case, entries in run.records.items() if THREADS in entries}
+    report.target_on_each("Speed-up from two threads", gains, THREADED, "at least", 1.7)
     report.target_on_each("Growth of a pass's time with ten times the rows", growth, inputs.LARGE, "at most", 12)
     report.target_on_each("Time of auto over the plain kernel's", run.ratios(OURS, PLAIN), ["noise"], "at most", 1.1)
+
+
+def two_threads_beside_one(library: str, case: str, variant: int) -> Record:
+    X, start = np.load(inputs.rows(case, variant)), np.load(inputs.start(case, variant))
+    passes = partial(libraries.adapter(library).passes, X, start, jobs.PASSES)
+    n_iter = passes().n_iter  # the warm-up
+    times = [[timed(partial(passes, n_threads=count))[0] for count in (1, 2)] for _ in range(TURNS)]
+    one, two = np.min(times, axis=0).tolist()
+    return {"seconds": two, "gain": one / two, "n_iter": n_iter}
 
 
 def plain_beside_blas(library: str, case: str, variant: int) -> Record:

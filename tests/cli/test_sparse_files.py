@@ -32,6 +32,7 @@ def run(command, status=0):
 def test_a_sparse_file_is_fitted_and_predicted(options):
     summary = json.loads(run(f"fit words.npz -k 2 -o out --json {options}").stdout)
     assert summary["sizes"] == [1000, 1000]
+    assert pl.read_csv("out/clusters.csv")["row"].to_list() == list(range(1, 2001))
     assert adjusted_rand_score(KINDS, pl.read_csv("out/clusters.csv")["cluster"]) == 1
     run("predict out/model.json words.npz -o again.csv")
     assert Path("again.csv").read_text() == Path("out/clusters.csv").read_text()

@@ -126,9 +126,10 @@ def check_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None:
 
 def check_start_columns(init: Any, X: Any) -> None:
     """Refuse named starting centres that have a column of X in another place: they are taken by position."""
-    ours, theirs = (list(getattr(frame, "columns", ())) for frame in (init, X))
-    known = set(theirs)
-    for place, (name, expected) in enumerate(zip(ours, theirs, strict=False)):
+    if not hasattr(init, "columns") or not hasattr(X, "columns"):
+        return
+    known = set(X.columns)
+    for place, (name, expected) in enumerate(zip(init.columns, X.columns, strict=False)):
         if name != expected and name in known:
             raise InputError(
                 f"Column {place} is {name!r} in init and {expected!r} in X. Put the columns of init in the order of X."

@@ -31,10 +31,14 @@ class Reading(NamedTuple):
         int | None, Option(min=0, metavar="N", help="Rows at the end that are not data. Default: detected.")
     ] = None
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="Decimal mark. Default: detected.")] = None
-    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="How to read 01/02/2024. Default: detected.")] = (
-        None
-    )
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, Option(help="How to read 01/02/24. Default: detected.")
+    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME|N", help="The sheet of a workbook.")] = None
+    placeholders: Annotated[
+        str | None,
+        Option(metavar="A,B|none", help="Numbers and days that mean missing, such as -999. Default: detected."),
+    ] = None
 
     def options(self) -> "ReadOptions":
         from centroidal.tables.options import ReadOptions

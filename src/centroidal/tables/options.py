@@ -1,6 +1,8 @@
 """What a user can say about a file, where the file itself leaves it open."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from centroidal.errors import InputError
 
@@ -19,8 +21,9 @@ class ReadOptions:
     header_row : the row that holds the names, from 1; 0 if none does
     footer_rows : how many rows at the end are not data
     decimal : "point" or "comma"
-    date_order : "dmy" or "mdy"
+    date_order : "dmy", "mdy" or "ymd"
     sheet : a workbook's sheet, by name or by number from 1
+    placeholders : the numbers and days that stand for a missing value, such as [-999, "1900-01-01"], or "none"
     """
 
     encoding: str | None = None
@@ -30,6 +33,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | int | None = None
+    placeholders: str | Sequence[float | date | str] | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -40,7 +44,22 @@ class ReadOptions:
             self.decimal = DECIMAL_WORDS.get(self.decimal, self.decimal)
             if self.decimal not in DECIMAL_WORDS.values():
                 raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
         if min(self.header_row or 0, self.footer_rows or 0) < 0:
             raise InputError("--header-row and --footer-rows cannot be negative.")
+        if self.placeholders is not None:
+            given = (
+                self.placeholders if isinstance(self.placeholders, list | tuple) else str(self.placeholders).split(",")
+            )
+            self.placeholders = [_placeholder(text) for own in given if (text := str(own).strip()).lower() != "none"]
+
+
+def _placeholder(text: str) -> float | str:
+    """A number, or a day as 1900-01-01."""
+    try:
+        return date.fromisoformat(text).isoformat() if "-" in text[1:5] else float(text)
+    except ValueError:
+        raise InputError(
+            f"--placeholders takes numbers and days, such as -999,1900-01-01, or none, and not {text!r}."
+        ) from None

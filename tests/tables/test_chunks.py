@@ -46,7 +46,8 @@ def assert_same_as_whole(path, chunk_bytes=1500, options=None):
     assert 0 < min(chunks.lengths) <= max(chunks.lengths) < whole.n_rows / 2
     assert pl.concat([table.cells for table in tables]).equals(whole.cells)
     assert pl.concat([table.row_numbers for table in tables]).to_list() == whole.row_numbers.to_list()
-    assert all((table.notes, table.form) == (whole.notes, whole.form) for table in tables)
+    assert all((table.notes, table.form, table.lines) == (whole.notes, whole.form, whole.lines) for table in tables)
+    assert whole.lines["data"] == whole.n_rows
     return whole
 
 

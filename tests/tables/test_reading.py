@@ -267,3 +267,18 @@ def test_rows_and_blocks_of_a_file_read_in_many_blocks(file_of, monkeypatch):
     assert pl.concat(table.blocks()).rows() == table.cells.rows() == rows
     assert table.rows_at([499, 0, 250, 1, 499]).rows() == [rows[at] for at in (499, 0, 250, 1, 499)]
     assert table.rows_at([]).columns == ["*", "^a$"]
+
+
+@pytest.mark.parametrize(
+    ("content", "counts"),
+    [
+        (f'Customers\n\n{PLAIN}"A\nB",3,0.5\n,,\n{HEADER}Total,150,1633\n\n', (12, 1, 5, 3, 3)),
+        ("1 2\n\n3 4\n", (3, 0, 2, 1, 0)),
+        ('// made today\n{"a": 1}\n\n{"a": 2}\n', (4, 0, 2, 1, 1)),
+        (npy(np.zeros((3, 2))), (3, 0, 3, 0, 0)),
+    ],
+    ids=["csv", "spaces", "json", "npy"],
+)
+def test_every_line_is_accounted_for(file_of, content, counts):
+    keys = ["total", "header", "data", "empty", "skipped"]
+    assert open_table(file_of(content)).lines == dict(zip(keys, counts, strict=True))

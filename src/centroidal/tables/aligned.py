@@ -11,7 +11,7 @@ from centroidal.tables.cells import check_width
 
 def split_aligned(text: bytes) -> pl.DataFrame:
     """Split at runs of spaces or, where cells hold spaces or are blank, at the gutters between aligned columns."""
-    lines = pl.Series(text.decode().split("\n")).str.replace(r"^[-=+ ]*[-=]{3}[-=+ ]*$", "")
+    lines = pl.Series(text.decode().removesuffix("\n").split("\n")).str.replace(r"^[-=+ ]*[-=]{3}[-=+ ]*$", "")
     is_comment = lines.str.contains(r"^\s*(#|```)")
     words = lines.str.replace(r"^\s*#", "").str.extract_all(r'"[^"]*"|\S+')
     counts = words.list.len()

@@ -126,6 +126,11 @@ def numbers_from(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True)
 
 
+def line_counts(data: int, header: int = 0, empty: int = 0, skipped: int = 0) -> dict[str, int]:
+    counts = {"header": header, "data": data, "empty": empty, "skipped": skipped}
+    return {"total": sum(counts.values()), **counts}
+
+
 def check_width(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Use ct.kmeans.")

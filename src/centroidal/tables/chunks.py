@@ -23,7 +23,7 @@ from centroidal.errors import InputError
 from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
 from centroidal.tables import sources
-from centroidal.tables.cells import Block, PackedCells, StoredCells, numbers_from
+from centroidal.tables.cells import Block, PackedCells, StoredCells, line_counts, numbers_from
 from centroidal.tables.frames import ArrayCells, array_cells, mapped_array
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet_pieces import Piece, pieces_of
@@ -131,7 +131,7 @@ def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
             raise InputError(f"{path} changed while it was being read.")
         rows = np.asarray(whole[at * step : (at + 1) * step])
         store = StoredCells(array_cells(rows)) if rows.dtype.names else ArrayCells(rows.reshape(len(rows), -1))
-        return Table(store, numbers_from(at * step + 1, len(rows)), "array", options, path)
+        return Table(store, numbers_from(at * step + 1, len(rows)), "array", options, path, lines=line_counts(shape[0]))
 
     return [min(step, shape[0] - start) for start in range(0, shape[0], step)], read
 
@@ -143,7 +143,8 @@ def _parquet_chunks(pieces: list[Piece], path: Path, options: ReadOptions) -> Pi
     firsts = list(accumulate(lengths, initial=1))
 
     def read(at: int) -> Table:
-        return Table(StoredCells(pieces[at].read()), numbers_from(firsts[at], lengths[at]), "parquet", options, path)
+        numbers, lines = numbers_from(firsts[at], lengths[at]), line_counts(firsts[-1] - 1)
+        return Table(StoredCells(pieces[at].read()), numbers, "parquet", options, path, lines=lines)
 
     return lengths, read
 

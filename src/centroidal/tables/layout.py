@@ -8,7 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Block, PackedCells, numbers_from
+from centroidal.tables.cells import Block, PackedCells, line_counts, numbers_from
 from centroidal.tables.delimited import Grid
 from centroidal.tables.footer import MOST_FOOTER_ROWS, count_footer, is_interruption
 from centroidal.tables.header import find_top, headings
@@ -35,6 +35,7 @@ class Layout:
     """What is known only after the last block. `names` maps the shelved blocks' columns to the table's."""
 
     names: dict[str, str]
+    lines: dict[str, int]
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -54,6 +55,7 @@ class _Pass:
         self.headings[0] = re.sub(r"^# (?!of )(?=\S)", "", self.headings[0])  # NumPy writes its header as a comment.
         self.kept = {at for at, heading in enumerate(self.headings) if heading.strip()}
         self.n_skipped, self.skipped = 0, dict[int, str]()
+        self.n_data = self.n_header = self.n_empty = 0
 
     def run(self) -> Layout:
         # The last rows wait until it is known whether they end the file, with enough above them to judge a footer.
@@ -75,16 +77,19 @@ class _Pass:
                 numbers, end = numbers[length:], end - length
         kept = sorted(self.kept)
         names = distinct_names(self.headings[at] for at in kept)
-        return Layout(dict(zip(map(str, kept), names, strict=True)), self.grid.separator, self._notes())
+        lines = line_counts(self.n_data, self.n_header, self.n_empty, self.n_skipped)
+        return Layout(dict(zip(map(str, kept), names, strict=True)), lines, self.grid.separator, self._notes())
 
     def _below_header(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         first = 1
         for cells in self.grid.blocks:
             numbers = numbers_from(first, len(cells))
             has_content = ~_is_blank(cells)
+            self.n_empty += len(cells) - int(has_content.sum())
             if first <= self.top.first_data:
                 naming = [at + 1 for at in (self.top.header, self.top.groups) if at is not None]
                 is_title = has_content & (numbers <= self.top.first_data) & ~numbers.is_in(naming)
+                self.n_header += int((has_content & numbers.is_in(naming)).sum())
                 self._skip(cells.filter(is_title), numbers.filter(is_title))
             first += len(cells)
             is_data = has_content & (numbers > self.top.first_data)
@@ -107,6 +112,7 @@ class _Pass:
                     )
                 self.kept.add(at)
         if len(cells):
+            self.n_data += len(cells)
             self.shelf.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
 
     def _shelved(self, columns: list[int]) -> Iterator[pl.DataFrame]:

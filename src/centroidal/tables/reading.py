@@ -10,7 +10,7 @@ import polars as pl
 
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables import sources
-from centroidal.tables.cells import Block, PackedCells, StoredCells, check_width, numbers_from
+from centroidal.tables.cells import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
 from centroidal.tables.delimited import split_cells, with_head
 from centroidal.tables.frames import array_cells, npy_cells, pandas_cells
 from centroidal.tables.layout import Layout, Shelf, shelve_rows
@@ -123,11 +123,11 @@ def shelve(source: sources.Source, options: ReadOptions, shelf: Shelf, block_byt
 def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:
     cells = PackedCells.joined([block.cells for block in blocks], layout.names)
     row_numbers = pl.concat([block.row_numbers for block in blocks])
-    return Table(cells, row_numbers, form, options, path, layout.separator, layout.notes)
+    return Table(cells, row_numbers, form, options, path, layout.separator, layout.notes, layout.lines)
 
 
 def _stored(cells: pl.DataFrame, form: Form, options: ReadOptions, path: Path | None = None) -> Table:
     check_width(cells.width)
     if cells.is_empty():
         raise InputError(NO_ROWS)
-    return Table(StoredCells(cells), numbers_from(1, len(cells)), form, options, path)
+    return Table(StoredCells(cells), numbers_from(1, len(cells)), form, options, path, lines=line_counts(len(cells)))

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Block, PackedCells, check_width, with_plain_line_ends
+from centroidal.tables.cells import Block, PackedCells, check_width, line_counts, with_plain_line_ends
 from centroidal.tables.layout import Layout, Shelf
 from centroidal.tables.names import distinct_names
 
@@ -24,21 +24,25 @@ def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Lay
     """A nested key becomes a column such as address.city. A list stays JSON text."""
     keys: dict[tuple[str, ...], str] = {}
     filled, first = set(), 1
+    n_data = n_empty = 0
     for text in _array_as_lines(b"".join(blocks)) if is_array else blocks:
         lines = text.removesuffix(b"\n").split(b"\n")
         records = {number: line for number, line in enumerate(lines, first) if _has_record(line)}
         first += len(lines)
+        n_empty += sum(not line.strip() for line in lines) if len(records) < len(lines) else 0
         if not records:
             continue
         columns = {keys.setdefault(path, str(len(keys))): cells for path, cells in _leaves(_parse(records), ())}
         check_width(len(keys))
         filled |= {key for key, cells in columns.items() if cells.count()}
+        n_data, n_empty = (n_data + len(records), n_empty) if columns else (n_data, n_empty + len(records))
         if columns:
             shelf.append(Block(PackedCells.of(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
     # An object that is null throughout a block looks like a column there.
     parents = {path[:length] for path in keys for length in range(1, len(path))}
     kept = {key: ".".join(path) for path, key in keys.items() if key in filled or path not in parents}
-    return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)))
+    counts = line_counts(n_data, empty=n_empty, skipped=first - 1 - n_data - n_empty)
+    return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)), counts)
 
 
 def _has_record(line: bytes) -> bool:

@@ -36,6 +36,9 @@ class Table:
         Where each row stands in the file, from 1, for messages.
     notes : list of str
         What was skipped or assumed to find the table.
+    lines : dict
+        What became of the whole input's records, the same in every chunk. `header`, `data`, `empty` and `skipped` add
+        up to `total`.
     """
 
     store: PackedCells | StoredCells | ArrayCells
@@ -45,6 +48,7 @@ class Table:
     path: Path | None = None
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    lines: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:

@@ -39,6 +39,7 @@ def segment(
     describe: Names = (),
     weight: str | None = None,
     truth: str | None = None,
+    label: str | None = None,
     roles: Mapping[str, str] | None = None,
     transforms: Mapping[str, str] | None = None,
     importance: Mapping[str, float] | None = None,
@@ -65,6 +66,7 @@ def segment(
     describe : columns that describe the clusters without forming them.
     weight : a column that says how much each row counts.
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
+    label : a column that names the rows that the report cites. By default it gives only their numbers.
     roles : for any column, "number", "category", "date", "text", "id" or "ignored".
     transforms : for a number or date, "log", "linear", "standard" or "none"; for a category, "all" to pool none.
     importance : for any column, a factor on its coordinates.
@@ -85,9 +87,8 @@ def segment(
     old = like if like is None or isinstance(like, Segmentation) else Segmentation.load(like)
     settings = {name: more.pop(name, None) for name in SETTINGS}
     fitting = FitOptions.of(k, effort, random_state, n_threads, method, settings, old.summary if old else None)
-    options = ColumnOptions(
-        columns, ignore, describe, weight, truth, roles or {}, transforms or {}, importance or {}, scale, gaps, as_of
-    )
+    by_column: tuple[Any, Any, Any] = roles or {}, transforms or {}, importance or {}
+    options = ColumnOptions(columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label)
     return segment_table(open_table(table, ReadOptions(**more)), options, fitting, old, insist)[0]
 
 
@@ -141,7 +142,7 @@ def summarised(
     measures, widths = judge(judged, fitted.labels, model.k, choice, fitting, is_sample)
     evidence = evidence_of(judged, fitted.labels, model.k, choice, fitting)
     explanation = explain(
-        replace(clustering_of(table, prepared, fitted.labels, model.k), is_sample=is_sample),
+        replace(clustering_of(table, prepared, fitted.labels, model.k, options.label), is_sample=is_sample),
         choice=choice.summary(),
         silhouette=measures["silhouette"],
         stability=measures["stability"],

@@ -33,6 +33,7 @@ class ColumnOptions:
     scale: str = "auto"
     gaps: str = "auto"
     as_of: date | str | None = None
+    label: str | None = None
 
     def __post_init__(self) -> None:
         one_of("--scale", self.scale, ("auto", "standard", "none"))
@@ -68,6 +69,7 @@ class ColumnOptions:
             describe=uses["describe"],
             weight=next(iter(uses["weight"]), None),
             truth=next(iter(uses["truth"]), None),
+            label=next(iter(found(self.label)), None),
             roles=keyed(self.roles),
             transforms=keyed(self.transforms),
             importance={name: float(factor) for name, factor in keyed(self.importance).items()},

@@ -39,8 +39,13 @@ def fit(
     truth: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Known classes to compare the clusters with.")
     ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="A column that names the rows in the report. Default: their numbers."),
+    ] = None,
     like: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Keep an earlier fit's cluster numbers, and show who moved.")
+        Path | None,
+        typer.Option(metavar="MODEL", help="Keep an earlier fit's cluster numbers, and compare the two models."),
     ] = None,
     insist: options.Insist = False,
     effort: Annotated[
@@ -81,7 +86,7 @@ def fit(
         folder = ResultFolder.choose(out, file, force, like)
         if plot:
             plots.check(plot, file, force, folder.path)
-        columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth)
+        columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)
         resources, how = streaming.resources(threads, scheduler), reading.options()
 
         def drawing(*clustered: Any) -> AbstractContextManager[None]:

@@ -230,3 +230,24 @@ def test_quantize_does_not_import_scikit_learn_or_polars():
     code = "import sys, centroidal.cli.quantize, centroidal.images as i; i.quantize([[0, 9]]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "polars", "tifffile"} & set(modules)
+
+
+@pytest.mark.parametrize("paper", [(255, 255, 255), (2, 2, 2), (250, 243, 226)])
+@pytest.mark.parametrize("k", [16, 128])
+def test_dithering_leaves_a_page_its_colour_and_uses_the_whole_palette(paper, k):
+    page = np.full((200, 300, 3), paper, np.uint8)
+    page[20:40, 20:276] = np.linspace(paper, (128, 128, 128) if k == 16 else 255 - np.array(paper), 256).round()
+    plain, dithered = quantize(page, k), quantize(page, k, dither=True)
+    assert len(dithered.palette) == len(plain.palette) == k
+    assert (seen(dithered)[(page == paper).all(axis=2), :3] == paper).all()
+
+
+def test_dithering_equals_floyd_and_steinberg_by_hand():
+    pixels = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)
+    result = quantize(pixels, 6, dither=True)
+    palette, owed = result.palette[:, :3].astype(int), np.zeros((10, 13, 3))
+    for y, x in np.ndindex(9, 11):
+        wanted = np.floor(pixels[y, x] + owed[y, x + 1] + 0.5).clip(0, 255)
+        entry = np.square(palette - wanted).sum(axis=1).argmin()
+        assert result.indices[y, x] == entry
+        owed[y : y + 2, x : x + 3] += np.array([[0, 0, 7], [3, 5, 1]])[..., None] / 16 * (wanted - palette[entry])

@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from centroidal import progress
 from centroidal.arguments import one_of
@@ -14,6 +13,8 @@ from centroidal.images.palettes import OPAQUE, choose_palette, vivid_weights
 from centroidal.images.quantized import Quantized
 from centroidal.images.reading import is_path, open_picture
 from centroidal.images.spaces import SPACES
+from centroidal.kernels.compiler import read_only
+from centroidal.kernels.dithering import diffuse
 
 _PACKED = np.dtype("<u4")  # RGBA in one word, with alpha at the top
 _FIRST_OPAQUE = OPAQUE << 24
@@ -43,6 +44,7 @@ def quantize(
         Where distance is measured. "rgb" gives the least squared error, and "oklab" follows the eye more closely.
     dither : bool
         Pass each pixel's error on to its neighbours (Floyd and Steinberg), which hides bands in smooth shades.
+        A colour that is in the palette stays.
     vivid : bool
         Weigh rare and saturated colours more, so that a small vivid object keeps its colour.
     translucent : bool
@@ -120,14 +122,9 @@ def _looked_up(pixels: np.ndarray, distinct: np.ndarray, entries: np.ndarray) ->
 def _dither(frames: np.ndarray, palette: np.ndarray, indices: np.ndarray) -> None:
     """Choose the entries of the opaque pixels anew, in place."""
     solid = np.flatnonzero(palette[:, 3] == OPAQUE).astype(np.uint8)
-    holder = Image.new("P", (1, 1))
-    holder.putpalette(palette[solid, :3].tobytes())
+    columns = palette[solid, :3].T.astype(np.int32, order="C")
     for frame, chosen in zip(frames, indices, strict=True):
-        is_opaque = frame[..., 3] == OPAQUE
-        # The others are given a colour of the palette, so that they add no error.
-        colors = np.where(is_opaque[..., None], frame[..., :3], palette[solid[0], :3])
-        dithered = Image.fromarray(colors).quantize(palette=holder, dither=Image.Dither.FLOYDSTEINBERG)
-        np.copyto(chosen, solid[np.asarray(dithered)], where=is_opaque)
+        diffuse(read_only(frame), columns, solid, np.zeros((2, frame.shape[1] + 2, 3), np.int32), chosen)
 
 
 def _squared_error(colors: np.ndarray, palette: np.ndarray, entries: np.ndarray) -> np.ndarray:

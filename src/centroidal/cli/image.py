@@ -1,6 +1,5 @@
 """centroidal image segment, and centroidal image group"""
 
-import logging
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -47,7 +46,6 @@ def segment(
 
     Writes a label map, an overlay and a summary.
     """
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Our own message covers a damaged file.
     with working(threads):
         from centroidal import images
         from centroidal.images.rasters import label_suffix

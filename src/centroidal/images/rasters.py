@@ -7,13 +7,13 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from centroidal.errors import InputError
+from centroidal.images import tiffs
 from centroidal.images.reading import check_size, decoded, decoding, is_path, name_of, opened
 
 MAX_VALUES = 400_000_000  # pixels times bands
 
 _FEW_BANDS = 4
 _GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # GeoTIFF's scale, tie points, transformation and keys
-NODATA_TAG = 42113  # GDAL's
 
 
 class Raster(NamedTuple):
@@ -22,6 +22,7 @@ class Raster(NamedTuple):
     is_color: bool  # whether the bands are 8-bit red, green and blue
     geo_tags: tuple[Any, ...] = ()  # as tifffile writes them
     notes: tuple[str, ...] = ()
+    white_is_zero: bool = False
 
 
 def label_suffix(source: Any) -> str:
@@ -33,8 +34,7 @@ def label_suffix(source: Any) -> str:
 def open_raster(source: Any, nodata: float | None, band_axis: int | None) -> Raster:
     name, suffix = name_of(source), label_suffix(source)
     if suffix == ".tif":
-        raster, declared = _from_tiff(source, name)
-        nodata = declared if nodata is None else nodata
+        raster, nodata = _from_tiff(source, name, nodata), None
     elif suffix == ".npy":
         with decoding(name):
             raster = _from_array(np.lib.format.open_memmap(source, "r"), name, band_axis)
@@ -43,14 +43,7 @@ def open_raster(source: Any, nodata: float | None, band_axis: int | None) -> Ras
     else:
         raster = _from_array(np.asanyarray(source), name, band_axis)
 
-    bands, has_data = raster[:2]
-    if bands.dtype.kind == "f":
-        has_data = has_data & np.isfinite(bands).all(axis=2)
-    if nodata is not None:
-        with np.errstate(over="ignore"):  # A value beyond the bands' type matches nothing.
-            matches = bands == float(nodata)
-        # One 8-bit band often reaches 0 or 255 with real data.
-        has_data = has_data & ~(matches.all(axis=2) if bands.dtype == np.uint8 else matches.any(axis=2))
+    bands, has_data = raster.bands, raster.has_data & ~tiffs.lacks_data(raster.bands, nodata)
     if not has_data.any():
         raise InputError(f"{name} has no pixel with data in every band. Check its bands and the no-data value.")
     if bands.dtype == np.float64:
@@ -71,6 +64,9 @@ def _from_picture(source: Any) -> Raster:
     with opened(source) as image:
         if image.mode[0] in "IF":  # Measurements, which 8 bits would blur.
             values = np.asarray(ImageOps.exif_transpose(image))
+            tags = getattr(image, "tag_v2", {})
+            if tags.get(ExifTags.Base.PhotometricInterpretation) == tiffs.WHITE_IS_ZERO:
+                values = tiffs.white_of(values.dtype, tags[ExifTags.Base.BitsPerSample][0]) - values
             return Raster(values[..., None], values != image.info.get("transparency", np.nan), False)
         picture = decoded(image, name_of(source), animated=False)
     return Raster(picture.frames[0, ..., :3], picture.frames[0, ..., 3] > 0, True, notes=picture.notes)
@@ -109,36 +105,44 @@ def _from_array(array: np.ndarray, name: str, band_axis: int | None) -> Raster:
     return Raster(bands, has_data, array.dtype == np.uint8 and array.shape[2] == 3)
 
 
-def _from_tiff(path: Any, name: str) -> tuple[Raster, float | None]:
-    """With the no-data value that the file declares. Pillow reads few multi-band files, and cuts those to 8 bits."""
-    from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
+def _from_tiff(path: Any, name: str, nodata: float | None) -> Raster:
+    """Pillow reads few multi-band files, and cuts those to 8 bits."""
+    from tifffile import PHOTOMETRIC, TiffFile
 
     with decoding(name), TiffFile(path) as file:
         series = file.series[0]
         page = series.keyframe
-        tags = [page.tags[code] for code in _GEO_TAGS if code in page.tags]
-        geo_tags = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags)
-        declared = float(page.tags[NODATA_TAG].value) if NODATA_TAG in page.tags else None
+        geo_tags = tuple(_as_stored(page.tags[code]) for code in _GEO_TAGS if code in page.tags)
+        declared, has_alpha = tiffs.declared_nodata(page), tiffs.has_alpha(page)
+        nodata = declared if nodata is None else nodata
         height, width = page.imagelength, page.imagewidth
         _check_shape(name, height, width, series.size // (height * width))
-        has_alpha = bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
-        is_photograph = page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
-            page.photometric == PHOTOMETRIC.RGB and page.dtype == np.uint8 and page.samplesperpixel - has_alpha == 3
-        )
+        white_is_zero = page.photometric == tiffs.WHITE_IS_ZERO
+        is_grey = white_is_zero or page.photometric == PHOTOMETRIC.MINISBLACK
+        is_rgb = page.photometric == PHOTOMETRIC.RGB
+        is_photograph = page.dtype == np.uint8 and page.samplesperpixel - has_alpha == 3 if is_rgb else not is_grey
         if is_photograph and not geo_tags and declared is None:
-            return _from_picture(path), None
-        values = np.moveaxis(series.asarray(), [series.axes.index(axis) for axis in "YX"], [0, 1])
-        values = values.reshape(height, width, -1)
+            raster = _from_picture(path)
+            return raster._replace(has_data=raster.has_data & ~tiffs.lacks_data(raster.bands, nodata))
+        values = tiffs.samples(series)
         raster = _from_array(values[..., :-1] if has_alpha else values, name, 2)
         masks = [p.asarray() for p in file.pages if getattr(p, "is_mask", False) and p.shape == (height, width)]
         others = [other for other in file.series[1:] if not (other.keyframe.is_mask or other.keyframe.is_reduced)]
         turn = 1 if geo_tags else page.tags.valueof(ExifTags.Base.Orientation, 1)  # Coordinates refer to it as stored.
-    has_data = np.logical_and.reduce([raster.has_data, *masks, *([values[..., -1] > 0] if has_alpha else [])])
-    is_color = raster.is_color and page.photometric != PHOTOMETRIC.MINISBLACK
+    bands, masks = raster.bands, masks + [values[..., -1] > 0] * has_alpha
+    has_data = np.logical_and.reduce([~tiffs.lacks_data(bands, nodata), *masks])
+    if white_is_zero and not geo_tags:  # A map's values are measurements, and only shown the other way round.
+        bands = ~bands if bands.dtype == bool else tiffs.white_of(bands.dtype, page.bitspersample) - bands
+        white_is_zero = False
     notes = (f"{name} holds {len(others) + 1:,} separate pictures, and only the first was used.",) if others else ()
-    return Raster(_upright(raster.bands, turn), _upright(has_data, turn), is_color, geo_tags, notes), declared
+    bands, has_data = tiffs.upright(bands, turn), tiffs.upright(has_data, turn)
+    return Raster(bands, has_data, raster.is_color and not is_grey, geo_tags, notes, white_is_zero)
 
 
-def _upright(values: np.ndarray, orientation: int) -> np.ndarray:
-    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
-    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+def _as_stored(tag: Any) -> tuple[Any, ...]:
+    """Text keeps its bytes: it may be in any encoding, and GeoTIFF's keys point into it by position."""
+    value = tag.value
+    if isinstance(value, str):
+        tag.parent.filehandle.seek(tag.valueoffset)
+        value = tag.parent.filehandle.read(tag.count)
+    return tag.code, tag.dtype, tag.count, value, True

@@ -8,15 +8,17 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from centroidal.errors import InputError
+from centroidal.images import tiffs
 
 MAX_PIXELS = 80_000_000  # over all frames
 
 # Pillow knows more, but opens some of them by running another program.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _OVERSHOOT = 0.01  # Resampling leaves floats a little outside 0 to 1.
 
 
@@ -68,6 +70,8 @@ def open_picture(source: Any, animated: bool = True, draft: int | None = None) -
     name = name_of(source)
     if not is_path(source) and not isinstance(source, Image.Image):
         return Picture(np.asarray(_from_array(np.asarray(source), name).convert("RGBA"))[None])
+    if is_path(source) and (picture := _deep_tiff(source, name)):
+        return picture
     with opened(source, draft) as image:
         return decoded(image, name, animated)
 
@@ -108,8 +112,8 @@ def thumbnail(source: Any, side: int) -> np.ndarray:
 def decoded(image: Image.Image, name: str, animated: bool) -> Picture:
     count, notes = getattr(image, "n_frames", 1), []
     if count == 1 or not animated or image.format not in _ANIMATED:
-        if count > 1 and image.format != "MPO":  # A camera's further frames are previews.
-            notes.append(f"{name} has {count:,} pages or frames, and only one was used.")
+        if image.format != "MPO":  # A camera's further frames are previews.
+            notes = _unused_pages(name, count)
         return Picture(_pixels(image, name, notes)[None], notes=tuple(notes))
 
     check_size(name, *image.size, count)
@@ -124,13 +128,58 @@ def decoded(image: Image.Image, name: str, animated: bool) -> Picture:
     return Picture(np.stack(frames), tuple(durations), plays, tuple(dict.fromkeys(notes)))
 
 
+def _unused_pages(name: str, count: int) -> list[str]:
+    return [f"{name} has {count:,} pages or frames, and only one was used."] * (count > 1)
+
+
+def _deep_tiff(path: Any, name: str) -> Picture | None:
+    """A grey or RGB TIFF of more than 8 bits. Pillow opens only some depths, and knows nothing of no-data values."""
+    with decoding(name), open(path, "rb") as stream:
+        if not stream.peek(4).startswith(_TIFF_STARTS):
+            return None
+        from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
+
+        with TiffFile(stream) as file:
+            page = file.pages.first
+            channels = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}.get(page.photometric)
+            if not channels or page.dtype is None or page.dtype.itemsize == 1:
+                return None
+            if page.size > (channels + 1) * page.imagewidth * page.imagelength:
+                raise InputError(f"{name} has bands that are not colours. Use `centroidal image segment` for it.")
+            check_size(name, page.imagewidth, page.imagelength)
+            values = tiffs.upright(tiffs.samples(page), page.tags.valueof(ExifTags.Base.Orientation, 1))
+            is_clear = tiffs.lacks_data(values[..., :channels], tiffs.declared_nodata(page))
+            notes, profile = _unused_pages(name, len(file.pages)), page.iccprofile
+    values[is_clear] = 0
+    image = _from_samples(values[..., :channels], name, page.bitspersample, page.photometric)
+    alpha = np.full(is_clear.shape, 255, np.uint8)
+    if tiffs.has_alpha(page):
+        alpha = np.asarray(_from_samples(values[..., -1], name, page.bitspersample))
+    image.putalpha(Image.fromarray(alpha * ~is_clear))
+    if EXTRASAMPLE.ASSOCALPHA in page.extrasamples:  # The colours were multiplied by it.
+        image = Image.frombytes(image.mode[:-1] + "a", image.size, image.tobytes()).convert(image.mode)
+    image.info["icc_profile"] = profile
+    return Picture(_pixels(image, name, notes)[None], notes=tuple(notes))
+
+
+def _from_samples(values: np.ndarray, name: str, bits: int | None, photometric: int | None = None) -> Image.Image:
+    """Only a TIFF tells its `bits`. Signed and 32-bit numbers rarely fill their range, and go by their values."""
+    if bits and bits < 32 and values.dtype.kind == "u":
+        values = values / np.float32(tiffs.white_of(values.dtype, bits))
+    elif values.dtype.kind != "f" and values.min() >= 0 and values.max() < 1 << 16:
+        values = values.astype(np.uint16)
+    image = _from_array(values, name)
+    return ImageOps.invert(image) if photometric == tiffs.WHITE_IS_ZERO else image
+
+
 def _pixels(image: Image.Image, name: str, notes: list[str]) -> np.ndarray:
+    tags = getattr(image, "tag_v2", {})
     image = ImageOps.exif_transpose(image)
     profile = image.info.get("icc_profile")
     if image.mode[0] in "IF":  # Pillow would clip these at 255.
         values, clear = np.asarray(image), image.info.get("transparency")
-        is_16_bit = image.mode != "F" and values.min() >= 0 and values.max() < 1 << 16
-        image = _from_array(values.astype(np.uint16) if is_16_bit else values, name)
+        bits = tags.get(ExifTags.Base.BitsPerSample, [None])[0]
+        image = _from_samples(values, name, bits, tags.get(ExifTags.Base.PhotometricInterpretation))
         if clear is not None:
             image.putalpha(Image.fromarray(values != clear))
     rgba = image.convert("RGBA")

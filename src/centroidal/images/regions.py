@@ -11,8 +11,9 @@ from PIL import Image
 from centroidal.errors import InputError
 from centroidal.files import StrPath, atomic_write
 from centroidal.images.quantized import palette_image
-from centroidal.images.rasters import NODATA_TAG, Raster
+from centroidal.images.rasters import Raster
 from centroidal.images.spaces import hex_code
+from centroidal.images.tiffs import NODATA_TAG
 
 NO_DATA = 255  # the label, in 8-bit files, of pixels without data
 
@@ -110,4 +111,4 @@ class Regions:
             total += ((values - low) / (high - low or 1)).clip(0, 1)
         grey = np.zeros(has_data.shape, np.uint8)
         grey[has_data] = total * (255 / bands.shape[2])
-        return Image.fromarray(grey)
+        return Image.fromarray(~grey if self._raster.white_is_zero else grey)

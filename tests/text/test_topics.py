@@ -12,7 +12,7 @@ import centroidal as ct
 from centroidal.cli.main import app
 from centroidal.segments import topics_input
 from centroidal.segments.topics_fit import topics
-from centroidal.text.folders import holds_documents
+from centroidal.text.folders import files_in, holds_documents
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.text.words import blocks, word_counts
 
@@ -42,7 +42,7 @@ def run(command, status=0):
         ("Cafe\u0301, CAFÉ<br />mp3 a", {"café": 2, "mp3": 1}),
         ("see https://x.org/key jo@x.org AB12345 42", {"see": 1}),
         ("हिन्दी भाषा", {"हिन्दी": 1, "भाषा": 1}),
-        ("北京大学 linux", {"北京": 1, "京大": 1, "大学": 1, "linux": 1}),
+        ("北京的大学 linux", {"北京": 1, "的": 1, "大学": 1, "linux": 1}),
     ],
 )
 def test_words(text, words):
@@ -111,7 +111,7 @@ def test_a_saved_model_predicts_the_same_and_keeps_no_secret():
 def test_a_table_from_the_command_line():
     texts, classes = corpus(90, 3)
     pl.DataFrame({"note": [f"<img src=x> {text}" for text in texts], "kind": classes}).write_csv("notes.csv")
-    summary = json.loads(run("fit notes.csv --text note --truth kind -o out --json").stdout)
+    summary = json.loads(run("fit notes.csv --text note --truth kind --label note -o out --json").stdout)
     assert (summary["k"], summary["truth"]["matched"], summary["columns"]["note"]) == (3, 90, "text")
     page = Path("out/report.html").read_text()
     assert "&lt;img" in page
@@ -131,8 +131,8 @@ def test_a_folder_from_the_command_line():
     Path("docs/logo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     summary = json.loads(run("fit docs --truth folder -o docs/out --json").stdout)
     assert (summary["truth"]["matched"], summary["unlabelled"]) == (60, 2)
-    assert "logo.png" in summary["warnings"][0]
-    run("predict docs/out/model.json docs -o new.csv")
+    assert "document 2" in summary["warnings"][0]
+    assert "logo.png" in run("predict docs/out/model.json docs -o new.csv").stdout
     assert pl.read_csv("new.csv")[:, :3].equals(pl.read_csv("docs/out/clusters.csv"))
     assert "is an input" in run("predict docs/out/model.json docs -o docs/0/_0.txt --force", 2).stderr
     assert json.loads(run("fit docs --truth folder -o docs/out --json --force").stdout) == summary
@@ -174,3 +174,12 @@ def test_documents_beside_earlier_results_still_count():
     run("fit docs -k 3 -o docs")
     summary = json.loads(run("fit docs -k 3 --json").stdout)
     assert (summary["rows"], summary["unlabelled"]) == (30, 0)
+
+
+def test_a_linked_folder_is_read_once():
+    for name in ("docs", "elsewhere"):
+        Path(name).mkdir()
+        Path(name, "a.txt").touch()
+    for name, target in [("circle", "."), ("linked", "../elsewhere"), ("up", "..")]:
+        Path("docs", name).symlink_to(target, target_is_directory=True)
+    assert files_in(Path("docs")) == [Path("docs/a.txt"), Path("docs/linked/a.txt")]

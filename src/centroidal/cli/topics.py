@@ -14,7 +14,7 @@ from centroidal.cli.summaries import show_truth, show_written
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 from centroidal.text.folders import holds_documents
-from centroidal.wording import counted
+from centroidal.wording import counted, listed, quoted
 
 _SHARED = ("file", "text", "threads", "out", "force", "as_json", *Reading._fields)
 
@@ -35,14 +35,14 @@ def is_model(model: Path, text: str | None, threads: int | None) -> bool:
 def fit(context: typer.Context, file: Path, text: str | None, reading: Reading) -> None:
     given = context.params
     with working(given["threads"]):
-        refuse_others(context, "documents", *_SHARED, "k", "truth", "effort", "seed")
+        refuse_others(context, "documents", *_SHARED, "k", "truth", "label", "effort", "seed")
         from centroidal.segments.options import FitOptions
         from centroidal.segments.results import ResultFolder
         from centroidal.segments.topics_fit import fit_topics
 
         fitting = FitOptions(cluster_count(given["k"]), given["effort"], given["seed"], given["threads"])
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
-        topics, documents = fit_topics(file, text, given["truth"], fitting, reading.options())
+        topics, documents = fit_topics(file, text, given["truth"], given["label"], fitting, reading.options())
         progress.report("writing")
         written = folder.write(documents.table, topics)
 
@@ -54,7 +54,7 @@ def fit(context: typer.Context, file: Path, text: str | None, reading: Reading) 
     _show_topics(summary["sizes"], topics.terms)
     if truth := summary.get("truth"):
         show_truth(truth)
-    _show_notes(summary)
+    _show_notes(summary, documents.unreadable)
     show_written(f"{', '.join(written)} in {folder.path}", documents.table.names, ["cluster"])
 
 
@@ -85,7 +85,7 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
     say(f"Put {counted(summary['rows'], 'document')} into {counted(summary['k'], 'topic')}.", "")
     _show_topics(summary["sizes"], topics.terms)
     say("", f"{counted(summary['unusual'], 'unusual document')}, far from every topic.")
-    _show_notes(summary)
+    _show_notes(summary, documents.unreadable)
     show_written(str(out), documents.table.names, results.columns)
 
 
@@ -98,8 +98,9 @@ def _show_topics(sizes: Sequence[int], terms: list[list[str]]) -> None:
     show_by_cluster([*size_columns(sizes), ("terms", [set_cell_size(line, width) for line in lines])])
 
 
-def _show_notes(summary: dict[str, Any]) -> None:
-
+def _show_notes(summary: dict[str, Any], unreadable: Sequence[str]) -> None:
     say("", *summary["warnings"])
+    if unreadable:
+        say(f"Unreadable: {listed([*map(quoted, unreadable)])}.")
     if summary["unlabelled"]:
         say(f"Left {counted(summary['unlabelled'], 'document')} without a topic, for lack of any known word.")

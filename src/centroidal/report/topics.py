@@ -11,7 +11,7 @@ _EXCERPT_LETTERS = 240
 
 
 class Excerpt(NamedTuple):
-    """Where a document is, and a passage of it in pieces, of which every second is one of its topic's terms."""
+    """Where a document is, and a passage of it in pieces, if it is quoted. Every second is a term of its topic."""
 
     source: str
     pieces: list[str]
@@ -21,7 +21,7 @@ def excerpt(source: str, text: str, terms: list[str]) -> Excerpt:
     """The passage with the most of `terms`. A document's start is often only a header."""
     text = " ".join(re.sub(r"([^\w\s])\1{3,}", " ", text[:100_000]).split())
     # A term stands alone, unless it is in a script without spaces.
-    pattern = re.compile(rf"(?<![a-zà-ӿ])({'|'.join(map(re.escape, terms))})(?![a-zà-ӿ])", re.IGNORECASE)
+    pattern = re.compile(rf"(?<![a-zà-ӿ])({'|'.join(map(re.escape, terms)) or '(?!)'})(?![a-zà-ӿ])", re.IGNORECASE)
     starts = range(0, max(1, len(text) - _EXCERPT_LETTERS // 2), _EXCERPT_LETTERS // 2)
     start = max(starts, key=lambda at: len({*map(str.lower, pattern.findall(text, at, at + _EXCERPT_LETTERS))}))
     passage = text[start : start + _EXCERPT_LETTERS]
@@ -47,6 +47,7 @@ def topics_page(summary: dict[str, Any], excerpts: list[list[Excerpt]] | None, t
         facts=facts,
         clusters=summary["topics"],
         excerpts=excerpts,
+        quotes=any(one.pieces for own in excerpts or () for one in own),
         truth=summary.get("truth") and grids.against_truth(summary["truth"]),
         LOOSE=LOOSE,
     )

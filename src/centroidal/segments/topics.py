@@ -17,6 +17,7 @@ from centroidal.segments.topics_input import Documents, open_documents
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.writing import label_column
 from centroidal.text.vocabulary import Vocabulary
+from centroidal.text.words import SPLITTINGS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +35,7 @@ class Topics:
     labels : ndarray of shape (n,)
         The topic of every document, or -1 where one has no known word. Empty in a loaded model.
     excerpts : list of lists, or None
-        The start of each topic's typical documents. Like `title`, it is never saved.
+        Each topic's typical documents, with passages only if the fit had a `label`. Like `title`, it is never saved.
     """
 
     vocabulary: Vocabulary
@@ -62,7 +63,7 @@ class Topics:
         return label_column("cluster", self.labels).to_frame()
 
     def report(self, path: StrPath) -> None:
-        """Write the HTML report. That of a loaded model quotes no documents."""
+        """Write the HTML report. It names and quotes documents only after a fit with a `label`."""
         with atomic_write(path) as file:
             file.write(topics_page(self.summary, self.excerpts, self.title).encode())
 
@@ -102,6 +103,7 @@ class Topics:
         """Write the model, which `ct.load` and `centroidal predict` open. It holds words, but no document."""
         body = {
             "words": self.vocabulary.words,
+            "splitting": self.vocabulary.splitting,
             "idf": encode_array(self.vocabulary.idf),
             "boilerplate": self.vocabulary.boilerplate,
             "centers": encode_array(self.centers),
@@ -116,4 +118,6 @@ class Topics:
         idf, centers, summary = decode_array(body["idf"]), decode_array(body["centers"]), dict(body["summary"])
         if idf.shape != (len(set(words)),) or centers.shape != (len(summary["topics"]), len(words)):
             raise InputError("its words, weights and centres do not belong together")
-        return cls(Vocabulary(words, idf, hashes), centers, float(body["usual_distance"]), summary)
+        if (splitting := body.get("splitting", "pairs")) not in SPLITTINGS:
+            raise InputError("it splits words in an unknown way")
+        return cls(Vocabulary(words, idf, hashes, splitting), centers, float(body["usual_distance"]), summary)

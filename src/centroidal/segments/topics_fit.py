@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from centroidal import progress
-from centroidal.engine.fit import kmeans
 from centroidal.errors import InputError
 from centroidal.report.topics import Excerpt, excerpt
 from centroidal.segments.applying import UNLABELLED
+from centroidal.segments.model import without_cells
 from centroidal.segments.options import FitOptions, cluster_count
 from centroidal.segments.topics import Topics
 from centroidal.segments.topics_input import Documents, open_documents
@@ -18,6 +19,8 @@ from centroidal.tables.options import ReadOptions
 from centroidal.tables.truth import compare, read_classes
 from centroidal.text.choice import choose_topics
 from centroidal.text.description import closeness, describe, typical
+from centroidal.text.grouping import group_documents
+from centroidal.text.names import identifies
 from centroidal.text.verdict import verdict_of
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.wording import counted
@@ -31,6 +34,7 @@ def topics(
     *,
     text: str | None = None,
     truth: str | None = None,
+    label: str | None = None,
     effort: str = "auto",
     random_state: int = 0,
     n_threads: int | None = None,
@@ -44,27 +48,30 @@ def topics(
     k : the number of topics, at most 200. `summary["verdict"]` says whether they are real, also when k is given.
     text : the table's column of text.
     truth : a column of known classes to compare the topics with. For a folder, "folder" is each file's subfolder.
+    label : a column by which the report names typical documents, and then also quotes them: "file" for a folder, and
+        "text" for a list. By default it gives only their numbers.
     effort, random_state, n_threads : as in `kmeans`.
     read_options : as in `read_table`.
     """
     fitting = FitOptions(cluster_count(k), effort, random_state, n_threads)
-    return fit_topics(documents, text, truth, fitting, ReadOptions(**read_options))[0]
+    return fit_topics(documents, text, truth, label, fitting, ReadOptions(**read_options))[0]
 
 
 def fit_topics(
-    source: Any, text: str | None, truth: str | None, fitting: FitOptions, reading: ReadOptions
+    source: Any, text: str | None, truth: str | None, label: str | None, fitting: FitOptions, reading: ReadOptions
 ) -> tuple[Topics, Documents]:
     if fitting.k is not None and fitting.k > MOST_TOPICS:
         raise InputError(f"Cannot make {fitting.k:,} topics: the limit is {MOST_TOPICS}. Lower k.")
     documents = open_documents(source, text, reading)
     table, seed, n_threads = documents.table, fitting.random_state, fitting.n_threads
     truth = None if truth is None else table.find(truth)
+    label = None if label is None else table.find(label)
     if truth is not None and truth == documents.column:
         raise InputError("--truth must be another column than --text.")
     classes = None if truth is None else read_classes(table, truth).values
 
     progress.report("counting words")
-    vocabulary, rows, decisions = Vocabulary.learn(documents.texts)
+    vocabulary, rows, decisions = Vocabulary.learn(documents.texts, _people(documents))
     places = np.flatnonzero(np.diff(rows.indptr))
     rows = rows[places]
     if fitting.k is not None and fitting.k > len(places):
@@ -72,14 +79,14 @@ def fit_topics(
     # Also when k is given: only this can tell whether there are topics at all.
     choice = choose_topics(rows, vocabulary.idf, seed, n_threads)
     wanted = fitting.k or choice.k
-    fitted = kmeans(rows, wanted, metric="cosine", effort=fitting.effort, random_state=seed, n_threads=n_threads)
+    fitted = group_documents(rows, wanted, fitting.effort, seed, n_threads)
     k, labels = len(fitted.centers), np.full(table.n_rows, UNLABELLED, np.int32)
     labels[places] = fitted.labels
 
     progress.report("measuring")
     close = closeness(rows, fitted.labels, k)
     described = describe(rows, fitted.labels, k, vocabulary.words, close)
-    fewer = [f"Made {counted(k, 'topic')}, not {wanted}: no more documents differ in their words."] * (k < wanted)
+    fewer = [f"Made {counted(k, 'topic')}, not {wanted}: more would be alike, or of a single document."] * (k < wanted)
     summary = {
         "k": k,
         "rows": len(places),
@@ -98,8 +105,9 @@ def fit_topics(
     }
     if truth is not None and classes is not None:
         summary["truth"] = compare(truth, classes, labels, k).summary()
+        summary["truth"] = without_cells(summary)["truth"]
     excerpts = [
-        [_excerpt(documents, at, [term["term"] for term in topic["terms"]]) for at in places[own].tolist()]
+        [_excerpt(documents, at, label, [term["term"] for term in topic["terms"]]) for at in places[own].tolist()]
         for topic, own in zip(described, typical(fitted.labels, k, close), strict=True)
     ]
     title = Path(os.path.abspath(source)).name if isinstance(source, str | os.PathLike) else None
@@ -113,7 +121,17 @@ def _role(name: str, documents: Documents) -> str:
     return "text" if documents.column in (name, None) else "ignored"
 
 
-def _excerpt(documents: Documents, at: int, terms: list[str]) -> Excerpt:
+def _people(documents: Documents) -> list[pl.Series]:
     table = documents.table
-    source = table.cells_of("file")[at] if documents.files else f"Row {table.row_numbers[at]:,}"
+    columns = [table.cells_of(name) for name in table.names if name != documents.column and identifies(name)]
+    return [cells.cast(pl.String) for cells in columns if cells.dtype in (pl.String, pl.Categorical, pl.Enum)]
+
+
+def _excerpt(documents: Documents, at: int, label: str | None, terms: list[str]) -> Excerpt:
+    table = documents.table
+    source = f"Row {table.row_numbers[at]:,}" if documents.column else f"Document {at + 1:,}"
+    if label is None:
+        return Excerpt(source, [])
+    if _role(label, documents) != "text" and (name := table.cells_of(label)[at]) is not None:
+        source = str(name)
     return excerpt(source, documents.texts[at], terms)

@@ -22,13 +22,17 @@ MOST_BYTES, MOST_FILE_BYTES = 512 << 20, 16 << 20
 
 
 class Documents(NamedTuple):
-    """`texts` has a cell for each row of `table`. `column` is where they came from, unless that is files or a list."""
+    """`texts` has a cell for each row of `table`. `column` is where they came from, unless that is files or a list.
+
+    `notes` get shared, and so name no file. The `unreadable` ones are named for the user alone.
+    """
 
     table: Table
     texts: pl.Series
     column: str | None = None
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()
 
 
 def open_documents(source: Any, text: str | None, options: ReadOptions, usual: str | None = None) -> Documents:
@@ -99,7 +103,7 @@ def _from_files(files: list[Path], folder: Path, encoding: str | None) -> Docume
             n_bytes += len(text)
         except InputError as error:
             texts.append(None)
-            faults.append((file, _encodable(str(error))))
+            faults.append((len(texts), _encodable(str(error).replace(str(file), "the file"))))
         _check_size(n_bytes)
     if len(faults) == len(files):
         raise InputError(f"No file could be read as text. {faults[0][1]}")
@@ -109,9 +113,10 @@ def _from_files(files: list[Path], folder: Path, encoding: str | None) -> Docume
         frame = frame.with_columns(folder=pl.col("file").str.extract("^([^/]*)/"))
     notes = []
     if faults:
-        skipped = listed([quoted(file.name) for file, _ in faults])
+        skipped = listed([f"document {number:,}" for number, _ in faults])
         notes = [f"Left {counted(len(faults), 'file')} unlabelled, as unreadable: {skipped}. The first: {faults[0][1]}"]
-    return Documents(open_table(frame), pl.Series(texts, dtype=pl.String), None, tuple(files), tuple(notes))
+    unreadable = tuple(names[number - 1] for number, _ in faults)
+    return Documents(open_table(frame), pl.Series(texts, dtype=pl.String), None, tuple(files), tuple(notes), unreadable)
 
 
 def _read(file: Path, encoding: str | None) -> str:

@@ -16,8 +16,8 @@ _SHORTEST = 16  # letters, of boilerplate and of what a document must keep
 _REACH = 60  # sentences from either end
 
 
-def find_boilerplate(distinct: pl.Series) -> list[str]:
-    """The hashes of the boilerplate of some distinct documents."""
+def find_boilerplate(distinct: pl.Series) -> dict[str, str]:
+    """The boilerplate of some distinct documents, by its hashes."""
     place, total = pl.int_range(pl.len()).over("document"), pl.len().over("document")
     edges = pl.concat(
         _sentences(block)
@@ -28,7 +28,8 @@ def find_boilerplate(distinct: pl.Series) -> list[str]:
         for block in blocks(distinct)
     )
     least = max(_FEWEST_DOCUMENTS, _LEAST_SHARE * len(distinct))
-    return sorted(set(map(_hashed, edges.group_by("text", "place").len().filter(pl.col("len") >= least)["text"])))
+    lines = edges.group_by("text", "place").len().filter(pl.col("len") >= least)["text"]
+    return dict(sorted((_hashed(line), line) for line in lines))
 
 
 def without_boilerplate(block: pl.DataFrame, hashes: Collection[str]) -> pl.DataFrame:

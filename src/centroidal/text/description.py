@@ -40,7 +40,10 @@ def closeness(rows: sparse.csr_array, labels: np.ndarray, k: int) -> Closeness:
 def describe(
     rows: sparse.csr_array, labels: np.ndarray, k: int, words: list[str], close: Closeness
 ) -> list[dict[str, Any]]:
-    """Each topic's name, size and terms: the words that weigh more in it than elsewhere, by the widest margin."""
+    """Each topic's name, size and terms: the words that weigh more in it than elsewhere, by the widest margin.
+
+    A word that only one of its documents has would describe that document.
+    """
     sizes, n = np.bincount(labels, minlength=k), len(labels)
     sums, holders = _totals(rows, labels, k), _totals(rows.sign(), labels, k)
     total, all_holders, topics = sums.sum(axis=0), holders.sum(axis=0), []
@@ -49,9 +52,9 @@ def describe(
         order = np.argsort(-lead.round(12), kind="stable")
         terms = [
             {"term": words[at], "share": float(holders[topic, at] / size), "overall": float(all_holders[at] / n)}
-            for at in order[holders[topic, order] > 0][:_TERMS]
+            for at in order[holders[topic, order] > 1][:_TERMS]
         ]
-        name = ", ".join(str(term["term"]) for term in terms[:_NAMING_TERMS])
+        name = ", ".join(str(term["term"]) for term in terms[:_NAMING_TERMS]) or "no words in common"
         clear = float(close.is_clear[labels == topic].mean())
         topics.append(
             {"cluster": topic, "name": name, "size": size, "share": size / n, "clarity": clear, "terms": terms}

@@ -45,7 +45,13 @@ def _walk(folder: Path) -> Iterator[Path]:
     def visible(names: list[str]) -> list[str]:
         return sorted(name for name in names if not name.startswith((".", "~$")) and name not in _CLUTTER)
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        place = Path(parent).resolve()
+        if place in seen or place in folder.resolve().parents:  # Links can lead in a circle, or back up.
+            folders.clear()
+            continue
+        seen.add(place)
         folders[:] = visible(folders)
         if _RESULTS.issubset(names):
             names = list(set(names) - _RESULTS - _RESULT_ROWS)

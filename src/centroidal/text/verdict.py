@@ -38,7 +38,7 @@ def verdict_of(choice: TopicChoice, topics: list[dict[str, Any]]) -> dict[str, s
     else:
         finding, headline = "touching", f"{k} topics that overlap"
         text = "The documents fall into groups, but many use the words of several." + belonging
-    mixed = [str(one["cluster"]) for one in topics if max(term["share"] for term in one["terms"]) < _MIXED]
+    mixed = [str(one["cluster"]) for one in topics if all(term["share"] < _MIXED for term in one["terms"])]
     if mixed and finding != "none":
         text += f" No term is in even a fifth of topic {' or '.join(mixed)}, which may be a mixed remainder."
     return {"finding": finding, "headline": headline, "text": text}

@@ -1,7 +1,7 @@
-"""Splitting documents into words, in any script, with Polars' regular expressions.
+"""Splitting documents into words, in any script.
 
-Scripts that put no spaces between words are cut into overlapping pairs of letters, as search engines do. Nothing is
-stemmed, so a language with many endings needs more documents than English does.
+Polars' regular expressions do it where words have spaces between them, and ICU's dictionaries where they have none.
+Nothing is stemmed, so a language with many endings needs more documents than English does.
 """
 
 from collections.abc import Iterator
@@ -13,9 +13,27 @@ _BLOCK_BYTES = 8 << 20
 _LONGEST_WORD = 30
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _MARKUP = r"(?is)<(?:script|style)\b.*?</(?:script|style)>|</?[a-z][a-z0-9]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>|&#?\w{2,8};"
-_ADDRESS = r"(?:https?://|www\.)[!-~]+|[\w.+-]+@[\w-]+\.[\w.-]+"
-_WORD = rf"[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]{{2,}}"
+_RUN = rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}]]+"
+_LETTER = rf"[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]"
+# Persian and Indic spelling puts joiners inside words, Catalan a dot, and Hebrew its own quotation marks.
+_WORD = rf"{_LETTER}(?:[\u200c\u200d\u00b7\u05f3\u05f4]*{_LETTER})+\u200d?"
 _CODE = r"^\P{L}|\p{N}.*\p{N}.*\p{N}"  # "mp3" is a word; an order number or a key is not
+_CODE_IN_PARTS = r"[a-z0-9_-]*(?:[0-9][a-z_-]*){4}[a-z0-9_-]*"
+
+# An address ends where a script begins that puts no space after it. Korean attaches its particles.
+_PART = rf"[\w\-&&[^{_UNSPACED}\p{{Hangul}}]]"
+_ADDRESS = rf"(?:https?://|www\.)[!-~{_PART}]+|[.+%'{_PART}]*@{_PART}+(?:\.{_PART}+)*"
+_WIDE_PUNCTUATION = r"[\uff01\uff08\uff09\uff0c\uff1b]"  # Once made narrow, it would pass for part of a web address.
+
+# ICU cuts Japanese finer than words. These mend, in turn, loanwords, suffixes, prefixes and a verb's ending.
+_PARTICLE = "(?:[がをはにのともでへやかねよだ]|から|まで|より|など|です|で[はも]|に[はも]|[とへ]の|さん) "
+_JAPANESE_JOINS = (
+    (r"([\p{Katakana}ー]) (\p{Katakana})", "$1$2"),
+    (r"(\p{Han}) ([\p{Han}--様氏殿] )", "$1$2"),
+    (r"( \p{Han}) ([\p{Han}--様氏殿])", "$1$2"),
+    (rf" ({_PARTICLE})", "  $1"),
+    (r"( \p{Han}) (\p{Hiragana})", "$1$2"),
+)
 
 
 def blocks(texts: pl.Series) -> Iterator[pl.DataFrame]:
@@ -29,21 +47,58 @@ def blocks(texts: pl.Series) -> Iterator[pl.DataFrame]:
 
 def word_counts(block: pl.DataFrame) -> pl.DataFrame:
     """The `count` of each `word` in each `document`."""
-    text, word = pl.col("text"), pl.col("word")
-    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u00ad\u0307]", "")
-    block = block.with_columns(plain.str.replace_all(_ADDRESS, " "))
-    runs = _matches(block, text, f"[[{_UNSPACED}]&&[\\p{{L}}\\p{{M}}]]+")
-    words = pl.concat(
-        [
-            _matches(block, text, _WORD),
-            _matches(runs, word, "..|^.$"),
-            _matches(runs, word.str.slice(1), ".."),
-        ]
+    text = pl.col("text")
+    plain = (
+        _folded(text.str.replace_all(_WIDE_PUNCTUATION, " ").str.replace_all(r"[\u2060\ufeff]", ""))
+        # NFKC takes these Thai and Lao letters apart, and the dictionaries have them whole.
+        .str.replace_many(
+            ["\u0e4d\u0e32", "\u0ecd\u0eb2", "\u0eab\u0e99", "\u0eab\u0ea1"], ["\u0e33", "\u0eb3", "\u0edc", "\u0edd"]
+        )
+        .str.replace_all(_ADDRESS, " ")
+        .str.replace_all(_CODE_IN_PARTS, " ")
     )
-    counts = words.group_by("document", "word").len("count")
-    # Pairs of hiragana are nearly all endings and particles.
-    return counts.filter(word.str.len_chars() <= _LONGEST_WORD, ~word.str.contains(rf"{_CODE}|^\p{{Hiragana}}+$"))
+    block = block.with_columns(plain)
+    return _counted(matches(block, text, _WORD), _dictionary_words(matches(block, text, _RUN)))
 
 
-def _matches(frame: pl.DataFrame, text: pl.Expr, pattern: str) -> pl.DataFrame:
+def pair_counts(block: pl.DataFrame) -> pl.DataFrame:
+    """The terms of models saved in format version 1, where scripts without spaces are cut into pairs of letters."""
+    text, word = pl.col("text"), pl.col("word")
+    block = block.with_columns(
+        _folded(text).str.replace_all(r"(?:https?://|www\.)[!-~]+|[\w.+-]+@[\w-]+\.[\w.-]+", " ")
+    )
+    runs = matches(block, text, _RUN)
+    pairs = matches(runs, word, "..|^.$"), matches(runs, word.str.slice(1), "..")
+    return _counted(matches(block, text, _LETTER + "{2,}"), *pairs)
+
+
+SPLITTINGS = {"words": word_counts, "pairs": pair_counts}
+
+
+def matches(frame: pl.DataFrame, text: pl.Expr, pattern: str) -> pl.DataFrame:
+    """Each match, as `word`, with its `document`."""
     return frame.select("document", word=text.str.extract_all(pattern)).explode("word").drop_nulls()
+
+
+def _folded(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u00ad\u0307]", "")
+
+
+def _dictionary_words(runs: pl.DataFrame) -> pl.DataFrame:
+    if runs.is_empty():
+        return runs
+    from icu4py.breakers import WordBreaker
+
+    spaced = " ".join(WordBreaker("\n".join(runs["word"]), "und"))
+    runs = runs.with_columns(word=pl.Series(f" {spaced} ".split("\n")))
+    word = japanese = pl.col("word")
+    for pattern, joined in _JAPANESE_JOINS:
+        japanese = japanese.str.replace_all(pattern, joined)
+    has_kana = word.str.contains(r"[\p{Hiragana}\p{Katakana}]").any().over("document")
+    return matches(runs, pl.when(has_kana).then(japanese).otherwise(word), r"\S{2,}|\p{Han}")
+
+
+def _counted(*words: pl.DataFrame) -> pl.DataFrame:
+    word, counts = pl.col("word"), pl.concat(words).group_by("document", "word").len("count")
+    # What is all hiragana is nearly always an ending or a particle.
+    return counts.filter(word.str.len_chars() <= _LONGEST_WORD, ~word.str.contains(rf"{_CODE}|^\p{{Hiragana}}+$"))

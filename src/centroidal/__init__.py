@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from centroidal.tables.reading import TableWarning as TableWarning
     from centroidal.tables.reading import read_table as read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Assignment": "segments.applying",

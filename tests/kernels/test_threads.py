@@ -6,21 +6,10 @@ import pytest
 from centroidal.kernels import threads
 
 
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"cpu.max": "250000 100000\n"}, 3),
-        ({"cpu.max": "max 100000\n"}, threads.MAX_THREADS),
-        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, threads.MAX_THREADS),
-        ({}, threads.MAX_THREADS),
-    ],
-)
-def test_container_quota(tmp_path, files, expected):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert threads.container_cpus(tmp_path) == expected
+@pytest.mark.parametrize(("quota", "expected"), [(2.5, 3), (0.5, 1), (None, threads.MAX_THREADS)])
+def test_a_quota_is_rounded_up(monkeypatch, quota, expected):
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
+    assert threads.allowed_cpus.__wrapped__() == expected
 
 
 @pytest.mark.parametrize(
@@ -29,7 +18,7 @@ def test_container_quota(tmp_path, files, expected):
 )
 def test_the_tightest_limit_sets_the_thread_count(monkeypatch, cores, quota, variable, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)), raising=False)
-    monkeypatch.setattr(threads, "container_cpus", lambda: quota)
+    monkeypatch.setattr(threads, "allowed_cpus", lambda: quota)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert threads.default_threads() == expected
 

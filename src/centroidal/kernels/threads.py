@@ -8,9 +8,10 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import count
 from math import ceil
-from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
+
+import proclimits
 
 Result = TypeVar("Result")
 
@@ -35,23 +36,18 @@ if hasattr(os, "register_at_fork"):
 
 
 @cache
-def container_cpus(root: Path = Path("/sys/fs/cgroup")) -> int:
-    """The CPU quota of a version 2 or version 1 control group, rounded up."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # no such group, or the quota "max"
-            quota, period = (int(word) for name in names for word in (root / name).read_text().split())
-            if quota > 0:
-                return ceil(quota / period)
-    return MAX_THREADS
+def allowed_cpus() -> int:
+    """The CPU quota of a container or a job, rounded up."""
+    return ceil(proclimits.get_cpu_limit() or MAX_THREADS)
 
 
 def default_threads() -> int:
-    """The least of the CPU affinity, the container's quota and OMP_NUM_THREADS."""
+    """The least of the CPU affinity, the quota and OMP_NUM_THREADS."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         limits.append(int(outermost))
-    return min(*limits, container_cpus())
+    return min(*limits, allowed_cpus())
 
 
 def split(total: int, work_each: float, multiple: int = 1) -> list[tuple[int, int]]:

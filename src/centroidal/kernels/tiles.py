@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from centroidal.kernels.compiler import inline, kernel, read_only
 from centroidal.kernels.host import TILE, UNROLL
+from centroidal.kernels.numba_internals import cgutils
 from centroidal.kernels.vectors import I64, Emitter, Vector, emits, prefetch
 
 CACHE_LINE = 64

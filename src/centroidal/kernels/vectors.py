@@ -11,10 +11,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from centroidal.kernels.host import TILE, VECTOR_BITS
+from centroidal.kernels.numba_internals import cgutils
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 

@@ -141,7 +141,8 @@ def _deep_tiff(path: Any, name: str) -> Picture | None:
 
         with TiffFile(stream) as file:
             page = file.pages.first
-            channels = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}.get(page.photometric)
+            known: dict[int, int] = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}
+            channels = known.get(page.photometric)
             if not channels or page.dtype is None or page.dtype.itemsize == 1:
                 return None
             if page.size > (channels + 1) * page.imagewidth * page.imagelength:

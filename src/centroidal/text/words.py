@@ -25,6 +25,8 @@ _PART = rf"[\w\-&&[^{_UNSPACED}\p{{Hangul}}]]"
 _ADDRESS = rf"(?:https?://|www\.)[!-~{_PART}]+|[.+%'{_PART}]*@{_PART}+(?:\.{_PART}+)*"
 _WIDE_PUNCTUATION = r"[\uff01\uff08\uff09\uff0c\uff1b]"  # Once made narrow, it would pass for part of a web address.
 
+# A letter on its own is a sign that ICU has cut up a word that it does not know.
+_STRAY_LETTER = r" ([[\p{Thai}\p{Lao}]&&\p{Lo}]\p{M}*) "
 # ICU cuts Japanese finer than words. These mend, in turn, loanwords, suffixes, prefixes and a verb's ending.
 _PARTICLE = "(?:[がをはにのともでへやかねよだ]|から|まで|より|など|です|で[はも]|に[はも]|[とへ]の|さん) "
 _JAPANESE_JOINS = (
@@ -90,7 +92,7 @@ def _dictionary_words(runs: pl.DataFrame) -> pl.DataFrame:
     from icu4py.breakers import WordBreaker
 
     spaced = " ".join(WordBreaker("\n".join(runs["word"]), "und"))
-    runs = runs.with_columns(word=pl.Series(f" {spaced} ".split("\n")))
+    runs = runs.with_columns(word=pl.Series(f" {spaced} ".split("\n")).str.replace_all(_STRAY_LETTER, "$1"))
     word = japanese = pl.col("word")
     for pattern, joined in _JAPANESE_JOINS:
         japanese = japanese.str.replace_all(pattern, joined)

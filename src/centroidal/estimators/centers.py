@@ -20,6 +20,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
     """Labels, distances and scores from `cluster_centers_`. A subclass supplies `fit`."""
 
     cluster_centers_: np.ndarray
+    _geometry = "euclidean", "error"  # the `metric`, and the rule for `missing` cells, of the last fit
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of each row's nearest centre, with ties to the lower index."""
@@ -51,10 +52,6 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
         check_values(centers, "cluster_centers_")
         self.cluster_centers_, self.n_features_in_ = centers.copy(), centers.shape[1]
 
-    def _geometry(self) -> tuple[str, str]:
-        """The `metric` and the rule for `missing` cells under which the centres were fitted."""
-        return "euclidean", "error"
-
     def _opened(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
         """Chunks and arrays beyond the budget become parts, which can be read more than once."""
         return opened(X, sample_weight, getattr(self, "memory", None), self.n_threads)
@@ -63,7 +60,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
         check_is_fitted(self)
         X = self._opened(X)[0]
         self._check_columns(outline(X))
-        return query(X, self.cluster_centers_, *self._geometry(), self.n_threads, getattr(self, "memory", None))
+        return query(X, self.cluster_centers_, *self._geometry, self.n_threads, getattr(self, "memory", None))
 
     @property
     def _n_features_out(self) -> int:

@@ -139,6 +139,7 @@ class KMeans(CenterModel):
             )
         self._record_columns(outline(X))
         self._record_result(result)
+        self._geometry = self.metric, self.missing
         return self
 
     def fit_transform(
@@ -155,11 +156,16 @@ class KMeans(CenterModel):
         check_values(matrix, "centers", columns=getattr(centers, "columns", None))
         model = cls(**{"n_clusters": len(matrix), "init": matrix.copy(), **parameters})
         model._record_columns(centers)
-        model.cluster_centers_ = matrix.copy()
+        model.cluster_centers_, model._geometry = matrix.copy(), (model.metric, model.missing)
         return model
 
-    def _geometry(self) -> tuple[str, str]:
-        return self.metric, self.missing
+    def to_saved(self) -> dict[str, Any]:
+        """The file holds the fit's metric apart from the parameters, which may have been set since."""
+        return super().to_saved() | {"metric": self._geometry[0], "missing": self._geometry[1]}
+
+    def _restore(self, body: dict[str, Any]) -> None:
+        super()._restore(body)
+        self._geometry = body.get("metric", self.metric), body.get("missing", self.missing)  # Version 1 lacks them.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

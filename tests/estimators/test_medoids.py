@@ -135,13 +135,43 @@ def test_rows_at_no_distance_are_one(metric, X):
 def test_gower_equals_the_textbook_and_survives_saving(X, categorical, tmp_path):
     model, D = KMedoids(2, metric="gower", categorical=categorical).fit(X), textbook_gower()
     assert model.inertia_ == pytest.approx(least_cost(D, 2, np.ones(6)))
-    model.save(tmp_path / "model.json")
+    model.save(tmp_path / "model.json", keep_rare=True)
     opened = ct.load(tmp_path / "model.json")
     for one in (model, opened):
         np.testing.assert_allclose(one.transform(X), D[:, model.medoid_indices_], atol=1e-12)
         np.testing.assert_array_equal(one.predict(X), model.labels_)
     assert opened.cluster_centers_.tolist() == model.cluster_centers_.tolist()
     assert opened.fit(X).inertia_ == model.inertia_
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_gower_model_names_no_category_of_few_rows(frame, tmp_path):
+    at = np.arange(40)
+    cells = {
+        "id": [f"person-{row}" for row in at],
+        "home": [f"person-{row // 3}'s" for row in at],
+        "seller": [f"person-{row % 2}@example.org" for row in at],
+        "account": 770_000 + at // 2,
+        "plan": ["free"] * 20 + ["full"] * 20,
+        "age": at + 100 * (at >= 20),
+    }
+    model = KMedoids(2, metric="gower", categorical=["account"]).fit(frame(cells))
+    model.save(tmp_path / "model.json")
+    text, opened = (tmp_path / "model.json").read_text(), ct.load(tmp_path / "model.json")
+    assert "person-" not in text
+    assert "7700" not in text.partition('"body"')[2]
+    assert sorted(opened.cluster_centers_[:, 4]) == ["free", "full"]
+    np.testing.assert_array_equal(opened.predict(frame(cells)), model.labels_)
+    strangers = frame(cells | {"id": ["new"] * 40, "home": ["new"] * 40, "seller": ["new"] * 40, "account": at})
+    np.testing.assert_array_equal(opened.transform(strangers), model.transform(strangers))
+
+
+@pytest.mark.parametrize(("common", "rare"), [(50, 4), (1_000, 9)])
+def test_a_gower_model_that_needs_a_rare_category_is_saved_only_on_request(common, rare, tmp_path):
+    model = KMedoids(2, metric="gower").fit([["walk-in"]] * common + [["person-2"]] * rare)
+    with pytest.raises(ct.InputError, match="keep_rare=True"):
+        model.save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
 
 
 def test_gower_labels_rows_with_unseen_categories_gaps_and_far_numbers():

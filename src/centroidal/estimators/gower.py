@@ -18,7 +18,9 @@ from centroidal.errors import InputError, InputTypeError
 from centroidal.kernels.compiler import read_only
 from centroidal.rows.checks import LARGEST_VALUE, as_matrix
 
-_UNSEEN = -1.0
+_LEAST_NAMED, _LEAST_SHARE = (2, 5), 0.01  # rows of a category, in up to 20 rows and from 50; its share of them
+WITHHELD = "(withheld)"
+_UNSEEN, UNMATCHED = -1.0, -2.0  # the code of a new category, and one that no row has
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -64,7 +66,17 @@ class Scale:
 
     def narrowed(self, kept: list[Any]) -> Self:
         """With only these levels. To them, all others are alike."""
-        return self if self.levels is None else replace(self, levels=[level for level in self.levels if level in kept])
+        if self.levels is None:
+            return self
+        return replace(self, levels=[level for level in dict.fromkeys([*self.levels, WITHHELD]) if level in kept])
+
+    def are_rare(self, codes: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """Which of the `codes` stand for a category that may be one person: an address, or rare in `counted`."""
+        if self.levels is None:
+            return np.zeros(len(codes), np.bool_)
+        least = max(np.clip(len(counted) // 10, *_LEAST_NAMED), _LEAST_SHARE * len(counted))
+        addresses = [code for code, level in enumerate(self.levels) if "@" in str(level)]
+        return np.isin(codes, addresses) | [0 < np.count_nonzero(counted == code) < least for code in codes]
 
 
 def columns_of(X: Any) -> list[Column]:

@@ -19,6 +19,8 @@ from centroidal.errors import InputError
 from centroidal.estimators import gower
 from centroidal.estimators.base import ClusterModel
 from centroidal.estimators.state import describe
+from centroidal.estimators.storage import write_model
+from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, as_weights, check_distances, check_values
 from centroidal.rows.dense import DenseRows
 
@@ -60,6 +62,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     _SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
     _SAVED_IF_SET = ("cluster_centers_",)  # Gower's hold text, so they are saved apart
     cluster_centers_: Any
+    _is_rare: Any = False  # for each of Gower's cells in `cluster_centers_`
+    _needs_rare = False  # whether rows of the fit owe their labels to those
 
     def __init__(
         self,
@@ -99,6 +103,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
         self._record_columns(X)
         self.cluster_centers_ = None if metric == "precomputed" else rows.values[found.rows]
         if metric == "gower":
+            points, counted = rows.values[found.rows], rows.values[slice(None) if weights is None else weights > 0]
+            self._is_rare = np.column_stack([*map(gower.Scale.are_rare, scales, points.T, counted.T)])
+            points[self._is_rare] = gower.UNMATCHED
+            self._needs_rare = self._is_rare.any() and (space.nearest(points)[0] != found.labels).any()
             cells = [scale.plain(column, found.rows) for scale, column in zip(scales, columns, strict=True)]
             scales = [scale.narrowed(kept) for scale, kept in zip(scales, cells, strict=True)]
             self.cluster_centers_ = np.array(cells, dtype=object).T
@@ -122,16 +130,33 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
         """Minus the sum of the distances to the nearest medoids, so that higher is better. `y` is ignored."""
         return -weighted_total(self._space(X).nearest(self._points())[1], sample_weight)
 
-    def to_saved(self) -> dict[str, Any]:
-        """The file holds the medoids' own values."""
+    def save(self, path: StrPath, *, keep_rare: bool = False) -> None:
+        """Write the model as JSON, which `centroidal.load` opens. It holds the medoids' own values.
+
+        Under "gower", a rare category or an e-mail address may stand for one person. Without `keep_rare` it is
+        withheld, and then differs from every row's.
+        """
+        write_model(path, self._KIND, self.to_saved(keep_rare))
+
+    def to_saved(self, keep_rare: bool = False) -> dict[str, Any]:
+        """The body of the file that `save` writes."""
         check_is_fitted(self)
         is_mixed, named = self._metric == "gower", self.categorical
+        cells, scales = self.cluster_centers_, self._scales
+        if is_mixed and not keep_rare:
+            if self._needs_rare:
+                raise InputError(
+                    "Some rows owe their cluster to a rare category or an e-mail address, which may "
+                    "stand for one person. Fit without such columns, or save with keep_rare=True to name it."
+                )
+            cells = np.where(self._is_rare, gower.WITHHELD, cells)
+            scales = [scale.narrowed(kept) for scale, kept in zip(scales, cells.T.tolist(), strict=True)]
         plain = copy(self).set_params(categorical=None)  # `describe` takes no list of names
         return describe(plain, self._SAVED + (() if is_mixed else self._SAVED_IF_SET)) | {
             "metric": self._metric,
             "categorical": None if named is None else [np.asarray(name).item() for name in gower.listed(named)],
-            "scales": [asdict(scale) for scale in self._scales],
-            "medoids": self.cluster_centers_.tolist() if is_mixed else None,
+            "scales": [asdict(scale) for scale in scales],
+            "medoids": cells.tolist() if is_mixed else None,
         }
 
     def _restore(self, body: dict[str, Any]) -> None:

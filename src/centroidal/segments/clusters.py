@@ -109,7 +109,8 @@ class Estimated:
         return replace(self, centers=self.centers[order], order=self.order[order])
 
     def to_saved(self) -> dict[str, Any]:
-        estimator = self._using(None).to_saved()
+        # Prepared rows hold codes, and no names.
+        estimator = self._using(None).to_saved(**({"keep_rare": True} if self.method == "medoids" else {}))
         return {"centers": encode_array(self.centers), "estimator": estimator, "order": self.order.tolist()}
 
     def _seen(self, rows: np.ndarray) -> np.ndarray:

@@ -130,7 +130,7 @@ def test_demands_name_rows_as_the_file_does():
     assert [labels[third[1]], labels[second[1]], labels[first[1]]] == [0, 1, 2]
     assert labels.value_counts()["count"].max() == 60
     assert "on 2 columns" in said
-    assert "'a' is cluster 0" in said
+    assert f"that of row {third[1] + 2} is cluster 0" in said
     assert names[5:9] not in Path("out/model.json").read_text()
 
 
@@ -294,3 +294,50 @@ def test_a_mixture_leaves_a_column_named_probability_alone():
 
 def test_compare_names_its_own_option_for_an_unknown_method():
     assert "--methods" in run("compare blobs.csv --methods kmedoids", status=2).stderr
+
+
+def test_size_limits_count_rows_and_weight_limits_weight():
+    pl.read_csv("blobs.csv").with_columns(load=10 + 20 * pl.col("kind")).write_csv("loads.csv")
+    fit = "fit loads.csv --columns x,y -k 3 --method constrained"
+    assert "--size-max counts rows" in run(f"{fit} --weight load --size-max 1300").stdout
+    assert "give --weight-min" in run(f"{fit} --weight load --size-min 1000", status=2).stderr
+    assert "needs --weight COLUMN" in run(f"{fit} --weight-max 1300", status=2).stderr
+    assert "one weight, such as" in run(f"{fit} --weight load --weight-max 1,000", status=2).stderr
+    assert "--weight-max leaves room for 3,000 in" in run(f"{fit} --weight load --weight-max 1e3", status=2).stderr
+    said = run(f"{fit} --weight load --weight-min 1200 --weight-max 1250.5 -o out").stdout
+    loads = pl.read_csv("out/clusters.csv").drop_nulls("cluster").group_by("cluster").agg(pl.sum("load"))["load"]
+    assert 1200 <= loads.min() <= loads.max() <= 1250
+    assert f"between {loads.min():,} and {loads.max():,} each" in said
+
+
+def test_a_row_too_heavy_is_cited_as_the_file_numbers_it():
+    pl.read_csv("blobs.csv").with_columns(load=1 + 199 * (pl.col("name") == "P005")).write_csv("loads.csv")
+    with pytest.raises(ct.InputError, match="weight of row 9 is 200, but --weight-max is 150"):
+        ct.segment("loads.csv", 3, method="constrained", weight="load", weight_max=150)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "medoids -k 3",
+        "medoids -k 60 --metric gower",
+        "dbscan",
+        "hdbscan",
+        "hierarchical -k 3",
+        "constrained -k 3 --must-link name=person-3,person-4 --cannot-link home --known-labels anchor",
+    ],
+)
+def test_what_a_method_shares_names_nobody(options):
+    at = pl.int_range(152)
+    pl.read_csv("blobs.csv").with_columns(
+        name=pl.format("person-{}", at),
+        remark=pl.format("Spoke at length with person-{} about the next visit", at),
+        town=pl.when(at % 50 == 2).then(pl.format("person-{}'s farm", at)).otherwise(pl.format("town {}", "kind")),
+        home=pl.when(at.is_in([10, 90])).then(pl.lit("person-10")),
+        anchor=pl.when(at.is_in([5, 6, 7, 8, 9, 100])).then(pl.format("person-{}", at // 50)),
+    ).write_csv("people.csv")
+    ignored = "" if "anchor" in options else "--ignore home,anchor"
+    said = run(f"fit people.csv {ignored} -o out --method {options}").stdout
+    shared = {name: Path("out", name).read_text("utf-8") for name in ("model.json", "summary.json")}
+    assert [name for name, text in shared.items() if "person-" in text] == []
+    assert ("that of row 7 is cluster 0" in said) == ("constrained" in options)

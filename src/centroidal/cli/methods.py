@@ -34,10 +34,18 @@ class Method(NamedTuple):
         str | None, Option(metavar="SHARE", help="trimmed: the farthest rows to set aside. Default: 0.05, or 5%.")
     ] = None
     size_min: Annotated[
-        str | None, Option(metavar="N[,N]", help="constrained: the fewest rows in a cluster, or in each.")
+        str | None,
+        Option(metavar="N[,N]", help="constrained: the fewest rows in a cluster, or in each. It ignores --weight."),
     ] = None
     size_max: Annotated[
-        str | None, Option(metavar="N[,N]", help="constrained: the most rows in a cluster, or in each.")
+        str | None,
+        Option(metavar="N[,N]", help="constrained: the most rows in a cluster, or in each. It ignores --weight."),
+    ] = None
+    weight_min: Annotated[
+        str | None, Option(metavar="W[,W]", help="constrained: the least sum of --weight in a cluster, or in each.")
+    ] = None
+    weight_max: Annotated[
+        str | None, Option(metavar="W[,W]", help="constrained: the most sum of --weight in a cluster, or in each.")
     ] = None
     must_link: Annotated[
         list[str] | None,
@@ -74,6 +82,8 @@ class Method(NamedTuple):
             "trim": None if self.trim is None else _share(self.trim),
             "size_min": None if self.size_min is None else _sizes("--size-min", self.size_min),
             "size_max": None if self.size_max is None else _sizes("--size-max", self.size_max),
+            "weight_min": None if self.weight_min is None else _weights("--weight-min", self.weight_min),
+            "weight_max": None if self.weight_max is None else _weights("--weight-max", self.weight_max),
             "must_link": self.must_link or None,
             "cannot_link": self.cannot_link or None,
         }
@@ -84,6 +94,14 @@ def _share(text: str) -> float:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise InputError(f"--trim takes a share such as 0.05 or 5%, not {text!r}.") from None
+
+
+def _weights(option: str, text: str) -> Any:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?", part) for part in parts):
+        raise InputError(f"{option} takes one weight, such as 1000 or 12.5, or one for each cluster, not {text!r}.")
+    weights = [int(part) if part.isdigit() else float(part) for part in parts]
+    return weights if len(weights) > 1 else weights[0]
 
 
 def _sizes(option: str, text: str) -> Any:

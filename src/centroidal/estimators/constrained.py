@@ -13,7 +13,7 @@ _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")
 
 
 class ConstrainedKMeans(CenterModel):
-    """K-means under size limits, must-link and cannot-link pairs, and known labels, in any combination.
+    """K-means under limits on rows and on weight, must-link and cannot-link pairs, and known labels, in any mix.
 
     `labels_` obeys every demand, so a row need not be with its nearest centre, which is what `predict` gives. Demands
     that cannot all hold raise an `InputError` that names them. With no demand at all, it fits as `KMeans` does.
@@ -23,6 +23,8 @@ class ConstrainedKMeans(CenterModel):
     n_clusters : int
     size_min, size_max : int, or a list with an int or None for each cluster, optional
         They count rows, whatever their weights. No cluster is empty.
+    weight_min, weight_max : float, or a list with a float or None for each cluster, optional
+        They limit the sum of a cluster's `sample_weight`.
     init : str, array of shape (k, d), or callable
         As in `KMeans`.
     n_init : int or "auto"
@@ -36,7 +38,7 @@ class ConstrainedKMeans(CenterModel):
     Attributes
     ----------
     cluster_centers_, labels_, sizes_, n_iter_, converged_, history_
-        As in `KMeans`. Cluster c is the one of `size_min[c]`, `size_max[c]` and the known label c.
+        As in `KMeans`. Cluster c is the one of the limits at place c, and of the known label c.
     inertia_ : float
         The weighted sum of squared distances from the rows to the centres of their `labels_`.
     """
@@ -50,6 +52,8 @@ class ConstrainedKMeans(CenterModel):
         size_min: Any = None,
         size_max: Any = None,
         *,
+        weight_min: Any = None,
+        weight_max: Any = None,
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
@@ -60,6 +64,8 @@ class ConstrainedKMeans(CenterModel):
         self.n_clusters = n_clusters
         self.size_min = size_min
         self.size_max = size_max
+        self.weight_min = weight_min
+        self.weight_max = weight_max
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter

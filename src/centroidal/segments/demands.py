@@ -13,7 +13,7 @@ import polars as pl
 
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
-from centroidal.segments.options import METHODS, FitOptions, flag
+from centroidal.segments.options import METHODS, SIZE_LIMITS, WEIGHT_LIMITS, FitOptions, flag
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.table import Table
@@ -21,7 +21,7 @@ from centroidal.tables.truth import numbered, read_classes, without_noise
 from centroidal.wording import counted, listed, quoted
 
 MOST_PAIRS = 1_000_000
-_ROWS_NAMED = re.compile(r"(?<=rows )\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")
+_ROWS_NAMED = re.compile(r"(?:(?<=rows )|(?<=of row ))\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,6 @@ class Demands:
     together: list[np.ndarray]
     apart: list[np.ndarray]
     known: np.ndarray
-    classes: dict[int, str]
     columns: list[str]
     row_numbers: np.ndarray
 
@@ -44,7 +43,7 @@ class Demands:
         )
         if (n_pairs := sum(comb(len(group), 2) for group in apart)) > MOST_PAIRS:
             raise InputError(f"--cannot-link makes {n_pairs:,} pairs of rows, and the limit is {MOST_PAIRS:,}.")
-        known, classes = np.full(table.n_rows, -1), {}
+        known = np.full(table.n_rows, -1)
         if (name := settings.get("known_labels")) is not None:
             if not isinstance(name, str):
                 raise InputError("--known-labels takes the name of a column, which is empty where the label is open.")
@@ -55,8 +54,7 @@ class Demands:
             is_numbered = "0" in names and all(re.fullmatch("[0-9]{1,3}", name) for name in names)
             numbers = [int(name) if is_numbered else at for at, name in enumerate(names)]
             known[values.is_not_null().to_numpy()] = np.take(numbers, codes)
-            classes = dict(zip(numbers, names, strict=True))
-        return cls(together, apart, known, classes, columns, table.row_numbers.to_numpy())
+        return cls(together, apart, known, columns, table.row_numbers.to_numpy())
 
     def preparing(self, options: ColumnOptions) -> ColumnOptions:
         """`options` must spell the names as the table does."""
@@ -65,12 +63,18 @@ class Demands:
 
     @property
     def least_k(self) -> int:
-        return max(self.classes, default=-1) + 1
+        return int(self.known.max()) + 1
 
-    @property
-    def notes(self) -> list[str]:
-        pairs = [f"{quoted(name, 30)} is cluster {number}" for number, name in self.classes.items()]
-        return [f"Of the known labels, {listed(pairs, 20)}."] if pairs else []
+    def notes(self, prepared: PreparedTable, result: KMeansResult, options: FitOptions) -> list[str]:
+        """A known label is cited by its first row, as it may be somebody's name."""
+        notes = _what_is_counted(prepared, options)
+        if any(name in options.settings for name in WEIGHT_LIMITS):
+            lightest, heaviest = result.sizes.min(), result.sizes.max()
+            notes.append(f"The clusters' weights add up to between {lightest:,.10g} and {heaviest:,.10g} each.")
+        firsts = zip(*np.unique(self.known, return_index=True), strict=True)
+        if pairs := [f"that of row {self.row_numbers[at]} is cluster {number}" for number, at in firsts if number >= 0]:
+            notes.append(f"Of the known labels, {listed(pairs, 20)}.")
+        return notes
 
     def fit(self, prepared: PreparedTable, k: int, options: FitOptions) -> KMeansResult:
         from centroidal.engine.constrained import constrained_kmeans  # SciPy's solvers are slow to import.
@@ -88,8 +92,7 @@ class Demands:
                 prepared.rows,
                 k,
                 sample_weight=prepared.weights,
-                size_min=options.settings.get("size_min"),
-                size_max=options.settings.get("size_max"),
+                **{name: value for name, value in options.settings.items() if name in SIZE_LIMITS + WEIGHT_LIMITS},
                 must_link=pairs(self.together, pairwise),
                 cannot_link=pairs(self.apart, lambda group: combinations(group, 2)),
                 known_labels=self.known[has_value],
@@ -97,7 +100,18 @@ class Demands:
                 n_threads=options.n_threads,
             )
         except InputError as error:
-            raise InputError(_in_the_files_terms(str(error), numbers)) from None
+            hints = _what_is_counted(prepared, options) if "size_m" in str(error) else []
+            raise InputError(" ".join([_in_the_files_terms(str(error), numbers), *hints])) from None
+
+
+def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
+    if prepared.weights is None or any(name in options.settings for name in WEIGHT_LIMITS):
+        return []
+    return [
+        f"{flag(size)} counts rows, whatever their --weight. To limit a cluster's weight, give {flag(weight)}."
+        for size, weight in zip(SIZE_LIMITS, WEIGHT_LIMITS, strict=True)
+        if size in options.settings
+    ]
 
 
 def _in_the_files_terms(message: str, row_numbers: np.ndarray) -> str:

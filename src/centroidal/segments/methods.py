@@ -62,7 +62,8 @@ def fit_rows(prepared: PreparedTable, choice: Choice, options: FitOptions, deman
     if demands:
         result = demands.fit(prepared, max(k, demands.least_k) if options.k is None else k, options)
         clusters = NearestCenter(result.centers, options.method)
-        return Fitted(clusters, result.labels, float(result.inertia), _fewer(len(result.centers), k) + demands.notes)
+        notes = _fewer(len(result.centers), k) + demands.notes(prepared, result, options)
+        return Fitted(clusters, result.labels, float(result.inertia), notes)
     return _by_estimator(prepared, k, options)
 
 
@@ -115,12 +116,17 @@ def estimator_for(k: int, options: FitOptions, **more: Any) -> Any:
     return estimator_class(options.method)(**more, n_threads=options.n_threads)
 
 
+def for_gower(prepared: PreparedTable) -> tuple[np.ndarray, list[list[int]], list[int]]:
+    """The rows with one number for each column, each column's coordinates, and which columns are categories."""
+    spans = [[span.start, span.stop] for _, span in prepared.preparation.spans]
+    categorical = [at for at, (start, stop) in enumerate(spans) if stop - start > 1]
+    return one_for_each_column(prepared.fitted_rows, spans), spans, categorical
+
+
 def _by_estimator(prepared: PreparedTable, k: int, options: FitOptions) -> Fitted:
     method, rows, spans, parameters = options.method, prepared.fitted_rows, None, {}
     if options.metric == "gower":
-        spans = [[span.start, span.stop] for _, span in prepared.preparation.spans]
-        parameters["categorical"] = [at for at, (start, stop) in enumerate(spans) if stop - start > 1]
-        rows = one_for_each_column(rows, spans)
+        rows, spans, parameters["categorical"] = for_gower(prepared)
     if options.metric == "cosine" and (zeros := int((~rows.any(axis=1)).sum())):
         raise InputError(
             f"The table has {counted(zeros, 'row')} of zeros, with no direction. Leave such rows out, or use k-means."

@@ -20,12 +20,13 @@ METHODS: dict[str, tuple[str, ...]] = {
     "minibatch": ("batch_size",),
     "medoids": ("metric",),
     "trimmed": ("trim",),
-    "constrained": ("size_min", "size_max", "must_link", "cannot_link", "known_labels"),
+    "constrained": ("size_min", "size_max", "weight_min", "weight_max", "must_link", "cannot_link", "known_labels"),
     "gmm": ("covariance",),
     "dbscan": ("radius", "min_samples"),
     "hdbscan": ("min_cluster_size", "min_samples"),
     "hierarchical": ("linkage", "height"),
 }
+SIZE_LIMITS, WEIGHT_LIMITS = ("size_min", "size_max"), ("weight_min", "weight_max")
 SETTINGS = tuple(dict.fromkeys(name for names in METHODS.values() for name in names))
 OF_ANY_SHAPE = ("gmm", "dbscan", "hdbscan", "hierarchical")
 _ABOUT_ROWS = ("must_link", "cannot_link", "known_labels")  # They may quote IDs, and hold for one table only.
@@ -105,11 +106,13 @@ class FitOptions:
     @property
     def fixes_numbers(self) -> bool:
         """Whether a demand speaks of a cluster by its number."""
-        sizes = (self.settings.get(name) for name in ("size_min", "size_max"))
+        sizes = (self.settings.get(name) for name in (*SIZE_LIMITS, *WEIGHT_LIMITS))
         return "known_labels" in self.settings or any(map(np.iterable, sizes))
 
     def preparing(self, options: ColumnOptions) -> ColumnOptions:
         """The preparation that the method and its metric need."""
+        if options.weight is None and (limits := [name for name in WEIGHT_LIMITS if name in self.settings]):
+            raise InputError(f"{flag(limits[0])} needs --weight COLUMN. To limit rows, give --size-min or --size-max.")
         if self.metric == "gower":
             if options.importance:
                 raise InputError("--importance does not apply to --metric gower, under which all columns count alike.")

@@ -14,18 +14,36 @@ from centroidal.rows.checks import as_floats
 from centroidal.wording import listed
 
 UNKNOWN = -1
+WEIGHT_ROUNDING = 1e-12  # the share by which a sum of weights may pass its limit, as 0.1 + 0.2 passes 0.3
 _MOST_NAMED = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Demands:
-    """Rows that no link or known label touches are free, and in no unit."""
+    """Rows that no link or known label touches are free, and in no unit. Under limits on weight, none is free."""
 
     puzzle: Puzzle
     pins: np.ndarray  # each unit's known label
     members: np.ndarray  # the units' rows, unit after unit
     free: np.ndarray
     names: np.ndarray  # the caller's number for each row
+    weight_limits: np.ndarray | None  # the least and the most weight of each cluster, of shape (2, k)
+    unit_weights: np.ndarray
+
+    @property
+    def kinds(self) -> dict[str, Any]:
+        """Which kinds of demand on rows there are."""
+        puzzle = self.puzzle
+        return {
+            "must_link": puzzle.sizes.max() > 1,
+            "cannot_link": len(puzzle.foes),
+            "known_labels": self.pins.max() >= 0,
+        }
+
+    @property
+    def all_limits(self) -> np.ndarray:
+        """A column for each cluster."""
+        return np.vstack([self.puzzle.limits, *([] if self.weight_limits is None else [self.weight_limits])])
 
     @property
     def units(self) -> np.ndarray:
@@ -67,15 +85,51 @@ def size_limits(size_min: Any, size_max: Any, n: int, k: int, least: int = 1) ->
     return np.array([low, np.minimum(high, n)], np.int64)
 
 
+def weight_limits(weight_min: Any, weight_max: Any, weights: np.ndarray | None, k: int) -> np.ndarray | None:
+    """The least and the most weight of each cluster, of shape (2, k), if there is such a limit."""
+    if weight_min is None and weight_max is None:
+        return None
+    if weights is None:
+        raise InputError("weight_min and weight_max need sample_weight. To limit rows, give size_min or size_max.")
+    low, high = _limits("weight_min", weight_min, k, 0), _limits("weight_max", weight_max, k, np.inf)
+    total = weights.sum()
+    for c in np.flatnonzero(low > high)[:1]:
+        raise InputError(
+            f"weight_min ({low[c]:,.12g}) is above weight_max ({high[c]:,.12g}) for cluster {c}. Swap or widen them."
+        )
+    if _exceeds(low.sum(), total):
+        raise InputError(
+            f"weight_min asks for {low.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. Lower "
+            "it, or ask for fewer."
+        )
+    if _exceeds(total, high.sum()):
+        raise InputError(
+            f"weight_max leaves room for {high.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. "
+            "Raise it, or k."
+        )
+    return np.array([low, np.minimum(high, total)])
+
+
+def _exceeds(weight: Any, limit: Any) -> Any:
+    return weight > limit * (1 + WEIGHT_ROUNDING)
+
+
 def _sizes(name: str, given: Any, k: int, default: float) -> np.ndarray:
+    sizes = _limits(name, given, k, default)
+    if (sizes != np.floor(sizes)).any():
+        raise InputError(f"{name} counts rows, so it needs whole numbers, not {given!r}.")
+    return sizes
+
+
+def _limits(name: str, given: Any, k: int, default: float) -> np.ndarray:
     if given is None:
         return np.full(k, float(default))
     sizes = as_floats(given, name).astype(np.float64)
     if sizes.shape not in ((), (k,)):
-        raise InputError(f"{name} has shape {sizes.shape}. Give one size, or one for each of the {k} clusters.")
+        raise InputError(f"{name} has shape {sizes.shape}. Give one limit, or one for each of the {k} clusters.")
     sizes = np.where(np.isnan(sizes), default, sizes)
-    if isinstance(given, bool) or (sizes < 0).any() or (sizes != np.floor(sizes)).any():
-        raise InputError(f"{name} counts rows, so it needs whole numbers that are not negative, not {given!r}.")
+    if isinstance(given, bool) or (sizes < 0).any():
+        raise InputError(f"{name} needs numbers that are not negative, not {given!r}.")
     return np.broadcast_to(sizes, k)
 
 
@@ -117,8 +171,16 @@ def graph_of(pairs: np.ndarray, n: int) -> csr_array:
     return csr_array((np.ones(len(ends), np.bool_), tuple(ends.T)), shape=(n, n))
 
 
-def gathered(limits: np.ndarray, must: np.ndarray, cannot: np.ndarray, known: np.ndarray, names: np.ndarray) -> Demands:
-    """The demands on the rows, which are taken in the order of `names`. It refuses those that plainly clash."""
+def gathered(
+    limits: np.ndarray,
+    must: np.ndarray,
+    cannot: np.ndarray,
+    known: np.ndarray,
+    names: np.ndarray,
+    weights: np.ndarray | None,
+    by_weight: np.ndarray | None,
+) -> Demands:
+    """The demands on the rows, which like `weights` are in the order of `names`. It refuses plain clashes."""
     n, k = len(known), limits.shape[1]
     bonds = graph_of(must, n)
     n_groups, groups = connected_components(bonds, directed=False)
@@ -144,7 +206,7 @@ def gathered(limits: np.ndarray, must: np.ndarray, cannot: np.ndarray, known: np
             f"must_link leaves {n_groups} separate groups of rows, too few for {k} clusters. Ask for fewer."
         )
 
-    is_unit = (np.bincount(groups) > 1) | (pins != UNKNOWN)
+    is_unit = (np.bincount(groups) > 1) | (pins != UNKNOWN) | (by_weight is not None)
     is_unit[groups[cannot]] = True
     is_bound = is_unit[groups[names]]
     bound = np.flatnonzero(is_bound)
@@ -154,8 +216,12 @@ def gathered(limits: np.ndarray, must: np.ndarray, cannot: np.ndarray, known: np
     foes = graph_of(units[groups[cannot]], len(order))
     puzzle = Puzzle(foes.indptr.astype(np.intp), foes.indices.astype(np.intp), sizes[order], limits, n - len(bound))
     members = bound[units[groups[names[bound]]].argsort(kind="stable")]
-    demands = Demands(puzzle, pins[unit_groups[order]], members, np.flatnonzero(~is_bound).astype(np.int32), names)
+    unit_weights = np.bincount(units[groups[names[bound]]], None if weights is None else weights[bound])
+    free = np.flatnonzero(~is_bound).astype(np.int32)
+    demands = Demands(puzzle, pins[unit_groups[order]], members, free, names, by_weight, unit_weights)
     _check_sizes(demands)
+    if by_weight is not None:
+        _check_weights(demands, by_weight[1])
     return demands
 
 
@@ -164,6 +230,22 @@ def _chain(bonds: csr_array, a: int, b: Any) -> str:
     while chain[-1] != b:
         chain.append(parents[chain[-1]])
     return listing(chain)
+
+
+def _check_weights(demands: Demands, high: np.ndarray) -> None:
+    weights = demands.unit_weights
+    if _exceeds(weights.max(), high.max()):
+        is_linked = demands.puzzle.sizes[heaviest := weights.argmax()] > 1
+        raise InputError(
+            f"The weight of {'must_link rows' if is_linked else 'row'} {demands.rows_of(heaviest)} is "
+            f"{weights.max():,.12g}, but weight_max is {high.max():,.12g}. Raise it."
+        )
+    pinned = np.bincount(demands.pins + 1, weights, len(high) + 1)[1:]
+    for c in np.flatnonzero(_exceeds(pinned, high))[:1]:
+        raise InputError(
+            f"known_labels puts a weight of {pinned[c]:,.12g} in cluster {c}, but its weight_max is {high[c]:,.12g}. "
+            "Raise it."
+        )
 
 
 def _check_sizes(demands: Demands) -> None:

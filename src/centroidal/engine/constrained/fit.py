@@ -1,4 +1,4 @@
-"""K-means under size limits, links and known labels: several starts of the one driver, with a constrained pass.
+"""K-means under limits, links and known labels: several starts of the one driver, with a constrained pass.
 
 Labels obey the demands, so a row's label need not be its nearest centre.
 """
@@ -12,7 +12,15 @@ from scipy.optimize import linear_sum_assignment
 from centroidal import progress
 from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine import apply
-from centroidal.engine.constrained.demands import UNKNOWN, Demands, gathered, known_clusters, row_pairs, size_limits
+from centroidal.engine.constrained.demands import (
+    UNKNOWN,
+    Demands,
+    gathered,
+    known_clusters,
+    row_pairs,
+    size_limits,
+    weight_limits,
+)
 from centroidal.engine.constrained.partition import ConstrainedPartition
 from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
@@ -27,8 +35,10 @@ from centroidal.kernels import threads
 from centroidal.rows.dense import DenseRows
 
 MAX_CLUSTERS = 5_000  # each pair of clusters has a heap
+MAX_WEIGHED_CELLS = 20_000_000  # rows times clusters under limits on weight, whose search holds several such tables
 _MOST_STARTS = 16
 _WORK_OF_STARTS = 2.8e8  # multiply-adds in one pass of each
+_WORK_OF_WEIGHING = 16  # how many times dearer a pass is under limits on weight
 _SCREENING_TOL = 1e-4
 _SMALL_CELLS = 1 << 22  # up to here rows are put in order, so that theirs cannot even break a tie
 
@@ -40,6 +50,8 @@ def constrained_kmeans(
     sample_weight: Any = None,
     size_min: Any = None,
     size_max: Any = None,
+    weight_min: Any = None,
+    weight_max: Any = None,
     must_link: Any = None,
     cannot_link: Any = None,
     known_labels: Any = None,
@@ -56,15 +68,22 @@ def constrained_kmeans(
     (n, d), k = rows.values.shape, cluster_count(k, rows)
     limits, known = size_limits(size_min, size_max, n, k), known_clusters(known_labels, n, k)
     must, cannot = row_pairs("must_link", must_link, n), row_pairs("cannot_link", cannot_link, n)
-    has_units = bool(len(must) or len(cannot) or known.max() != UNKNOWN)
+    by_weight = weight_limits(weight_min, weight_max, rows.weights, k)
+    has_units = bool(len(must) or len(cannot) or known.max() != UNKNOWN or by_weight is not None)
     if size_min is None and size_max is None and not has_units:
         usual = {"init": init, "n_init": n_init, "max_iter": max_iter, "tol": tol, "random_state": random_state}
         return kmeans(rows.values, k, sample_weight=rows.weights, n_threads=n_threads, **usual)
     if k > MAX_CLUSTERS:
         raise InputError(f"With constraints, the limit is {MAX_CLUSTERS:,} clusters, not {k:,}. Split the data first.")
+    if by_weight is not None and n * k > MAX_WEIGHED_CELLS:
+        raise InputError(
+            f"With weight_min or weight_max, the limit on rows times clusters is {MAX_WEIGHED_CELLS:,}, and there are "
+            f"{n * k:,}. Split the data first."
+        )
     if isinstance(n_init, str):
         one_of("n_init", n_init, ["auto"])
-        n_init = int(np.clip(_WORK_OF_STARTS / (n * k * (d + k + 8)), 2, _MOST_STARTS))
+        work = n * k * (d + k + 8) * (1 if by_weight is None else _WORK_OF_WEIGHING)
+        n_init = int(np.clip(_WORK_OF_STARTS / work, 2, _MOST_STARTS))
     n_init = whole_number("n_init", n_init)
 
     names = np.arange(n)
@@ -72,7 +91,7 @@ def constrained_kmeans(
         weights = np.ones(n) if rows.weights is None else rows.weights
         names = np.lexsort((known, weights, replace(rows, weights=None).distinct().groups))
         rows = rows.take(names, None if rows.weights is None else weights[names])
-    demands = gathered(limits, must, cannot, known, names)
+    demands = gathered(limits, must, cannot, known, names, rows.weights, by_weight)
 
     is_given = gives_centers(init)
     seeds = [given_centers(init, rows, k)] if is_given else _seeds(rows, demands, init, n_init, generator(random_state))
@@ -107,10 +126,12 @@ def _matched(rows: DenseRows, demands: Demands, centers: np.ndarray, turn: int) 
     """Give each cluster the centre that suits its known rows and its limits. On odd turns known rows replace it."""
     limits, k = demands.puzzle.limits, len(centers)
     pins = demands.pins[demands.units]
-    if (limits == limits[:, :1]).all() and (pins == UNKNOWN).all():
+    if (demands.all_limits == demands.all_limits[:, :1]).all() and (pins == UNKNOWN).all():
         return centers
-    sizes = np.bincount(apply.nearest(rows.values, centers, rows.n_threads), minlength=k)[:, None]
-    misfits = np.square((sizes - sizes.clip(*limits)) / len(rows.values)).T
+    labels = apply.nearest(rows.values, centers, rows.n_threads)
+    misfits = _misfits(np.bincount(labels, minlength=k), limits)
+    if demands.weight_limits is not None:
+        misfits += _misfits(np.bincount(labels, rows.weights, k), demands.weight_limits)
     means = {}
     for c in np.unique(pins[pins != UNKNOWN]):
         means[c] = rows.values[demands.members[pins == c]].mean(axis=0, dtype=np.float64)
@@ -121,6 +142,11 @@ def _matched(rows: DenseRows, demands: Demands, centers: np.ndarray, turn: int) 
         for c, mean in means.items():
             centers[c] = mean
     return centers
+
+
+def _misfits(sizes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """For each cluster's limits, how badly each of the sizes breaks them."""
+    return np.square((sizes[:, None] - sizes[:, None].clip(*limits)) / sizes.sum()).T
 
 
 def _best_run(rows: DenseRows, demands: Demands, seeds: list[np.ndarray], options: LloydOptions) -> KMeansResult:
@@ -146,7 +172,7 @@ def _best_run(rows: DenseRows, demands: Demands, seeds: list[np.ndarray], option
 def _numbered(result: KMeansResult, demands: Demands) -> KMeansResult:
     """By falling weight, then by centre, among clusters with the same limits. One with known rows keeps its number."""
     numbers = np.arange(len(result.centers))
-    kinds = (*demands.puzzle.limits, np.where(np.isin(numbers, demands.pins), numbers, UNKNOWN))
+    kinds = (*demands.all_limits, np.where(np.isin(numbers, demands.pins), numbers, UNKNOWN))
     order = np.empty_like(numbers)
     order[np.lexsort(kinds)] = np.lexsort((*result.centers.T[::-1], -result.sizes, *kinds))
     labels = order.argsort().astype(np.int32)[result.labels]

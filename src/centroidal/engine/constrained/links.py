@@ -25,6 +25,7 @@ _STEPS_AT_ONCE, _STEPS_A_UNIT, _WALKS = 1 << 22, 10_000, 24
 _MOST_FLIP_SWEEPS = 8
 _CLIQUE_TRIES = 64
 _SOLVER_SECONDS = 60
+_WEIGHT_UNIT = 1e-3  # of the mean weight, as the solver's tolerance is absolute
 _INFEASIBLE = 2  # the status of `milp`
 
 
@@ -94,14 +95,14 @@ def any_placing(demands: Demands, costs: np.ndarray) -> np.ndarray:
         links, ones = foes[units][:, units], np.ones(len(units), np.intp)
         unlimited = np.array([[0] * k, [n] * k])
         alone = Puzzle(links.indptr.astype(np.intp), links.indices.astype(np.intp), ones, unlimited, 0)
-        if not _mend(alone, costs[units], homes[units]) and _solved(alone, is_allowed[units]) is None:
+        if not _mend(alone, costs[units], homes[units]) and solved(alone, is_allowed[units]) is None:
             labels = ", given their known_labels" if (pins[units] != UNKNOWN).any() else ""
             raise InputError(
                 f"No {k} clusters can part all the cannot_link pairs among rows {demands.rows_of(units)}{labels}. Ask "
                 "for more clusters, or drop links."
             )
-    if (solution := _solved(puzzle, is_allowed)) is None:
-        used = {"must_link": puzzle.sizes.max() > 1, "cannot_link": len(puzzle.foes), "known_labels": pins.max() >= 0}
+    if (solution := solved(puzzle, is_allowed)) is None:
+        used = demands.kinds
         raise InputError(
             f"No {k} clusters, none empty, can keep to size_min and size_max as well as "
             f"{' and '.join(name for name in used if used[name])} on rows {demands.rows_of(np.arange(n))}. Widen the "
@@ -134,11 +135,15 @@ def _clique(foes: sparse.csr_array, core: np.ndarray) -> list[int]:
     return best
 
 
-def _solved(puzzle: Puzzle, is_allowed: np.ndarray) -> np.ndarray | None:
-    """By an integer program: how many units of each kind, and how many free rows, each cluster gets."""
+def solved(puzzle: Puzzle, is_allowed: np.ndarray, by_weight: Any = None) -> np.ndarray | None:
+    """By an integer program: how many units of each kind, and how many free rows, each cluster gets.
+
+    `by_weight` holds the units' weights and the limits on those, if there are any.
+    """
     n, k = is_allowed.shape
     degrees = np.diff(puzzle.bounds)
-    traits = np.column_stack([np.where(degrees, np.arange(n), -1), puzzle.sizes, is_allowed])
+    weights = by_weight[0] if by_weight else puzzle.sizes
+    traits = np.column_stack([np.where(degrees, np.arange(n), -1), puzzle.sizes, is_allowed, weights])
     _, firsts, kinds, counts = np.unique(traits, axis=0, return_index=True, return_inverse=True, return_counts=True)
     kinds, counts, sizes = kinds.ravel(), np.append(counts, puzzle.n_free), np.append(puzzle.sizes[firsts], 1)
     links = np.column_stack([np.repeat(np.arange(n), degrees), puzzle.foes])
@@ -150,6 +155,10 @@ def _solved(puzzle: Puzzle, is_allowed: np.ndarray) -> np.ndarray | None:
         LinearConstraint(sparse.kron(sizes[None], each), *puzzle.limits),
         LinearConstraint(sparse.kron(sparse.csr_array(ends, shape=(len(links), len(counts))), each), 0, 1),
     ]
+    if by_weight:
+        unit = weights.mean() * _WEIGHT_UNIT
+        loads = sparse.kron(np.append(weights[firsts], 0)[None] / unit, each)
+        constraints.append(LinearConstraint(loads, *by_weight[1] / unit))
     most = (np.vstack([is_allowed[firsts], np.ones(k)]) * counts[:, None]).ravel()
     problem = {"constraints": constraints, "bounds": Bounds(0, most), "integrality": np.ones(len(most))}
     result = _interruptibly(milp, np.zeros(len(most)), **problem, options={"time_limit": _SOLVER_SECONDS})
@@ -157,8 +166,8 @@ def _solved(puzzle: Puzzle, is_allowed: np.ndarray) -> np.ndarray | None:
         return None
     if result.x is None:
         raise InputError(
-            f"In {_SOLVER_SECONDS} seconds, no way was found to obey all the links and size limits with {k} clusters, "
-            "and no proof that there is none. Ask for more clusters, drop cannot_link pairs, or widen the limits."
+            f"In {_SOLVER_SECONDS} seconds, no way was found to obey all the demands with {k} clusters, "
+            "and no proof that there is none. Widen the limits, ask for more clusters, or drop links."
         )
     homes, placed = np.empty(n, np.int32), np.rint(result.x[:-k]).astype(np.intp)
     homes[kinds.argsort(kind="stable")] = np.repeat(np.arange(len(placed)) % k, placed)

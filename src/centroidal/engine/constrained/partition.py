@@ -2,13 +2,15 @@
 
 With size limits and known labels alone, the assignment is the cheapest there is. With links that is NP-hard: they are
 first let go, which gives each cluster a price; then mended at those prices; and the free rows fill the room that is
-left, exactly. A pass never does worse than the placing before it, so the inertia never rises.
+left, exactly. Limits on weight go to a `Packer`. A pass never does worse than the placing before it,
+so the inertia never rises.
 """
 
 import numpy as np
 
 from centroidal.engine.constrained.demands import UNKNOWN, Demands
 from centroidal.engine.constrained.links import any_placing, mended, polished
+from centroidal.engine.constrained.packing import Packer
 from centroidal.engine.constrained.transport import Transport
 from centroidal.engine.dissimilarity import Dissimilarity
 from centroidal.engine.ledger import Ledger
@@ -35,8 +37,11 @@ class ConstrainedPartition:
             self._pulls = np.where(weights > 0, weights, _WEIGHTLESS * weights[weights > 0].min())
         self.labels = np.zeros(len(rows.values), np.int32)
         self.n_distances = 0
+        self._packer = None if demands.weight_limits is None else Packer(demands)
         if homes is None and len(demands.pins):
-            homes = any_placing(demands, self._unit_costs(centers.astype(np.float64)))
+            costs = self._unit_costs(centers.astype(np.float64))
+            homes = any_placing(demands, costs)
+            homes = self._packer.any_placing(costs, homes) if self._packer else homes
         self.homes = np.empty(0, np.int32) if homes is None else homes
 
     @property
@@ -51,6 +56,10 @@ class ConstrainedPartition:
             return self._ledger.record(self.labels)
 
         unit_costs, n_free = self._unit_costs(points), puzzle.n_free
+        if self._packer:
+            self.homes, self.labels = self._packer.improved(unit_costs, self.homes), np.empty_like(self.labels)
+            self.labels[demands.members] = self.homes[self._units]
+            return self._ledger.record(self.labels)
         shares = unit_costs.T / puzzle.sizes
 
         def loose_costs(items: np.ndarray) -> np.ndarray:

@@ -105,3 +105,59 @@ def test_degenerate_clusterings(text, shown):
 )
 def test_bad_input(options, cause):
     assert cause in output(f"evaluate six.csv {options}", status=2)
+
+
+@pytest.mark.parametrize(
+    ("fitting", "shared"),
+    [
+        ("-k 3", "--weight visits"),
+        ("-k 3", "--metric cosine"),
+        ("-k 3", "--metric cosine --weight visits --scale standard"),
+        ("-k 3 --method medoids", "--metric manhattan --weight visits"),
+        ("-k 3 --method medoids", "--metric gower"),
+        ("-k 3", "--gaps ignore --weight visits"),
+        ("-k 3", "--describe plan,z"),
+        ("-k 3 --method trimmed", "--weight visits"),
+        ("--method dbscan", "--columns x,y"),
+    ],
+)
+def test_a_fits_own_labels_give_its_figures(fitting, shared):
+    write_groups()
+    fitted = summary(f"fit groups.csv {fitting} {shared} -o out")
+    found = summary(f"evaluate out/clusters.csv --labels cluster {shared}")
+    assert found["sizes"] == fitted["sizes"]
+    assert (found["silhouette"], found["inertia"]) == pytest.approx((fitted["silhouette"], fitted["inertia"]))
+
+
+def write_groups():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 3)) + np.repeat([[20, 9, 9], [9, 20, 9], [9, 9, 20]], 50, axis=0)
+    X[7, :2] = -60
+    table = pl.DataFrame(X, ["x", "y", "z"]).with_columns(
+        z=pl.when(pl.int_range(150) % 9 > 0).then("z"),
+        plan=rng.choice(["free", "basic", "full"], 150),
+        visits=rng.integers(0, 5, 150),
+    )
+    table.write_csv("groups.csv")
+    return table
+
+
+def test_a_far_outlier_that_moved_no_centre_counts_in_both_silhouettes():
+    write_groups()
+    options = "--columns x,y --scale none"
+    fitted = summary(f"fit groups.csv {options} -o out")
+    assert "far outlier" in " ".join(fitted["warnings"])
+    assert summary(f"evaluate out/clusters.csv --labels cluster {options}")["silhouette"] == fitted["silhouette"]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_weights_count_as_repeated_rows(metric):
+    table = write_groups()
+    table.with_columns(visits=pl.col("visits") * (pl.col("plan") != "basic")).write_csv("groups.csv")
+    found = summary(f"evaluate groups.csv --labels plan --columns x,y --scale none --weight visits --metric {metric}")
+    rows = table[np.arange(150).repeat(table["visits"])].filter(pl.col("plan") != "basic")
+    X = rows.select("x", "y").to_numpy()
+    assert found["calinski_harabasz"] == pytest.approx(reference.calinski_harabasz_score(X, rows["plan"]))
+    assert (found["clusters"][0], found["cluster_wss"][0], len(found["cluster_silhouettes"])) == ("basic", 0, 3)
+    X, metric = (X / np.linalg.norm(X, axis=1)[:, None], "euclidean") if metric == "cosine" else (X, metric)
+    assert found["silhouette"] == pytest.approx(reference.silhouette_score(X, rows["plan"], metric=metric))

@@ -16,7 +16,9 @@ from centroidal.errors import InputError
 from centroidal.wording import counted, quoted
 
 if TYPE_CHECKING:
-    from centroidal.tables.evaluation import Evaluation
+    from centroidal.segments.evaluation import Evaluation
+
+_METRICS = {"cosine": "between rows of length 1"}
 
 
 def evaluate(
@@ -25,8 +27,13 @@ def evaluate(
     labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
     truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
     preparing: Preparing,
+    describe: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Columns that only described the clusters: not measured.")
+    ] = None,
+    weight: options.Weight = None,
     metric: Annotated[
-        Literal["euclidean", "manhattan", "cosine"], typer.Option(help="The silhouette's distance.")
+        Literal["euclidean", "manhattan", "cosine", "gower"],
+        typer.Option(help="Prepare and measure the rows as fit does with this metric."),
     ] = "euclidean",
     exact: Annotated[bool, typer.Option("--exact", help="An exact silhouette, however long it takes.")] = False,
     seed: options.Seed = 0,
@@ -41,7 +48,7 @@ def evaluate(
     Says how tight and how far apart they are, and how well they agree with known classes.
     """
     with working(threads):
-        from centroidal.tables.evaluation import evaluate_table
+        from centroidal.segments.evaluation import evaluate_table
 
         if plot is not None:
             plots.check(plot, file, force)
@@ -49,7 +56,7 @@ def evaluate(
         evaluation = evaluate_table(
             table,
             labels,
-            preparing.for_table(table, truth=truth),
+            preparing.for_table(table, describe=describe, weight=weight, truth=truth),
             metric=metric,
             exact=exact or None,
             random_state=seed,
@@ -77,7 +84,9 @@ def _draw(path: Path, evaluation: "Evaluation") -> None:
     if evaluation.contingency is not None:
         drawings.append(partial(plot.contingency, evaluation.contingency))
     if not drawings:
-        raise InputError("All rows have the same label, so there is no silhouette to draw. Leave out --plot.")
+        raise InputError(
+            "All rows have the same label or each has its own, so there is no silhouette. Leave out --plot."
+        )
     write(path, drawings)
 
 
@@ -105,12 +114,15 @@ def _show_scatter(summary: dict[str, Any]) -> None:
     if "silhouette" in summary:
         error = summary["silhouette_standard_error"]
         kind = "exact" if summary["silhouette_exact"] else f"estimated from a sample, standard error {error:.2g}"
-        say(f"Silhouette         {summary['silhouette']:z.3f} ({summary['silhouette_metric']}, {kind})")
+        metric = _METRICS.get(summary["silhouette_metric"], summary["silhouette_metric"])
+        say(f"Silhouette         {summary['silhouette']:z.3f} ({metric}, {kind})")
+    if "davies_bouldin" in summary:
         for title, key, better in (
             ("Calinski-Harabasz", "calinski_harabasz", "higher"),
             ("Davies-Bouldin", "davies_bouldin", "lower"),
         ):
             say(f"{title:19}{'infinite' if summary[key] is None else f'{summary[key]:.4g}'} ({better} is better)")
+    say(f"Inertia            {summary['inertia']:.5g}")
     say(f"Sums of squares    {summary['wss']:.5g} within + {summary['bss']:.5g} between = {summary['tss']:.5g}")
 
 

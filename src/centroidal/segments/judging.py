@@ -43,15 +43,16 @@ def choose_for(prepared: PreparedTable, ks: Iterable[int] | None, random_state: 
 
 
 def widths_of(
-    prepared: PreparedTable, labels: np.ndarray, options: FitOptions, is_sample: bool = False
+    prepared: PreparedTable, labels: np.ndarray, options: FitOptions, is_sample: bool = False, exact: bool | None = None
 ) -> Silhouette | None:
-    """The silhouette of the rows that are in a cluster, where it is defined."""
-    rows, weights, labels = _without_noise(prepared, labels)
+    """The silhouette of the rows that are in a cluster, where it is defined. `prepared` is `as_judged`."""
+    rows, weights, labels = without_unclustered(prepared, labels)
     counted = labels if weights is None else labels[weights > 0]
     if not 1 < np.count_nonzero(np.bincount(counted)) < len(counted):
         return None
     progress.report("measuring")
     shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
+    shared |= {"metric": "manhattan" if options.metric == "manhattan" else "euclidean", "exact": exact}
     if is_sample and weights is not None:
         return _silhouette_of_sample(rows, labels, weights, **shared)
     return silhouette(rows, labels, sample_weight=weights, **shared)
@@ -75,7 +76,7 @@ def judge(
     widths, firmness = widths_of(prepared, labels, options, is_sample), None
     # Resamples are clustered by k-means, which says nothing of another method's clusters.
     if 1 < k <= MOST_CLUSTERS and options.method in ("kmeans", "minibatch", "trimmed"):
-        rows, weights, labels = _without_noise(prepared, labels)
+        rows, weights, labels = without_unclustered(prepared, labels)
         if options.k is None and options.is_plain:
             weights = usual_weights(choice, len(rows), weights)
         seed, n_threads = options.random_state, options.n_threads
@@ -111,6 +112,8 @@ def evidence_of(prepared: PreparedTable, labels: np.ndarray, k: int, choice: Cho
     return Evidence(follows, borders(rows, labels) if k > 1 else None)
 
 
-def _without_noise(prepared: PreparedTable, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+def without_unclustered(
+    prepared: PreparedTable, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     kept = slice(None) if labels.min() >= 0 else labels >= 0
     return prepared.rows[kept], None if prepared.weights is None else prepared.weights[kept], labels[kept]

@@ -8,7 +8,15 @@ import numpy as np
 import polars as pl
 
 from centroidal import metrics, progress
+from centroidal.arguments import generator, thread_count
+from centroidal.engine.dissimilarity import Dissimilarity
+from centroidal.engine.medoids.fit import find_medoids
 from centroidal.errors import InputError
+from centroidal.kernels.compiler import read_only
+from centroidal.rows.labelled import means_of, members_of
+from centroidal.segments.judging import as_judged, widths_of, without_unclustered
+from centroidal.segments.methods import for_gower
+from centroidal.segments.options import FitOptions
 from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.prepared import PreparedTable
 from centroidal.tables.roles import NothingToClusterError
@@ -43,6 +51,11 @@ def evaluate_table(
     truth = options.truth
     if labels == truth or labels in (options.columns or ()):
         raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --columns or be the --truth.")
+    if labels == options.weight or labels in options.describe:
+        raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --describe or be the --weight.")
+    method = "medoids" if metric in ("manhattan", "gower") else "kmeans"
+    fitting = FitOptions(None, "auto", random_state, n_threads, method, {"metric": metric})
+    options = fitting.preparing(options)
     notes: list[str] = []
     given = _read_labels(table, labels, notes)
     used = given.is_not_null().to_numpy()
@@ -57,7 +70,7 @@ def evaluate_table(
         classes = truth, column.values
         notes += [*table.notes, *column.notes, "No other column holds measurements, so only agreement is measured."]
     if prepared is not None:
-        rows, used = prepared.rows[used[prepared.has_value]], used & prepared.has_value
+        used = used & prepared.has_value
         classes, n_usable = prepared.classes, len(prepared.rows)
         notes += prepared.notes
     if not used.any():
@@ -77,22 +90,24 @@ def evaluate_table(
 
     silhouette = contingency = None
     if prepared is not None:
-        summary |= _scatter(rows, codes) | prepared.summary()
+        of_rows = np.full(len(prepared.rows), -1)
+        of_rows[used[prepared.has_value]] = codes
+        if prepared.weights is not None and not prepared.weights[of_rows >= 0].any():
+            raise InputError("Every row with a label has the weight 0. Check --labels and --weight.")
+        summary |= _scatter(prepared, of_rows, len(names)) | prepared.summary()
+        summary["inertia"] = _inertia(prepared, of_rows, fitting)
         summary["preparation"][table.names.index(labels)]["treatment"] = "labels"
-        if len(names) > 1:
-            found = metrics.silhouette(
-                rows, codes, metric=metric, exact=exact, random_state=random_state, n_threads=n_threads
-            )
-            silhouette = replace(found, clusters=clusters, labels=clusters[found.labels])
+        if found := widths_of(as_judged(prepared, fitting), of_rows, fitting, exact=exact):
+            silhouette = replace(found, clusters=clusters[found.clusters], labels=clusters[found.labels])
             summary |= {
                 "silhouette": found.score,
                 "silhouette_exact": found.exact,
                 "silhouette_standard_error": found.standard_error,
-                "silhouette_metric": metric,
-                "cluster_silhouettes": found.cluster_scores.tolist(),
+                "silhouette_metric": "euclidean" if metric == "gower" else metric,
+                "cluster_silhouettes": _for_each(found.clusters, found.cluster_scores, len(names)),
             }
         else:
-            notes.append("All rows have the same label, so the measures that compare clusters are left out.")
+            notes.append("There is no silhouette, as all rows have the same label or each has its own.")
     if classes is not None:
         agreement = compare(classes[0], classes[1].filter(used), codes, len(names))
         if not agreement.contingency.n_rows:
@@ -110,13 +125,51 @@ def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
     return values
 
 
-def _scatter(rows: np.ndarray, codes: np.ndarray) -> dict[str, Any]:
+def _for_each(clusters: np.ndarray, values: np.ndarray, k: int) -> list[float]:
+    """A cluster whose rows weigh nothing is not among `clusters`, and gets 0."""
+    return np.bincount(clusters, values, k).tolist()
+
+
+def _inertia(prepared: PreparedTable, labels: np.ndarray, fitting: FitOptions) -> float:
+    """What a fit under this metric minimises, with the best centre for each cluster."""
+    weights = np.ones(len(labels)) if prepared.weights is None else prepared.weights
+    counts = (labels >= 0) & (weights > 0)
+    rows = as_judged(prepared, fitting).fitted_rows
+    if fitting.metric == "gower":
+        from centroidal.estimators import gower
+
+        rows, _, categorical = for_gower(prepared)
+        columns = gower.columns_of(rows)
+        rows = gower.prepared(columns, gower.scales_of(columns, categorical, prepared.weights))
+    rows, labels, weights = rows[counts], labels[counts], weights[counts]
+    if fitting.method == "medoids":
+        n_threads, rng = thread_count(fitting.n_threads), generator(fitting.random_state)
+        return math.fsum(
+            find_medoids(
+                Dissimilarity(read_only(rows[own]), fitting.metric, n_threads), read_only(weights[own]), 1, 1, rng
+            ).inertia
+            for own in members_of(labels)
+            if len(own)
+        )
+    if fitting.metric == "cosine":
+        return float(weights @ (1 - np.linalg.norm(means_of(rows, labels, weights), axis=1)[labels]))
+    total = 0.0
+    for column in rows.T:
+        cells, seen = np.nan_to_num(column), weights * ~np.isnan(column)
+        total += seen @ np.square(cells - means_of(cells[:, None], labels, seen)[labels, 0])
+    return float(total)
+
+
+def _scatter(prepared: PreparedTable, labels: np.ndarray, k: int) -> dict[str, Any]:
     progress.report("measuring")
-    sums = metrics.sums_of_squares(rows, codes)
+    rows, weights, codes = without_unclustered(prepared, labels)
+    sums = metrics.sums_of_squares(rows, codes, sample_weight=weights)
     found: dict[str, Any] = {name: getattr(sums, name) for name in ("wss", "bss", "tss")}
-    found |= {name: getattr(sums, name).tolist() for name in ("cluster_wss", "cluster_bss", "cluster_tss")}
+    found |= {
+        name: _for_each(sums.clusters, getattr(sums, name), k) for name in ("cluster_wss", "cluster_bss", "cluster_tss")
+    }
     if len(sums.clusters) > 1:
         for index in (metrics.calinski_harabasz, metrics.davies_bouldin):
-            value = index(rows, codes)
+            value = index(rows, codes, sample_weight=weights)
             found[index.__name__] = value if math.isfinite(value) else None  # JSON has no infinity.
     return found

@@ -24,7 +24,8 @@ class GaussianMixture(LabelModel):
     n_clusters : int
     covariance_type : "full", "tied", "diag" or "spherical"
     tol : float
-        Stop when a step raises the mean log likelihood by less than this.
+        Stop when the last step and all later ones, at the rate at which their gains shrink, would raise the mean log
+        likelihood by less than this.
     reg_covar : float
         Added to each variance, as a share of that column's variance within the k-means clusters.
     max_iter : int

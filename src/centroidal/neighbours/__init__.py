@@ -1,1 +1,1 @@
-"""Methods for data that k-means does not suit: mixtures, density and linkage, joined to scikit-learn and SciPy."""
+"""Methods for data that k-means does not suit: mixtures, density and linkage."""

@@ -1,18 +1,17 @@
-"""A Gaussian mixture, started from a partition and fitted by scikit-learn's EM (Dempster, Laird and Rubin, 1977).
+"""A Gaussian mixture, started from a partition and fitted by EM (Dempster, Laird and Rubin, 1977).
 
 It suits groups that are tilted or of unequal spread. It loses on curved shapes, and on columns of few values, whose
 variance within a cluster can vanish.
 """
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.fit import kmeans
-from centroidal.errors import FewerClustersWarning, InputError
-from centroidal.neighbours.sampling import are_whole, copies, slabs
+from centroidal.errors import InputError
+from centroidal.neighbours.sampling import copies, slabs
+from centroidal.neighbours.whitening import whitened_partitions
 from centroidal.rows.labelled import means_of
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -22,6 +21,8 @@ _STEP_WORK, _TABLE_CELLS = 1e9, 4_000_000  # multiply-adds in a step of EM; cell
 _ROWS_OF_RARE_GROUP = 50
 _MOST_WHITENED_COLUMNS = 50
 _CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
+_GAIN_ACROSS_GAPS = 1e-4  # EM has nothing to add where k-means already cut along gaps.
+_NO_GAIN = 1e-10  # as rounding can give
 
 
 class Mixture(NamedTuple):
@@ -61,6 +62,12 @@ class Mixture(NamedTuple):
     def label(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([logs.argmax(axis=1) for logs in self.log_joints(rows)]).astype(np.int32)
 
+    def tightest(self) -> np.ndarray:
+        """The covariance matrix of least volume."""
+        d = self.means.shape[1]
+        matrices = self.covariances.reshape(-1, d, d) if self.has_matrices else self.covariances[:, None] * np.eye(d)
+        return matrices[np.linalg.slogdet(matrices)[1].argmin()]
+
     def reordered(self, order: np.ndarray) -> "Mixture":
         covariances = self.covariances if self.kind == "tied" else self.covariances[order]
         return Mixture(self.weights[order], self.means[order], covariances, self.kind)
@@ -83,45 +90,46 @@ def fit_mixture(
     floor: float = 1e-6,
     tol: float = 1e-3,
     max_iter: int = 100,
-    is_small: bool = False,
 ) -> tuple[Mixture, int, bool]:
     """EM from the k-means `labels` of distinct rows, with its count of steps and whether it converged.
 
-    K-means cuts across long parallel groups, and EM may recover only one. So k-means runs again in units that make
-    the tightest cluster round, and that second start is kept if it ends clearly better. With `is_small`, every
-    step is our own weighted one, which spares the import of scikit-learn.
+    K-means cuts across long parallel groups, and from there EM crawls over a plateau. So it also starts from k-means
+    in units that make the groups round, if that start is likelier, and keeps it if it ends clearly better.
     """
-    first = _fit_from(points, weights, labels, kind, floor, tol, max_iter, is_small)
-    k = len(first[0].weights)
-    if not (first[0].has_matrices and 1 < k < len(points) and 1 < points.shape[1] <= _MOST_WHITENED_COLUMNS):
-        return first
-    covariances = first[0].covariances.reshape(-1, points.shape[1], points.shape[1])
-    tightest = covariances[np.linalg.slogdet(covariances)[1].argmin()]
-    whitened = (points - first[0].means[0]) @ np.linalg.inv(np.linalg.cholesky(tightest)).T
-    with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):
-        other = kmeans(whitened, k, sample_weight=weights, n_threads=n_threads).labels
-    del whitened
-    if other.max() + 1 < k or len(np.unique(labels.astype(np.int64) * k + other)) == k:  # Nothing new.
-        return first
-    second = _fit_from(points, weights, other, kind, floor, tol, max_iter, is_small)
-    gain = np.average(second[0].log_densities(points) - first[0].log_densities(points), weights=weights)
-    return second if gain > _CLEAR_GAIN else first
-
-
-def _fit_from(
-    points: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    kind: str,
-    floor: float,
-    tol: float,
-    max_iter: int,
-    is_small: bool,
-) -> tuple[Mixture, int, bool]:
     k, d = int(labels.max()) + 1, points.shape[1]
-    sizes = np.bincount(labels, weights)
-    centers = means_of(points, labels, weights)
-    # In units of the spread within clusters, the floor under a variance suits every column.
+    scaled, origin, units = _in_units_of_spread(points, weights, labels, kind)
+    step_work = k * d * (d if kind in ("full", "tied") else 1)
+    most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_CELLS / (k + d)), _LEAST_ROWS, _MOST_ROWS))
+    sample, counts, own = _sample(scaled, weights, labels, most)
+
+    def started(labels: np.ndarray) -> Mixture:
+        near = Mixture(np.empty(0), means_of(sample, labels, counts), np.empty(0), kind)
+        return _maximised(near, sample, counts, lambda slab: labels[slab, None] == np.arange(k), floor)
+
+    def likelihood(mixture: Mixture) -> float:
+        return float(np.average(mixture.log_densities(sample), weights=counts))
+
+    best = _climbed(started(own), sample, counts, floor, tol, max_iter)
+    has_gaps = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_ACROSS_GAPS
+    if not has_gaps and kind != "spherical" and 1 < k < len(sample) and 1 < d <= _MOST_WHITENED_COLUMNS:
+        for other in whitened_partitions(sample, counts, own, best.mixture.tightest(), n_threads):
+            if likelihood(start := started(other)) > best.likelihoods[0]:
+                run = _climbed(start, sample, counts, floor, tol, max_iter)
+                best = run if run.likelihoods[-1] > best.likelihoods[-1] + _CLEAR_GAIN else best
+
+    mixture = fitted = best.mixture
+    if len(sample) < len(points):  # A last step counts every row at its true weight.
+        mixture = _maximised(fitted, scaled, weights, lambda slab: fitted.probabilities(scaled[slab]), floor)
+    squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
+    mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
+    return mixture, len(best.likelihoods), best.converged
+
+
+def _in_units_of_spread(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, kind: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, origin and units. In units of the spread within clusters, one floor suits every column's variance."""
+    sizes, centers, d = np.bincount(labels, weights), means_of(points, labels, weights), points.shape[1]
     origin, points = sizes @ centers / sizes.sum(), points.astype(np.float64)
     within = np.array([weights @ (points[:, at] - centers[labels, at]) ** 2 for at in range(d)]) / sizes.sum()
     points -= origin
@@ -130,73 +138,59 @@ def _fit_from(
     variances = np.full(d, variances.mean()) if kind == "spherical" else variances
     units = np.sqrt(np.where(variances > 0, variances, variances.max() or 1.0))
     points /= units
-    shape = Mixture(sizes, (centers - origin) / units, np.empty(0), kind)
-    mixture = _maximised(shape, points, weights, lambda slab: labels[slab, None] == np.arange(k), floor)
-
-    if is_small:
-        mixture, n_iter, converged = _stepped(mixture, points, weights, floor, tol, max_iter)
-    else:
-        mixture, n_iter, converged = _by_sklearn(mixture, points, weights, labels, floor, tol, max_iter)
-    squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
-    mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
-    return mixture, n_iter, converged
+    return points, origin, units
 
 
-def _stepped(
+def _sample(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, weights and labels of a sample in which a rare cluster has enough rows, and no more than its weight."""
+    if len(points) <= most:
+        return points, weights, labels
+    drawn = copies(weights, most)
+    for rare in np.flatnonzero(np.bincount(labels, drawn) < _ROWS_OF_RARE_GROUP):
+        drawn[labels == rare] = copies(weights[labels == rare], _ROWS_OF_RARE_GROUP)
+    kept, shares = drawn > 0, np.bincount(labels, weights) / np.bincount(labels, drawn)
+    return points[kept], drawn[kept] * shares[labels[kept]], labels[kept]
+
+
+class _Run(NamedTuple):
+    mixture: Mixture
+    likelihoods: list[float]  # the mean logarithm, before each step
+    converged: bool
+
+
+def _climbed(
     mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float, max_iter: int
-) -> tuple[Mixture, int, bool]:
-    before = -np.inf
-    for step in range(max_iter):
+) -> _Run:
+    likelihoods: list[float] = []
+    while len(likelihoods) < max_iter:
         logs = np.concatenate(list(mixture.log_joints(points)))
         tops = logs.max(axis=1, keepdims=True)
         shares = np.exp(logs - tops)
         totals = shares.sum(axis=1, keepdims=True)
+        likelihoods.append(weights @ (tops + np.log(totals))[:, 0] / weights.sum())
         mixture = _maximised(mixture, points, weights, (shares / totals).__getitem__, floor)
-        if (likelihood := weights @ (tops + np.log(totals))[:, 0] / weights.sum()) - before < tol:
-            return mixture, step + 1, True
-        before = likelihood
-    return mixture, max_iter, False
+        if _gain_to_come(likelihoods) < tol:
+            return _Run(mixture, likelihoods, True)
+    return _Run(mixture, likelihoods, False)
 
 
-def _by_sklearn(
-    mixture: Mixture,
-    points: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    floor: float,
-    tol: float,
-    max_iter: int,
-) -> tuple[Mixture, int, bool]:
-    from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import.
-    from sklearn.mixture import GaussianMixture
+def _gain_to_come(likelihoods: list[float]) -> float:
+    """The last gain and all later ones, if they shrink at their present rate (Aitken's extrapolation).
 
-    (k, d), kind = mixture.means.shape, mixture.kind
-    step_work = k * d * (d if mixture.has_matrices else 1)
-    most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_CELLS / (k + d)), _LEAST_ROWS, _MOST_ROWS))
-    drawn = copies(weights, most)
-    is_exact = are_whole(weights) and weights.sum() <= most
-    if not is_exact:
-        for rare in np.flatnonzero(np.bincount(labels, drawn) < _ROWS_OF_RARE_GROUP):
-            drawn[labels == rare] = copies(weights[labels == rare], _ROWS_OF_RARE_GROUP)
-    inverse = np.linalg.inv(mixture.covariances) if mixture.has_matrices else 1 / mixture.covariances
-    model = GaussianMixture(k, covariance_type=kind, tol=tol, reg_covar=floor, max_iter=max_iter, random_state=0)
-    model.set_params(
-        weights_init=mixture.weights,
-        means_init=mixture.means,
-        precisions_init=(inverse + inverse.swapaxes(-1, -2)) / 2 if mixture.has_matrices else inverse,
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The result says so.
-        model.fit(points.repeat(drawn if drawn.sum() > 1 else 2, axis=0))  # It refuses a single row.
-    mixture = fitted = Mixture(model.weights_, model.means_, model.covariances_, kind)
-    if not is_exact:  # A last step counts every row at its true weight.
-        mixture = _maximised(fitted, points, weights, lambda slab: fitted.probabilities(points[slab]), floor)
-    return mixture, int(model.n_iter_), bool(model.converged_)
+    On a plateau each gain is small, but they hardly shrink.
+    """
+    *_, before, last = np.inf, np.inf, *np.diff(likelihoods[-3:])
+    if last <= _NO_GAIN:
+        return 0.0
+    return last / (1 - last / before) if last < before < np.inf else np.inf
 
 
 def _maximised(
     near: Mixture, points: np.ndarray, weights: np.ndarray, shares_of: Callable[[slice], np.ndarray], floor: float
 ) -> Mixture:
-    """The weighted M step that scikit-learn lacks. Sums are taken about the means of `near`."""
+    """The weighted M step. Sums are taken about the means of `near`."""
     k, d = near.means.shape
     sizes, sums = np.full(k, 1e-15 * weights.min()), np.zeros((k, d))
     squares = np.zeros((k, d, d) if near.has_matrices else (k, d))

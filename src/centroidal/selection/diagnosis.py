@@ -107,9 +107,7 @@ class _Trial:
         (n, d), k = points.shape, self._labels.max() + 1
         if not self._cut(self._labels) or n < _ROWS_PER_COLUMN * d * k:
             return None
-        mixture = fit_mixture(
-            points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS, is_small=True
-        )[0]
+        mixture = fit_mixture(points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS)[0]
         labels = mixture.label(points)
         is_cleaner = self._cut(labels) <= min(_MOST_CUT, _CLEANER * self._cut(self._labels))
         is_new = _differing(labels, self._labels, self._weights) >= self._least_moved

@@ -59,6 +59,13 @@ def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     with atomic_write(path) as file:
         file.write(b"new")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_a_private_result_stays_private_when_it_is_replaced(tmp_path):
+    path = tmp_path / "model.json"
+    with drafted(tmp_path) as drafts:
+        (drafts / path.name).write_bytes(b"new")
+    path.chmod(0o600)
     with drafted(tmp_path) as drafts:
         (drafts / path.name).write_bytes(b"newer")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"newer", 0o600)

@@ -5,10 +5,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from typing import BinaryIO
 
 from centroidal.errors import InputError
+from centroidal.working_folders import working_folder
 
 StrPath = str | os.PathLike[str]
 
@@ -21,9 +22,8 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """
     target = Path(os.path.realpath(path))  # A symbolic link is written through, as `open` would.
     try:
-        # A file opened in a temporary folder has the usual permissions; a temporary file is its owner's alone.
-        with TemporaryDirectory(prefix=".centroidal-", dir=target.parent) as folder:
-            draft = Path(folder, "draft")
+        with working_folder(target.parent) as folder:
+            draft = folder / "draft"
             with draft.open("wb") as file:
                 yield file
                 file.flush()
@@ -42,6 +42,27 @@ def blamed_on_scratch(folder: StrPath | None) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write working files in {folder or gettempdir()}: {error.strerror or error}. Free some space there,"
-            f" or name another folder {'with --scratch' if folder else 'in TMPDIR'}."
+            f"Cannot write working files in {folder or folder_on_disk()}: {error.strerror or error}. Free some space"
+            f" there, or name another folder {'with --scratch' if folder else 'in TMPDIR'}."
         ) from error
+
+
+def folder_on_disk(*preferred: Path) -> Path:
+    """Where working files go: a preferred or a temporary folder. One that lives in memory would defeat a budget."""
+    candidates = [*preferred, Path(gettempdir()), Path("/var/tmp")]
+    writable = list(filter(is_writable, candidates))
+    return next((folder for folder in writable if not _is_in_memory(folder)), (writable or candidates)[0])
+
+
+def is_writable(folder: Path) -> bool:
+    return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+
+
+def _is_in_memory(folder: Path) -> bool:
+    import psutil
+
+    place = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if place.is_relative_to(mount.mountpoint)]
+    # Of two mounts in one place, the later hides the earlier.
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return nearest is not None and nearest.fstype in ("tmpfs", "ramfs")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from glob import glob
 from importlib.resources import files
 from pathlib import Path
 
@@ -93,7 +94,7 @@ def test_each_run_takes_a_fresh_folder():
     run("fit six.csv -k 2")
     run("fit six.csv -k 2")
     assert sorted(os.listdir()) == ["six-clusters", "six-clusters-2", "six.csv"]
-    assert sorted(os.listdir("six-clusters")) == ["clusters.csv", "model.json", "report.html", "summary.json"]
+    assert sorted(glob("*", root_dir="six-clusters")) == ["clusters.csv", "model.json", "report.html", "summary.json"]
 
 
 def test_only_force_replaces_results_and_nothing_replaces_an_input():

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import re
+from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +100,7 @@ def test_group_finds_the_kinds_and_names_what_it_could_not_read():
 
     again = json.loads(run("image group album -k 2 -o album/out --force --json"))
     assert (again["pictures"], list(again["unreadable"])) == (60, [str(Path("album/broken.jpg"))])
-    assert sorted(os.listdir("album/out")) == ["group-0.jpg", "group-1.jpg", "groups.csv", "summary.json"]
+    assert sorted(glob("*", root_dir="album/out")) == ["group-0.jpg", "group-1.jpg", "groups.csv", "summary.json"]
 
 
 def test_group_never_replaces_a_picture_that_is_named_like_a_sheet():

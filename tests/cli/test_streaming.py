@@ -181,7 +181,7 @@ def test_a_killed_fit_resumes_to_the_same_result():
         assert (
             subprocess.run([sys.executable, "-c", KILLED, *fit.split(), "-o", "streamed"]).returncode == -signal.SIGKILL
         )
-        assert sorted(os.listdir()) == ["in.parquet", "streamed.centroidal-unfinished", "whole"]
+        assert sorted(map(str, Path().glob("[!.]*"))) == ["in.parquet", "streamed.centroidal-unfinished", "whole"]
         assert "differs in: k" in run(f"{fit} -o streamed --resume -k 8", 2)
         passes = []
         with progress.watch(lambda event: event.stage == "passes" and passes.append(event.done)):
@@ -246,3 +246,34 @@ def test_progress_gives_the_pass_the_speed_and_the_time_left():
     event = progress.Event("passes", 2, 300, rows=progress.Rows(1_234_567, 81_481_422, 1.0))
     assert pace(event) == "pass 3, 1,230,000 rows/s, 0:01:05 left in this pass"
     assert pace(progress.Event("reading", rows=progress.Rows(5000, None, 2.0))) == "2,500 rows/s, 5,000 so far"
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"), [("workers", "no workers for 2 seconds"), ("scheduler", "scheduler is gone")]
+)
+def test_a_fit_resumes_after_its_cluster_is_lost(lost, message):
+    import dask
+    from distributed import LocalCluster
+
+    np.save("in.npy", np.random.default_rng(0).normal(size=(6000, 3)))
+    fit, passes = f"fit in.npy -k 7 --effort plain {SMALL}", []
+    run(f"{fit} -o whole")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        dask.config.set({"centroidal.cluster-wait": "2s", "distributed.comm.timeouts.connect": "2s"}),
+        LocalCluster(
+            n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", silence_logs=50, **options
+        ) as cluster,
+    ):
+
+        def lose(event):
+            if event[:2] == ("passes", 3) and not passes:
+                passes.append(3)
+                cluster.sync((cluster.scheduler if lost == "scheduler" else cluster.workers[0]).close)
+
+        with progress.watch(lose):
+            assert message in run(f"{fit} -o streamed --scheduler {cluster.scheduler_address}", 2)
+    with progress.watch(lambda event: event.stage == "passes" and passes.append(event.done)):
+        run(f"{fit} -o streamed --resume")
+    assert passes[1] > 0
+    assert same_file("clusters.csv")

@@ -104,9 +104,8 @@ def test_sums_of_squares(as_labels):
         ct.metrics.sums_of_squares(da.from_array(rows, 1500), as_labels(labels[1:]))
 
 
-def test_a_killed_worker_changes_no_bit(client):
-    rows, options = da.from_array(X, (7500, 4)), {"effort": "plain", "n_init": 1, "tol": 0, "max_iter": 6}
-    undisturbed, victims = kmeans(rows, 15, **options), []
+def fit_and_kill_a_worker(client, rows, **options):
+    victims = []
 
     def kill(event):
         if event.stage == "passes" and event.done == 2 and not victims:
@@ -115,10 +114,57 @@ def test_a_killed_worker_changes_no_bit(client):
             victims.append(client.run(os.getpid, workers=[address])[address])
             os.kill(victims[0], signal.SIGKILL)
 
-    with progress.watch(kill):
-        result = kmeans(rows, 15, **options)
-    assert victims
+    try:
+        with progress.watch(kill):
+            return kmeans(rows, 15, **options)
+    finally:
+        assert victims
+        client.wait_for_workers(2)  # Its nanny starts another, which must be up before the cluster can close.
+
+
+BRIEF = {"effort": "plain", "n_init": 1, "tol": 0, "max_iter": 6}
+
+
+def test_a_killed_worker_changes_no_bit(client):
+    rows = da.from_array(X, (7500, 4))
+    undisturbed, result = kmeans(rows, 15, **BRIEF), fit_and_kill_a_worker(client, rows, **BRIEF)
     assert result.n_iter > 2
     result, undisturbed = (replace(run, labels=run.labels.compute()) for run in (result, undisturbed))
     assert_same_bits(result, undisturbed)
-    client.wait_for_workers(2)  # Its nanny starts another, which must be up before the cluster can close.
+
+
+def test_partitions_that_come_out_differently_after_a_loss_stop_the_fit(client):
+    rows = da.from_array(X, (7500, 4)).map_blocks(lambda block: block + os.getpid() / 1e9)
+    with pytest.raises(ct.InputError, match="came out differently"):
+        fit_and_kill_a_worker(client, rows, **BRIEF)
+
+
+@pytest.mark.parametrize(
+    "weights_of",
+    [lambda frame: frame["w"], lambda frame: frame["w"].to_dask_array(), lambda frame: frame["w"].compute().to_numpy()],
+    ids=["series", "array", "numpy"],
+)
+def test_a_frame_of_many_small_files_with_weights(client, tmp_path, weights_of):
+    """Dask joins such files into fewer partitions, the more so the fewer columns are read."""
+    whole = FRAME[:2400].assign(w=np.arange(2400) % 3, kind=np.where(X[:2400, 0] > np.median(X[:, 0]), "high", "low"))
+    for number in range(12):
+        whole[200 * number : 200 * (number + 1)].to_parquet(tmp_path / f"{number:02}.parquet")
+    frame, columns = dd.read_parquet(tmp_path), list("abcd")
+    model = ct.KMeans(6).fit(frame[columns], sample_weight=weights_of(frame))
+    reference = in_memory(whole[columns], 6, sample_weight=whole["w"])
+    np.testing.assert_array_equal(frame.assign(cluster=model.labels_).compute()["cluster"], reference.labels)
+    sums = ct.metrics.sums_of_squares(frame[columns], model.labels_, sample_weight=weights_of(frame))
+    assert sum(sums.cluster_wss) == pytest.approx(reference.inertia)
+    by_kind = ct.metrics.sums_of_squares(frame[columns].to_dask_array(), frame["kind"])
+    assert by_kind.sizes.tolist() == whole.groupby("kind").size().tolist()
+
+
+def test_a_worker_of_another_release_is_refused(client):
+    worker, rows = min(client.nthreads()), da.from_array(X, (7500, 4))
+    client.run(exec, "import centroidal; centroidal.__version__ = '0.1.0'", workers=[worker])
+    try:
+        for use in (ct.KMeans(6).fit, lambda rows: ct.metrics.sums_of_squares(rows, np.arange(len(X)) % 2)):
+            with pytest.raises(ct.InputError, match=rf"{worker} has Centroidal 0\.1\.0"):
+                use(rows)
+    finally:
+        client.run(exec, f"import centroidal; centroidal.__version__ = {ct.__version__!r}", workers=[worker])

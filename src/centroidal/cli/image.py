@@ -11,7 +11,7 @@ from centroidal.cli import options
 from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.quantize import Space
 from centroidal.cli.terminal import working
-from centroidal.targets import SUMMARY_NAME, check_target, drafted, fresh_name, write_summary
+from centroidal.targets import SUMMARY_NAME, check_results, drafted, fresh_name, write_summary
 
 image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
 
@@ -52,8 +52,7 @@ def segment(
 
         out = out or fresh_name(f"{picture.stem}-regions")
         names = ["labels" + label_suffix(picture), "overlay.png", SUMMARY_NAME]
-        for name in names:
-            check_target(out / name, [picture], force)
+        check_results(out, names, [picture], force)
         regions = images.segment(
             picture,
             k,
@@ -107,15 +106,12 @@ def group(
 
         wanted = options.cluster_count(k) or "auto"
         out = out or fresh_name(f"{folder.resolve().name}-groups")
-        for name in (LIST_NAME, SUMMARY_NAME):
-            check_target(out / name, [], force)
-        # Only beside a list of groups is a file of such a name surely our own.
+        check_results(out, [LIST_NAME, SUMMARY_NAME], [], force)
         earlier = list(filter(SHEET_NAME.fullmatch, os.listdir(out))) if (out / LIST_NAME).exists() else []
         groups = images.group(folder, wanted, random_state=seed, n_threads=threads)
         summary = groups.summary
         sheets = [f"group-{label}.jpg" for label in range(summary["k"])]
-        for name in sheets:
-            check_target(out / name, [*groups.files, *groups.unreadable], force)
+        check_results(out, sheets, [*groups.files, *groups.unreadable], force)
         # A name that is not UTF-8 cannot go into the table as it is.
         files = [os.fsencode(file.relative_to(folder)).decode(errors="backslashreplace") for file in groups.files]
         table = pl.DataFrame({"file": files, "cluster": groups.labels, "distance": groups.distances.round(4)})

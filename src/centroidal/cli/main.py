@@ -40,4 +40,5 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not fail a finished fit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="centroidal")
+    # On Windows, Typer would expand a quoted glob, which names one table here, into many arguments.
+    app(prog_name="centroidal", windows_expand_args=False)

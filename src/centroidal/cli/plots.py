@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from copy import copy
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import TYPE_CHECKING
 
 from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
+from centroidal.targets import along_with_results
+from centroidal.working_folders import working_folder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,7 +61,7 @@ def write_comparison(path: Path, found: "Comparison") -> None:
 
 @contextmanager
 def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentation") -> Iterator[None]:
-    """Draw the clusters first, and put the picture in place only if the block succeeds."""
+    """Draw the clusters first, and put the picture in place together with the results that the block writes."""
     from centroidal import plot
     from centroidal.plot.figures import Drawing, write
     from centroidal.segments.clusters import Estimated
@@ -78,9 +80,13 @@ def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentati
         tree = copy(clusters.estimator)
         tree.leaf_labels_ = clusters.order.argsort()[tree.leaf_labels_]
         drawings.append(lambda ax: plot.dendrogram(tree, ax))
-    with TemporaryDirectory() as folder:
-        draft = Path(folder, path.name)
-        write(draft, drawings)
-        yield
+    with working_folder(Path(gettempdir())) as folder:
+        write(folder / path.name, drawings)
+        picture = (folder / path.name).read_bytes()
+
+    def put_in_place() -> None:
         with atomic_write(path) as file:
-            file.write(draft.read_bytes())
+            file.write(picture)
+
+    with along_with_results(put_in_place):
+        yield

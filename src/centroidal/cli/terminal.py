@@ -17,6 +17,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from centroidal import progress
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.memory import return_freed_memory
+from centroidal.targets.claims import claiming
 
 BAD_INPUT = 2
 
@@ -30,13 +31,14 @@ def printable(text: object) -> str:
 
 @contextmanager
 def working(threads: int | None) -> Iterator[None]:
-    """Show the progress of the block, and turn bad input into a message and exit status 2."""
+    """Show the progress of the block, hold the places that it claims, and turn bad input into exit status 2."""
     if threads is not None:
         os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads this once, when it starts its pool.
     try:
         with _tidy_on_termination(), _Reporter() as reporter, progress.watch(reporter.show), warnings.catch_warnings():
             warnings.simplefilter("ignore", FewerClustersWarning)  # The summary says it too.
-            yield
+            with claiming():
+                yield
     except (InputError, OSError, MemoryError) as error:
         message = "There is not enough memory for this table." if isinstance(error, MemoryError) else error
         print(f"Error: {printable(message)}", file=sys.stderr)

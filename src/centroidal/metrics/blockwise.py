@@ -9,6 +9,7 @@ from centroidal.errors import InputError
 from centroidal.metrics.inputs import Labelled, encode
 from centroidal.metrics.scatter import Moments, moments_of
 from centroidal.rows.blocks import block_weights, blocks, located
+from centroidal.rows.cluster_watch import computed
 
 _FAN_IN = 8
 
@@ -18,7 +19,7 @@ def blockwise_moments(X: Any, labels: Any, sample_weight: Any) -> Moments:
     level = [dask.delayed(_of_block)(number, *triple) for number, triple in enumerate(triples)]
     while len(level) > 1:
         level = [dask.delayed(_merged)(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
-    if (moments := level[0].compute()) is None:
+    if (moments := computed(level[0])) is None:
         raise InputError("X has no rows of positive weight. Give at least one.")
     return moments
 

@@ -29,7 +29,11 @@ def blocks(X: Any, **beside: Any) -> list[tuple[Any, ...]]:
 
 
 def _delayed(collection: Any) -> list[Any]:
-    return list(np.ravel(collection.to_delayed())) if hasattr(collection, "chunks") else collection.to_delayed()
+    if hasattr(collection, "chunks"):
+        return list(np.ravel(collection.to_delayed()))
+    # Optimising would join small files by how many columns are read, and so cut a frame and its weights differently.
+    # Simplifying still reads only the columns that are used.
+    return collection.simplify().to_delayed(optimize_graph=False)
 
 
 def _lengths(collection: Any) -> tuple[int, ...] | None:
@@ -40,27 +44,30 @@ def _lengths(collection: Any) -> tuple[int, ...] | None:
 def _counted(collection: Any) -> tuple[int, ...]:
     import dask
 
-    return _lengths(collection) or dask.compute(*map(dask.delayed(len), _delayed(collection)))
+    from centroidal.rows.cluster_watch import computed
+
+    return _lengths(collection) or computed(dask.delayed(tuple)([*map(dask.delayed(len), _delayed(collection))]))
 
 
 def _shares(values: Any, name: str, X: Any, count: int) -> list[Any]:
+    import dask
     import dask.array as da
 
     if values is None or np.isscalar(values):
         return [values] * count
     if not is_dask(values):
         values = da.from_array(np.asarray(values), chunks=-1)
-    elif values.ndim == 1 and values.npartitions == count and not (_lengths(values) and _lengths(X)):
-        return _delayed(values)  # Counting would compute both once more. Each block's length is checked when read.
+    elif values.ndim == 1 and not (_lengths(values) and _lengths(X)) and len(own := _delayed(values)) == count:
+        return own  # Counting would compute both once more. Each block's length is checked when read.
     if values.ndim != 1:
         raise InputError(f"{name} must hold one value for each row, but it has {values.ndim} dimensions.")
     wanted, lengths = _counted(X), _counted(values)
     if sum(lengths) != sum(wanted):
         raise InputError(f"X has {sum(wanted):,} rows and {name} has {sum(lengths):,}. Give one for each row.")
-    if not hasattr(values, "chunks"):
-        values = values.to_dask_array(lengths=lengths)
-    elif not _lengths(values):
-        values = values.copy().compute_chunk_sizes()
+    if not _lengths(values):
+        dtype = values.dtype if isinstance(values.dtype, np.dtype) else object  # pandas has types of its own
+        parts = zip(map(dask.delayed(np.asarray), _delayed(values)), lengths, strict=True)
+        values = da.concatenate([da.from_delayed(part, (length,), dtype) for part, length in parts])
     return _delayed(values.rechunk((wanted,)))
 
 

@@ -10,18 +10,18 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import cycle
 from pickle import dumps
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import dask
 import numpy as np
-from distributed import get_client, wait
 
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, blocks, located, whole_rows
 from centroidal.rows.checks import as_floats, as_matrix
+from centroidal.rows.cluster_watch import ClusterWatch, current_client
 from centroidal.scale.apply import Model
 from centroidal.scale.budget import Budget
 from centroidal.scale.parts import Answer, Layout, Part, Parts, merged, tree
@@ -30,7 +30,17 @@ from centroidal.scale.store import Store
 
 _STATE_PER_ROW = 32  # bytes, as told to Dask, which spills a part and drops its state when memory runs short
 _LARGE_TASK = 1 << 20
-_REPORT_SECONDS = 0.5
+
+
+class _Outcome(NamedTuple):
+    n_rows: int
+    checksum: int
+    answer: Any
+
+
+def _checksum(values: np.ndarray | None) -> int:
+    """The same for any order of the rows, which a shuffle does not keep."""
+    return 0 if values is None else int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
 
 
 class _Block:
@@ -46,6 +56,7 @@ class _Block:
                     raise InputError("Its columns differ from those of the frame, in their names or their order.")
                 self.values = as_matrix(values, gaps=gaps)
                 self.weights = block_weights(weights, len(values))
+        self.checksum = _checksum(self.values) + (_checksum(self.weights) if len(values) else 0)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -82,13 +93,14 @@ class _Job:
         return self
 
 
-def _work(job: _Job, held: _Held) -> tuple[int, Any]:
-    n = len(held.piece)
-    return n, job.task(Part(held.number, held.piece, job.layout, held.store, 1)) if n else None
+def _work(job: _Job, held: _Held) -> _Outcome:
+    n, checksum = len(held.piece), held.piece.checksum if isinstance(held.piece, _Block) else 0
+    return _Outcome(n, checksum, job.task(Part(held.number, held.piece, job.layout, held.store, 1)) if n else None)
 
 
-def _join(merge: Callable[[Any, Any], Any], *outcomes: tuple[int, Any]) -> tuple[int, Any]:
-    return sum(n for n, _ in outcomes), merged(merge, (answer for _, answer in outcomes))
+def _join(merge: Callable[[Any, Any], Any], *outcomes: _Outcome) -> _Outcome:
+    lengths, checksums, answers = zip(*outcomes, strict=True)
+    return _Outcome(sum(lengths), sum(checksums), merged(merge, answers))
 
 
 class ClusterParts(Parts):
@@ -99,6 +111,8 @@ class ClusterParts(Parts):
     ) -> None:
         super().__init__(pieces, layout, budget, n_threads)
         self._client, self._homes = client, homes or [None] * len(pieces)
+        self._watch = ClusterWatch(client)
+        self._checksum: int | None = None  # of all rows, when they were first read
 
     def _known_lengths(self) -> dict[int, int]:
         return {}
@@ -117,16 +131,18 @@ class ClusterParts(Parts):
         return (self._submit(_work, job, held, home=home) for held, home in zip(self.pieces, self._homes, strict=True))
 
     def each(self, task: Callable[[Part], Answer], stage: Event, reads: bool = True) -> Iterator[Answer]:
-        meter, ahead = Meter(stage, self.n_rows), 2 * sum(self._client.nthreads().values())
-        tasks, running = self._tasks(task), deque[Any]()
+        meter, ahead = Meter(stage, self.n_rows), 2 * sum(self._watch.workers().values())
+        tasks, running, total = self._tasks(task), deque[Any](), 0
         for _ in self.pieces:
-            while len(running) <= ahead and (future := next(tasks, None)) is not None:
-                running.append(future)
             with self._naming_faults():
-                n, answer = running.popleft().result()
+                while len(running) <= ahead and (future := next(tasks, None)) is not None:
+                    running.append(future)
+                n, checksum, answer = self._watch.result(running.popleft())
+            total += checksum
             if n:
                 meter.add(n)
                 yield answer
+        self._check_unchanged(total)
 
     def fold(
         self,
@@ -135,22 +151,32 @@ class ClusterParts(Parts):
         stage: Event,
         reads: bool = True,
     ) -> Answer | None:
-        meter, leaves = Meter(stage, self.n_rows), list(self._tasks(task))
-        root = tree(iter(leaves), len(self.pieces), lambda group: self._submit(partial(_join, merge), *group))
+        meter = Meter(stage, self.n_rows)
+
+        def report() -> None:
+            meter.add(sum(n for number, n in self.lengths.items() if leaves[number].done()) - meter.done)
+
         with self._naming_faults():
-            while not root.done():
-                try:
-                    wait(root, timeout=_REPORT_SECONDS)
-                except TimeoutError:
-                    meter.add(sum(n for number, n in self.lengths.items() if leaves[number].done()) - meter.done)
-            n, answer = root.result()
+            leaves = list(self._tasks(task))
+            root = tree(iter(leaves), len(self.pieces), lambda group: self._submit(partial(_join, merge), *group))
+            n, checksum, answer = self._watch.result(root, report)
+        self._check_unchanged(checksum)
         meter.add(n - meter.done)
         return answer
+
+    def _check_unchanged(self, checksum: int) -> None:
+        if self._checksum not in (None, checksum):
+            raise InputError(
+                "A lost worker's partitions of X came out differently when they were computed again. Seed what is"
+                " random in X, or write it to files that stay as they are, and fit those."
+            )
+        self._checksum = checksum
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
         try:
-            yield
+            with self._watch.watching():
+                yield
         except InputError:
             raise
         except Exception as error:
@@ -174,12 +200,14 @@ def on_client(parts: Parts, client: Any) -> ClusterParts:
     """The parts of a file or a spool, read by the client's workers. They must see it under the same path."""
     if not all(piece.travels for piece in parts.pieces):
         raise InputError("Workers cannot read an array or weights held by this process. Give a Dask array instead.")
-    workers = [address for address, count in sorted(client.nthreads().items()) for _ in range(count)]
+    watch = ClusterWatch(client)
+    workers = [address for address, count in sorted(watch.workers().items()) for _ in range(count)]
     homes = [home for home, _ in zip(cycle(workers or [None]), parts.pieces)]
-    held = [
-        _submit(client, partial(_Held, number, piece, parts.layout.row_bytes), home=home)
-        for number, (piece, home) in enumerate(zip(parts.pieces, homes, strict=True))
-    ]
+    with watch.watching():
+        held = [
+            _submit(client, partial(_Held, number, piece, parts.layout.row_bytes), home=home)
+            for number, (piece, home) in enumerate(zip(parts.pieces, homes, strict=True))
+        ]
     remote = ClusterParts(client, held, parts.layout, parts.budget, parts.n_threads, homes)
     remote.lengths, remote.scratch = parts.lengths, parts.scratch
     return remote
@@ -197,10 +225,9 @@ def from_dask(
     """The blocks of a Dask array or data frame: held by the current client's workers, or spooled if there is none."""
     X = whole_rows(X)
     layout, pairs = _layout(X), blocks(X, sample_weight=sample_weight)
-    try:
-        client = get_client()
-    except ValueError:
+    if (client := current_client()) is None:
         return from_chunks(_computed(pairs), memory=memory, n_threads=n_threads, unit="partition")
+    ClusterWatch(client).workers()
     hold = dask.delayed(_hold_block, pure=False)
     held = client.compute([hold(number, layout, gaps, *pair) for number, pair in enumerate(pairs)])
     return ClusterParts(client, held, layout, Budget.of(memory), thread_count(n_threads))
@@ -231,6 +258,8 @@ class _BlockAnswer:
 
 def lazily(X: Any, model: Model, distances: bool = False) -> Any:
     """Labels or distances, not yet computed: an array for an array, and for a data frame with the frame's index."""
+    if client := current_client():
+        ClusterWatch(client).workers()
     X, k = whole_rows(X), len(model.centers)
     nothing = np.empty((0, k), _layout(X).dtype) if distances else np.empty(0, np.int32)
     answer = _BlockAnswer(model.distances if distances else model.nearest, nothing)

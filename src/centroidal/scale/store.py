@@ -4,46 +4,40 @@ All of it can be computed again from the rows, so losing it costs only time.
 """
 
 import io
-import os
 import pickle
-import shutil
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.files import StrPath, blamed_on_scratch
+from centroidal.files import StrPath, blamed_on_scratch, folder_on_disk
 from centroidal.kernels.tiles import aligned
+from centroidal.working_folders import working_folder
 
 
 class Scratch:
-    """A private folder, made on first use and removed on closing, on collection, or at exit."""
+    """A private folder, made on first use and removed on closing, on collection, at exit, or by a later run."""
 
     def __init__(self, parent: StrPath | None = None) -> None:
         self._parent = parent
-        self._folder: str | None = None
+        self._folder: Path | None = None
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         with blamed_on_scratch(self._parent):
             if self._folder is None:
-                self._folder = os.path.abspath(mkdtemp(prefix="centroidal-", dir=self._parent))
-                self._remove = weakref.finalize(self, _remove, self._folder, os.getpid())
-            yield Path(self._folder, name)
+                stack = ExitStack()
+                self._folder = stack.enter_context(working_folder(Path(self._parent or folder_on_disk())))
+                self._remove = weakref.finalize(self, stack.close)
+            yield self._folder / name
 
     def close(self) -> None:
         if self._folder is not None:
             self._remove()
             self._folder = None
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # A forked child must leave its parent's files alone.
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 class _Entry(NamedTuple):

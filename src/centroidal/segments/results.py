@@ -1,5 +1,6 @@
 """The files that a fit of a table writes."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -10,9 +11,13 @@ from typing import TYPE_CHECKING
 from centroidal import targets
 from centroidal.errors import InputError
 from centroidal.segments.segmentation import Segmentation
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.reading import parquet_parts
 from centroidal.tables.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.table import Table
 from centroidal.tables.writing import write_rows
+from centroidal.targets.claims import claim
+from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
 
 if TYPE_CHECKING:
@@ -43,6 +48,13 @@ def rows_name(table: Table) -> str:
     return "clusters.parquet" if table.form == "parquet" else "clusters.csv"
 
 
+def _names_written(source: Path) -> set[str]:
+    """The results of a fit of `source`, as far as can be told before it is read."""
+    is_parquet = not holds_documents(source) and parquet_parts(source, ReadOptions()) is not None
+    report = [] if source.suffix.lower() == ".npz" else ["report.html"]
+    return {"clusters.parquet" if is_parquet else "clusters.csv", "summary.json", "model.json", *report}
+
+
 def _stem(source: Path) -> str:
     if source == STANDARD_INPUT:
         return "stdin"
@@ -56,10 +68,16 @@ class ResultFolder:
 
     @classmethod
     def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None = None) -> "ResultFolder":
-        """`wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
+        """Claim `wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
         wanted = wanted or targets.fresh_name(f"{_stem(source)}-clusters")
+        targets.claim_folder(wanted)
         for name in _RESULT_NAMES:
-            check_target(wanted / name, [source, like or source], force)
+            claim(wanted / name)  # against a command that writes one file, such as predict
+        touched = earlier_results(wanted, _RESULT_NAMES)
+        if any(os.path.lexists(wanted / name) for name in _RESULT_NAMES if name not in touched):
+            touched |= _names_written(source)
+        inputs = (file for given in (source, like) if given and touched for file in _files_read(given))
+        targets.check_results(wanted, sorted(touched), inputs, force)
         return cls(wanted)
 
     def write(self, table: Table, segmentation: "Segmentation | Topics") -> list[str]:

@@ -1,8 +1,5 @@
 """What a command may use: how much memory, which disk, which cluster. That decides whether a file is streamed."""
 
-import os
-import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +8,7 @@ from typing import Any, Self
 
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
+from centroidal.files import folder_on_disk, is_writable
 from centroidal.scale.budget import Budget
 from centroidal.tables import sources
 from centroidal.tables.chunks import Chunks, open_chunks
@@ -42,7 +40,7 @@ class Resources:
             budget = Budget.of(memory)
         except InputError as error:
             raise InputError(f"--{error}") from None
-        if scratch is not None and not _is_writable(scratch):
+        if scratch is not None and not is_writable(scratch):
             raise InputError(f"--scratch must be a writable folder, and {scratch} is not.")
         return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler)
 
@@ -67,9 +65,7 @@ class Resources:
         )
 
     def scratch_near(self, wanted: Path) -> Path:
-        """Where working files go. A folder that lives in memory would defeat the budget."""
-        folders = list(filter(_is_writable, [wanted, Path(tempfile.gettempdir()), Path("/var/tmp")]))
-        return self.scratch or next((folder for folder in folders if not _is_in_memory(folder)), [*folders, wanted][0])
+        return self.scratch or folder_on_disk(wanted)
 
     @contextmanager
     def client(self) -> Iterator[Any]:
@@ -79,25 +75,18 @@ class Resources:
             return
         try:
             from distributed import Client
+
+            from centroidal.rows.cluster_watch import ClusterWatch
         except ImportError:
             raise InputError("--scheduler needs Dask. Install centroidal[dask].") from None
         try:
             client = Client(self.scheduler, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {self.scheduler}: {error}") from None
-        with client:
-            if not client.nthreads():
+        try:
+            if not ClusterWatch(client).workers():
                 raise InputError(f"The cluster at {self.scheduler} has no workers. Start some with: dask worker")
             yield client
-
-
-def _is_writable(folder: Path) -> bool:
-    return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
-
-
-def _is_in_memory(folder: Path) -> bool:
-    with suppress(OSError):
-        device = folder.stat().st_dev
-        mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
-        return bool(re.search(rf"^\d+ \d+ {os.major(device)}:{os.minor(device)} .* - (tmp|ram)fs ", mounts, re.M))
-    return False
+        finally:
+            with suppress(OSError):  # A lost scheduler does not answer the goodbye.
+                client.close(timeout=_CONNECT_SECONDS)

@@ -1,16 +1,16 @@
 """The folder of a fit in progress. After a fault or a kill it keeps the checkpoint, for --resume."""
 
+import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from centroidal.errors import InputError
 from centroidal.scale.budget import Budget
-from centroidal.targets import nearest_existing
+from centroidal.targets.claims import UNFINISHED, UNFINISHED_FILES
+from centroidal.working_folders import PRIVATE
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,14 @@ class Workspace:
     @classmethod
     def of(cls, results: Path) -> Self:
         """Beside the results' folder, or inside it if it exists: always on its disk."""
-        return cls(nearest_existing(results) / f"{results.absolute().name}.centroidal-unfinished")
+        results = results.resolve()
+        places = [
+            folder / ("+".join(results.relative_to(folder).parts or [results.name]) + UNFINISHED)
+            for folder in (results, *results.parents)
+            if folder.is_dir()
+        ]
+        # An earlier fit may have begun when fewer of the folders existed.
+        return cls(next(filter(os.path.isdir, places), places[0]))
 
     @property
     def checkpoint(self) -> Path:
@@ -29,7 +36,7 @@ class Workspace:
     @property
     def files(self) -> Path:
         """All that a later run has no use for."""
-        return self.path / "files"
+        return self.path / UNFINISHED_FILES
 
     @property
     def _budget(self) -> Path:
@@ -43,25 +50,15 @@ class Workspace:
 
     @contextmanager
     def entered(self, budget: Budget, resume: bool) -> Iterator[None]:
-        self.path.mkdir(mode=0o700, exist_ok=True)
-        with self._budget.open("a") as note:
-            if sys.platform != "win32":
-                import fcntl
-
-                try:
-                    fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise InputError(f"Another fit is at work in {self.path}. Choose another place with -o.") from None
-                except OSError:
-                    pass  # Some network disks have no locks.
-            try:
-                shutil.rmtree(self.files, ignore_errors=True)  # what a killed fit left
-                if not resume:
-                    self.checkpoint.unlink(missing_ok=True)
-                self.files.mkdir()
-                self._budget.write_text(str(budget.total))
-                yield
+        """The caller's claim on the results' folder keeps other fits out."""
+        self.path.mkdir(PRIVATE, exist_ok=True)
+        try:
+            shutil.rmtree(self.files, ignore_errors=True)  # what a killed fit left
+            if not resume:
                 self.checkpoint.unlink(missing_ok=True)
-            finally:
-                note.close()
-                shutil.rmtree(self.files if self.checkpoint.exists() else self.path, ignore_errors=True)
+            self.files.mkdir()
+            self._budget.write_text(str(budget.total))
+            yield
+            self.checkpoint.unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(self.files if self.checkpoint.exists() else self.path, ignore_errors=True)

@@ -1,0 +1,113 @@
+"""Hidden folders for work in progress, and moving their files into place: all of them or none.
+
+The folder `.centroidal-TOKEN` is in use for as long as `.centroidal-TOKEN.lock` is held. Once it is free, any run may
+undo what the folder's owner left half done, and remove both.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from centroidal.locks import locked
+
+# On Windows, a file made in a private folder would stay private after it has moved out.
+PRIVATE = 0o777 if os.name == "nt" else 0o700
+
+_LOCK_NAME = re.compile(r"\.centroidal-[0-9a-f]{16}\.lock")
+_OLD, _NEW, _JOURNAL = "swap-old", "swap-new", "swap.json"
+_BLOCK_BYTES, _MOST_BLOCKS = 1 << 18, 512
+
+
+def lock_file(folder: Path, key: bytes) -> Path:
+    return folder / f".centroidal-{hashlib.sha256(key).hexdigest()[:16]}.lock"
+
+
+def fingerprint(file: Path) -> str | None:
+    """A regular file's size, and a digest of its first 128 MiB. Anything else has none."""
+    with suppress(OSError):
+        if file.is_file() and not file.is_symlink():
+            digest = hashlib.sha256()
+            with file.open("rb") as stream:
+                for _ in range(_MOST_BLOCKS):
+                    digest.update(stream.read(_BLOCK_BYTES))
+            return f"{file.stat().st_size}:{digest.hexdigest()}"
+    return None
+
+
+@contextmanager
+def working_folder(parent: Path) -> Iterator[Path]:
+    """Yield an empty folder in `parent`. It goes when the block ends or, after a kill, with the next `sweep`."""
+    _sweep_once(parent.absolute())
+    lock, owner = lock_file(parent.absolute(), os.urandom(16)), os.getpid()
+    with locked(lock, patience=-1, or_go_without=True):
+        folder = lock.with_suffix("")
+        try:
+            folder.mkdir(PRIVATE)
+            yield folder
+        finally:
+            if os.getpid() == owner:  # A forked child must leave its parent's files alone.
+                _clear(folder)
+
+
+def sweep(parent: Path) -> None:
+    """Clear what this user's killed runs left in `parent`. What cannot be cleared now stays for a later run."""
+    try:
+        names = os.listdir(parent)
+    except OSError:
+        return
+    for name in {name.removesuffix(".lock") + ".lock" for name in names if name.startswith(".centroidal-")}:
+        folder = (parent / name).with_suffix("")
+        with suppress(OSError, ValueError):
+            if _LOCK_NAME.fullmatch(name) and _is_own_or_absent(folder):
+                with locked(parent / name) as is_abandoned:
+                    if is_abandoned:
+                        _clear(folder)
+
+
+# A program that writes many files into one folder must not list it for each.
+_sweep_once = lru_cache(maxsize=256)(sweep)
+
+
+def _is_own_or_absent(folder: Path) -> bool:
+    if not os.path.lexists(folder):
+        return True
+    return not folder.is_symlink() and (os.name == "nt" or folder.stat().st_uid == os.geteuid())
+
+
+@contextmanager
+def swapped(drafts: Path, folder: Path, outgoing: Iterable[str]) -> Iterator[None]:
+    """Take the files named `outgoing` out of `folder`, and put those of `drafts` in. A failure undoes all of it.
+
+    All old files leave before a new one comes, so that not even a kill leaves a mixture of the two.
+    """
+    with working_folder(folder) as work:
+        drafts.rename(work / _NEW)
+        (work / _OLD).mkdir()
+        incoming = {name: fingerprint(work / _NEW / name) for name in sorted(os.listdir(work / _NEW))}
+        (work / "draft").write_text(json.dumps(incoming))
+        (work / "draft").rename(work / _JOURNAL)
+        for name in outgoing:
+            (folder / name).rename(work / _OLD / name)
+        for name in incoming:
+            (work / _NEW / name).replace(folder / name)
+        yield
+        (work / _JOURNAL).unlink()
+
+
+def _clear(work: Path) -> None:
+    """If undoing fails the folder stays, since it holds the only copy of the old files."""
+    if (work / _JOURNAL).exists():
+        for name, ours in json.loads((work / _JOURNAL).read_text()).items():
+            if not (work / _NEW / name).exists() and ours and fingerprint(work.parent / name) == ours:
+                (work.parent / name).rename(work / _NEW / name)
+        for old in (work / _OLD).iterdir():
+            if not os.path.lexists(work.parent / old.name):
+                old.rename(work.parent / old.name)
+        (work / _JOURNAL).unlink()
+    shutil.rmtree(work, ignore_errors=True)

@@ -240,6 +240,6 @@ def test_every_override_is_printed_and_carried_on_by_like():
         assert "ID: species" in shown
         assert "compressed, then standardised: body_mass_g" in shown
         assert "importance 2: bill_length_mm, bill_depth_mm" in shown
-    assert "342 of 342 rows keep" in second
+    assert "give 342 of today's 342 rows the same" in second
     assert rows_of("new/clusters.csv")[0][-2:] == ["cluster", "previous_cluster"]
     assert "is an input" in run("fit --like old/model.json -o old --force", PENGUINS, status=2).stderr

@@ -92,7 +92,7 @@ def test_a_sorted_csv_is_fitted_and_predicted_as_in_memory():
         assert streamed[key] == whole[key], key
     assert sorted(streamed["warnings"]) == sorted(whole["warnings"])
     assert (streamed["columns"]["seq"], streamed["unlabelled"]) == ("id", 2)
-    assert any("took 2,000 other cells" in note for note in streamed["warnings"])
+    assert any("took 2,000 cells" in note for note in streamed["warnings"])
     assert same_file("clusters.csv")
     assert [one["size"] for one in streamed["explanation"]["clusters"]] == whole["sizes"]
 
@@ -277,3 +277,14 @@ def test_a_fit_resumes_after_its_cluster_is_lost(lost, message):
         run(f"{fit} -o streamed --resume")
     assert passes[1] > 0
     assert same_file("clusters.csv")
+
+
+def test_a_long_tail_of_categories_and_placeholders_are_read_as_in_memory():
+    table, tail = customers().drop("seq"), np.arange(0, N, 8)
+    table[tail, "plan"] = pl.Series([f"custom {at}" for at in tail])
+    table[np.arange(5, N, 50), "age"] = -999.0
+    table.write_csv("in.csv")
+    whole, _ = both("in.csv -k 3")
+    treatments = {one["column"]: one["treatment"] for one in whole["preparation"]}
+    assert treatments["plan"].startswith("a category with 3 values, and 3,000 rare ones pooled")
+    assert any("took -999 as missing, in 480 cells" in note for note in whole["warnings"])

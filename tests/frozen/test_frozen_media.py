@@ -9,7 +9,7 @@ import pytest
 
 import centroidal as ct
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "media"
 SIGNATURE = "\nThis message is meant only for its recipient."
 SUBJECTS = {
     "topics-english": [

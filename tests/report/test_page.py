@@ -74,7 +74,7 @@ def test_the_page_has_every_section_in_order(full):
     parsed = Parsed(html)
     expected = "segments profiles map typical truth moves choice silhouette unusual preparation"
     assert parsed.sections == expected.split()
-    assert "825 of 900 rows (92%) are in the segment" in parsed.text
+    assert "825 of 900 rows (92%) get the same segment" in parsed.text
     for cluster in summary["explanation"]["clusters"]:
         assert cluster["name"] in parsed.text
         assert cluster["rule"]["text"] in parsed.text

@@ -10,7 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 import centroidal as ct
 from centroidal.segments.applying import Scorer
 from centroidal.tables.chunks import open_chunks
+from centroidal.tables.options import ReadOptions
+from centroidal.tables.reading import open_table
 from centroidal.tables.sampling import draw_sample
+from centroidal.tables.writing import write_rows
 
 SPEND, AGE = pl.col("spend"), pl.col("age")
 
@@ -172,3 +175,36 @@ def test_few_rows_of_the_fit_are_unusual_when_a_category_makes_clusters_tight():
         {"x": 20 * kinds + rng.normal(size=1000), "y": 20 * kinds + rng.normal(size=1000), "by": channels}
     )
     assert ct.segment(table, 3).assign(table).unusual.mean() <= 0.01
+
+
+def test_those_who_have_not_come_back_lapse_in_next_months_file():
+    rng, october = np.random.default_rng(0), np.datetime64("2026-10-31")
+    days = october - np.append(0, rng.exponential(40, 599).astype(int))
+    old = pl.DataFrame({"last_order": days, "born": october - rng.integers(9000, 25_000, 600)})
+    model = ct.segment(old, 3, importance={"born": 0.1})
+    # A quarter order again in November, and a much younger customer joins.
+    days = np.where(np.arange(600) % 4, days, october + np.append(30, rng.integers(1, 31, 599)))
+    new = old.with_columns(pl.Series("last_order", days), old["born"].clone().scatter(1, date(2008, 1, 1)))
+    scored = model.assign(new)
+    assert scored.summary["as_of"] == "2026-11-30"
+    assert (scored.labels == model.assign(new, as_of="2026-11-30").labels).all()
+    assert (scored.labels[1::4] != model.labels[1::4]).mean() > 0.3
+    kept = model.assign(new, as_of="fit")
+    assert kept.summary["as_of"] == "2026-10-31"
+    assert (kept.labels[2::4] == model.labels[2::4]).all()
+    assert model.assign(old[1:50]).summary["as_of"] == "2026-10-31"
+
+
+def test_a_models_own_output_gets_the_same_labels(tmp_path):
+    table = pl.DataFrame({"result": ["+ve", "-ve", "@home", "=same"] * 20, "x": np.arange(80) % 7})
+    found = ct.segment(table, 4, importance={"result": 9})
+    write_rows(open_table(table, ReadOptions()), tmp_path / "clusters.csv", found.to_frame())
+    assert "'+ve" in (tmp_path / "clusters.csv").read_text()
+    assert (found.predict(tmp_path / "clusters.csv") == found.labels).all()
+
+
+def test_noise_under_the_old_model_is_written_as_noise():
+    rows = np.random.default_rng(0).normal(size=(200, 2)) + 30 * (np.arange(200) % 2)[:, None]
+    table = pl.DataFrame(np.vstack([rows, [[-9, 40], [np.nan, np.nan]]])).with_columns(id=pl.int_range(202))
+    old = ct.segment(table, method="dbscan")
+    assert ct.segment(table, like=old).to_frame()["previous_cluster"][-2:].to_list() == [-1, None]

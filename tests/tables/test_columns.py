@@ -45,7 +45,7 @@ def test_numbers(column_of, cells, values):
 def test_a_few_bad_cells_become_gaps(column_of, bad):
     column = column_of(["1", "2.5", bad, "4"])
     assert column.values.to_list() == [1, 2.5, None, 4]
-    assert f"{bad!r} in row 4" in column.notes[0]
+    assert "took 1 cell as missing, starting in row 4" in str(column.notes[0])
 
 
 def test_the_whole_column_decides(column_of):

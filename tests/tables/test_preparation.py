@@ -105,7 +105,7 @@ def test_another_file_may_spell_a_category_in_another_way(later):
 
 def test_dates_count_back_from_the_last_plausible_one():
     days = [date(2024, 1, 1) + timedelta(at) for at in range(100)]
-    prepared = prepare({"day": [*days, date(9999, 12, 31)]}, scale="none")
+    prepared = prepare({"day": [*days, date(2204, 3, 1)]}, scale="none")
     assert prepared.rows.ravel().tolist() == [*range(99, -1, -1), 0]
     assert prepare({"day": days}, scale="none", as_of="2024-04-19").rows[-1] == 10
     serial = prepare({"order_date": [45292 + at for at in range(100)]}, scale="none")
@@ -153,7 +153,7 @@ def test_what_each_column_is_used_for(rng):
         "children": (rng.integers(0, 3, N), "number", "forms"),
         "year": (rng.integers(2007, 2010, N), "number", "describes"),
         "year of birth": (rng.integers(1950, 2000, N), "number", "forms"),
-        "town": ([f"town {at % 150}" for at in range(N)], "category", "describes"),
+        "town": ([f"town {at % 150}" for at in range(N)], "category", "left out"),
         "seldom": (np.where(np.arange(N) < 300, np.nan, rng.random(N)), "number", "describes"),
         "cluster": (rng.integers(0, 4, N), "ignored", "left out"),
         "source": (["export"] * N, "ignored", "left out"),
@@ -215,4 +215,4 @@ def test_limits_on_categories(rng):
     with pytest.raises(ct.InputError, match="1,001 categories, and the limit is 1,000"):
         prepare({"x": np.arange(1001)}, roles={"x": "category"})
     with pytest.raises(ct.InputError, match="2,020 categories in all, and the limit is 2,000"):
-        prepare({f"c{at}": [f"level {row % 20}" for row in range(60)] for at in range(101)})
+        prepare({f"c{at}": [f"level {row % 20}" for row in range(100)] for at in range(101)})

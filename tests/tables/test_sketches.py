@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from centroidal.tables.notes import merged_notes
+from centroidal.tables.notes import Note, merged_notes
 from centroidal.tables.sketches import Sketch, Sketches
 
 
@@ -40,6 +40,6 @@ def test_a_sketch_holds_only_real_values_and_all_the_weight(values, n_chunks):
 
 
 def test_the_counts_of_bad_cells_add_up():
-    note = "Column 'x' should hold numbers: took {} as missing, starting with 'n' in row {}."
-    first, later = note.format("1 other cell", 7), note.format("1,200 other cells", 9000)
-    assert merged_notes([first, "Other."], [later, "Other."]) == [note.format("1,201 other cells", 7), "Other."]
+    first, later = (Note("x", ": {cells} from row {row}.", count, row) for count, row in [(1, 7), (1200, 9000)])
+    merged = merged_notes([first, Note("y", " is odd."), later, Note("y", " is odd.")])
+    assert list(map(str, merged)) == ["Column 'x': 1,201 cells from row 7.", "Column 'y' is odd."]

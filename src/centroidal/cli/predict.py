@@ -10,7 +10,7 @@ from centroidal.cli import options, sparse, topics
 from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import Reading
 from centroidal.cli.streaming import Streaming
-from centroidal.cli.summaries import show_written
+from centroidal.cli.summaries import show_notes, show_written
 from centroidal.cli.terminal import working
 from centroidal.wording import counted
 
@@ -27,7 +27,10 @@ def predict(
     insist: options.Insist = False,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="DATE|latest", help="The day from which dates are measured. Default: that of the fit."),
+        typer.Option(
+            metavar="DATE|fit",
+            help="The day from which dates are measured. Default: the later of the fit's and the file's last day.",
+        ),
     ] = None,
     threads: options.Threads = None,
     streaming: Streaming,
@@ -85,4 +88,6 @@ def _show(summary: dict[str, Any]) -> None:
         say("There are too few rows to judge drift.")
     elif not any(record["drifted"] for record in summary["drift"]):
         say("No column has drifted.")
-    say(*summary["warnings"])
+    if summary["as_of"] and not any(summary["as_of"] in note for note in summary["warnings"]):
+        say(f"Measured dates from {summary['as_of']}.")
+    show_notes(summary)

@@ -17,7 +17,7 @@ from centroidal.cli.display import (
     size_columns,
 )
 from centroidal.cli.terminal import printable
-from centroidal.wording import counted
+from centroidal.wording import counted, joined
 
 _FEWEST_KS = 10
 _MOST_CENTERS = 12
@@ -91,8 +91,8 @@ def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
 
 def _show_moves(table: list[list[int]]) -> None:
     stayed, total = sum(row[at] for at, row in enumerate(table) if at < len(row)), sum(map(sum, table))
-    say("", f"{stayed:,} of {total:,} rows keep the cluster that the old model gives them. Where the rows were:")
-    show_by_cluster([(f"was {old}", [f"{count:,}" for count in row]) for old, row in enumerate(table)])
+    say("", f"The old and the new model give {stayed:,} of today's {total:,} rows the same cluster:")
+    show_by_cluster([(f"old model: {old}", [f"{count:,}" for count in row]) for old, row in enumerate(table)])
 
 
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
@@ -173,6 +173,15 @@ def show_preparation(summary: dict[str, Any]) -> None:
             more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
             line = printable(f"{treatment}: {', '.join(names[:_MOST_NAMES])}{more}")
             say(*wrapper.wrap(line))
+    show_notes(summary)
+
+
+def show_notes(summary: dict[str, Any]) -> None:
+    """What became of the input's lines, and what was assumed or repaired."""
+    if (lines := summary.get("lines")) and lines["total"] > lines["data"] + 1:
+        kinds = {"header": "of names", "data": "of data", "empty": "empty", "skipped": "skipped"}
+        parts = [f"{lines[key]:,} {words}" for key, words in kinds.items() if lines[key]]
+        say(f"Read {counted(lines['total'], 'line')}: {joined(parts)}.")
     say(*summary["warnings"])
 
 

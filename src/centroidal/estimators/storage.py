@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.estimators.migrations import migrated
 from centroidal.files import StrPath, atomic_write
 
 FORMAT = "centroidal-model"
-VERSION = 1
+VERSION = 2
 
 # A file picks from this table, so it can never name a module to import.
 _CLASSES = {
@@ -44,7 +45,7 @@ def load(path: StrPath) -> Any:
     try:
         return model_class.from_saved(body)
     except _MALFORMED as error:
-        raise _damaged(path, f"it lacks {error}" if isinstance(error, KeyError) else str(error)) from error
+        raise _malformed(path, error) from error
 
 
 def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
@@ -56,7 +57,7 @@ def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
 
 
 def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:
-    """The kind and the body of a model file, after checking its version and its checksum."""
+    """The kind and the body of a model file in the current version, after checking its version and its checksum."""
     try:
         document = json.loads(Path(path).read_bytes())
     except OSError as error:
@@ -77,7 +78,10 @@ def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:
         raise _damaged(path, "it lacks its kind or its body")
     if document.get("sha256") != _checksum(body):
         raise _damaged(path, "its contents do not match its checksum")
-    return kind, body
+    try:
+        return kind, migrated(kind, version, body)
+    except _MALFORMED as error:
+        raise _malformed(path, error) from error
 
 
 def encode_array(array: np.ndarray) -> dict[str, Any]:
@@ -98,6 +102,10 @@ def decode_array(encoded: dict[str, Any]) -> np.ndarray:
 
 def _checksum(body: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _malformed(path: StrPath, error: Exception) -> InputError:
+    return _damaged(path, f"it lacks {error}" if isinstance(error, KeyError) else str(error))
 
 
 def _damaged(path: StrPath, reason: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Rows worth a look: the most typical of each cluster, and the most unusual of all. They quote cells and IDs."""
+"""Rows worth a look: the most typical of each cluster, and the most unusual of all."""
 
 from collections import Counter
 from collections.abc import Sequence

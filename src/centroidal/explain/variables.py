@@ -8,6 +8,7 @@ import math
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ import polars as pl
 
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
+from centroidal.tables.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.tables.lightening import Held
 from centroidal.wording import short
 
 _MOST_LEVELS = 200  # of a category; rarer ones count as "other"
+_TELLING_SHARE = 0.1  # of a cluster, with which a category is named however small it is in the table
 _FEW_VALUES = 12
 
 
@@ -225,7 +228,7 @@ class Category(Variable):
 
     def cell(self, row: int) -> str | None:
         word = _as_words(self.column[row : row + 1])[0]
-        return word and short(word, 60)
+        return word and (short(word, 60) if word in self.levels else RARE)
 
 
 def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity | Category | None:
@@ -243,10 +246,16 @@ def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity |
     if not words.count():
         return None
     counts = words.drop_nulls().value_counts().sort(["count", "cell"], descending=[True, False])
-    # A value that only one row has is that row's cell, which a saved model must not hold.
-    named = [word for word, count in counts.head(_MOST_LEVELS).rows() if count > 1 or len(counts) <= 2]
-    places = words.cast(pl.Enum(named), strict=False).to_physical().cast(pl.Int64).fill_null(len(named)).to_numpy()
-    return Category(name, column, forms, sample, [*named, None], places + words.is_null().to_numpy())
+
+    def category(named: list[str]) -> Category:
+        places = words.cast(pl.Enum(named), strict=False).to_physical().cast(pl.Int64).fill_null(len(named)).to_numpy()
+        return Category(name, column, forms, sample, [*named, None], places + words.is_null().to_numpy())
+
+    # The codes 0, 1 and 2 name nobody.
+    is_named = cells.dtype.is_numeric() | may_name(counts["cell"].to_list(), counts["count"].to_numpy())
+    found = category(counts["cell"].filter(is_named).head(_MOST_LEVELS).to_list())
+    matters = (found.mass >= MIN_SHARE) | (found.shares.max(axis=0) >= _TELLING_SHARE)
+    return found if matters[:-1].all() else category(list(compress(found.levels[:-1], matters)))
 
 
 def _as_words(cells: pl.Series) -> pl.Series:

@@ -49,7 +49,7 @@ def against_truth(truth: dict[str, Any]) -> dict[str, Any] | None:
 def against_earlier(like: dict[str, Any]) -> dict[str, Any] | None:
     """Today's clusters down the side, as everywhere, and the earlier ones along the top."""
     table, old = np.array(like["table"]).T, like["old"]
-    grid = _crossed(table, [f"Was {cluster}" for cluster in old])
+    grid = _crossed(table, [f"Earlier model: {cluster}" for cluster in old])
     stayed = sum(table[cluster, place] for place, cluster in enumerate(old) if 0 <= cluster < len(table))
     return grid and grid | {"stayed": int(stayed), "total": int(table.sum())}
 

@@ -1,6 +1,7 @@
 """Labelling another table with a model, whole or a chunk at a time, while watching how its columns have changed."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -13,19 +14,21 @@ from centroidal.errors import InputError, caller_level
 from centroidal.segments.model import Model
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.columns import Column
+from centroidal.tables.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.tables.drift import shift
+from centroidal.tables.floats import written_day
 from centroidal.tables.frames import ArrayCells
 from centroidal.tables.levels import CategoryFeature
 from centroidal.tables.lightening import rounded_like
-from centroidal.tables.notes import merged_notes
+from centroidal.tables.notes import Note, merged_notes
 from centroidal.tables.precedents import Precedent, gaps, sketched_days
 from centroidal.tables.preparation import Feature, Preparation
 from centroidal.tables.prepared import gap_notes
 from centroidal.tables.reading import TableWarning
-from centroidal.tables.reference import dated, late_notes
+from centroidal.tables.reference import dated, late_notes, reference_day
 from centroidal.tables.table import Table
 from centroidal.tables.tallies import Tally
-from centroidal.tables.values import WrongKindError, read_as
+from centroidal.tables.values import WrongKindError, read_like
 from centroidal.wording import counted, listed, quoted
 
 UNLABELLED = -1
@@ -46,12 +49,16 @@ class Assignment:
     summary: dict[str, Any]
     memberships: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def clusters(self) -> pl.Series:
+        """The labels as they are written: -1 for noise, and null for a row with no value."""
+        return pl.Series("cluster", self.labels).set(pl.Series(np.isnan(self.distances)), None)
+
     def to_frame(self) -> pl.DataFrame:
         distances = pl.Series("distance", self.distances, nan_to_null=True)
         unusual = pl.Series("unusual", self.unusual).set(distances.is_null(), None)
-        clusters = pl.Series("cluster", self.labels).set(distances.is_null(), None)
         more = [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
-        return pl.DataFrame([clusters, distances, unusual, *more])
+        return pl.DataFrame([self.clusters, distances, unusual, *more])
 
 
 def warned(assignment: Assignment) -> Assignment:
@@ -64,7 +71,7 @@ class Read(NamedTuple):
     """A chunk's typed columns or, if it needs no preparing, its `rows`."""
 
     values: dict[str, pl.Series]
-    notes: list[str]
+    notes: list[Note]
     rows: np.ndarray | None = None
 
 
@@ -79,7 +86,9 @@ class Scorer:
         self._preparation: Preparation | None = None
         self._tallies = {feature.name: Tally() for feature in model.preparation.features}
         self._faults: dict[str, str] = {}
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
+        self._table_notes: list[str] = []
+        self._lines: dict[str, int] = {}
         self.trial_labels = np.empty(0, np.int32)  # of the sample that `settle` took
         self._precedents: dict[str, Precedent] | None = None
         self._sizes = np.zeros(model.k, np.int64)
@@ -103,8 +112,9 @@ class Scorer:
         days = {one.name: gaps("date", 0) for one in features if one.role == "date"}
         if self._as_of in (None, "latest"):
             days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
-        self._preparation, notes = dated(self._model.preparation, days, self._as_of)
-        self._notes = notes + sample.notes
+        self._preparation, self._table_notes = self._dated(days), sample.notes
+        # A chunk alone cannot tell which values are common enough to quote.
+        self._notes = [note for note in trial._notes if not note.count]
 
     def read(self, table: Table) -> Read:
         """The first half of `score`. After `settle`, several threads may do it at once."""
@@ -130,11 +140,11 @@ class Scorer:
     def score(self, table: Table, read: Read | None = None) -> Assignment:
         """The chunk's results, with an empty summary."""
         values, notes, rows = read or self.read(table)
-        self._notes = merged_notes(self._notes, table.notes + notes)
+        self._notes = merged_notes(self._notes + [note for note in notes if note.count or self._precedents is None])
+        self._table_notes, self._lines = list(dict.fromkeys(self._table_notes + table.notes)), table.lines
         self._stop_if_faulty()
         if self._preparation is None:
-            self._preparation, notes = dated(self._model.preparation, values, self._as_of)
-            self._notes[:0] = notes
+            self._preparation = self._dated(values)
         for name, column in values.items():
             self._tallies[name].add(column)
         if rows is None:
@@ -148,12 +158,6 @@ class Scorer:
         if len(rows):
             labels[has_value], distances[has_value] = self._place(rows)
         unusual = has_value & self._is_far(labels, distances)
-        if self._as_of is None and unusual.any():
-            # A date after the reference looks more recent than it is, which must not be all that makes a row unusual.
-            current, has_moved = dated(self._preparation, values, "latest")
-            if has_moved:
-                suspects = {name: column.filter(unusual) for name, column in values.items()}
-                unusual[unusual.copy()] = self._is_far(*self._place(current.coordinates(suspects)[0]))
         self._sizes += np.bincount(labels[labels >= 0], minlength=self._model.k)
         self._n_rows += len(rows)
         self._n_unlabelled += len(labels) - len(rows)
@@ -164,7 +168,7 @@ class Scorer:
         """The summary of all chunks."""
         assert self._preparation is not None
         drift = []
-        for feature in self._preparation.features:
+        for feature in self._model.preparation.features:
             baseline, tally = self._model.baselines[feature.name], self._tallies[feature.name]
             drift.append(baseline.drift(feature, tally))
             if fault := baseline.fault(feature, tally):
@@ -172,13 +176,16 @@ class Scorer:
         self._stop_if_faulty()
         drift.sort(key=lambda record: -record["shift"])
         new = dict(self._new_categories())
+        day, fitted_day = reference_day(self._preparation), reference_day(self._model.preparation)
         notes = [
             *(f"{fault} Went on, as told." for fault in self._faults.values()),
             *(note for record in drift if (note := record.pop("note")) and record["column"] not in self._faults),
             *self._size_notes(),
-            *(_new_note(name, counts) for name, counts in new.items()),
+            *(_new_note(feature, counts) for feature, counts in new.values()),
+            *([_moved_note(day, fitted_day)] if day and fitted_day and day != fitted_day and not self._as_of else []),
             *late_notes(self._preparation, self._tallies),
-            *self._notes,
+            *self._table_notes,
+            *map(str, self._notes),
             *gap_notes(
                 self._preparation, {name: seen.n_gaps for name, seen in self._tallies.items()}, self._n_unlabelled
             ),
@@ -192,9 +199,15 @@ class Scorer:
             "sizes": self._sizes.tolist(),
             "fitted_sizes": self._model.sizes,
             "drift": drift,
-            "new_categories": {name: dict(counts[:_MOST_NEW_SHOWN]) for name, counts in new.items()},
+            "new_categories": {name: dict(counts[:_MOST_NEW_SHOWN]) for name, (_, counts) in new.items()},
+            "as_of": None if day is None else written_day(day),
+            "lines": self._lines,
             "warnings": notes,
         }
+
+    def _dated(self, values: dict[str, pl.Series]) -> Preparation:
+        model = self._model
+        return dated(model.preparation, values, self._as_of, model.baselines if model.has_given_day else {})
 
     def _place(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels = self._model.clusters.label(rows, self._n_threads)
@@ -210,9 +223,8 @@ class Scorer:
         except InputError as error:
             self._faults[feature.name] = str(error)
             return None
-        first = table.column(name, like=self._model.baselines[feature.name].spelling)
         try:
-            return read_as(feature.role, table, name, first)
+            return read_like(feature.role, table, name, self._model.baselines[feature.name].spelling)
         except WrongKindError as error:
             self._faults.setdefault(feature.name, str(error))
             return None
@@ -230,17 +242,38 @@ class Scorer:
             at = np.abs(new - old).argmax()
             yield f"The clusters' shares have changed: cluster {at} went from {old[at]:.0%} to {new[at]:.0%}."
 
-    def _new_categories(self) -> Iterator[tuple[str, list[tuple[str, int]]]]:
+    def _new_categories(self) -> Iterator[tuple[str, tuple[CategoryFeature, list[tuple[str, int]]]]]:
         for feature in self._model.preparation.features:
-            if isinstance(feature, CategoryFeature):
-                seen = self._tallies[feature.name].levels.most_common()
-                if new := [(level, count) for level, count in seen if feature.code_of(level) > len(feature.levels)]:
-                    yield feature.name, new
+            tally = self._tallies[feature.name]
+            if not isinstance(feature, CategoryFeature) or not tally.levels:
+                continue
+            seen = tally.levels.most_common()
+            is_named = may_name([level for level, _ in seen], np.array([count for _, count in seen]))
+            new = Counter[str]()
+            for (level, count), can_name in zip(seen, is_named, strict=True):
+                if feature.code_of(level) < len(feature.levels):
+                    continue
+                # The fit kept no rare value, so only one that is common now can be told from them.
+                if can_name and count >= MIN_SHARE * tally.n_values * (2 if feature.n_rare else 1):
+                    new[level] = count
+                elif not feature.n_rare:
+                    new[RARE] += count
+            if new:
+                yield feature.name, (feature, new.most_common())
 
 
-def _new_note(name: str, counts: list[tuple[str, int]]) -> str:
+def _new_note(feature: CategoryFeature, counts: list[tuple[str, int]]) -> str:
     shown = listed([f"{quoted(level, 30)} ({counted(count, 'row')})" for level, count in counts], 5)
-    return f"Column {quoted(name)} has new categories, which count as gaps: {shown}."
+    how = (
+        "categories that were new or rare, which count as rare"
+        if feature.n_rare
+        else "new categories, which count as gaps"
+    )
+    return f"Column {quoted(feature.name)} has {how}: {shown}."
+
+
+def _moved_note(day: float, fitted_day: float) -> str:
+    return f"Measured dates from {written_day(day)}, this file's last day. --as-of fit keeps {written_day(fitted_day)}."
 
 
 def assign(model: Model, table: Table, insist: bool, as_of: date | str | None, n_threads: int | None) -> Assignment:

@@ -68,7 +68,11 @@ def evaluate_table(
             raise
         column = read_classes(table, truth)
         classes = truth, column.values
-        notes += [*table.notes, *column.notes, "No other column holds measurements, so only agreement is measured."]
+        notes += [
+            *table.notes,
+            *map(str, column.notes),
+            "No other column holds measurements, so only agreement is measured.",
+        ]
     if prepared is not None:
         used = used & prepared.has_value
         classes, n_usable = prepared.classes, len(prepared.rows)
@@ -119,7 +123,7 @@ def evaluate_table(
 
 def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
     column = read_classes(table, name, "--labels", MAX_CLUSTERS)
-    notes += column.notes
+    notes += map(str, column.notes)
     if (values := without_noise(column.values)).count() < column.values.count():
         notes.append(f"Read -1 in {quoted(name)} as no label, since the clusters are numbered from 0.")
     return values

@@ -9,6 +9,7 @@ from centroidal.errors import InputError
 from centroidal.rows.labelled import members_of
 from centroidal.segments.clusters import Clusters, clusters_from_saved
 from centroidal.segments.methods import Fitted
+from centroidal.tables.column_options import ColumnOptions
 from centroidal.tables.drift import Baseline
 from centroidal.tables.preparation import Preparation
 from centroidal.tables.prepared import PreparedTable
@@ -27,9 +28,10 @@ class Model:
     baselines: dict[str, Baseline]
     fences: list[float]
     sizes: list[int]
+    has_given_day: bool = False  # whether the user set the reference for dates
 
     @classmethod
-    def of(cls, prepared: PreparedTable, fitted: Fitted, n_threads: int | None) -> Self:
+    def of(cls, prepared: PreparedTable, fitted: Fitted, options: ColumnOptions, n_threads: int | None) -> Self:
         baselines, clusters, labels = {}, fitted.clusters, fitted.labels
         for feature in prepared.preparation.features:
             tally = Tally()
@@ -39,7 +41,9 @@ class Model:
         distances = clusters.distances(prepared.fitted_rows, labels, n_threads)[counts]
         sizes = np.bincount(labels[labels >= 0], minlength=len(clusters.centers))
         fences = _fences(distances, labels[counts], len(sizes))
-        return cls(prepared.preparation, clusters, baselines, fences, sizes.tolist())
+        return cls(
+            prepared.preparation, clusters, baselines, fences, sizes.tolist(), options.as_of not in (None, "latest")
+        )
 
     @property
     def k(self) -> int:
@@ -60,6 +64,7 @@ class Model:
             "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
             "fences": self.fences,
             "sizes": self.sizes,
+            "has_given_day": self.has_given_day,
         }
 
     @classmethod
@@ -68,7 +73,9 @@ class Model:
         if clusters.centers.shape != (len(body["fences"]), preparation.width) or not clusters.centers.size:
             raise InputError("its centres do not fit its columns")
         baselines = {feature.name: Baseline(**body["baselines"][feature.name]) for feature in preparation.features}
-        return cls(preparation, clusters, baselines, list(body["fences"]), list(body["sizes"]))
+        return cls(
+            preparation, clusters, baselines, list(body["fences"]), list(body["sizes"]), bool(body["has_given_day"])
+        )
 
 
 def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
@@ -86,7 +93,7 @@ def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:
 
 
 def without_cells(summary: dict[str, Any]) -> dict[str, Any]:
-    """The summary as a saved model holds it. Warnings quote cells, and a class of one row may be that row's ID."""
+    """The summary as a saved model holds it. A class of one row may be that row's ID."""
     if truth := summary.get("truth"):
         totals = np.sum(truth["table"], axis=0)
         classes = [name if total > 1 else "(one row)" for name, total in zip(truth["classes"], totals, strict=True)]

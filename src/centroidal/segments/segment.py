@@ -98,7 +98,7 @@ def segment_table(
     n_threads, previous = fitting.n_threads, None
     options = inherited(options, old.summary, table) if old else options.spelled_as(table.names)
     if old:
-        previous = old.assign(table, insist=insist, as_of=options.as_of or "latest", n_threads=n_threads).labels
+        previous = old.assign(table, insist=insist, as_of=options.as_of or "latest", n_threads=n_threads)
     demands = Demands.of(table, fitting.settings) if fitting.method == "constrained" else None
     options = demands.preparing(options) if demands else options
     prepared = PreparedTable.of(table, fitting.preparing(options), n_threads)
@@ -109,15 +109,15 @@ def segment_table(
     choice = choose_for(as_judged(prepared, fitting), None, fitting.random_state, n_threads)
     fitted = fit_rows(prepared, choice, fitting, demands)
     if old and previous is not None and not fitting.fixes_numbers:
-        fitted = renumbered(fitted, rows, previous[has_value], old.k, n_threads)
-    model = Model.of(prepared, fitted, n_threads)
+        fitted = renumbered(fitted, rows, previous.labels[has_value], old.k, n_threads)
+    model = Model.of(prepared, fitted, options, n_threads)
     summary, exhibits = summarised(table, prepared, fitted, model, choice, options, fitting)
     labels = np.full(len(has_value), UNLABELLED, np.int32)
     labels[has_value] = fitted.labels
     if prepared.classes is not None:
         summary["truth"] = compare(*prepared.classes, labels, model.k).summary()
     if old and previous is not None:
-        summary["like"] = {"old": list(range(old.k)), "table": moves(previous, labels, old.k, model.k).tolist()}
+        summary["like"] = {"old": list(range(old.k)), "table": moves(previous.labels, labels, old.k, model.k).tolist()}
     memberships = model.memberships(rows, has_value)
     return Segmentation(model, summary, labels, previous, exhibits, has_value & (labels < 0), memberships), prepared
 
@@ -153,6 +153,7 @@ def summarised(
         "rows": len(prepared.rows),
         "unlabelled": len(prepared.has_value) - len(prepared.rows),
         "noise": int(np.count_nonzero(fitted.labels < 0)),
+        "lines": table.lines,
         "method": method_summary(model.clusters, fitting, prepared.weights),
         "inertia": fitted.inertia,
         "sizes": model.sizes,

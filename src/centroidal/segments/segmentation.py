@@ -38,8 +38,8 @@ class Segmentation:
         The contents of summary.json.
     labels : ndarray of shape (n,)
         The cluster of every row of the table, or -1 where a row is noise or has no value. Empty in a loaded model.
-    previous_labels : ndarray of shape (n,), or None
-        After a fit with `like`, the cluster that the old model gives each row.
+    previous : Assignment or None
+        After a fit with `like`, what the old model makes of each row.
     noise : ndarray of shape (n,), or None
         Which rows have values, and yet are in no cluster.
     memberships : dict of ndarray
@@ -49,7 +49,7 @@ class Segmentation:
     model: Model = field(repr=False)
     summary: dict[str, Any] = field(repr=False)
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32), repr=False)
-    previous_labels: np.ndarray | None = field(default=None, repr=False)
+    previous: Assignment | None = field(default=None, repr=False)
     exhibits: Exhibits = field(default_factory=Exhibits, repr=False)
     noise: np.ndarray | None = field(default=None, repr=False)
     memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
@@ -60,6 +60,10 @@ class Segmentation:
     @property
     def k(self) -> int:
         return self.model.k
+
+    @property
+    def previous_labels(self) -> np.ndarray | None:
+        return self.previous.labels if self.previous else None
 
     @property
     def prepared_centers(self) -> np.ndarray:
@@ -80,8 +84,8 @@ class Segmentation:
         clusters = label_column("cluster", self.labels)
         columns = [clusters if self.noise is None else clusters.set(pl.Series(self.noise), -1)]
         columns += [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
-        if self.previous_labels is not None:
-            columns.append(label_column("previous_cluster", self.previous_labels))
+        if self.previous is not None:
+            columns.append(self.previous.clusters.alias("previous_cluster"))
         return pl.DataFrame(columns)
 
     def report(self, path: StrPath) -> None:
@@ -105,7 +109,8 @@ class Segmentation:
         """The cluster, distance and unusual-row flag of each row of a path or frame, and a summary of its drift.
 
         Columns match by name. One that is missing, emptied or plainly in another unit raises `InputError`, unless
-        `insist` is set. `as_of`, a date or "latest", replaces the stored reference for dates.
+        `insist` is set. `as_of`, a date or "fit", is the day from which dates are measured. By default it is the
+        later of the fit's and the table's last day.
         """
         return assign(self.model, open_table(table, ReadOptions(**read_options)), insist, as_of, n_threads)
 

@@ -1,4 +1,4 @@
-"""A new fit that follows an old one: the same choices of columns, the same cluster numbers, and who moved where."""
+"""A new fit that follows an old one: the same choices of columns and the same cluster numbers."""
 
 from dataclasses import replace
 from typing import Any
@@ -42,6 +42,7 @@ def inherited(options: ColumnOptions, old_summary: dict[str, Any], table: Table)
         ignore=[*options.ignore, *unclaimed([*old["ignore"], *filter(None, [old["truth"]])])],
         describe=[*options.describe, *unclaimed(old["describe"])],
         weight=options.weight or next(iter(unclaimed([old["weight"]] if old["weight"] else [])), None),
+        label=options.label or (here(old["label"]) if old.get("label") else None),
         roles=settings("roles"),
         transforms=settings("transforms"),
         importance=settings("importance"),

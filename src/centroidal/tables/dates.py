@@ -26,16 +26,17 @@ _MONTHS = {
     "dec": "dezember dez décembre déc diciembre dicembre dic dezembro",
 }
 _IN_ENGLISH = {f" {name} ": f" {month} " for month, names in _MONTHS.items() for name in names.split()}
-_LAST_SHORT_YEAR = 2039
 _ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?$"
 
 OPEN_ORDER = rf"(?:^| ){_SHORT}[-/]{_SHORT}[-/]"  # where the day or the month may come first
+ALL_SHORT = r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}\b"  # where the year may, too
 
 
-def parse_dates(text: pl.Series, order: str) -> pl.Series:
+def parse_dates(text: pl.Series, order: str, last_year: int = 2039) -> pl.Series:
     """Dates, or datetimes if a cell has a time (in UTC if it has an offset); null where a cell is neither.
 
-    `order`, "dmy" or "mdy", applies to spellings such as 01/02/2024. With points, the day always comes first.
+    `order`, "dmy", "mdy" or "ymd", applies to spellings such as 01/02/24. With points, the month never comes first.
+    Years of two digits are in the century that ends with `last_year`.
     """
     if text.head(100).str.contains(_ISO_TIME).all() and text.str.contains(_ISO_TIME).all() and text.count():
         plain = text.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
@@ -43,14 +44,14 @@ def parse_dates(text: pl.Series, order: str) -> pl.Series:
     lowered = pl.first().str.to_lowercase()
     parts = text.to_frame("cell").select(day=lowered.str.replace(_TIME, ""), time=lowered.str.extract_groups(_TIME))
     days = parts["day"].drop_nulls().unique()  # A million moments fall on a few days.
-    date = pl.col("day").replace_strict(days, _days(days, order), default=None, return_dtype=pl.Date)
+    date = pl.col("day").replace_strict(days, _days(days, order, last_year), default=None, return_dtype=pl.Date)
     parts = parts.unnest("time")
     if parts["hour"].is_null().all():
         return parts.select(date).to_series()
     return parts.select(date.cast(pl.Datetime("us")) + _time_of_day()).to_series()
 
 
-def _days(lowered: pl.Series, order: str) -> pl.Series:
+def _days(lowered: pl.Series, order: str, last_year: int) -> pl.Series:
     written = (
         lowered.str.replace(_WEEKDAY, "")
         .str.replace(r"([0-9])(?:st|nd|rd|th|er)\b", "${1}")
@@ -74,14 +75,16 @@ def _days(lowered: pl.Series, order: str) -> pl.Series:
         # 1.2.10 is a version, so a short year after points needs a full day and month.
         day = _SHORT if year == "%Y" else "[0-9]{2}"
         layouts[rf"^{day}\.{day}\.{digits}$"] = f"%d %m {year}"
-        layouts[rf"^{_SHORT}[-/]{_SHORT}[-/]{digits}$"] = f"%d %m {year}" if order == "dmy" else f"%m %d {year}"
+        layouts[rf"^{_SHORT}[-/]{_SHORT}[-/]{digits}$"] = f"%m %d {year}" if order == "mdy" else f"%d %m {year}"
         layouts[rf"^{_SHORT}[ ./-]+{month}[ ,./-]+{digits}$"] = f"%d %B {year}"
         layouts[rf"^{month}[ ./-]+{_SHORT}[ ,/-]+{digits}$"] = f"%B %d {year}"
+    if order == "ymd":
+        layouts[rf"{ALL_SHORT}$"] = "%y %m %d"
     dates = pl.repeat(None, len(written), dtype=pl.Date, eager=True)
     for pattern, layout in layouts.items():
         at = written.str.contains(pattern).arg_true()
         if len(at):
-            dates = dates.scatter(at, _read(fields.gather(at), layout))
+            dates = dates.scatter(at, _read(fields.gather(at), layout, last_year))
     return dates
 
 
@@ -90,12 +93,13 @@ def _are_seasons(spellings: pl.Series) -> bool:
     return len(spellings) > 1 and all((int(cell[:4]) + 1) % 100 == int(cell[5:]) for cell in spellings)
 
 
-def _read(fields: pl.Series, layout: str) -> pl.Series:
+def _read(fields: pl.Series, layout: str, last_year: int) -> pl.Series:
     if "%d" not in layout:
         fields, layout = fields + " 1", layout + " %d"
     dates = fields.str.to_date(layout, strict=False)
-    if "%y" in layout:  # Polars reads a birth in 55 as 2055.
-        return dates.dt.offset_by("-100y").zip_with(dates.dt.year() > _LAST_SHORT_YEAR, dates)
+    if "%y" in layout:
+        centuries = (last_year - dates.dt.year()) // 100
+        return dates.dt.offset_by((100 * centuries).cast(pl.String) + "y")
     return dates
 
 

@@ -4,11 +4,11 @@ Two rows of different categories are then as far apart as two random rows are in
 the 0s and 1s instead would make the rarest category the strongest force in the table.
 """
 
-import hashlib
 import math
+import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
@@ -16,11 +16,13 @@ import numpy as np
 import polars as pl
 
 from centroidal.tables.categories import TYPOGRAPHIC
-from centroidal.tables.values import as_floats
+from centroidal.tables.disclosure import MIN_SHARE, may_name
+from centroidal.tables.floats import as_floats
+from centroidal.tables.missing import FORMULA_GUARD
 from centroidal.wording import counted
 
 MOST_LEVELS = 30
-_LEAST_SHARE, _LEAST_ROWS = 0.01, 2
+_MOST_COUNTED, _UNCOUNTED = 10_000, ""
 _PLAIN = str.maketrans(TYPOGRAPHIC)
 _ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 
@@ -31,20 +33,51 @@ def count_levels(values: pl.Series, weights: np.ndarray | None = None) -> tuple[
     return names, np.bincount(_places(values, len(names)), weights, len(names) + 1)[:-1]
 
 
-def merged_levels(totals: Counter[str], sample: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """Each category once, and its total, from those of chunks that each chose a spelling. The sample's is kept."""
-    merged = dict.fromkeys(_categories(sample).to_list(), 0.0)
-    spellings = {_loosely(level): level for level in reversed(merged)}
-    for level, total in totals.most_common():
-        usual = level if level in merged else spellings.setdefault(_loosely(level), level)
-        merged[usual] = merged.get(usual, 0.0) + total
-    return pl.Series(list(merged), dtype=pl.Enum(list(merged))), np.array(list(merged.values()))
+@dataclass
+class LevelCounts:
+    """The rows and the weight of each category, which add up over chunks that each chose their own spellings."""
+
+    rows: Counter[str] = field(default_factory=Counter)
+    weights: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, values: pl.Series, weights: np.ndarray | None = None) -> Self:
+        levels, rows = count_levels(values)
+        totals = rows if weights is None else count_levels(values, weights)[1]
+        return cls(*(Counter(dict(zip(levels, own.tolist(), strict=True))) for own in (rows, totals)))
+
+    @classmethod
+    def spelled_as(cls, sample: pl.Series) -> Self:
+        return cls.of(sample.clear())
+
+    def add(self, more: Self) -> None:
+        spellings = {_loosely(level): level for level in reversed(self.rows)}
+        for level, rows in more.rows.most_common():
+            usual = level if level in self.rows else spellings.setdefault(_loosely(level), level)
+            usual = usual if usual in self.rows or len(self.rows) < _MOST_COUNTED else _UNCOUNTED
+            self.rows[usual] += rows
+            self.weights[usual] += more.weights[level]
+
+    @property
+    def shares(self) -> np.ndarray:
+        weights = np.array(list(self.weights.values()))
+        return (weights / weights.sum()).round(9)  # Row order changes the last bits of a sum of weights.
+
+    def nameable(self) -> np.ndarray:
+        levels = list(self.rows)
+        rows, weights = (np.array(list(own.values())) for own in (self.rows, self.weights))
+        return may_name(levels, rows, weights) & (np.array(levels, dtype=object) != _UNCOUNTED)
+
+    def common(self) -> np.ndarray:
+        """The places of the categories that get a coordinate, commonest first."""
+        largest = np.argsort(-self.shares, kind="stable")
+        return largest[(self.nameable() & (self.shares >= MIN_SHARE))[largest]][:MOST_LEVELS]
 
 
 def is_scattered(values: pl.Series) -> bool:
     """Whether most rows are in categories too small to get a coordinate."""
-    counts = count_levels(values)[1]
-    return bool(2 * counts[_common(counts, counts)].sum() < counts.sum())
+    counts = LevelCounts.of(values)
+    return bool(counts.shares[counts.common()].sum() < 0.5)
 
 
 def _categories(values: pl.Series) -> pl.Series:
@@ -55,25 +88,17 @@ def _places(values: pl.Series, gap: int) -> np.ndarray:
     return np.fmin(as_floats(values), gap).astype(np.intp)
 
 
-def _common(totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    largest = np.argsort(-totals, kind="stable")[:MOST_LEVELS]
-    return largest[(totals[largest] >= _LEAST_SHARE * totals.sum()) & (rows[largest] >= _LEAST_ROWS)]
-
-
 def _loosely(level: str) -> str:
+    level = re.sub(FORMULA_GUARD, r"\1", level)
     key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".").translate(_PLAIN)
     return _ANSWERS.get(key, key.lstrip("0") or "0" if key.isdigit() else key)
-
-
-def _digest(level: str) -> str:
-    return hashlib.sha256(_loosely(level).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
 class CategoryFeature:
     """`levels` have a coordinate each, but two alone share one. Rare categories are 0 in all, and a gap is the mean.
 
-    Of a rare category only a digest is kept: enough to know it again, without quoting what may be one row's cell.
+    Rare categories are only counted, since one may stand for a person. If there were any, a new one joins them.
     """
 
     encoding: ClassVar[str] = "category"
@@ -82,18 +107,17 @@ class CategoryFeature:
     name: str
     levels: list[str]
     shares: list[float]
-    rare: list[str]
+    n_rare: int
     importance: float = 1.0
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, keeps_all: bool) -> Self:
-        names, totals = count_levels(values, weights)
-        shares = (totals / totals.sum()).round(9)  # Row order changes the last bits of a sum of weights.
-        seen = np.argsort(-shares, kind="stable")[: np.count_nonzero(totals)]
-        common = _common(shares, np.maximum(totals, count_levels(values)[1]))
-        kept = seen if keeps_all or len(seen) <= 2 or not len(common) else common
-        rare = sorted(_digest(names[at]) for at in np.setdiff1d(seen, kept))
-        return cls(name, [names[at] for at in kept], shares[kept].tolist(), rare)
+    def learn(cls, name: str, counts: LevelCounts, keeps_all: bool) -> Self:
+        levels, shares, common = list(counts.rows), counts.shares, counts.common()
+        seen = np.argsort(-shares, kind="stable")[: np.count_nonzero(list(counts.weights.values()))]
+        is_pair = len(seen) == 2 and counts.nameable()[seen].all()
+        # A column with no common value is used only if the user names it.
+        kept = seen if keeps_all or is_pair or not len(common) else common
+        return cls(name, [levels[at] for at in kept], shares[kept].tolist(), len(seen) - len(kept))
 
     @cached_property
     def _points(self) -> np.ndarray:
@@ -104,7 +128,7 @@ class CategoryFeature:
 
     @property
     def _is_pair(self) -> bool:
-        return len(self.levels) == 2 and not self.rare
+        return len(self.levels) == 2 and not self.n_rare
 
     @property
     def width(self) -> int:
@@ -121,21 +145,22 @@ class CategoryFeature:
     @property
     def treatment(self) -> str:
         kept = f"a category with {counted(len(self.levels), 'value')}"
-        return f"{kept}, and {counted(len(self.rare), 'rare one')} pooled" if self.rare else kept
+        return f"{kept}, and {counted(self.n_rare, 'rare one')} pooled" if self.n_rare else kept
 
     @property
     def coordinate_names(self) -> list[str]:
         return [f"{self.name}: {level}" for level in self.levels[-self.width :]]
 
     @cached_property
-    def _codes(self) -> tuple[dict[str, int], dict[str, int]]:
-        digests = {_digest(level): at for at, level in reversed(list(enumerate(self.levels)))}
-        return {level: at for at, level in enumerate(self.levels)}, dict.fromkeys(self.rare, len(self.levels)) | digests
+    def _codes(self) -> dict[str, int]:
+        loose = {_loosely(level): at for at, level in reversed(list(enumerate(self.levels)))}
+        return loose | {level: at for at, level in enumerate(self.levels)}
 
     def code_of(self, level: str) -> int:
         """The place among `levels`, or the next number for a rare category, or the one after for a new one."""
-        exact, loose = self._codes
-        return exact[level] if level in exact else loose.get(_digest(level), len(self.levels) + 1)
+        if (code := self._codes.get(level, self._codes.get(_loosely(level)))) is not None:
+            return code
+        return len(self.levels) + (self.n_rare == 0)
 
     def encode(self, values: pl.Series) -> np.ndarray:
         """Shape (width, n)."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.tables.columns import Column
-from centroidal.tables.values import as_floats
+from centroidal.tables.floats import as_floats
 
 _LONG_COLUMN = 200_000
 _MOST_STEPS = 1 << 16

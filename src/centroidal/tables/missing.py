@@ -8,19 +8,23 @@ _ANYWHERE = ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat
 _MARKS = ["?", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"]
 # Among words, these can be real answers.
 _AMONG_VALUES = ["none", "nil", "missing", "unknown", "undefined", "not available", "nd", "n.d.", "n/d", "k.a."]
+_NO_DATES = ["0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000"]
 
 MISSING_TEXT = frozenset(_ANYWHERE + _MARKS)
-MISSING_VALUE = MISSING_TEXT | frozenset(_AMONG_VALUES)
+MISSING_VALUE = MISSING_TEXT | frozenset(_AMONG_VALUES + _NO_DATES)
 
 # Fixed-width exports pad with NUL, and web pages leave no-break and zero-width spaces.
 PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+
+# The apostrophe that keeps a spreadsheet from running a cell as a formula is no part of its value.
+FORMULA_GUARD = r"^'(\s*[-+=@])"
 
 _PROBE = 5000
 
 
 def without_missing(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
     """The cells with their padding removed, and null wherever one of `spellings` stood."""
-    text = pl.first().str.strip_chars(PADDING)
+    text = pl.first().str.replace(FORMULA_GUARD, "${1}").str.strip_chars(PADDING)
     present = pl.when(~text.str.to_lowercase().is_in(list(spellings))).then(text)
     return for_each_spelling(cells, lambda cells: cells.to_frame("cell").select(present).to_series())
 

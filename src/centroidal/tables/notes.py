@@ -1,23 +1,34 @@
-"""The notes of many chunks, as those of one table."""
+"""What was repaired or assumed in a column, as data, so that the notes of many chunks add up to those of one table.
 
-import re
+Notes are shared with the results, so they cite rows by number and quote only what many rows hold.
+"""
 
-from centroidal.wording import counted
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from centroidal.wording import counted, listed, quoted
 
 
-def merged_notes(notes: list[str], more: list[str], adds: bool = True) -> list[str]:
-    """The notes of some chunks and those of the next, with one of each kind for a column.
+@dataclass(frozen=True)
+class Note:
+    """`template` follows the column's name. It may hold {cells}, {row} (that of the first) and {values}."""
 
-    If `adds`, the counts of bad cells are added up. If not, `more` are a sample's, which knows the usual spellings.
-    """
-    merged: dict[str, str] = {}
-    for note in [*notes, *more]:
-        found = re.match(r"(Column .+?(?:: read |: took ([0-9,]+) other cells? ))", note)
-        key = re.sub(r"[0-9,]+ other cells? $", "", found[1]) if found else note
-        if found and found[2] and adds and key in merged:
-            count, _, _, rest = merged[key].removeprefix(key).split(" ", 3)
-            total = sum(int(number.replace(",", "")) for number in (count, found[2]))
-            merged[key] = f"{key}{counted(total, 'other cell')} {rest}"
-        elif key not in merged or (found and not found[2] and not adds):
-            merged[key] = note
+    column: str
+    template: str
+    count: int = 0
+    row: int = 0
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        told = self.template.format(cells=counted(self.count, "cell"), row=self.row, values=listed(self.values, 3))
+        return f"Column {quoted(self.column)}{told}"
+
+
+def merged_notes(notes: Iterable[Note]) -> list[Note]:
+    """One note of each kind for a column. The notes come in the order of their rows."""
+    merged: dict[tuple[str, str], Note] = {}
+    for note in notes:
+        if (first := merged.setdefault(key := (note.column, note.template), note)) is not note:
+            values = tuple(dict.fromkeys(first.values + note.values))
+            merged[key] = replace(first, count=first.count + note.count, values=values)
     return list(merged.values())

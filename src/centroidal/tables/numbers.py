@@ -50,6 +50,14 @@ def both_readings(bare: pl.Series) -> dict[str, pl.Series]:
     return {mark: parse_numbers(bare, mark) for mark in ".,"}
 
 
+def is_dash(text: pl.Series) -> pl.Series:
+    return text.str.contains(rf"^\s*(?:{_CURRENCY})?\s*[-\u2013\u2014]\s*(?:{_CURRENCY})?\s*$").fill_null(False)
+
+
+def is_whole(values: pl.Series) -> bool:
+    return values.dtype.is_integer() or all((part == part.floor()).all() for part in (values.head(100), values))
+
+
 def is_number(text: pl.Series) -> pl.Series:
     """Which cells are numbers under either convention."""
     readings = both_readings(undecorated(text))

@@ -8,10 +8,11 @@ import polars as pl
 from centroidal.tables.cells import StoredCells
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.columns import Column
+from centroidal.tables.floats import as_floats
 from centroidal.tables.lightening import rounded_like
 from centroidal.tables.sketches import Sketch, Sketches
 from centroidal.tables.table import Table
-from centroidal.tables.values import WrongKindError, as_floats, read_as
+from centroidal.tables.values import WrongKindError, read_like
 
 _SKETCH = 4096
 _GOOD_FOR_EACH_BAD = 10  # cells, which keeps a column of its kind
@@ -46,7 +47,7 @@ class Precedent:
         return replace(column, values=rounded_like(column.values, self.spelling))
 
     def _read(self, table: Table) -> Column:
-        return read_as(self.role, table, self.name, table.column(self.name, like=self.spelling))
+        return read_like(self.role, table, self.name, self.spelling)
 
 
 def gaps(role: str, n: int) -> pl.Series:

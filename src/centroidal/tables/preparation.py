@@ -19,12 +19,12 @@ from centroidal.errors import InputError
 from centroidal.kernels import threads
 from centroidal.tables import gaps
 from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.floats import day_of
 from centroidal.tables.frames import ArrayCells
-from centroidal.tables.levels import CategoryFeature
+from centroidal.tables.levels import CategoryFeature, LevelCounts
 from centroidal.tables.lightening import Held
 from centroidal.tables.quantities import NumberFeature
 from centroidal.tables.table import Table
-from centroidal.tables.values import day_of
 from centroidal.wording import quoted
 
 Feature = NumberFeature | CategoryFeature
@@ -217,14 +217,22 @@ def _length(values: Values) -> int:
     return len(next(iter(values.values())))
 
 
-def learn_feature(name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
-    is_category, transform = values.dtype == pl.Enum, options.transforms.get(name, "auto")
+def learn_feature(
+    name: str, values: pl.Series | LevelCounts, weights: np.ndarray | None, options: ColumnOptions
+) -> Feature:
+    if isinstance(values, pl.Series) and values.dtype == pl.Enum:
+        values = LevelCounts.of(values, weights)
+    is_category, transform = isinstance(values, LevelCounts), options.transforms.get(name, "auto")
     if transform != "auto" and is_category != (transform == "all"):
         allowed = "auto or all; to use it as a number, add --role" if is_category else "log, linear, standard or none"
         raise InputError(f"--transform for {quoted(name)} must be {allowed}.")
-    if weights is not None and not weights[values.is_not_null().to_numpy()].any():
+    if isinstance(values, LevelCounts):
+        has_weight = any(values.weights.values())
+    else:
+        has_weight = weights is None or bool(weights[values.is_not_null().to_numpy()].any())
+    if not has_weight:
         raise InputError(f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with --ignore.")
-    if is_category:
-        return CategoryFeature.learn(name, values, weights, keeps_all=transform == "all")
+    if isinstance(values, LevelCounts):
+        return CategoryFeature.learn(name, values, keeps_all=transform == "all")
     day = None if options.as_of in (None, "latest") else day_of(options.as_of or "")
     return NumberFeature.learn(name, values, weights, options.transforms.get(name, options.scale), day)

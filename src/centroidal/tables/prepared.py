@@ -9,11 +9,11 @@ import polars as pl
 from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.floats import as_floats
 from centroidal.tables.preparation import Preparation
 from centroidal.tables.roles import Decision, Selection, select_columns
 from centroidal.tables.table import Table
 from centroidal.tables.truth import read_classes
-from centroidal.tables.values import as_floats
 from centroidal.wording import counted, listed, quoted
 
 
@@ -50,7 +50,7 @@ class PreparedTable:
         rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
         has_gaps = preparation.keeps_gaps and any(column.null_count() for column in values.values())
         gappy = preparation.coordinates(values, n_threads)[0] if has_gaps else None
-        notes = table.notes + selection.notes + (classes.notes if classes else [])
+        notes = [*table.notes, *map(str, selection.notes + (classes.notes if classes else []))]
         notes += gap_notes(
             preparation, {name: column.null_count() for name, column in values.items()}, len(has_value) - len(rows)
         )

@@ -15,30 +15,29 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.column_options import ColumnOptions
+from centroidal.tables.floats import as_floats, as_moments
 from centroidal.tables.frames import ArrayCells, mapped_array
-from centroidal.tables.hints import is_whole
-from centroidal.tables.levels import count_levels, merged_levels
+from centroidal.tables.levels import LevelCounts
 from centroidal.tables.lightening import Held
-from centroidal.tables.notes import merged_notes
+from centroidal.tables.notes import Note, merged_notes
+from centroidal.tables.numbers import is_whole
 from centroidal.tables.precedents import Precedent
 from centroidal.tables.preparation import Feature, Preparation, Values, learn_feature
 from centroidal.tables.prepared import PreparedTable, checked_weights, gap_notes, options_for
 from centroidal.tables.sampling import picked
 from centroidal.tables.sketches import Sketch, Sketches
 from centroidal.tables.table import Table
-from centroidal.tables.values import as_floats, as_moments
 
 _SKETCH_CELLS, _SKETCH_SIZES = 1 << 18, (256, 8192)
-_MOST_LEVELS = 10_000
 
 
 class _Seen(NamedTuple):
     """One chunk, summed up."""
 
     values: dict[str, pl.Series]
-    spreads: dict[str, Sketch | dict[str, float]]
+    spreads: dict[str, Sketch | LevelCounts]
     unlabelled: np.ndarray
-    notes: list[str]
+    notes: list[Note]
 
 
 class PreparedChunks:
@@ -49,7 +48,7 @@ class PreparedChunks:
 
     def __init__(self, chunks: Chunks, sample: Table, options: ColumnOptions, n_threads: int | None) -> None:
         self.chunks, self.sample, self._n_threads = chunks, sample, n_threads
-        self._options = options_for(sample, options)
+        self.options = options_for(sample, options)
         self._gaps, self._typed = chunks.spool(), chunks.spool() if sample.form in ("text", "json") else None
         self._decide()
         self.is_plain = self._learn_plain()
@@ -57,7 +56,7 @@ class PreparedChunks:
             self._learn()
 
     def _decide(self) -> None:
-        self.prepared = PreparedTable.of(self.sample, self._options, self._n_threads)
+        self.prepared = PreparedTable.of(self.sample, self.options, self._n_threads)
         selection = self.prepared.selection
         self._precedents = {
             name: Precedent.of(self.sample, name, selection.decisions[name].role, values[:], selection.spellings[name])
@@ -86,8 +85,12 @@ class PreparedChunks:
     def _learn(self) -> None:
         size = int(np.clip(_SKETCH_CELLS // len(self._forming), *_SKETCH_SIZES))
         sketches = {name: Sketches(size) for name in self._forming if self._precedents[name].role != "category"}
-        levels = {name: Counter[str]() for name in self._forming if name not in sketches}
-        n_gaps, n_unlabelled, notes = Counter[str](), 0, list[str]()
+        levels = {
+            name: LevelCounts.spelled_as(self.prepared.selection.values[name][:])
+            for name in self._forming
+            if name not in sketches
+        }
+        n_gaps, n_unlabelled, notes = Counter[str](), 0, list[Note]()
         ends = {name: list[int]() for name in sketches if self._may_count_rows(name)}
         for seen in self.chunks.map(lambda _, chunk: self._summed_up(chunk, size), "summarising"):
             for name, spread in seen.spreads.items():
@@ -95,18 +98,17 @@ class PreparedChunks:
                 if isinstance(spread, Sketch):
                     sketches[name].add(spread)
                 else:
-                    known = levels[name]
-                    known.update({key: n for key, n in spread.items() if key in known or len(known) < _MOST_LEVELS})
+                    levels[name].add(spread)
             for name, own in ends.items():
                 own += [int(end) for end in (seen.values[name].min(), seen.values[name].max()) if end is not None]  # type: ignore[arg-type]
-            n_unlabelled, notes = n_unlabelled + len(seen.unlabelled), merged_notes(notes, seen.notes)
+            n_unlabelled, notes = n_unlabelled + len(seen.unlabelled), merged_notes(notes + seen.notes)
             self._gaps.append(pl.DataFrame({"row": seen.unlabelled}))
             if self._typed:
                 self._typed.append(pl.DataFrame(seen.values))
         # Evenly spaced values are IDs. A sample cannot show that they are, but their range over all rows does.
         spans = {name: max(own) - min(own) for name, own in ends.items() if not n_gaps[name]}
         if counters := [name for name, span in spans.items() if span % (self.chunks.n_rows - 1) == 0]:
-            self._options = replace(self._options, roles={**self._options.roles, **dict.fromkeys(counters, "id")})
+            self.options = replace(self.options, roles={**self.options.roles, **dict.fromkeys(counters, "id")})
             self._gaps, self._typed = self.chunks.spool(), self._typed and self.chunks.spool()
             self._decide()
             return self._learn()
@@ -117,51 +119,55 @@ class PreparedChunks:
         before = self.prepared
         values, weights = self._values(self.sample, before.selection.values)
         preparation = Preparation.of(
-            features, values, weights, self._options, self.sample.form == "array", self.chunks.n_rows, self._n_threads
+            features, values, weights, self.options, self.sample.form == "array", self.chunks.n_rows, self._n_threads
         )
-        notes = self.sample.notes + merged_notes(notes, before.selection.notes, adds=False)
-        notes += gap_notes(preparation, dict(n_gaps), n_unlabelled)
+        # A chunk alone cannot tell the usual spellings, or which values are common enough to quote. The sample can.
+        counted = [note for note in notes if note.count]
+        kinds = {(note.column, note.template) for note in counted}
+        notes = counted + [note for note in before.selection.notes if (note.column, note.template) not in kinds]
+        told = [*self.sample.notes, *map(str, notes)]
+        told += gap_notes(preparation, dict(n_gaps), n_unlabelled)
         rows = preparation.coordinates(values, self._n_threads)[0]
-        self.prepared = replace(before, preparation=preparation, rows=rows, notes=notes)
+        self.prepared = replace(before, preparation=preparation, rows=rows, notes=told)
 
     def _may_count_rows(self, name: str) -> bool:
         values = self.prepared.selection.values[name][:]
-        if self._options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
+        if self.options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
         return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
 
-    def _feature(self, name: str, spread: Sketch | Counter[str]) -> Feature:
+    def _feature(self, name: str, spread: Sketch | LevelCounts) -> Feature:
         if isinstance(spread, Sketch):
             values = as_moments(spread.values) if self._precedents[name].role == "date" else pl.Series(spread.values)
-            return learn_feature(name, values, spread.weights, self._options)
-        return learn_feature(name, *merged_levels(spread, self.prepared.selection.values[name][:]), self._options)
+            return learn_feature(name, values, spread.weights, self.options)
+        return learn_feature(name, spread, None, self.options)
 
     def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, Held]:
         return {name: self._precedents[name].read(table).values for name in names}
 
     def _values(self, table: Table, typed: Values) -> tuple[dict[str, pl.Series], np.ndarray | None]:
-        weight = self._options.weight
+        weight = self.options.weight
         weights = None if weight is None else checked_weights(table, weight, typed[weight][:])
         return {name: typed[name][:] for name in self._forming}, weights
 
     def _summed_up(self, chunk: Table, size: int) -> _Seen:
         columns = {name: precedent.read(chunk) for name, precedent in self._precedents.items()}
         values, weights = self._values(chunk, {name: column.values for name, column in columns.items()})
-        spreads: dict[str, Sketch | dict[str, float]] = {}
+        spreads: dict[str, Sketch | LevelCounts] = {}
         is_empty = np.ones(chunk.n_rows, bool)
         for name, own in values.items():
             if own.dtype == pl.Enum:
-                spreads[name] = dict(zip(*count_levels(own, weights), strict=True))
+                spreads[name] = LevelCounts.of(own, weights)
             else:
                 spreads[name] = Sketch.of(as_floats(own), weights, size)
             if is_empty.any():
                 is_empty &= own.is_null().to_numpy()
-        kept = values if self._options.weight is None else values | {self._options.weight: pl.Series(weights)}
+        kept = values if self.options.weight is None else values | {self.options.weight: pl.Series(weights)}
         return _Seen(kept, spreads, np.flatnonzero(is_empty), [note for own in columns.values() for note in own.notes])
 
     def rows(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """Each chunk's prepared rows that have a value, and their weights. It can be called once."""
-        weight, typed = self._options.weight, self._typed
+        weight, typed = self.options.weight, self._typed
 
         def prepare(at: int, chunk: Table) -> tuple[np.ndarray, np.ndarray | None]:
             if typed:

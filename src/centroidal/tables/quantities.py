@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.values import as_floats, written_day
+from centroidal.tables.floats import as_floats, written_day
 from centroidal.wording import quoted
 
 _SAMPLE = 1 << 15

@@ -1,17 +1,21 @@
 """What each column is, and whether it forms the clusters, describes them, weights the rows or is left out."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables import hints
 from centroidal.tables.categories import MAX_CATEGORIES
 from centroidal.tables.column_options import ColumnOptions
-from centroidal.tables.columns import Column
+from centroidal.tables.columns import SAMPLE, Column
 from centroidal.tables.levels import is_scattered
 from centroidal.tables.lightening import Held, lightened
+from centroidal.tables.notes import Note
+from centroidal.tables.placeholders import learn_placeholders, without_placeholders
 from centroidal.tables.table import Table
 from centroidal.tables.values import read_as
 from centroidal.tables.writing import result_columns
@@ -43,7 +47,7 @@ class Selection:
     decisions: dict[str, Decision] = field(default_factory=dict)
     values: dict[str, Held] = field(default_factory=dict)
     spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def used_for(self, *uses: Use) -> dict[str, Held]:
         return {name: values for name, values in self.values.items() if self.decisions[name].use in uses}
@@ -56,7 +60,8 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
         decision, column = _decide(table, name, options, is_result=name in results)
         selection.decisions[name] = decision
         if column is not None:
-            selection.notes += column.notes
+            # Of a column that is left out, no value may be quoted.
+            selection.notes += [note for note in column.notes if decision.use != "left out" or not note.values]
             if decision.use != "left out":
                 is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
                 column, selection.values[name] = lightened(column) if is_scaled else (column, column.values)
@@ -94,6 +99,8 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     is_wanted = options.asks_for(name)
     if is_result and not is_wanted:
         return Decision("ignored", "left out", "an earlier result"), None
+    if table.form != "array" and not is_wanted and hints.is_index(name, table.names):
+        return Decision("id", "left out", "a saved index"), None
 
     column = table.column(name)
     if role is None:
@@ -106,6 +113,19 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if is_judged and _is_constant(column.values):
         return Decision("ignored", "left out", "the same in every row"), column
     column = _with_values(role, table, name, column)
+    if role != "category":
+        given = table.options.placeholders
+        rule = learn_placeholders(column) if given is None and table.form != "array" else {"placeholders": []}
+        column = without_placeholders(column, name, rule, given)
+        if column.kind == "empty":
+            return Decision("ignored", "left out", "empty"), None
+    elif is_judged and is_scattered(column.values):
+        return Decision(role, "left out", "too many small categories"), None
+    elif (n_levels := column.values.drop_nulls().n_unique()) > MAX_CATEGORIES and is_scattered(column.values):
+        raise InputError(
+            f"Column {quoted(name)} has {n_levels:,} categories, and the limit is {MAX_CATEGORIES:,}."
+            " Group them, or leave the column out."
+        )
     if describes:
         return Decision(role, "describes", "as asked"), column
     if is_judged and (reason := _why_only_describe(name, column)):
@@ -130,25 +150,44 @@ def _role_of(table: Table, name: str, column: Column) -> str:
         return "id"  # the names in a short table
     if column.kind in ("category", "text") and (role := hints.role_of_words(name)):
         return role
+    if column.kind == "category" and "answers" not in column.spelling and hints.names_people(name, values):
+        return "id"
     if column.kind != "number":
         return _ROLE_OF_KIND.get(column.kind, column.kind)
     if hints.is_serial_day(name, values):
         return "date"
-    if hints.is_id(name, values, is_first=name == table.names[0] and len(table.names) > 1):
+    if hints.is_id(
+        name, values, name == table.names[0] and len(table.names) > 1, partial(_is_measure, table, name, values)
+    ):
         return "id"
     return "category" if hints.is_code(name, values) else "number"
+
+
+def _is_measure(table: Table, name: str, values: pl.Series) -> bool:
+    """An amount is written with marks, or rises and falls with another column. An account number does neither."""
+    cells = table.cells_of(name).head(SAMPLE)
+    if cells.dtype == pl.String and cells.str.contains(r"[\p{Sc},.]").any():
+        return True
+    first = next(table.blocks()).head(SAMPLE)
+    ranks = values.head(len(first)).rank()
+    others = (
+        own.cast(pl.Float64, strict=False)
+        for own in first
+        if own.name != name and (own.dtype == pl.String or own.dtype.is_numeric())
+    )
+    pairs = (pl.DataFrame({"own": ranks, "other": own.rank()}).drop_nulls() for own in others)
+    return any(
+        abs(np.nan_to_num(own.select(pl.corr("own", "other")).item() or 0)) > 0.3 + 3 / len(own) ** 0.5
+        for own in pairs
+        if len(own)
+    )
 
 
 def _with_values(role: str, table: Table, name: str, column: Column | None = None) -> Column:
     column = read_as(role, table, name, column)
     if column.kind == "empty":
         raise InputError(f"Column {quoted(name)} has no values.")
-    if isinstance(dtype := column.values.dtype, pl.Enum) and len(dtype.categories) > MAX_CATEGORIES:
-        raise InputError(
-            f"Column {quoted(name)} has {len(dtype.categories):,} categories, and the limit is {MAX_CATEGORIES:,}."
-            " Group them, or leave the column out."
-        )
-    return replace(column, values=column.values.shrink_dtype()) if dtype.is_integer() else column
+    return replace(column, values=column.values.shrink_dtype()) if column.values.dtype.is_integer() else column
 
 
 def _is_constant(values: pl.Series) -> bool:
@@ -161,6 +200,4 @@ def _why_only_describe(name: str, column: Column) -> str | None:
         return "mostly empty"
     if hints.is_period(name, values):
         return _WHEN_RECORDED
-    if column.kind == "category" and is_scattered(values):
-        return "too many small categories"
     return None

@@ -11,8 +11,9 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.cells import PackedCells, StoredCells
-from centroidal.tables.columns import Column, Context, interpret
+from centroidal.tables.columns import Column, Context
 from centroidal.tables.frames import ArrayCells
+from centroidal.tables.inference import interpret
 from centroidal.tables.missing import PADDING
 from centroidal.tables.names import find_name
 from centroidal.tables.numbers import both_readings, shown_decimal, undecorated
@@ -98,7 +99,7 @@ class Table:
     def typed(self) -> tuple[pl.DataFrame, list[str]]:
         """Every column's values, and all the notes on reading them."""
         columns = {name: trusted(name, self.column(name)) for name in self.names}
-        notes = self.notes + [note for column in columns.values() for note in column.notes]
+        notes = self.notes + [str(note) for column in columns.values() for note in column.notes]
         return pl.DataFrame({name: column.values for name, column in columns.items()}), notes
 
     def _decimal_for(self, like: Mapping[str, Any], mark: str) -> str | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from centroidal.tables.floats import as_floats
 from centroidal.tables.levels import count_levels
 from centroidal.tables.quantities import even_sample, sorted_values
-from centroidal.tables.values import as_floats
 
 _SKETCH = 4096
 _MOST_LEVELS = 10_000

@@ -8,8 +8,8 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.metrics import Contingency
-from centroidal.tables.categories import MAX_CATEGORIES, merge_spellings
-from centroidal.tables.columns import Column, as_words
+from centroidal.tables.categories import MAX_CATEGORIES, as_words, merge_spellings
+from centroidal.tables.columns import Column
 from centroidal.tables.table import Table
 from centroidal.wording import quoted
 

@@ -1,24 +1,33 @@
 """A column's values in the role that it was given: numbers, dates, or categories as an Enum."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.columns import Column, as_words
-from centroidal.tables.hints import is_whole
+from centroidal.tables.categories import as_words
+from centroidal.tables.columns import Column
+from centroidal.tables.floats import as_floats, as_moments
+from centroidal.tables.numbers import is_whole
+from centroidal.tables.placeholders import without_placeholders
 from centroidal.tables.table import Table, trusted
 from centroidal.wording import quoted
 
-_EPOCH = datetime(1970, 1, 1)
-_SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day
-_TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_SERIAL_EPOCH = 25_569  # a spreadsheet's number for the first day of 1970
 
 
 class WrongKindError(InputError):
     """A column's cells do not suit its role."""
+
+
+def read_like(role: str, table: Table, name: str, spelling: Mapping[str, Any]) -> Column:
+    """The column in this role, read as the one with this `spelling` was."""
+    column = read_as(role, table, name, table.column(name, like=spelling))
+    if "placeholders" not in spelling or column.kind == "empty":
+        return column
+    return without_placeholders(column, name, spelling, table.options.placeholders)
 
 
 def read_as(role: str, table: Table, name: str, column: Column | None = None) -> Column:
@@ -30,11 +39,7 @@ def read_as(role: str, table: Table, name: str, column: Column | None = None) ->
     if role == "category" and column.kind != "other":
         return _as_categories(table, name, column)
     if role == "date" and column.kind == "number" and column.values.cast(pl.Float64).is_between(1, 1e5).all():
-        moments = (
-            ((column.values.cast(pl.Float64) - _SERIAL_EPOCH) * _TICKS_A_DAY["us"])
-            .cast(pl.Int64)
-            .cast(pl.Datetime("us"))
-        )
+        moments = as_moments(as_floats(column.values.fill_null(0)) - _SERIAL_EPOCH).set(column.values.is_null(), None)
         column = replace(column, kind="date", values=moments.cast(pl.Date) if is_whole(column.values) else moments)
     if column.kind != role:
         wanted, example = role.replace("ry", "rie") + "s", quoted(column.values.drop_nulls()[0])
@@ -49,31 +54,10 @@ def _as_categories(table: Table, name: str, column: Column) -> Column:
         levels = values.drop_nulls().unique().sort()
         names = levels.cast(pl.String).str.strip_suffix(".0")
         values = values.replace_strict(levels, names, default=None, return_dtype=pl.Enum(names))
-        return replace(column, kind="category", values=values)
+        answers = {"answers": ["1", "0"]} if names.to_list() == ["0", "1"] else {}
+        return replace(column, kind="category", values=values, spelling=column.spelling | answers)
     if column.kind in ("number", "date"):
         column = as_words(table.cells_of(name).cast(pl.String), name)
     words = column.values.cast(pl.String)
     values = words.cast(pl.Enum(words.unique().drop_nulls().sort()))
     return Column("category", values, column.notes, spelling=column.spelling | {"kind": "category"})
-
-
-def as_floats(values: pl.Series) -> np.ndarray:
-    """Numbers as they are and dates as days since 1970, with NaN for a gap."""
-    # NumPy converts, since each call of Polars costs more than a block's arithmetic.
-    floats = (values if values.dtype.is_numeric() else values.to_physical()).to_numpy().astype(np.float64, copy=False)
-    return floats / _TICKS_A_DAY[values.dtype.time_unit] if isinstance(values.dtype, pl.Datetime) else floats
-
-
-def as_moments(days: np.ndarray) -> pl.Series:
-    return pl.Series(np.rint(days * _TICKS_A_DAY["us"]).astype(np.int64)).cast(pl.Datetime("us"))
-
-
-def day_of(as_of: date | str) -> float:
-    try:
-        return float(date.fromisoformat(str(as_of)[:10]).toordinal() - _EPOCH.toordinal())
-    except ValueError:
-        raise InputError(f"--as-of must be latest or a date such as 2026-04-30, not {as_of!r}.") from None
-
-
-def written_day(day: float) -> str:
-    return (_EPOCH + timedelta(days=min(max(day, -719_162), 2_932_896))).date().isoformat()  # the years 1 to 9999

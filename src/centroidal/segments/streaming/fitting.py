@@ -92,7 +92,7 @@ class StreamedFit:
             )
             _count_all_rows(summary, chunks.n_rows, len(labels.chosen), is_weighted=options.weight is not None)
             summary["explanation"]["columns_omitted"] += n_omitted
-            previous = earlier.score(shown).labels if earlier else None
+            previous = earlier.score(shown) if earlier else None
             segmentation = Segmentation(model, summary | writer.comparisons(), labels.of_chosen, previous, exhibits)
             drawn.enter_context(self.drawing(prepared, segmentation))
             progress.report("writing")
@@ -119,7 +119,7 @@ class StreamedFit:
             totals = totals[clusters.label(on_sample.clusters.centers, n_threads)]
         size = min(_MOST_EXPLAINED, table.sample.n_rows)
         labels = Labels(rows.parts(), on_sample.clusters.centers, totals, size, choice.outliers, table.chunks.spool())
-        model = replace(Model.of(sample, on_sample, n_threads), sizes=labels.sizes.tolist())
+        model = replace(Model.of(sample, on_sample, table.options, n_threads), sizes=labels.sizes.tolist())
         return choice, model, kmeans_notes(result, choice, fitting), labels
 
 

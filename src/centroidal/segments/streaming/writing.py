@@ -41,9 +41,9 @@ class RowWriter:
         for chunk, (labels, places) in zip(chunks.map(lambda _, own: own.unpacked(), "writing"), labelled, strict=True):
             added = [label_column("cluster", labels)]
             if self._earlier:
-                previous = self._earlier.score(chunk).labels
-                self._moves += moves(previous, labels, *self._moves.shape)
-                added.append(label_column("previous_cluster", previous))
+                previous = self._earlier.score(chunk)
+                self._moves += moves(previous.labels, labels, *self._moves.shape)
+                added.append(previous.clusters.alias("previous_cluster"))
             if self._truth:
                 self._truth.add(chunk, labels)
             if len(places):

@@ -13,7 +13,7 @@ from centroidal.neighbours.sampling import copies
 
 _CLUSTERED_ROWS, _ROWS_A_CLUSTER = 2_000, 50
 _PAIRED_ROWS = 400
-_MOST_CLOSE_SHARE = 0.05  # of the pairs. In many columns, fewer are close.
+_MOST_CLOSE_SHARE = 0.1  # of the pairs. In many columns, fewer are close.
 _MOST_ROUNDS, _SETTLED = 30, 1.1  # the ratio of a round's greatest stretch to its least
 _RIDGE = 1e-4  # of a column's variance
 _LEAST_LEVELS = 10  # Close rows agree in a column of fewer values, which would then decide alone.

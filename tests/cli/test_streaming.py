@@ -255,7 +255,7 @@ def test_a_fit_resumes_after_its_cluster_is_lost(lost, message):
     import dask
     from distributed import LocalCluster
 
-    np.save("in.npy", np.random.default_rng(0).normal(size=(6000, 3)))
+    np.save("in.npy", np.random.default_rng(0).normal(size=(600, 3)))
     fit, passes = f"fit in.npy -k 7 --effort plain {SMALL}", []
     run(f"{fit} -o whole")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

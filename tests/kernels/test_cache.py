@@ -56,11 +56,10 @@ def test_a_stale_read_only_cache_gives_way_to_the_users(compiles, tmp_path, monk
     assert len(list((tmp_path / "user").rglob("*.nbc"))) == 1
 
 
-def test_a_damaged_entry_is_compiled_again(compiles, tmp_path):
-    compiles()
-    (entry,) = tmp_path.rglob("*.nbc")
-    entry.write_bytes(entry.read_bytes()[:200])
-    assert [compiles(), compiles()] == [True, False]
+def test_a_cache_that_cannot_be_made_is_no_error(compiles, tmp_path):
+    for blocked in ("install/__pycache__", "user"):
+        (tmp_path / blocked).touch()
+    assert [compiles(), compiles()] == [True, True]
 
 
 def test_an_edit_in_a_subfolder_changes_the_digest(tmp_path):

@@ -55,12 +55,3 @@ def test_kernels_compile_once_and_again_after_damage(tmp_path):
     (entry,) = tmp_path.rglob("*.nbc")
     entry.write_bytes(entry.read_bytes()[:200])
     assert output_of(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == ["compiling", "7.0"]
-
-
-def test_an_unwritable_cache_is_no_error(tmp_path):
-    (tmp_path / "file").touch()
-    nowhere = {
-        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-    }
-    assert output_of(ONE_KERNEL, **nowhere) == ["compiling", "7.0"]

@@ -74,7 +74,7 @@ def test_quoted_cells_may_cross_any_boundary(file_of, cells, chunk_bytes):
     ("content", "message"),
     [
         (HEADER + BODY + "c,1,2,3\n" + BODY, f"Row {N + 2} has more"),
-        (HEADER + BODY + '"c,1,2\n' + BODY, f"Line {N + 2} opens a quote"),
+        (HEADER + BODY + '"c,1\n' + BODY, f"Line {N + 2} opens a quote"),
         (gzip.compress((HEADER + BODY).encode())[:-50], "The gzip file is damaged"),
         (FILES["json"] + "{", f"Record {2 * N + 1} is not"),
     ],

@@ -41,7 +41,7 @@ def test_numbers(column_of, cells, values):
     assert (column.kind, column.values.to_list(), column.notes, column.doubt) == ("number", values, [], None)
 
 
-@pytest.mark.parametrize("bad", ["#DIV/0!", "about 5", "inf", "1e999", "1,2,3", "10²"])
+@pytest.mark.parametrize("bad", ["failed", "about 5", "inf", "1e999", "1,2,3", "10²"])
 def test_a_few_bad_cells_become_gaps(column_of, bad):
     column = column_of(["1", "2.5", bad, "4"])
     assert column.values.to_list() == [1, 2.5, None, 4]

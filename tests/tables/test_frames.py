@@ -44,3 +44,10 @@ def test_an_index_is_kept_unless_it_only_numbers_rows():
 def test_grouped_and_repeated_names():
     frame = pd.DataFrame([[1, 2, 3]], columns=pd.MultiIndex.from_tuples([("x", "sum"), ("x", "sum"), ("n", "")]))
     assert ct.read_table(frame).columns == ["x sum", "x sum_2", "n"]
+
+
+def test_every_field_of_a_structured_array_is_kept():
+    fields = [("xyz", "f4", 3), ("grid", "i2", (2, 1)), ("box", [("w", "u1")]), ("tag", "U3"), ("raw", "S2")]
+    array = np.array([([1, 2, 3], [[4], [5]], (6,), "Zoë", b"ok")], fields)
+    names = ["xyz_1", "xyz_2", "xyz_3", "grid_1", "grid_2", "box.w", "tag", "raw"]
+    assert ct.read_table(array).to_dicts() == [dict(zip(names, [1, 2, 3, 4, 5, 6, "Zoë", "ok"], strict=True))]

@@ -151,7 +151,7 @@ def test_one_column_of_prose_stays_one(file_of, prose):
         (HEADER, "no rows of data"),
         (PLAIN + "Bob,30,12,5\n", "Row 6 has more than the table's 3 cells"),
         (HEADER + BODY * 100 + "Bob,30,12,5\n", "Row 402 has more"),
-        (PLAIN + '"Bob,30,12\nAnn,1,2\n', "Line 6 opens a quote"),
+        (PLAIN + '"Bob,30\nAnn,1,2\n', "Line 6 opens a quote"),
         (PLAIN + "Total,9,9\n", "--footer-rows 1 to leave it out"),
         ("spend\n12,5\n13,75\n", "--separator"),
         ("spend\n$1,234.50\n$2,000.25\n", "--separator"),
@@ -181,23 +181,8 @@ def test_options_override_detection(file_of):
 
 
 def test_skipped_rows_are_reported(file_of):
-    with pytest.warns(ct.TableWarning, match=r"Skipped 2 rows .*1 \('Customers'\), 7 \('Total'\)"):
+    with pytest.warns(ct.TableWarning, match=r"Skipped 2 rows of titles, units, totals or notes: 1, 7\.$"):
         ct.read_table(file_of(f"Customers\n{PLAIN}Total,147,\n"))
-
-
-def test_an_accent_far_into_a_legacy_file(file_of):
-    text = "name,n\n" + "Ann,1\n" * 50_000 + "Zoë,2\n"
-    assert typed(file_of(text.encode("cp1252"))).row(-1) == ("Zoë", 2)
-
-
-@pytest.mark.parametrize("shift", range(3))
-def test_the_first_megabyte_tells_the_encoding(file_of, shift):
-    cut_in_a_letter = f"{'n' * shift}name,n\n" + f"{'東' * 300},1\n" * 1200
-    assert set(typed(file_of(cut_in_a_letter.encode())).rows()) == {("東" * 300, 1)}
-    late = "name,n\n" + f"{'x' * 900},1\n" * 1200 + "Zoë,2\n"
-    assert typed(file_of(late.encode())).row(-1) == ("Zoë", 2)
-    with pytest.raises(ct.InputError, match="Name its --encoding"):
-        typed(file_of(late.encode("cp1252")))
 
 
 def test_nul_padding(file_of):

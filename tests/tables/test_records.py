@@ -2,10 +2,12 @@ import gzip
 import json
 from datetime import date
 
+import pandas as pd
 import pytest
 
 import centroidal as ct
 from centroidal.tables import sources
+from centroidal.tables.reading import open_table
 
 RECORDS = [
     {"id": 2**60 + 1, "x": 1.234, "on": "2024-03-25", "home": None, "tags": ["a"], "*": True},
@@ -30,7 +32,7 @@ LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 )
 def test_records(file_of, monkeypatch, content, block_bytes):
     monkeypatch.setattr(sources, "BLOCK_BYTES", block_bytes)
-    assert ct.read_table(file_of(content)).to_dict(as_series=False) == {
+    assert open_table(file_of(content)).typed()[0].to_dict(as_series=False) == {
         "id": [2**60 + 1, 2, 3, 4],
         "x": [1.234, None, None, 7],
         "on": [date(2024, 3, 25), None, None, None],
@@ -53,8 +55,8 @@ def test_text_with_quotes_and_digits_survives(file_of):
         ('{"a": 1}\n\n{"a": 2', "Record 3 is not"),
         ('{"a": 1}\n[2]\n', "Record 2 is not"),
         ('{"a": 1}\nnull\n', "Record 2 is not"),
-        ('{"a": 1} {"a": 2}\n', "Record 1 is not"),
-        ('{\n "a": [1, 2]\n}', "Record 1 is not"),
+        ('{"a": 1}\n{"a": 1} {"a": 2}\n', "Record 2 is not"),
+        ('{"cats": [{"a": 1}], "dogs": [{"a": 2}]}', "several lists of records: 'cats', 'dogs'"),
         ('[{"a": 1}', "JSON is damaged"),
         ("{}\n{}\n", "no rows"),
     ],
@@ -62,3 +64,28 @@ def test_text_with_quotes_and_digits_survives(file_of):
 def test_refusals_name_the_record(file_of, content, message):
     with pytest.raises(ct.InputError, match=message):
         ct.read_table(file_of(content))
+
+
+FRAME = pd.DataFrame({"town": ["Oslo", "Rome", "Bern"], "x": [1.5, 2.5, 4.0]}, index=[7, 0, 3])
+DOCUMENTS = {orient: FRAME.to_json(orient=orient) for orient in ("columns", "index", "split", "records")} | {
+    "table": FRAME.to_json(orient="table", index=False, indent=1),
+    "lists": json.dumps(FRAME.to_dict("list")),
+    "rows": json.dumps([list(FRAME), *FRAME.to_numpy().tolist()]),
+    "wrapped": json.dumps({"n": 3, "links": [{"to": 1}], "answer": {"data": FRAME.to_dict("records")}}, indent=1),
+    "pretty objects": "\n".join(json.dumps(record, indent=1) for record in FRAME.to_dict("records")),
+}
+
+
+@pytest.mark.parametrize("layout", DOCUMENTS)
+def test_documents(file_of, layout):
+    assert open_table(file_of(DOCUMENTS[layout])).typed()[0].to_dict(as_series=False) == FRAME.to_dict("list")
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_an_index_of_names_is_kept(file_of, orient):
+    table = ct.read_table(file_of(FRAME.set_axis(["p", "q", "r"]).to_json(orient=orient)))
+    assert table.to_dict(as_series=False) == {"index": ["p", "q", "r"], **FRAME.to_dict("list")}
+
+
+def test_one_record_is_one_row(file_of):
+    assert ct.read_table(file_of('{"a": 1, "tags": [1, 2], "home": {"x": 2}}\n')).columns == ["a", "tags", "home.x"]

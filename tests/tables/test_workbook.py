@@ -1,3 +1,4 @@
+import io
 import zipfile
 from datetime import date, datetime, time
 
@@ -141,3 +142,74 @@ def test_old_excel_and_opendocument(tmp_path, write):
     table = open_table(tmp_path / "book")
     assert table.typed()[0].to_dict(as_series=False) == columns | {"flag": ["true", "false", "true"]}
     assert (table.row_numbers.to_list(), table.notes[0][:22]) == ([5, 6, 7], "Read the sheet 'data',")
+
+
+@pytest.mark.parametrize("is_1904", [False, True])
+@pytest.mark.parametrize("shown", ["[h]:mm:ss", "h:mm"])
+def test_durations_in_either_calendar(tmp_path, is_1904, shown):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"date_1904": is_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["took", "on"])
+        sheet.write_column(1, 0, [94_560 / 86_400, 0.125, 2, 1.5 / 86_400], book.add_format({"num_format": shown}))
+        sheet.write_column(1, 1, [date(2024, 2, 1)] * 4, book.add_format({"num_format": "d/m/yy"}))
+    took = ["26:16:00", "3:00:00", "48:00:00", "0:00:01.500"]
+    assert open_table(tmp_path / "book.xlsx").cells.rows() == [(cell, "2024-02-01") for cell in took]
+
+
+def test_merged_cells_give_their_value_to_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for span, value in {"B1:B2": "region", "C1:D1": "Q1", "B3:B5": "North", "B7:B8": "South"}.items():
+            sheet.merge_range(span, value)
+        sheet.write_column("C2", ["sales", *range(6)])
+        sheet.write_column("D2", ["cost", *range(6)])
+    table = ct.read_table(tmp_path / "book.xlsx")
+    assert table.columns == ["region", "sales", "cost"]
+    assert table["region"].to_list() == ["North"] * 3 + [None] + ["South"] * 2
+
+
+def rewritten(path, old, new):
+    result = io.BytesIO()
+    with zipfile.ZipFile(path) as before, zipfile.ZipFile(result, "w") as after:
+        for name in before.namelist():
+            after.writestr(name, before.read(name).replace(old, new))
+    path.write_bytes(result.getvalue())
+    return path
+
+
+def test_merged_cells_in_opendocument(tmp_path):
+    write_ods(tmp_path / "book", {"data": [[], ["n", "region"], [1, "North"], [2, None], [3, None]]})
+    cell = b" ><text:p>North"
+    path = rewritten(tmp_path / "book", cell, b' table:number-rows-spanned="2"' + cell)
+    assert ct.read_table(path).rows() == [(1, "North"), (2, "North"), (3, None)]
+
+
+@pytest.mark.parametrize("saved", [b"<v>0</v>", b"<v/>", b""])
+def test_formulas_that_were_never_calculated_are_missing(book_of, saved):
+    path = book_of(about=[["Read me"]], data=[["n", "twice"], *[[n, f"=2*A{n + 1}"] for n in range(1, 5)]])
+    table = open_table(rewritten(path, b"<v>0</v></c></row>", saved + b"</c></row>"), ReadOptions(sheet="data"))
+    assert table.cells.rows() == [(str(n), None) for n in range(1, 5)]
+    assert "4 formulas in the sheet's column B as missing: the workbook was never calculated" in table.notes[0]
+
+
+def test_a_calculated_zero_stays(book_of):
+    path = rewritten(book_of(data=[["n", "none"], [1, "=0*A2"], [2, "=0*A3"]]), b' fullCalcOnLoad="1"', b"")
+    assert ct.read_table(path).rows() == [(1, 0), (2, 0)]
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#NAME?"])
+def test_errors_are_missing_and_keep_their_text(book_of, error):
+    path = rewritten(book_of(data=[["n", "x"], [1, 5], [2, "#DIV/0!"], [3, 6]]), b"#DIV/0!", error.encode())
+    assert (open_table(path).cells["x"][1], ct.read_table(path)["x"].to_list()) == (error, [5, None, 6])
+
+
+def test_a_stray_note_far_from_the_table(tmp_path):
+    for place in ("Z900", "XFD1048576"):
+        with xlsxwriter.Workbook(tmp_path / f"{place}.xlsx") as book:
+            sheet = book.add_worksheet()
+            for at, row in enumerate(DATA):
+                sheet.write_row(at, 0, row)
+            sheet.write(place, "checked")
+    assert open_table(tmp_path / "Z900.xlsx").typed()[0].rows() == list(map(tuple, DATA[1:]))
+    with pytest.raises(ct.InputError, match="spans more than 100,000,000 cells"):
+        open_table(tmp_path / "XFD1048576.xlsx")

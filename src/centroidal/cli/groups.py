@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Reading(NamedTuple):
     """The fields of `ReadOptions`."""
 
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1250. Default: detected.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1250. Default: Unicode or cp1252.")] = None
     separator: Annotated[str | None, Option(metavar="CHAR", help="One character, tab or space. Default: detected.")] = (
         None
     )
@@ -29,6 +29,9 @@ class Reading(NamedTuple):
     ] = None
     footer_rows: Annotated[
         int | None, Option(min=0, metavar="N", help="Rows at the end that are not data. Default: detected.")
+    ] = None
+    totals: Annotated[
+        Literal["keep", "skip"] | None, Option(help="Rows labelled as totals. Default: skipped if they add up.")
     ] = None
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="Decimal mark. Default: detected.")] = None
     date_order: Annotated[

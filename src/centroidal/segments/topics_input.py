@@ -11,6 +11,7 @@ import polars as pl
 from centroidal import progress
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables import sources
+from centroidal.tables.decoding import TextBlocks
 from centroidal.tables.missing import MISSING_TEXT, without_missing
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.reading import open_table
@@ -124,7 +125,7 @@ def _read(file: Path, encoding: str | None) -> str:
         if source.format != "text" or source.stream.peek(5).startswith(b"%PDF-"):
             raise InputError("This is not plain text. Save it as text first.")
         data = b""
-        for block in sources.text_blocks(source.stream, encoding, sources.BLOCK_BYTES):
+        for block in TextBlocks(source.stream, encoding, sources.BLOCK_BYTES):
             data += block
             if b"\0" in block:
                 raise InputError("This is not text.")

@@ -89,7 +89,7 @@ def open_chunks(
     """Open delimited text, JSON Lines, Parquet or .npy. A chunk is about `chunk_bytes` of text, or of unpacked cells.
 
     Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
-    the system's temporary one; the file there has no name and ends with the process. Aligned text, a JSON array and a
+    the system's temporary one; the file there has no name and ends with the process. Aligned text, other JSON and a
     workbook are also taken, but are parsed in one piece. `column_bytes` limits a column of a Parquet row group.
     """
     path, options = Path(source), options or ReadOptions()
@@ -155,14 +155,25 @@ class _Shelf:
     def __init__(self, spool: Spool) -> None:
         self._spool, self._meter = spool, Meter(Event("reading"), None)
         self.lengths: list[int] = []
+        self._places: list[int] = []
 
     def append(self, block: Block) -> None:
-        self._spool.append(pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}))
+        self._places.append(self._spooled(block))
         self.lengths.append(len(block.row_numbers))
         self._meter.add(len(block.row_numbers))
 
+    def _spooled(self, block: Block) -> int:
+        self._spool.append(pl.DataFrame({**block.cells.pieces, "rows": block.row_numbers.implode()}))
+        return self._spool.count - 1
+
+    def __setitem__(self, at: int, block: Block) -> None:
+        self._places[at], self.lengths[at] = self._spooled(block), len(block.row_numbers)
+
+    def __delitem__(self, at: int) -> None:
+        del self._places[at], self.lengths[at]
+
     def __getitem__(self, at: int) -> Block:
-        frame = self._spool[at]
+        frame = self._spool[self._places[at]]
         return Block(PackedCells(frame.drop("rows").to_dict(as_series=False), [self.lengths[at]]), frame["rows"][0])
 
     def __len__(self) -> int:

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Self
 
@@ -13,6 +13,8 @@ from centroidal.errors import InputError
 from centroidal.tables.aligned import split_aligned
 from centroidal.tables.cells import check_width
 from centroidal.tables.separators import find_separator
+from centroidal.tables.stray_quotes import StrayQuotes
+from centroidal.wording import counted
 
 HEAD_ROWS = 200
 
@@ -21,12 +23,13 @@ HEAD_ROWS = 200
 class Grid:
     """Every row of a file as text, in columns called 0, 1 and so on. `blocks` can be read once.
 
-    `head` repeats the first rows at their own lengths, which `blocks` pad.
+    `head` repeats the first rows at their own lengths, which `blocks` pad. `notes` is complete after the last block.
     """
 
     blocks: Iterator[pl.DataFrame]
     head: list[list[str]]
     separator: str | None
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, cells: pl.DataFrame, separator: str | None) -> Self:
@@ -40,13 +43,15 @@ def split_cells(blocks: Iterator[bytes], separator: str | None) -> Grid:
     separator = separator or find_separator(first)
     if separator == " ":
         return Grid.of(split_aligned(b"".join(blocks)), separator)
-    first, blocks = with_head(_strict_blocks(blocks, separator))
+    notes: list[str] = []
+    strays = StrayQuotes([line.decode().rstrip("\n") for line in islice(io.BytesIO(first), HEAD_ROWS)], separator)
+    first, blocks = with_head(_strict_blocks(blocks, strays, notes))
     try:
         head = list(islice(_records(first, separator), HEAD_ROWS))
     except csv.Error as error:
         raise InputError(f"The file cannot be split into cells: {error}.") from None
     width = max(map(len, head))
-    return Grid((_split_block(text, separator, width) for text in blocks), head, separator)
+    return Grid((_split_block(text, separator, width) for text in blocks), head, separator, notes)
 
 
 def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -72,11 +77,11 @@ def _is_strictly_quoted(text: bytes, separator: str) -> bool:
     return bool(pl.Series([text]).cast(pl.String).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z")[0])
 
 
-def _strict_blocks(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
+def _strict_blocks(blocks: Iterable[bytes], strays: StrayQuotes, notes: list[str]) -> Iterator[bytes]:
     """Blocks of whole rows with strict quoting. A row whose quoted cell runs past a block's end goes into the next."""
-    rest, n_lines = b"", 0
+    rest, n_lines, separator = b"", 0, strays.separator
     for block in blocks:
-        text = rest + block
+        text = strays.escaped(rest + block)
         end = _end_outside_quotes(text)
         if len(text) - end < csv.field_size_limit() and _is_strictly_quoted(text[:end], separator):
             rows, rest = text[:end], text[end:]
@@ -90,6 +95,8 @@ def _strict_blocks(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
         if unclosed:
             raise _unclosed_quote(n_lines + rest.count(b"\n") - unclosed.count(b"\n") + 1)
         yield rows
+    if strays.count:
+        notes.append(f"Took the quotes in {counted(strays.count, 'row')} as text, because they enclose no cell.")
 
 
 def _end_outside_quotes(text: bytes) -> int:

@@ -1,6 +1,7 @@
 """The cells of NumPy arrays and pandas frames."""
 
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -63,7 +64,8 @@ def mapped_array(path: Path) -> np.ndarray:
 
 def array_cells(array: np.ndarray) -> pl.DataFrame:
     if array.dtype.names and array.ndim == 1:
-        return pl.DataFrame({name: array_cells(array[name]).to_series() for name in array.dtype.names})
+        labels, columns = zip(*_fields(array, ""), strict=True)
+        return pl.DataFrame(dict(zip(distinct_names(labels), columns, strict=True)))
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
         raise InputError(f"Expected numbers in rows and columns, not {array.dtype} of shape {array.shape}.")
     rows = array[:, None] if array.ndim == 1 else array
@@ -75,6 +77,24 @@ def array_cells(array: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame(
         {name: np.ascontiguousarray(rows[:, at], dtype) for name, at in _numbered(rows.shape[1]).items()}
     )
+
+
+def _fields(array: np.ndarray, name: str) -> Iterator[tuple[str, pl.Series]]:
+    """A field of three numbers gives `name_1` to `name_3`, and a nested one gives `name.inner`."""
+    if array.ndim > 1:
+        check_width(width := math.prod(array.shape[1:]))
+        for at, column in enumerate(array.reshape(len(array), width).T, 1):
+            yield from _fields(column, f"{name}_{at}")
+    elif array.dtype.names:
+        for inner in array.dtype.names:
+            yield from _fields(array[inner], f"{name}.{inner}" if name else inner)
+    elif array.dtype.kind in "US":
+        text = np.strings.decode(array, "utf-8", "backslashreplace") if array.dtype.kind == "S" else array
+        yield name, pl.Series(text.tolist(), dtype=pl.String)
+    elif array.dtype.kind == "M":
+        yield name, pl.Series(array.astype("datetime64[us]"))
+    else:
+        yield name, array_cells(array).to_series()
 
 
 def pandas_cells(frame: Any) -> pl.DataFrame:

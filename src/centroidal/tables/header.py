@@ -119,7 +119,7 @@ class _Head:
         """Whether two rows name the columns only together, as they do where cells were merged."""
         above, below = self.filled[upper][self.used], self.filled[lower][self.used]
         names = [name for name in self.rows[lower] if name]
-        is_detail = above.sum() == 2 and re.search(r"[0-9:]", "".join(self.rows[upper]))  # Exported,2024-01-05
+        is_detail = above.sum() == 2 and re.search(r"\b[0-9]|:", " ".join(self.rows[upper]))  # Exported,2024-01-05
         lacks_names = len(set(names)) < len(names) or not (below.all() or is_detail)
         is_merged = 1 < above.sum() < len(above) and (above & below).any() and (above | below).all()
         return bool(lacks_names and is_merged and self.present[lower][self.filled[lower]].all())

@@ -10,14 +10,14 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.cells import Block, PackedCells, line_counts, numbers_from
 from centroidal.tables.delimited import Grid
-from centroidal.tables.footer import MOST_FOOTER_ROWS, count_footer, is_interruption
+from centroidal.tables.footer import MOST_FOOTER_ROWS, count_footer
 from centroidal.tables.header import find_top, headings
+from centroidal.tables.joins import Joins
 from centroidal.tables.missing import PADDING
-from centroidal.tables.names import distinct_names
+from centroidal.tables.names import distinct_names, unguarded
 from centroidal.tables.options import ReadOptions
-from centroidal.wording import counted, quoted
-
-_SKIPPED_SHOWN = 4
+from centroidal.tables.totals import Totals
+from centroidal.wording import counted, listed
 
 
 class Shelf(Protocol):
@@ -26,6 +26,10 @@ class Shelf(Protocol):
     def append(self, block: Block, /) -> None: ...
 
     def __getitem__(self, at: int, /) -> Block: ...
+
+    def __setitem__(self, at: int, block: Block, /) -> None: ...
+
+    def __delitem__(self, at: int, /) -> None: ...
 
     def __len__(self) -> int: ...
 
@@ -44,6 +48,11 @@ def shelve_rows(grid: Grid, options: ReadOptions, shelf: Shelf) -> Layout:
     return _Pass(grid, options, shelf).run()
 
 
+def skipped_note(numbers: list[int], kinds: str) -> list[str]:
+    """Notes are shared, so they quote no cell."""
+    return [f"Skipped {counted(len(numbers), 'row')} of {kinds}: {listed(list(map(str, numbers)))}."] if numbers else []
+
+
 class _Pass:
     def __init__(self, grid: Grid, options: ReadOptions, shelf: Shelf) -> None:
         self.grid, self.options, self.shelf = grid, options, shelf
@@ -54,7 +63,9 @@ class _Pass:
         self.headings = list(self.header or [""] * self.width) or [""]
         self.headings[0] = re.sub(r"^# (?!of )(?=\S)", "", self.headings[0])  # NumPy writes its header as a comment.
         self.kept = {at for at, heading in enumerate(self.headings) if heading.strip()}
-        self.n_skipped, self.skipped = 0, dict[int, str]()
+        self.skipped: list[int] = []
+        first_row = next(filter(any, grid.head[self.top.first_data :]), [])
+        self.joins, self.totals = Joins(self.header or [], first_row), Totals()
         self.n_data = self.n_header = self.n_empty = 0
 
     def run(self) -> Layout:
@@ -65,19 +76,22 @@ class _Pass:
             waiting.append(rows)
             while sum(len(cells) for cells, _ in waiting[1:]) >= n_reserved:
                 self._shelve(*waiting.pop(0))
+        n_footer = self.options.footer_rows
         if waiting:
             cells = pl.concat([cells for cells, _ in waiting], how="diagonal")
             numbers = pl.concat([numbers for _, numbers in waiting])
-            n_footer = self.options.footer_rows
-            end = max(0, len(cells) - (count_footer(cells, numbers, self._shelved) if n_footer is None else n_footer))
-            self._skip(cells[end:], numbers[end:])
+            n_footer = count_footer(cells, numbers, self.kept) if n_footer is None else n_footer
+            end = max(0, len(cells) - n_footer)
+            self.skipped.extend(numbers[end:])
             for block, _ in waiting:
                 length = min(len(block), end)
                 self._shelve(block.head(length), numbers.head(length))
                 numbers, end = numbers[length:], end - length
+        if self.n_data and self.width > 1 and self.options.totals != "keep":
+            self._remove_totals(n_footer or 0)
         kept = sorted(self.kept)
-        names = distinct_names(self.headings[at] for at in kept)
-        lines = line_counts(self.n_data, self.n_header, self.n_empty, self.n_skipped)
+        names = distinct_names(unguarded(self.headings[at]) for at in kept)
+        lines = line_counts(self.n_data, self.n_header, self.n_empty, len(self.skipped))
         return Layout(dict(zip(map(str, kept), names, strict=True)), lines, self.grid.separator, self._notes())
 
     def _below_header(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
@@ -90,7 +104,7 @@ class _Pass:
                 naming = [at + 1 for at in (self.top.header, self.top.groups) if at is not None]
                 is_title = has_content & (numbers <= self.top.first_data) & ~numbers.is_in(naming)
                 self.n_header += int((has_content & numbers.is_in(naming)).sum())
-                self._skip(cells.filter(is_title), numbers.filter(is_title))
+                self.skipped.extend(numbers.filter(is_title))
             first += len(cells)
             is_data = has_content & (numbers > self.top.first_data)
             if is_data.any():
@@ -99,9 +113,10 @@ class _Pass:
     def _shelve(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
         if cells.is_empty():
             return
-        if (is_skipped := is_interruption(cells, self.header)).any():
-            self._skip(cells.filter(is_skipped), numbers.filter(is_skipped))
-            cells, numbers = cells.filter(~is_skipped), numbers.filter(~is_skipped)
+        cells, is_header = self.joins.aligned(cells, numbers)
+        if is_header.any():
+            self.skipped.extend(numbers.filter(is_header))
+            cells, numbers = cells.filter(~is_header), numbers.filter(~is_header)
         for at, column in enumerate(cells):
             if at not in self.kept and (_is_filled(column.head(100)).any() or _is_filled(column).any()):
                 if at >= self.width:
@@ -113,24 +128,28 @@ class _Pass:
                 self.kept.add(at)
         if len(cells):
             self.n_data += len(cells)
+            self.totals.watch(cells[:, min(self.kept, default=0) : self.width], numbers)
             self.shelf.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
 
-    def _shelved(self, columns: list[int]) -> Iterator[pl.DataFrame]:
-        for at in range(len(self.shelf)):
-            yield PackedCells.joined([self.shelf[at].cells], {str(column): str(column) for column in columns}).whole()
-
-    def _skip(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
-        self.n_skipped += len(cells)
-        for number, row in zip(numbers.head(_SKIPPED_SHOWN), cells.head(_SKIPPED_SHOWN).rows(), strict=True):
-            self.skipped[number] = next(filter(None, row))
-        self.skipped = dict(sorted(self.skipped.items())[:_SKIPPED_SHOWN])
+    def _remove_totals(self, n_footer: int) -> None:
+        shelf, options = self.shelf, self.options
+        blocks = (shelf[at] for at in range(len(shelf)))
+        totals = self.totals.row_numbers(blocks, n_footer, options.footer_rows is not None, options.totals == "skip")
+        for at in reversed(range(len(shelf) if totals else 0)):
+            cells, numbers = shelf[at]
+            is_data = ~numbers.is_in(totals)
+            if not is_data.any():
+                del shelf[at]
+            elif not is_data.all():
+                shelf[at] = Block(PackedCells.of(cells.whole().filter(is_data)), numbers.filter(is_data))
+        self.skipped += totals
+        self.n_data -= len(totals)
 
     def _notes(self) -> list[str]:
-        notes = []
-        if self.n_skipped:
-            shown = ", ".join(f"{number} ({quoted(cell, 30)})" for number, cell in self.skipped.items())
-            more = f" and {self.n_skipped - len(self.skipped):,} more" if self.n_skipped > len(self.skipped) else ""
-            notes.append(f"Skipped {counted(self.n_skipped, 'row')} of titles, units, totals or notes: {shown}{more}.")
+        notes = [*self.grid.notes, *skipped_note(sorted(self.skipped), "titles, units, totals or notes")]
+        if self.joins.reordered:
+            rows = listed(list(map(str, self.joins.reordered)))
+            notes.append(f"Matched the columns by name below a further header, at row {rows}.")
         if self.header is None and self.options.header_row is None:
             notes.append(
                 "The first row is data, so the columns are called column_1 and so on. --header-row overrides that."

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import polars as pl
 
 _ANYWHERE = ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "(blank)"]
+_ERRORS = [f"#{name}!" for name in ("div/0", "value", "ref", "num", "null", "spill", "calc")] + ["#name?"]
 _MARKS = ["?", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"]
 # Among words, these can be real answers.
 _AMONG_VALUES = ["none", "nil", "missing", "unknown", "undefined", "not available", "nd", "n.d.", "n/d", "k.a."]
 _NO_DATES = ["0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000"]
 
-MISSING_TEXT = frozenset(_ANYWHERE + _MARKS)
+MISSING_TEXT = frozenset(_ANYWHERE + _ERRORS + _MARKS)
 MISSING_VALUE = MISSING_TEXT | frozenset(_AMONG_VALUES + _NO_DATES)
 
 # Fixed-width exports pad with NUL, and web pages leave no-break and zero-width spaces.

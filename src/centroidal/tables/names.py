@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from centroidal.errors import InputError
+from centroidal.tables.missing import FORMULA_GUARD
 from centroidal.wording import listed, quoted
 
 
@@ -19,6 +20,11 @@ def distinct_names(headings: Iterable[str]) -> list[str]:
         taken.add(name)
         names.append(name)
     return names
+
+
+def unguarded(heading: str) -> str:
+    """A name without the apostrophe that our own CSV puts before one that looks like a formula."""
+    return re.sub(FORMULA_GUARD, r"\1", heading)
 
 
 def unused_name(wanted: str, taken: set[str]) -> str:
@@ -42,7 +48,7 @@ def find_name(wanted: str, names: Sequence[str]) -> str:
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFKC", unguarded(name)).casefold())
 
 
 def split_names(lists: Iterable[str], names: Sequence[str]) -> list[str]:

@@ -20,6 +20,7 @@ class ReadOptions:
     separator : one character, "tab" or "space"
     header_row : the row that holds the names, from 1; 0 if none does
     footer_rows : how many rows at the end are not data
+    totals : "keep" every row, or "skip" also those that are labelled as totals but do not add up
     decimal : "point" or "comma"
     date_order : "dmy", "mdy" or "ymd"
     sheet : a workbook's sheet, by name or by number from 1
@@ -34,6 +35,7 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | int | None = None
     placeholders: str | Sequence[float | date | str] | None = None
+    totals: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -46,6 +48,8 @@ class ReadOptions:
                 raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
+        if self.totals not in (None, "keep", "skip"):
+            raise InputError(f"--totals must be keep or skip, not {self.totals!r}.")
         if min(self.header_row or 0, self.footer_rows or 0) < 0:
             raise InputError("--header-row and --footer-rows cannot be negative.")
         if self.placeholders is not None:

@@ -1,8 +1,9 @@
 """One Parquet file, or the many of a folder or glob, as one table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,6 +17,11 @@ from centroidal.tables.sources import blamed_on, input_files
 from centroidal.wording import quoted
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_VERSIONED = {
+    "_delta_log": ("a Delta Lake", "as polars.scan_delta(folder).sink_parquet(file) does"),
+    "metadata/*.metadata.json": ("an Iceberg", "as polars.scan_iceberg(table).sink_parquet(file) does"),
+    ".hoodie": ("a Hudi", "from a snapshot query"),
+}
 _PROBE_ROWS, _VIEW_BYTES = 1000, 16
 _BAND_BYTES = 16 << 20
 
@@ -33,28 +39,36 @@ class Part:
     """A file's rows, not yet read. `keys` come from folders with names such as year=2024."""
 
     path: Path | None
-    scan: pl.LazyFrame
+    fetch: Callable[[list[str], int, int], pl.DataFrame]  # these columns, from a row, for so many rows
     schema: pl.Schema
     n_rows: int
     keys: dict[str, str | None]
 
     @classmethod
     def of(cls, content: Path | bytes, keys: dict[str, str | None] | None = None) -> Self:
+        from centroidal.tables.parquet_types import read_rows, survey  # PyArrow is slow to import.
+
         path = content if isinstance(content, Path) else None
         with _guarded(path):
-            # An absolute path cannot be taken for a URL.
-            scan = pl.scan_parquet(path.absolute() if path else content, glob=False, hive_partitioning=False)
-            schema = scan.collect_schema()
+            types, is_foreign, n_rows = survey(content)
+            if is_foreign:
+                fetch, schema = partial(read_rows, content), pl.Schema(types)
+            else:
+                # An absolute path cannot be taken for a URL.
+                source = path.absolute() if path else content
+                scan = pl.scan_parquet(source, glob=False, hive_partitioning=False, schema=types or None)
+                schema, n_rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
+                fetch = partial(_scanned, scan, {name: at for at, name in enumerate(schema)})
             check_width(len(schema))
             keys = {name: value for name, value in (keys or {}).items() if name not in schema}
-            return cls(path, scan, schema, scan.select(pl.len()).collect().item(), keys)
+            return cls(path, fetch, schema, n_rows, keys)
 
     def read(self, schema: pl.Schema, start: int = 0, length: int | None = None) -> pl.DataFrame:
         """The columns that `schema` names, in its order and types."""
         n_rows = self.n_rows - start if length is None else min(length, self.n_rows - start)
-        places = [at for at, name in enumerate(self.schema) if name in schema]  # Polars takes some names for patterns.
+        names = [name for name in self.schema if name in schema]
         with _guarded(self.path):
-            columns = self.scan.select(pl.nth(places)).slice(start, length).collect().to_dict() if places else {}
+            columns = self.fetch(names, start, n_rows).to_dict() if names else {}
             if any(len(column) != n_rows for column in columns.values()):
                 raise InputError("The file changed while it was being read.")
             columns |= {name: pl.repeat(key, n_rows, dtype=pl.String, eager=True) for name, key in self.keys.items()}
@@ -96,6 +110,11 @@ class Part:
         return max(1.0, probe.estimated_size() / len(probe) + _VIEW_BYTES * schema.dtypes().count(pl.String()))
 
 
+def _scanned(scan: pl.LazyFrame, places: dict[str, int], names: list[str], start: int, n_rows: int) -> pl.DataFrame:
+    # By place, as Polars takes some names for patterns.
+    return scan.select(pl.nth([places[name] for name in names])).slice(start, n_rows).collect()
+
+
 def side_by_side(bands: Iterable[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
     columns = {column.name: column for band in bands for column in band}
     return pl.DataFrame({name: columns[name] for name in schema})
@@ -103,10 +122,12 @@ def side_by_side(bands: Iterable[pl.DataFrame], schema: pl.Schema) -> pl.DataFra
 
 @contextmanager
 def _guarded(path: Path | None) -> Iterator[None]:
+    from pyarrow import ArrowException
+
     with blamed_on(path) if path else nullcontext():
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ArrowException) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"The Parquet file is damaged, or is not Parquet: {reason}") from None
 
@@ -114,12 +135,24 @@ def _guarded(path: Path | None) -> Iterator[None]:
 def parts_of(source: Path) -> list[Part]:
     """The files of a folder or glob. In a folder, those with another format's ending are passed over."""
     files = input_files(source)
+    _refuse_versioned({folder for file in files for folder in file.absolute().parents})
     if source.is_dir():
         files = [file for file in files if file.suffix.lower() in (".parquet", ".parq", ".pq", "")]
     if not files:
         raise InputError(f"{source} holds or matches no Parquet files. Other formats are read a file at a time.")
     fixed = next(folder for folder in (source, *source.parents) if folder.is_dir())
     return [Part.of(file, _keys(file.relative_to(fixed))) for file in files]
+
+
+def _refuse_versioned(folders: set[Path]) -> None:
+    """Such a table keeps the files of deleted and replaced rows, and only its log tells which are live."""
+    for folder in sorted(folders):
+        for mark, (kind, remedy) in _VERSIONED.items():
+            if any(folder.glob(mark)):
+                raise InputError(
+                    f"{folder} is {kind} table, whose files also hold deleted and replaced rows. Save its live rows as"
+                    f" plain Parquet first, {remedy}."
+                )
 
 
 def _keys(file: Path) -> dict[str, str | None]:

@@ -11,12 +11,13 @@ import polars as pl
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
+from centroidal.tables.decoding import TextBlocks
 from centroidal.tables.delimited import split_cells, with_head
 from centroidal.tables.frames import array_cells, npy_cells, pandas_cells
 from centroidal.tables.layout import Layout, Shelf, shelve_rows
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import Part, common_schema, parts_of
-from centroidal.tables.records import is_json, shelve_records
+from centroidal.tables.records import is_json, is_json_lines, shelve_records
 from centroidal.tables.table import Form, Table
 
 MAX_UNPACKED_BYTES = 2 * 1024**3
@@ -28,7 +29,7 @@ class TableWarning(UserWarning):
 
 
 def read_table(path: Any, **options: Any) -> pl.DataFrame:
-    """Read delimited or aligned text, a workbook, Parquet, JSON Lines or .npy as a typed frame.
+    """Read delimited or aligned text, a workbook, Parquet, JSON or .npy as a typed frame.
 
     `path` may also be a folder or glob of Parquet files, "-" for standard input, or a Polars or pandas frame. Skipped
     rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which names the
@@ -100,21 +101,21 @@ def shelve(source: sources.Source, options: ReadOptions, shelf: Shelf, block_byt
     """Put the data rows of a text file or a workbook on a shelf."""
     form: Form
     if source.format == "workbook":
-        from centroidal.tables.workbook import sheet_grid  # Other formats need not wait for fastexcel to load.
+        from centroidal.tables.workbook import sheet_grid  # Other formats need not wait for calamine to load.
 
-        grid, notes = sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES)
+        grid = sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES)
         form, layout = "workbook", shelve_rows(grid, options, shelf)
-        layout.notes[:0] = notes
     else:
-        blocks = sources.text_blocks(source.stream, options.encoding, block_bytes)
-        first, blocks = with_head(blocks)
+        text = TextBlocks(source.stream, options.encoding, block_bytes)
+        first, blocks = with_head(iter(text))
         start = first.lstrip()[:1024]
         if start.startswith((b"<?xml", b"<!", b"<html", b"<table")):
             raise InputError("XML and HTML cannot be read. Save the table as CSV.")
         if is_json(start):
-            form, layout = "json", shelve_records(blocks, start.startswith(b"["), shelf)
+            form, layout = "json", shelve_records(blocks, is_json_lines(first), shelf)
         else:
             form, layout = "text", shelve_rows(split_cells(blocks, options.separator), options, shelf)
+        layout.notes[:0] = text.notes(layout.names.values())
     if not len(shelf):
         raise InputError(NO_ROWS)
     return form, layout

@@ -1,15 +1,18 @@
-"""JSON Lines, and JSON arrays of records. Values become text, so a key's type may differ from line to line."""
+"""JSON Lines, and other JSON as if it were. Values become text, so a key's type may differ from line to line."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.cells import Block, PackedCells, check_width, line_counts, with_plain_line_ends
-from centroidal.tables.layout import Layout, Shelf
+from centroidal.tables.json_documents import records_in
+from centroidal.tables.layout import Layout, Shelf, skipped_note
 from centroidal.tables.names import distinct_names
 
 _RECORDS_A_BLOCK = 10_000
@@ -20,16 +23,32 @@ def is_json(start: bytes) -> bool:
     return bool(re.match(rb'(?:\s|%b\n)*+(?:\{\s*["}]|\[\s*[{\[])' % _REMARK, start))
 
 
-def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Layout:
+def is_json_lines(start: bytes) -> bool:
+    """Whether the first line is a whole object, and more lines follow."""
+    lines = list(islice(filter(_has_record, io.BytesIO(start)), 2))
+    try:
+        return len(lines) == 2 and _record(lines[0].rstrip(), 1) is not None
+    except InputError:
+        return False
+
+
+def shelve_records(blocks: Iterable[bytes], is_lines: bool, shelf: Shelf) -> Layout:
     """A nested key becomes a column such as address.city. A list stays JSON text."""
     keys: dict[tuple[str, ...], str] = {}
     filled, first = set(), 1
     n_data = n_empty = 0
-    for text in _array_as_lines(b"".join(blocks)) if is_array else blocks:
+    notes: list[str] = []
+    if not is_lines:
+        found, notes = records_in(b"".join(blocks).decode())
+        blocks = _as_lines(found)
+    remarks: list[int] = []
+    for text in blocks:
         lines = text.removesuffix(b"\n").split(b"\n")
         records = {number: line for number, line in enumerate(lines, first) if _has_record(line)}
+        if len(records) < len(lines):
+            n_empty += sum(not line.strip() for line in lines)
+            remarks += [number for number, line in enumerate(lines, first) if line.strip() and number not in records]
         first += len(lines)
-        n_empty += sum(not line.strip() for line in lines) if len(records) < len(lines) else 0
         if not records:
             continue
         columns = {keys.setdefault(path, str(len(keys))): cells for path, cells in _leaves(_parse(records), ())}
@@ -41,19 +60,16 @@ def shelve_records(blocks: Iterable[bytes], is_array: bool, shelf: Shelf) -> Lay
     # An object that is null throughout a block looks like a column there.
     parents = {path[:length] for path in keys for length in range(1, len(path))}
     kept = {key: ".".join(path) for path, key in keys.items() if key in filled or path not in parents}
-    counts = line_counts(n_data, empty=n_empty, skipped=first - 1 - n_data - n_empty)
-    return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)), counts)
+    counts = line_counts(n_data, empty=n_empty, skipped=len(remarks))
+    notes += skipped_note(remarks, "comments")
+    return Layout(dict(zip(kept, distinct_names(kept.values()), strict=True)), counts, notes=notes)
 
 
 def _has_record(line: bytes) -> bool:
     return line.startswith(b"{") or bool(line.strip() and not re.match(_REMARK, line))
 
 
-def _array_as_lines(text: bytes) -> Iterator[bytes]:
-    try:
-        records = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The JSON is damaged: {error}.") from None
+def _as_lines(records: list[Any]) -> Iterator[bytes]:
     for start in range(0, len(records), _RECORDS_A_BLOCK):
         yield "\n".join(map(json.dumps, records[start : start + _RECORDS_A_BLOCK])).encode()
 

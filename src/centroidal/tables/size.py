@@ -9,12 +9,13 @@ import numpy as np
 
 from centroidal.tables import sources
 from centroidal.tables.cells import Block, PackedCells
+from centroidal.tables.decoding import TextBlocks
 from centroidal.tables.delimited import split_cells
 from centroidal.tables.frames import mapped_array
 from centroidal.tables.options import ReadOptions
 from centroidal.tables.parquet import common_schema
 from centroidal.tables.reading import parquet_parts
-from centroidal.tables.records import is_json, shelve_records
+from centroidal.tables.records import is_json, is_json_lines, shelve_records
 from centroidal.tables.separators import find_separator
 from centroidal.tables.sources import PROBE_BYTES
 
@@ -46,7 +47,7 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
     with sources.opened(path) as content:
         if content.format != "text":
             return None
-        blocks = sources.text_blocks(content.stream, options.encoding, PROBE_BYTES)
+        blocks = iter(TextBlocks(content.stream, options.encoding, PROBE_BYTES))
         text = next(blocks, b"")
         ahead = len(content.stream.peek())
         share = content.file.tell() / path.stat().st_size * PROBE_BYTES / (PROBE_BYTES + ahead) if ahead else 1.0
@@ -58,8 +59,8 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator)
             first = next(grid.blocks)
             rows, columns, held = len(first), first.width, PackedCells.of(first).n_bytes
-        elif text.lstrip().startswith(b"{"):
-            columns = len(shelve_records([text], False, shelf).names)
+        elif is_json_lines(text):
+            columns = len(shelve_records([text], True, shelf).names)
             rows, held = sum(len(numbers) for _, numbers in shelf), sum(cells.n_bytes for cells, _ in shelf)
         else:
             return None

@@ -1,4 +1,4 @@
-"""Where a table's bytes come from: a file, standard input or many Parquet files; perhaps gzipped; in some encoding."""
+"""Where a table's bytes come from: a file, standard input or many Parquet files, perhaps gzipped."""
 
 import glob
 import gzip
@@ -12,20 +12,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-import chardet
-
 from centroidal.errors import InputError
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 2 << 20
-PROBE_BYTES = 1 << 20  # of text, which tell its encoding and the size of its rows
+PROBE_BYTES = 1 << 20  # of text, which tell the size of its rows
 
 Format = Literal["text", "parquet", "array", "workbook"]
 
 _SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "array", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
-# Look-alike code pages (cp1250, Mac Roman) are left out: short Western files get taken for them.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-_MOST_LINE_BYTES = 256 << 20
 
 
 def names_many(source: str | os.PathLike[str]) -> bool:
@@ -65,7 +60,7 @@ def blamed_on(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
-class _Rewound(io.RawIOBase):
+class Rewound(io.RawIOBase):
     """A stream whose `start` is known, as a pipe cannot seek back. It refuses to yield more than `most` bytes."""
 
     def __init__(self, stream: Any, n_known: int = 1024, most: int | None = None) -> None:
@@ -88,10 +83,10 @@ class Source:
     """An open file's format, which its first bytes tell whatever it is called, and its unpacked bytes."""
 
     def __init__(self, file: BinaryIO, most_unpacked: int | None) -> None:
-        content = _Rewound(file)
+        content = Rewound(file)
         self.file, self.is_packed = file, content.start.startswith(b"\x1f\x8b")
         if self.is_packed:
-            content = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most=most_unpacked)
+            content = Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most=most_unpacked)
         self.stream = io.BufferedReader(content, 1 << 16)
         self.format: Format = next(
             (kind for mark, kind in _SIGNATURES.items() if content.start.startswith(mark)), "text"
@@ -117,25 +112,3 @@ def is_array_file(path: Path) -> bool:
         return False
     with opened(path) as source:
         return source.format == "array" and not source.is_packed
-
-
-def text_blocks(stream: BinaryIO, encoding: str | None, block_bytes: int) -> Iterator[bytes]:
-    """Whole lines as UTF-8 with plain line ends, about `block_bytes` at a time."""
-    content, mark = _Rewound(stream, PROBE_BYTES), "\ufeff"
-    encoding = encoding or _encoding_of(content.start)
-    try:
-        text = io.TextIOWrapper(io.BufferedReader(content), encoding)
-        while block := text.read(block_bytes):
-            if len(rest := text.readline(_MOST_LINE_BYTES)) == _MOST_LINE_BYTES:
-                raise InputError(f"A line is longer than {_MOST_LINE_BYTES >> 20} MiB. Write a line for each row.")
-            yield (block.removeprefix(mark) + rest).encode()
-            mark = ""
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"The file cannot be read as {encoding} ({error}). Name its --encoding.") from None
-
-
-def _encoding_of(start: bytes) -> str:
-    found = chardet.detect(start, include_encodings=["ascii", *_ENCODINGS], max_bytes=PROBE_BYTES)["encoding"]
-    if found is None:
-        raise InputError("This is not a text, Excel, Parquet or .npy file. If it is text, name its --encoding.")
-    return "utf-8" if found == "ascii" else found

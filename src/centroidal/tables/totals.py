@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells import Block
+from centroidal.tables.cells import Block, PackedCells
 from centroidal.tables.missing import PADDING
 from centroidal.tables.numbers import both_readings, undecorated
 from centroidal.wording import quoted
@@ -24,7 +24,8 @@ _WORD = f"(?:{_SUM}|{_MEAN}|{_COUNT})"
 _LABEL = rf"(?i)^\W*(?:{_WORD}\b.{{0,60}}|.{{1,60}}\b{_WORD}\W*)$"
 _BARE = re.compile(rf"(?i)\W*((?:grand |overall )?{_WORD})(?: g[eé]n[eé]ral| geral)?(?:\W*|\s*[:(].*)")
 _LABEL_COLUMNS = 4
-_MOST_ROWS_UNLABELLED = 100_000  # Subtotals with no label are typed by hand, and seeking them parses every number.
+_MOST_CELLS_UNLABELLED = 1_000_000  # Subtotals with no label are typed by hand, and seeking them takes a pass.
+_CHECKED_COLUMNS = 12
 _ROUNDING, _EXACT = 5e-3, 1e-6
 
 
@@ -48,20 +49,28 @@ class Totals:
     def __init__(self) -> None:
         self._found: list[pl.DataFrame] = []
         self._categories: set[str] = set()
-        self._n_rows = 0
+        self._numbered: set[str] = set()  # the columns in which a suspect has digits
+        self._n_rows = self._n_cells = 0
 
     def watch(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
         first = cells[:, :_LABEL_COLUMNS]
         labels = [pl.when(pl.col(name).str.contains(_LABEL)).then(name) for name in first.columns]
         found = first.select(label=pl.coalesce(*labels, pl.when(pl.nth(0).fill_null("") == "").then(pl.lit(""))))
         found = found.with_columns(number=numbers).with_row_index("place", self._n_rows)
-        self._n_rows += len(cells)
+        self._n_rows, self._n_cells = self._n_rows + len(cells), self._n_cells + len(cells) * cells.width
         label = pl.col("label")
         # A label in three rows running is a value like any other. Two may be a group's total and the table's.
-        runs = found.filter(label != "", label == label.shift(1), label == label.shift(2))
-        self._categories.update(runs["label"].unique())
-        is_sought = (label != "") | (pl.col("place") < _MOST_ROWS_UNLABELLED) | (pl.col("place") == self._n_rows - 1)
-        self._found.append(found.filter(is_sought, ~label.is_in(list(self._categories))))
+        self._categories.update(found.filter(label == label.shift(1), label == label.shift(2))["label"].unique())
+        is_last = (label == "") & (pl.col("place") == self._n_rows - 1)
+        is_sought = found.select((is_last | ~label.is_in(self._values())).fill_null(False)).to_series()
+        self._found.append(found.filter(is_sought))
+        if is_sought.any():
+            digits = cells.filter(is_sought).select(pl.all().str.contains("[0-9]").any())
+            self._numbered.update(column.name for column in digits if column.item())
+
+    def _values(self) -> list[str]:
+        """The labels that mark no total."""
+        return [*self._categories, *[""] * (self._n_cells > _MOST_CELLS_UNLABELLED)]
 
     def row_numbers(
         self, blocks: Iterable[Block], n_footer: int, is_end_given: bool, skips_doubtful: bool
@@ -70,7 +79,7 @@ class Totals:
         suspects = self._suspects()
         if not suspects:
             return []
-        sums = _Sums(suspects, blocks)
+        sums = _Sums(suspects, blocks, sorted(self._numbered, key=int)[:_CHECKED_COLUMNS] or ["0"])
         runs = sums.proven()
         n_all, n_proven = Counter(own.form for own in suspects), Counter(suspects[at].form for at in runs)
         # One row may equal its neighbour, or add up a few, by chance. Most rows of one form do not.
@@ -95,12 +104,12 @@ class Totals:
         return totals[::-1]
 
     def _suspects(self) -> list[_Suspect]:
-        suspects = []
+        suspects, values = [], set(self._values())
         for label, number, place in pl.concat(self._found).select("label", "number", "place").rows():
             if not label:
-                if place == self._n_rows - 1 or self._n_rows <= _MOST_ROWS_UNLABELLED:
+                if place == self._n_rows - 1 or label not in values:
                     suspects.append(_Suspect(place, number, "", "last" if place == self._n_rows - 1 else "", False))
-            elif label not in self._categories:
+            elif label not in values:
                 bare, word = _BARE.fullmatch(label), re.search(rf"(?i)^\W*({_WORD})\b|\b({_WORD})\W*$", label)
                 if bare or word:
                     form = bare[1] if bare else f"{word[1]} *" if word[1] else f"* {word[2]}"  # type: ignore[index]
@@ -124,19 +133,16 @@ class _Sums:
     A tally has the shape (2, decimal marks, columns): the sum and the count of the numbers under each mark.
     """
 
-    def __init__(self, suspects: list[_Suspect], blocks: Iterable[Block]) -> None:
+    def __init__(self, suspects: list[_Suspect], blocks: Iterable[Block], columns: list[str]) -> None:
         self.suspects, places = suspects, np.array([own.place for own in suspects])
         own: list[np.ndarray] = []
-        between: np.ndarray | None = None
+        between = np.zeros((len(suspects) + 1, 2, 2, len(columns)))
         self.has_digits: list[bool] = []
         self.is_empty: list[bool] = []
         self.has_words: list[bool] = []
         start = 0
         for block in blocks:
-            cells = block.cells.whole()
-            columns = cells.columns
-            if between is None:
-                between = np.zeros((len(suspects) + 1, 2, 2, len(columns)))
+            cells = PackedCells.joined([block.cells], {name: name for name in columns}).whole()
             rows = np.arange(start, start + len(cells))
             stretch, is_suspect = np.searchsorted(places, rows), np.isin(rows, places)
             own.append(np.zeros((is_suspect.sum(), 2, 2, len(columns))))
@@ -146,14 +152,13 @@ class _Sums:
                     for kind, added in enumerate((values.fill_null(0).to_numpy(), values.is_not_null().to_numpy())):
                         own[-1][:, kind, mark, at] = added[is_suspect]
                         between[:, kind, mark, at] += np.bincount(stretch, added * ~is_suspect, len(between))
-            for row, tally in zip(cells.filter(is_suspect).iter_rows(), own[-1], strict=True):
+            for row in block.cells.rows_at(np.flatnonzero(is_suspect)).iter_rows():
                 label = suspects[len(self.is_empty)].label
                 others = [cell for cell in row if cell and cell.strip(PADDING) and cell != label]
                 self.has_digits.append(bool(re.search("[0-9]", "".join(others))))
                 self.is_empty.append(not others)
-                self.has_words.append(len(others) > tally[1].any(axis=0).sum())
+                self.has_words.append(not all(re.search("[0-9]", cell) for cell in others))
             start += len(cells)
-        assert between is not None
         self.own, self.between = np.concatenate(own), between
 
     def proven(self) -> dict[int, int]:

@@ -338,6 +338,6 @@ def test_what_a_method_shares_names_nobody(options):
     ).write_csv("people.csv")
     ignored = "" if "anchor" in options else "--ignore home,anchor"
     said = run(f"fit people.csv {ignored} -o out --method {options}").stdout
-    shared = {name: Path("out", name).read_text("utf-8") for name in ("model.json", "summary.json")}
+    shared = {name: Path("out", name).read_text("utf-8") for name in ("model.json", "summary.json", "report.html")}
     assert [name for name, text in shared.items() if "person-" in text] == []
     assert ("that of row 7 is cluster 0" in said) == ("constrained" in options)

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from centroidal.disclosure import MIN_SHARE, is_identifier, may_name
 from centroidal.errors import InputError, InputTypeError
 from centroidal.kernels.compiler import read_only
 from centroidal.rows.checks import LARGEST_VALUE, as_matrix
 
-_LEAST_NAMED, _LEAST_SHARE = (2, 5), 0.01  # rows of a category, in up to 20 rows and from 50; its share of them
 WITHHELD = "(withheld)"
 _UNSEEN, UNMATCHED = -1.0, -2.0  # the code of a new category, and one that no row has
 _EPOCH = datetime(1970, 1, 1)
@@ -74,9 +74,9 @@ class Scale:
         """Which of the `codes` stand for a category that may be one person: an address, or rare in `counted`."""
         if self.levels is None:
             return np.zeros(len(codes), np.bool_)
-        least = max(np.clip(len(counted) // 10, *_LEAST_NAMED), _LEAST_SHARE * len(counted))
-        addresses = [code for code, level in enumerate(self.levels) if "@" in str(level)]
-        return np.isin(codes, addresses) | [0 < np.count_nonzero(counted == code) < least for code in codes]
+        rows = np.bincount(counted[counted >= 0].astype(np.intp), minlength=len(self.levels))
+        is_named = may_name(self.levels, rows) & (rows >= MIN_SHARE * len(counted)) & ~is_identifier(self.levels)
+        return np.isin(codes, np.flatnonzero((rows > 0) & ~is_named))
 
 
 def columns_of(X: Any) -> list[Column]:

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
-from centroidal.tables.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.tables.lightening import Held
 from centroidal.wording import short
 

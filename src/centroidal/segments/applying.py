@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.errors import InputError, caller_level
 from centroidal.segments.model import Model
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.columns import Column
-from centroidal.tables.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.tables.drift import shift
 from centroidal.tables.floats import written_day
 from centroidal.tables.frames import ArrayCells

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.tables.columns import Column
-from centroidal.tables.disclosure import MIN_SHARE, may_name
 from centroidal.tables.missing import MISSING_TEXT, for_each_spelling, without_missing
 from centroidal.tables.notes import Note
 from centroidal.wording import quoted

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from centroidal.tables.disclosure import is_identifier
+from centroidal.disclosure import is_identifier
 from centroidal.tables.numbers import is_whole
 
 _THING = "customer|cust|client|user|member|account|order|invoice|product|item|store|patient|student|employee|sample|row"

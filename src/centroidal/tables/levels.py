@@ -15,8 +15,8 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 import polars as pl
 
+from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.tables.categories import TYPOGRAPHIC
-from centroidal.tables.disclosure import MIN_SHARE, may_name
 from centroidal.tables.floats import as_floats
 from centroidal.tables.missing import FORMULA_GUARD
 from centroidal.wording import counted

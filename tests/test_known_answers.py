@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from sklearn.datasets import load_iris
 
 import centroidal as ct
-from centroidal.engine.seeding import seed_centers
+from centroidal.engine.init.seeding import seed_centers
 
 IRIS = load_iris().data
 SIX_POINTS = dict(zip("ABCDEF", [(0, 0), (1, 1), (3, 1), (2, 2), (4, 3), (5, 5)], strict=True))

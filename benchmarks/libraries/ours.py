@@ -6,7 +6,7 @@ import numpy as np
 
 import centroidal as ct
 from benchmarks.measure import Outcome
-from centroidal.engine.seeding import seed_centers
+from centroidal.engine.init.seeding import seed_centers
 
 
 def passes(X: np.ndarray, start: np.ndarray, count: int, **options: Any) -> Outcome:

@@ -29,7 +29,7 @@ from benchmarks.measure import Record, timed
 from benchmarks.run import Run
 from benchmarks.suites.spreadsheet import NOTE_PEAK
 from centroidal.files import atomic_write
-from centroidal.tables.writing import write_blocks
+from centroidal.tables.io.writing import write_blocks
 
 FULL = ("narrow", "features")
 CASES = ("narrow-tenth", "narrow", "features-tenth", "features")

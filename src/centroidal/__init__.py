@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from centroidal import images as images
     from centroidal import metrics as metrics
     from centroidal import plot as plot
+    from centroidal.api import kmeans as kmeans
     from centroidal.engine.result import KMeansResult as KMeansResult
     from centroidal.errors import FewerClustersWarning as FewerClustersWarning
     from centroidal.errors import InputError as InputError
@@ -24,23 +25,22 @@ if TYPE_CHECKING:
     from centroidal.estimators.mixture import GaussianMixture as GaussianMixture
     from centroidal.estimators.storage import load as load
     from centroidal.estimators.trimmed import TrimmedKMeans as TrimmedKMeans
-    from centroidal.scale.dispatch import kmeans as kmeans
-    from centroidal.segments.applying import Assignment as Assignment
-    from centroidal.segments.comparing import compare as compare
-    from centroidal.segments.segment import segment as segment
-    from centroidal.segments.segmentation import Segmentation as Segmentation
-    from centroidal.segments.topics import Topics as Topics
-    from centroidal.segments.topics_fit import topics as topics
     from centroidal.selection.choice import choose_k as choose_k
     from centroidal.selection.diagnosis import diagnose as diagnose
     from centroidal.selection.stability import stability as stability
-    from centroidal.tables.reading import TableWarning as TableWarning
-    from centroidal.tables.reading import read_table as read_table
+    from centroidal.tables.io.reading import TableWarning as TableWarning
+    from centroidal.tables.io.reading import read_table as read_table
+    from centroidal.workflows.documents.fit import topics as topics
+    from centroidal.workflows.documents.result import Topics as Topics
+    from centroidal.workflows.table.compare import compare as compare
+    from centroidal.workflows.table.fit import segment as segment
+    from centroidal.workflows.table.predict import Assignment as Assignment
+    from centroidal.workflows.table.result import Segmentation as Segmentation
 
 __version__ = "0.2.0"
 
 _HOMES = {
-    "Assignment": "segments.applying",
+    "Assignment": "workflows.table.predict",
     "BisectingKMeans": "estimators.bisecting",
     "ConstrainedKMeans": "estimators.constrained",
     "DBSCAN": "estimators.density",
@@ -53,19 +53,19 @@ _HOMES = {
     "KMeansResult": "engine.result",
     "KMedoids": "estimators.medoids",
     "MiniBatchKMeans": "estimators.minibatch",
-    "Segmentation": "segments.segmentation",
-    "TableWarning": "tables.reading",
-    "Topics": "segments.topics",
+    "Segmentation": "workflows.table.result",
+    "TableWarning": "tables.io.reading",
+    "Topics": "workflows.documents.result",
     "TrimmedKMeans": "estimators.trimmed",
     "choose_k": "selection.choice",
-    "compare": "segments.comparing",
+    "compare": "workflows.table.compare",
     "diagnose": "selection.diagnosis",
-    "kmeans": "scale.dispatch",
+    "kmeans": "api",
     "load": "estimators.storage",
-    "read_table": "tables.reading",
-    "segment": "segments.segment",
+    "read_table": "tables.io.reading",
+    "segment": "workflows.table.fit",
     "stability": "selection.stability",
-    "topics": "segments.topics_fit",
+    "topics": "workflows.documents.fit",
 }
 _SUBMODULES = ("images", "metrics", "plot")
 __all__ = [*_HOMES, *_SUBMODULES]

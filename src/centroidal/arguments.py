@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels.threads import MAX_THREADS, default_threads
+from centroidal.kernels.runtime.threads import MAX_THREADS, default_threads
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

@@ -21,7 +21,7 @@ PRIVATE = 0o777 if os.name == "nt" else 0o700
 
 _LOCK_NAME = re.compile(r"\.centroidal-[0-9a-f]{16}\.lock")
 _OLD, _NEW, _JOURNAL = "swap-old", "swap-new", "swap.json"
-_BLOCK_BYTES, _MOST_BLOCKS = 1 << 18, 512
+_BLOCK_BYTES, _MAX_BLOCKS = 1 << 18, 512
 
 
 def lock_file(folder: Path, key: bytes) -> Path:
@@ -34,7 +34,7 @@ def fingerprint(file: Path) -> str | None:
         if file.is_file() and not file.is_symlink():
             digest = hashlib.sha256()
             with file.open("rb") as stream:
-                for _ in range(_MOST_BLOCKS):
+                for _ in range(_MAX_BLOCKS):
                     digest.update(stream.read(_BLOCK_BYTES))
             return f"{file.stat().st_size}:{digest.hexdigest()}"
     return None

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from centroidal import progress
 from centroidal.cli.main import app
 from centroidal.cli.terminal import working
-from centroidal.segments.segmentation import Segmentation
+from centroidal.workflows.table.result import Segmentation
 
 PENGUINS = files("centroidal.cli") / "data" / "penguins.csv"
 

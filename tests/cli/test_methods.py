@@ -208,7 +208,7 @@ def test_compare_does_not_suggest_a_method_that_only_leaves_rows_out(monkeypatch
     def apart_only_with_noise(rows, labels):
         return Borders(2, 2 if labels.min() < 0 else 0)
 
-    monkeypatch.setattr("centroidal.segments.comparing.borders", apart_only_with_noise)
+    monkeypatch.setattr("centroidal.workflows.table.compare.borders", apart_only_with_noise)
     X = np.random.default_rng(0).normal(size=(270, 2))
     X[:100] += 3.9
     summary = ct.compare(X, 2, methods=["trimmed"]).summary
@@ -260,7 +260,7 @@ def test_a_model_names_no_class_of_one_row():
 
 
 def test_a_heavy_row_that_is_a_micro_cluster_counts_as_held(monkeypatch):
-    monkeypatch.setattr("centroidal.estimators.hierarchical.MOST_LEAVES", 20)
+    monkeypatch.setattr("centroidal.estimators.hierarchical.MAX_LEAVES", 20)
     monkeypatch.setattr("centroidal.estimators.hierarchical.MICRO_CLUSTERS", 20)
     table = pl.read_csv("blobs.csv")[1:].select("x", "y", w=5)
     found = ct.segment(table, 3, method="hierarchical", weight="w", scale="none")

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from centroidal import progress
 from centroidal.cli.main import app
 from centroidal.cli.terminal import pace
-from centroidal.segments.streaming import resources
+from centroidal.workflows.table.streaming import resources
 
 N = 24_000
 SMALL = "--memory 1MB"
@@ -27,7 +27,7 @@ SMALL = "--memory 1MB"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(resources, "_CHUNK_BYTES", (40_000, 10**6))
-    monkeypatch.setattr("centroidal.tables.sampling._MOST_ROWS", 2000)
+    monkeypatch.setattr("centroidal.tables.sampling._MAX_ROWS", 2000)
 
 
 def run(command, status=0):
@@ -127,7 +127,7 @@ def test_arrays(kind):
 
 
 def test_a_large_array_is_not_copied_into_the_results(monkeypatch):
-    monkeypatch.setattr("centroidal.tables.writing.MOST_ARRAY_CELLS", N)
+    monkeypatch.setattr("centroidal.tables.io.writing.MAX_ARRAY_CELLS", N)
     group, rows = groups()
     np.save("in.npy", rows)
     run(f"fit in.npy -k 3 -o out {SMALL}")
@@ -176,7 +176,7 @@ def test_a_killed_fit_resumes_to_the_same_result():
     fit = "fit in.parquet -k 7 --effort plain --memory 2MB"
     with pytest.MonkeyPatch.context() as patch:  # The other process has the usual sizes.
         patch.setattr(resources, "_CHUNK_BYTES", (1 << 18, 10**6))
-        patch.setattr("centroidal.tables.sampling._MOST_ROWS", 200_000)
+        patch.setattr("centroidal.tables.sampling._MAX_ROWS", 200_000)
         run(f"{fit} -o whole")
         assert (
             subprocess.run([sys.executable, "-c", KILLED, *fit.split(), "-o", "streamed"]).returncode == -signal.SIGKILL

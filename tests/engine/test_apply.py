@@ -3,7 +3,7 @@ import oracles
 import pytest
 
 import centroidal as ct
-from centroidal.engine import apply
+from centroidal.engine.lloyd import predict as apply
 
 # One shape for each step that a single pass may take: plain, boxes and sketches.
 SHAPES = [(500, 3, 4), (40_000, 2, 600), (30_000, 200, 500)]

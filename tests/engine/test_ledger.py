@@ -2,7 +2,7 @@ import numpy as np
 import oracles
 import pytest
 
-from centroidal.engine.ledger import Ledger
+from centroidal.engine.lloyd.sums import ClusterSums
 from centroidal.rows.dense import DenseRows
 
 
@@ -13,7 +13,7 @@ def test_a_row_that_passes_through_a_cluster_leaves_no_trace(n, d, k, far, heavy
     X, weights = rng.normal(size=(n, d)), rng.random(n)
     X[0] *= far
     weights[0] *= heavy
-    ledger, centers = Ledger(DenseRows.checked(X, weights, 2), X[:k] * 1e9), np.zeros((k, d))
+    ledger, centers = ClusterSums(DenseRows.checked(X, weights, 2), X[:k] * 1e9), np.zeros((k, d))
     for home in (0, 1, k - 1):
         labels = rng.permutation(np.arange(n, dtype=np.int32) % (k - 1))
         labels[0] = home

@@ -6,9 +6,9 @@ import pytest
 from sklearn.datasets import load_iris
 
 import centroidal as ct
-from centroidal.engine.arrangement import Arrangement
-from centroidal.engine.cloud import Cloud
-from centroidal.engine.sample import draw_sample
+from centroidal.engine.init.coreset import draw_sample
+from centroidal.engine.init.dense_hartigan import DenseHartigan
+from centroidal.engine.init.dense_points import DensePoints
 from centroidal.rows.dense import DenseRows
 
 
@@ -111,8 +111,8 @@ def inertia_of(cloud, labels):
 
 def test_after_a_descent_no_single_move_helps():
     rng = np.random.default_rng(0)
-    cloud = Cloud.of(rng.normal(size=(70, 3)), rng.integers(1, 4, size=70) * 1.0)
-    arrangement = Arrangement(cloud, cloud.points.rows[:6])
+    cloud = DensePoints.of(rng.normal(size=(70, 3)), rng.integers(1, 4, size=70) * 1.0)
+    arrangement = DenseHartigan(cloud, cloud.points.rows[:6])
     arrangement.thin(0)
     arrangement.descend(100, 0.0)
     labels = arrangement.labels
@@ -123,11 +123,11 @@ def test_after_a_descent_no_single_move_helps():
 
 def test_thinning_removes_the_least_useful_centres_in_turn():
     rng = np.random.default_rng(0)
-    cloud = Cloud.of(rng.normal(size=(300, 2)), np.ones(300))
+    cloud = DensePoints.of(rng.normal(size=(300, 2)), np.ones(300))
     squares, kept = oracles.squared_distances(cloud.points.rows, cloud.points.rows[:20]), list(range(20))
     for _ in range(12):
         kept.remove(min(kept, key=lambda gone: squares[:, [j for j in kept if j != gone]].min(axis=1).sum()))
-    arrangement = Arrangement(cloud, cloud.points.rows[:20])
+    arrangement = DenseHartigan(cloud, cloud.points.rows[:20])
     arrangement.thin(12)
     assert np.flatnonzero(arrangement.used).tolist() == kept
     np.testing.assert_array_equal(arrangement.labels, squares[:, kept].argmin(axis=1))

@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import centroidal as ct
-from centroidal.engine import partition
-from centroidal.engine.lens import Lens
-from centroidal.engine.sketch import SketchLens, leading_directions
-from centroidal.engine.steps import choice
-from centroidal.engine.steps.boxes import BoxStep
-from centroidal.engine.steps.choice import choose_step
-from centroidal.engine.steps.elkan import ElkanStep
-from centroidal.engine.steps.hamerly import HamerlyStep
-from centroidal.engine.steps.plain import PlainStep
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.nearest import SCORED
+from centroidal.engine.lloyd import partition
+from centroidal.engine.lloyd.pca_bound import SketchLens, leading_directions
+from centroidal.engine.lloyd.scoring import Scorer
+from centroidal.engine.lloyd.steps import choice
+from centroidal.engine.lloyd.steps.choice import choose_step
+from centroidal.engine.lloyd.steps.elkan import ElkanStep
+from centroidal.engine.lloyd.steps.hamerly import HamerlyStep
+from centroidal.engine.lloyd.steps.kd_tree import KdTreeStep
+from centroidal.engine.lloyd.steps.plain import PlainStep
+from centroidal.kernels.dense.nearest import SCORED
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.dense import DenseRows
 
 
@@ -26,10 +26,10 @@ def sketch(X, k):
 
 
 STEPS = {
-    "plain": lambda X, k: PlainStep(Lens.plain(X, k), 2),
-    "boxes": lambda X, k: BoxStep(Lens.plain(X, k), 2),
-    "hamerly": lambda X, k: HamerlyStep(Lens.plain(X, k), 2, may_rest=True),
-    "elkan": lambda X, k: ElkanStep(Lens.plain(X, k), 2, may_rest=True),
+    "plain": lambda X, k: PlainStep(Scorer.plain(X, k), 2),
+    "boxes": lambda X, k: KdTreeStep(Scorer.plain(X, k), 2),
+    "hamerly": lambda X, k: HamerlyStep(Scorer.plain(X, k), 2, may_rest=True),
+    "elkan": lambda X, k: ElkanStep(Scorer.plain(X, k), 2, may_rest=True),
     "sketch": lambda X, k: PlainStep(sketch(X, k), 2),
     "sketch and elkan": lambda X, k: ElkanStep(sketch(X, k), 2, may_rest=True),
 }
@@ -122,7 +122,7 @@ def low_rank(n, d):
 @pytest.mark.parametrize(
     ("make", "k", "step", "sketched", "most"),
     [
-        (lambda: oracles.blobs(200_000, 2, 30), 50, BoxStep, False, 0.05),
+        (lambda: oracles.blobs(200_000, 2, 30), 50, KdTreeStep, False, 0.05),
         (lambda: oracles.blobs(100_000, 12, 8), 8, HamerlyStep, False, 0.4),
         (lambda: oracles.blobs(30_000, 12, 80), 80, ElkanStep, False, 0.4),
         (lambda: low_rank(20_000, 200), 80, ElkanStep, True, 0.4),

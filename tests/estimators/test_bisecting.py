@@ -6,7 +6,7 @@ import pytest
 
 import centroidal as ct
 from centroidal import BisectingKMeans
-from centroidal.engine.bisecting.cuts import STRATEGIES
+from centroidal.methods.bisecting.cuts import STRATEGIES
 
 ROWS = oracles.blobs(5_000, 5, 9)
 

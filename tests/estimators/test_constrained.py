@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
-from centroidal.engine.constrained import links
 from centroidal.estimators.constrained import ConstrainedKMeans
+from centroidal.methods.constrained import links
 
 ROWS = oracles.blobs(120, 2, 4)
 

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import estimator_checks
 
 import centroidal as ct
-from centroidal.engine.medoids import fit as medoids
 from centroidal.estimators.medoids import KMedoids
 from centroidal.estimators.storage import write_model
+from centroidal.methods.medoids import fit as medoids
 
 SCIPY_NAMES = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
 PEOPLE = {

@@ -62,7 +62,7 @@ def test_finds_the_groups_in_awkward_forms(model, rows, truth, weights):
 
 
 def test_samples_large_inputs_whatever_the_row_order(model, monkeypatch):
-    for name in ("neighbours.sampling._MOST_ROWS", "neighbours.mixture._MOST_ROWS"):
+    for name in ("methods.sampling._MAX_ROWS", "methods.mixture._MAX_ROWS"):
         monkeypatch.setattr(f"centroidal.{name}", 1_000)
     monkeypatch.setattr("centroidal.estimators.hierarchical.MICRO_CLUSTERS", 200)
     rows, truth = make_blobs([9_000, 6_000, 3_000], centers=CENTERS, random_state=0)

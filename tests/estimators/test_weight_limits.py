@@ -5,7 +5,7 @@ import oracles
 import pytest
 
 import centroidal as ct
-from centroidal.engine.constrained import packing
+from centroidal.methods.constrained import packing
 
 ROWS = oracles.blobs(120, 2, 4)
 WEIGHTS = np.arange(120) % 7

@@ -6,9 +6,9 @@ import numba
 import pytest
 
 from centroidal import progress
-from centroidal.kernels import cache, numba_internals
+from centroidal.kernels.runtime import cache, numba_internals
 
-SOURCE = "from centroidal.kernels.compiler import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+SOURCE = "from centroidal.kernels.runtime.compiler import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.hashing import group_rows
+from centroidal.kernels.dense.hashing import group_rows
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.dense import DenseRows
 
 

@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from centroidal.kernels.host import VECTOR_BITS
+from centroidal.kernels.runtime.host import VECTOR_BITS
 
 EVERY_KERNEL = """
 import numpy as np
 from scipy.spatial.distance import cdist
 import centroidal as ct
-from centroidal.engine import apply
-from centroidal.kernels.host import TILE
+from centroidal.engine.lloyd import predict as apply
+from centroidal.kernels.runtime.host import TILE
 
 rng = np.random.default_rng(0)
 for n, d, k in [(40_001, 3, 20), (30_001, 9, 7), (9_001, 150, 70)]:

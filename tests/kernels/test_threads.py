@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from centroidal.kernels import threads
+from centroidal.kernels.runtime import threads
 
 
 @pytest.mark.parametrize(("quota", "expected"), [(2.5, 3), (0.5, 1), (None, threads.MAX_THREADS)])

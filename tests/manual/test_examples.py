@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from centroidal.cli.main import app
 
-pytestmark = pytest.mark.filterwarnings("ignore::centroidal.tables.reading.TableWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::centroidal.tables.io.reading.TableWarning")
 
 # An example that needs another library or another machine is only checked for its syntax and its options.
 NEEDS_MORE = re.compile("import faiss|://")

@@ -14,7 +14,7 @@ from labelled_tables import clustering, customers
 import centroidal as ct
 from centroidal.explain import explain
 from centroidal.report import fragment, page
-from centroidal.tables.truth import compare
+from centroidal.tables.features.truth import compare
 
 HOSTILE = ['<script>x="1"</script>', "$x$ {{7*7}} &amp;", "顧客の区分", "'><img src=x>\u202e\x1b", "W" * 5000]
 

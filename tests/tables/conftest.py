@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from centroidal.tables.chunks import open_chunks
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import open_table
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 
 
 @pytest.fixture

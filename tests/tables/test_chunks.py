@@ -9,13 +9,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import centroidal as ct
-from centroidal.tables import size, sources
+from centroidal.tables import size
 from centroidal.tables.chunks import open_chunks
-from centroidal.tables.column_options import ColumnOptions
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.prepared import PreparedTable
-from centroidal.tables.prepared_chunks import PreparedChunks
-from centroidal.tables.reading import open_table
+from centroidal.tables.features.chunked import PreparedChunks
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.prepared import PreparedTable
+from centroidal.tables.io import sources
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample
 
 N = 600

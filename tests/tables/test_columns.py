@@ -4,8 +4,8 @@ from datetime import date, datetime
 import pytest
 
 import centroidal as ct
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import open_table
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 import centroidal as ct
-from centroidal.tables.reading import open_table
+from centroidal.tables.io.reading import open_table
 
 
 @pytest.mark.parametrize("cell", ["£35.98", "35.98 €", "Málaga", "Größe", "21 °C", "5 µg", "¥900", "½", "Ærø", "“é”"])

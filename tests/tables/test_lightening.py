@@ -4,8 +4,8 @@ import pytest
 from polars.testing import assert_series_equal
 
 import centroidal as ct
-from centroidal.tables import lightening
-from centroidal.tables.columns import Column
+from centroidal.tables.features import downcasting as lightening
+from centroidal.tables.parsing.columns import Column
 
 
 @pytest.fixture(autouse=True)
@@ -47,5 +47,5 @@ def test_steps_change_no_result(monkeypatch, tmp_path):
         return found.labels.tolist(), found.summary, (tmp_path / "report.html").read_bytes()
 
     stepped = results()
-    monkeypatch.setattr(lightening, "_MOST_STEPS", 0)
+    monkeypatch.setattr(lightening, "_MAX_STEPS", 0)
     assert stepped == results()

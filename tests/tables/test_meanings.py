@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.tables.column_options import ColumnOptions
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.prepared import PreparedTable
-from centroidal.tables.reading import open_table
-from centroidal.tables.values import read_like
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.prepared import PreparedTable
+from centroidal.tables.features.values import read_like
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 
 N = 60
 AMOUNTS = [100 + at * 37 % 200 for at in range(N)]

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.tables import parquet
-from centroidal.tables.parquet import Part
-from centroidal.tables.parquet_pieces import pieces_of
-from centroidal.tables.spool import Spool
+from centroidal.tables.io import parquet
+from centroidal.tables.io.parquet import Part
+from centroidal.tables.io.parquet_pieces import pieces_of
+from centroidal.tables.io.spool import Spool
 
 N = 600
 NUMBERS = pl.DataFrame({f"x{at}": [n + at / 8 for n in range(N)] for at in range(8)})

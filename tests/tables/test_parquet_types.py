@@ -7,7 +7,7 @@ import pytest
 from pyarrow.parquet import read_table, write_table
 
 import centroidal as ct
-from centroidal.tables.writing import write_rows
+from centroidal.tables.io.writing import write_rows
 
 MOMENTS = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2020, 1, 2, 3, 4, 5, 6), None] * 10
 INSTANTS = [datetime(2020, 1, 1 + day, tzinfo=UTC) for day in range(30)]

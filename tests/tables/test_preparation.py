@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.stats import skew
 
 import centroidal as ct
-from centroidal.tables.column_options import ColumnOptions
-from centroidal.tables.prepared import PreparedTable
-from centroidal.tables.reading import open_table
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.prepared import PreparedTable
+from centroidal.tables.io.reading import open_table
 
 N = 400
 

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import centroidal as ct
-from centroidal.tables import reading, sources
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import open_table
+from centroidal.tables.io import reading, sources
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 
 ROWS = [("Zoë", 34, 1234.5), ("José", 22, 80.25), ("Ann", 51, 7.0), ("Zoë", 40, 310.75)]
 HEADER = "name,age,spend\n"

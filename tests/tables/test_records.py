@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import centroidal as ct
-from centroidal.tables import sources
-from centroidal.tables.reading import open_table
+from centroidal.tables.io import sources
+from centroidal.tables.io.reading import open_table
 
 RECORDS = [
     {"id": 2**60 + 1, "x": 1.234, "on": "2024-03-25", "home": None, "tags": ["a"], "*": True},

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import centroidal as ct
-from centroidal.tables.writing import write_rows
+from centroidal.tables.io.writing import write_rows
 
 NAMES = ["remark", "Größe", "visits"]
 REMARKS = ["Málaga", "a, b", "x; y", 'a 5" nail', '"', "two\nlines", "=1+1", "@home", "Total knee", "£5 off", "o'clock"]

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from pyarrow.parquet import ParquetFile
 
 import centroidal as ct
-from centroidal.tables.writing import write_blocks
+from centroidal.tables.io.writing import write_blocks
 
 
 def test_streamed_parquet_keeps_types_and_cells(tmp_path):

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from centroidal.tables.notes import Note, merged_notes
-from centroidal.tables.sketches import Sketch, Sketches
+from centroidal.tables.features.quantiles import Sketch, Sketches
+from centroidal.tables.parsing.notes import Note, merged_notes
 
 
 def merged(values, weights, n_chunks, size):

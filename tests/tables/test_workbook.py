@@ -7,8 +7,8 @@ import xlsxwriter
 import xlwt
 
 import centroidal as ct
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.reading import open_table
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.options import ReadOptions
 
 DATA = [["name", "age", "spend"], *[[f"c{n}", 20 + n, n * 1.5] for n in range(12)]]
 ABOUT = [["Field", "Length", "Meaning"], ["name", 8, "Who"], ["age", 2, "Years"], ["spend", 8, "Euros"]]

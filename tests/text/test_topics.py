@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 
 import centroidal as ct
 from centroidal.cli.main import app
-from centroidal.segments import topics_input
-from centroidal.segments.topics_fit import topics
 from centroidal.text.folders import files_in, holds_documents
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.text.words import blocks, word_counts
+from centroidal.workflows.documents import reading as topics_input
+from centroidal.workflows.documents.fit import topics
 
 WORDS = np.array([a + b + "x" for a in "bcdfghklmnpr" for b in ("al", "er", "im", "ot", "un", "ys", "ab", "ec")])
 
@@ -162,7 +162,7 @@ def test_a_folder_of_parquet_is_a_table(name):
     ],
 )
 def test_bad_input(documents, options, message, monkeypatch):
-    monkeypatch.setattr(topics_input, "MOST_BYTES", 1000)
+    monkeypatch.setattr(topics_input, "MAX_BYTES", 1000)
     with pytest.raises(ct.InputError, match=message):
         topics(documents, **options)
 

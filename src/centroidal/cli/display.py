@@ -10,8 +10,8 @@ from rich.cells import cell_len, set_cell_size
 
 from centroidal.cli.terminal import printable
 
-_MOST_ROWS = 50
-_MOST_COLUMNS = 30
+_MAX_ROWS = 50
+_MAX_COLUMNS = 30
 _WIDEST_HEADING = 40
 GAP = "  "
 
@@ -41,16 +41,16 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     if not columns:
         return
     k, room = len(columns[0][1]), line_width()
-    clusters = aligned("cluster", [str(cluster) for cluster in range(min(k, _MOST_ROWS))])
+    clusters = aligned("cluster", [str(cluster) for cluster in range(min(k, _MAX_ROWS))])
     lines = clusters
-    for heading, cells in columns[:_MOST_COLUMNS]:
-        column = aligned(heading, cells[:_MOST_ROWS])
+    for heading, cells in columns[:_MAX_COLUMNS]:
+        column = aligned(heading, cells[:_MAX_ROWS])
         if lines is not clusters and cell_len(lines[0] + GAP + column[0]) > room:
             say(*lines, "")
             lines = clusters
         lines = [line + GAP + cell for line, cell in zip(lines, column, strict=True)]
     say(*lines)
-    if k > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
+    if k > _MAX_ROWS or len(columns) > _MAX_COLUMNS:
         say("The table is cut short here. The JSON summary has all of it.")
 
 

@@ -12,9 +12,9 @@ from centroidal import progress
 from centroidal.errors import InputError
 
 if TYPE_CHECKING:
-    from centroidal.tables.column_options import ColumnOptions
-    from centroidal.tables.options import ReadOptions
-    from centroidal.tables.table import Table
+    from centroidal.tables.cells.table import Table
+    from centroidal.tables.features.options import ColumnOptions
+    from centroidal.tables.parsing.options import ReadOptions
 
 
 class Reading(NamedTuple):
@@ -44,12 +44,12 @@ class Reading(NamedTuple):
     ] = None
 
     def options(self) -> "ReadOptions":
-        from centroidal.tables.options import ReadOptions
+        from centroidal.tables.parsing.options import ReadOptions
 
         return ReadOptions(**self._asdict())
 
     def open(self, file: Path) -> "Table":
-        from centroidal.tables.reading import open_table
+        from centroidal.tables.io.reading import open_table
 
         progress.report("reading")
         return open_table(file, self.options())
@@ -86,8 +86,8 @@ class Preparing(NamedTuple):
 
     def for_table(self, table: "Table", **more: Any) -> "ColumnOptions":
         """Lists are split only here, because a comma may be part of a column's name."""
-        from centroidal.tables.column_options import ColumnOptions
-        from centroidal.tables.names import split_names
+        from centroidal.tables.cells.names import split_names
+        from centroidal.tables.features.options import ColumnOptions
 
         def settings(option: str, typed: list[str] | None) -> dict[str, str]:
             found: dict[str, str] = {}

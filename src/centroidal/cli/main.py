@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from centroidal import __version__
-from centroidal.cli.choose_k import choose_k
-from centroidal.cli.compare import compare
-from centroidal.cli.demo import demo
-from centroidal.cli.evaluate import evaluate
-from centroidal.cli.fit import fit
+from centroidal.cli.commands.choose_k import choose_k
+from centroidal.cli.commands.compare import compare
+from centroidal.cli.commands.demo import demo
+from centroidal.cli.commands.evaluate import evaluate
+from centroidal.cli.commands.fit import fit
+from centroidal.cli.commands.image import image
+from centroidal.cli.commands.predict import predict
+from centroidal.cli.commands.quantize import quantize
 from centroidal.cli.groups import with_groups_spread
-from centroidal.cli.image import image
-from centroidal.cli.predict import predict
-from centroidal.cli.quantize import quantize
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, choose_k, compare, evaluate, quantize, demo):

@@ -17,16 +17,16 @@ from centroidal.working_folders import working_folder
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from centroidal.segments.comparing import Comparison
-    from centroidal.segments.segmentation import Segmentation
     from centroidal.selection.choice import Choice
-    from centroidal.tables.prepared import PreparedTable
+    from centroidal.tables.features.prepared import PreparedTable
+    from centroidal.workflows.table.compare import Comparison
+    from centroidal.workflows.table.result import Segmentation
 
 
 def check(path: Path, source: Path, force: bool, coming_folder: Path | None = None) -> None:
     """Refuse a bad place before any long work. It may lie in `coming_folder`, which does not exist yet."""
     from centroidal.plot.figures import check_path
-    from centroidal.segments.results import check_target
+    from centroidal.workflows.outputs import check_target
 
     is_coming = (
         coming_folder is not None and not path.parent.exists() and path.parent.resolve() == coming_folder.resolve()
@@ -64,7 +64,7 @@ def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentati
     """Draw the clusters first, and put the picture in place together with the results that the block writes."""
     from centroidal import plot
     from centroidal.plot.figures import Drawing, write
-    from centroidal.segments.clusters import Estimated
+    from centroidal.workflows.methods.fitted import Estimated
 
     progress.report("drawing")
     rows, labels = prepared.rows, segmentation.labels[prepared.has_value]

@@ -24,10 +24,10 @@ def fit(context: typer.Context, file: Path, method: Method) -> None:
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "a sparse matrix", *_SHARED, "k", "effort", "seed", *Method._fields)
-        from centroidal.segments.options import FitOptions
-        from centroidal.segments.results import ResultFolder
-        from centroidal.segments.sparse import fit_sparse, numbered_rows
-        from centroidal.tables.writing import write_blocks
+        from centroidal.tables.io.writing import write_blocks
+        from centroidal.workflows.outputs import ResultFolder
+        from centroidal.workflows.sparse import fit_sparse, numbered_rows
+        from centroidal.workflows.table.options import FitOptions
 
         fitting = FitOptions.of(
             cluster_count(given["k"]),
@@ -55,9 +55,9 @@ def predict(context: typer.Context, model: Path, file: Path, out: Path) -> None:
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "a sparse matrix", *_SHARED, "model")
-        from centroidal.segments.results import check_rows_target
-        from centroidal.segments.sparse import numbered_rows, predict_sparse
-        from centroidal.tables.writing import write_blocks
+        from centroidal.tables.io.writing import write_blocks
+        from centroidal.workflows.outputs import check_rows_target
+        from centroidal.workflows.sparse import numbered_rows, predict_sparse
 
         check_rows_target(out, [model, file], given["force"])
         labels, summary = predict_sparse(model, file, given["threads"])

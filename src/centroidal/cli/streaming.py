@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Option
 
 if TYPE_CHECKING:
-    from centroidal.segments.streaming.resources import Resources
+    from centroidal.workflows.table.streaming.resources import Resources
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A running Dask cluster, whose workers see this machine's paths.")
@@ -24,6 +24,6 @@ class Streaming(NamedTuple):
     ] = None
 
     def resources(self, threads: int | None, scheduler: str | None = None) -> "Resources":
-        from centroidal.segments.streaming.resources import Resources
+        from centroidal.workflows.table.streaming.resources import Resources
 
         return Resources.of(self.memory, threads, self.scratch, scheduler)

@@ -19,9 +19,9 @@ from centroidal.cli.display import (
 from centroidal.cli.terminal import printable
 from centroidal.wording import counted, joined
 
-_FEWEST_KS = 10
-_MOST_CENTERS = 12
-_MOST_NAMES = 100
+_MIN_KS = 10
+_MAX_CENTERS = 12
+_MAX_NAMES = 100
 _USES = {
     "forms": "Columns that form the clusters:",
     "describes": "Columns that only describe them:",
@@ -33,7 +33,7 @@ _USES = {
 def show_fit(summary: dict[str, Any]) -> None:
     from centroidal.explain import summary_lines
     from centroidal.explain.views import holding_line, method_line
-    from centroidal.segments.options import OF_ANY_SHAPE
+    from centroidal.workflows.table.options import OF_ANY_SHAPE
 
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
@@ -49,8 +49,8 @@ def show_fit(summary: dict[str, Any]) -> None:
     say("", "Sizes and centres, in the file's own units:")
     stability = [("stability", fixed(summary["stability"], 2))] if summary["stability"] else []
     show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
-    if len(summary["centers"]) > _MOST_CENTERS:
-        say(f"These are the {_MOST_CENTERS} columns that differ most. The JSON summary has all.")
+    if len(summary["centers"]) > _MAX_CENTERS:
+        say(f"These are the {_MAX_CENTERS} columns that differ most. The JSON summary has all.")
     if stability:
         sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
         say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
@@ -78,7 +78,7 @@ def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequ
 def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
     centers = summary["centers"]
     by_strength = dict.fromkeys([*(line["column"] for line in summary["explanation"]["profile"]), *centers])
-    shown = [name for name in by_strength if name in centers][:_MOST_CENTERS]
+    shown = [name for name in by_strength if name in centers][:_MAX_CENTERS]
     return [
         (
             name,
@@ -110,7 +110,7 @@ def show_choice(summary: dict[str, Any], in_full: bool) -> None:
         ["", *(", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])],
     ]
     lines = [GAP.join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    last = table["k"][-1] if in_full else max(_FEWEST_KS, 2 * summary["k"], *summary["runners_up"])
+    last = table["k"][-1] if in_full else max(_MIN_KS, 2 * summary["k"], *summary["runners_up"])
     shown = sum(k <= last for k in table["k"])
     say("", *lines[: shown + 1])
     if shown < len(table["k"]):
@@ -170,8 +170,8 @@ def show_preparation(summary: dict[str, Any]) -> None:
         if groups:
             say(heading)
         for treatment, names in groups.items():
-            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-            line = printable(f"{treatment}: {', '.join(names[:_MOST_NAMES])}{more}")
+            more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+            line = printable(f"{treatment}: {', '.join(names[:_MAX_NAMES])}{more}")
             say(*wrapper.wrap(line))
     show_notes(summary)
 
@@ -186,7 +186,7 @@ def show_notes(summary: dict[str, Any]) -> None:
 
 
 def show_written(what: str, names: Sequence[str], added: Sequence[str]) -> None:
-    from centroidal.tables.writing import added_name
+    from centroidal.tables.io.writing import added_name
 
     new = ", ".join(repr(added_name(names, name)) for name in added)
     say(f"Wrote {what}. The new {'column is' if len(added) == 1 else 'columns are'} {new}.")

@@ -36,9 +36,9 @@ def fit(context: typer.Context, file: Path, text: str | None, reading: Reading) 
     given = context.params
     with working(given["threads"]):
         refuse_others(context, "documents", *_SHARED, "k", "truth", "label", "effort", "seed")
-        from centroidal.segments.options import FitOptions
-        from centroidal.segments.results import ResultFolder
-        from centroidal.segments.topics_fit import fit_topics
+        from centroidal.workflows.documents.fit import fit_topics
+        from centroidal.workflows.outputs import ResultFolder
+        from centroidal.workflows.table.options import FitOptions
 
         fitting = FitOptions(cluster_count(given["k"]), given["effort"], given["seed"], given["threads"])
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
@@ -63,10 +63,10 @@ def predict(context: typer.Context, model: Path, file: Path, text: str | None, r
     with working(given["threads"]):
         refuse_others(context, "documents", *_SHARED, "model")
         from centroidal.estimators.storage import load
-        from centroidal.segments.results import check_rows_target
-        from centroidal.segments.topics import Topics
-        from centroidal.segments.topics_input import open_documents
-        from centroidal.tables.writing import write_rows
+        from centroidal.tables.io.writing import write_rows
+        from centroidal.workflows.documents.reading import open_documents
+        from centroidal.workflows.documents.result import Topics
+        from centroidal.workflows.outputs import check_rows_target
 
         check_rows_target(out, [model, file], given["force"])
         if not isinstance(topics := load(model), Topics):

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.kinds import labels_of
-from centroidal.engine.line import exact_centers
+from centroidal.engine.init.exact_1d import exact_centers
+from centroidal.engine.init.seeding import cluster_count, given_centers
+from centroidal.engine.init.starts import starts
+from centroidal.engine.lloyd.kinds import labels_of
+from centroidal.engine.lloyd.numbering import numbered, run_from
 from centroidal.engine.options import EFFORTS, SEEDINGS, LloydOptions, geometry, gives_centers
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.runs import numbered, run_from
-from centroidal.engine.seeding import cluster_count, given_centers
 from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.engine.starts import starts
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct

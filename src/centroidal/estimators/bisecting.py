@@ -10,18 +10,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.arguments import generator, thread_count, true_or_false, whole_number
-from centroidal.engine.apply import weighted_total
-from centroidal.engine.bisecting.cuts import CutOptions
-from centroidal.engine.bisecting.fit import grow, refined
-from centroidal.engine.bisecting.tree import Tree
+from centroidal.engine.init.seeding import cluster_count
+from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.engine.options import LloydOptions
-from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.notices import narrated
 from centroidal.estimators.state import decode_values
 from centroidal.estimators.storage import encode_array
+from centroidal.methods.bisecting.cuts import CutOptions
+from centroidal.methods.bisecting.fit import grow, refined
+from centroidal.methods.bisecting.tree import Tree
 from centroidal.rows.opening import opened, opened_for_fit
 
 

@@ -8,10 +8,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from centroidal.api import opened, outline, query
 from centroidal.engine.result import KMeansResult
 from centroidal.estimators.base import ClusterModel
 from centroidal.rows.checks import as_matrix, check_values
-from centroidal.scale.dispatch import opened, outline, query
 
 RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
 

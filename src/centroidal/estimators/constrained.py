@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.engine.constrained import constrained_kmeans, limited_labels
 from centroidal.estimators.centers import CenterModel
+from centroidal.methods.constrained import constrained_kmeans, limited_labels
 from centroidal.rows.checks import check_start_columns
 
 _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")

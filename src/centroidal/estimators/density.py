@@ -8,14 +8,14 @@ import numpy as np
 from centroidal.arguments import one_of, thread_count, whole_number
 from centroidal.errors import InputError
 from centroidal.estimators.labelling import LabelModel
-from centroidal.neighbours.density import Regions, by_dbscan, by_hdbscan
-from centroidal.neighbours.sampling import copies, most_rows_for_pairs
+from centroidal.methods.density.common import Regions, by_dbscan, by_hdbscan
+from centroidal.methods.sampling import copies, most_rows_for_pairs
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.rounding import spread_out
 
-_LEAST_LEVELS = 5  # A column with fewer values names kinds, and its gaps are real.
-_LEAST_OBSERVATIONS = 200
-_MOST_HDBSCAN_SAMPLES = 1_000
+_MIN_LEVELS = 5  # A column with fewer values names kinds, and its gaps are real.
+_MIN_OBSERVATIONS = 200
+_MAX_HDBSCAN_SAMPLES = 1_000
 
 
 class _DensityModel(LabelModel):
@@ -128,18 +128,18 @@ class HDBSCAN(_DensityModel):
         selection = one_of("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf"))
         size = None if self.min_cluster_size is None else whole_number("min_cluster_size", self.min_cluster_size, 2)
         samples = None if self.min_samples is None else whole_number("min_samples", self.min_samples)
-        if samples and samples > _MOST_HDBSCAN_SAMPLES:
-            raise InputError(f"min_samples is {samples:,}, and the limit is {_MOST_HDBSCAN_SAMPLES:,}. Lower it.")
+        if samples and samples > _MAX_HDBSCAN_SAMPLES:
+            raise InputError(f"min_samples is {samples:,}, and the limit is {_MAX_HDBSCAN_SAMPLES:,}. Lower it.")
         distinct = rows.distinct()
         points, total = rows.values[distinct.leaders], distinct.weights.sum()
         # If most rows repeat, taking every copy for an observation would make a cluster of each.
-        wanted = max(total / np.median(distinct.weights), min(total, _LEAST_OBSERVATIONS))
+        wanted = max(total / np.median(distinct.weights), min(total, _MIN_OBSERVATIONS))
         drawn = copies(distinct.weights, round(min(wanted, most_rows_for_pairs(points.shape[1]))))
         points, drawn = points[drawn > 0].astype(np.float64), drawn[drawn > 0]
         if size and total > drawn.sum():
             size = max(2, min(size, 5), round(size * drawn.sum() / total))
         if size and not samples:
-            samples = min(size, _MOST_HDBSCAN_SAMPLES)
+            samples = min(size, _MAX_HDBSCAN_SAMPLES)
         origins = np.repeat(np.arange(len(points)), drawn)
         observed = points[origins]
         if len(origins) > len(points):
@@ -153,6 +153,6 @@ def _unrounded(origins: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, n
     rng = np.random.default_rng(0)
     order = rng.permutation(len(origins))
     observed = observed[order]
-    measured = [len(np.unique(column)) >= _LEAST_LEVELS for column in observed.T]
+    measured = [len(np.unique(column)) >= _MIN_LEVELS for column in observed.T]
     observed[:, measured] = spread_out(observed[:, measured], rng)
     return origins[order], observed

@@ -16,7 +16,7 @@ import numpy as np
 
 from centroidal.disclosure import MIN_SHARE, is_identifier, may_name
 from centroidal.errors import InputError, InputTypeError
-from centroidal.kernels.compiler import read_only
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.checks import LARGEST_VALUE, as_matrix
 
 WITHHELD = "(withheld)"

@@ -8,19 +8,19 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.seeding import cluster_count
+from centroidal.engine.init.seeding import cluster_count
+from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.estimators.labelling import LabelModel
-from centroidal.neighbours.linkage import LINKAGES, build_tree, cut_tree
-from centroidal.neighbours.sampling import numbering
+from centroidal.methods.linkage import LINKAGES, build_tree, cut_tree
+from centroidal.methods.sampling import numbering
 from centroidal.rows.dense import DenseRows
 
-MOST_LEAVES = 4_000
+MAX_LEAVES = 4_000
 MICRO_CLUSTERS = 2_000
-MOST_CLUSTERS_OF_MICRO = MICRO_CLUSTERS // 4  # A finer cut would show the micro-clusters, and not the linkage.
+MAX_CLUSTERS_OF_MICRO = MICRO_CLUSTERS // 4  # A finer cut would show the micro-clusters, and not the linkage.
 
 
 class Hierarchical(LabelModel):
@@ -81,7 +81,7 @@ class Hierarchical(LabelModel):
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         linkage, rng = one_of("linkage", self.linkage, LINKAGES), generator(self.random_state)
         distinct = rows.distinct()
-        is_exact = len(distinct.leaders) <= MOST_LEAVES
+        is_exact = len(distinct.leaders) <= MAX_LEAVES
         if self._height() is None:
             _check_fineness(cluster_count(self.n_clusters, rows), is_exact)
         if is_exact:
@@ -128,8 +128,8 @@ class Hierarchical(LabelModel):
 
 
 def _check_fineness(k: int, is_exact: bool) -> None:
-    if not is_exact and k > MOST_CLUSTERS_OF_MICRO:
+    if not is_exact and k > MAX_CLUSTERS_OF_MICRO:
         raise InputError(
-            f"With more than {MOST_LEAVES:,} distinct rows the tree joins micro-clusters, and can be cut into at most "
-            f"{MOST_CLUSTERS_OF_MICRO} clusters. Ask for fewer, cut higher, or use k-means."
+            f"With more than {MAX_LEAVES:,} distinct rows the tree joins micro-clusters, and can be cut into at most "
+            f"{MAX_CLUSTERS_OF_MICRO} clusters. Ask for fewer, cut higher, or use k-means."
         )

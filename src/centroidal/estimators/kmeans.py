@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from centroidal.api import kmeans, outline
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.estimators.notices import narrated
 from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, check_values
-from centroidal.scale.dispatch import kmeans, outline
 
 
 class KMeans(CenterModel):

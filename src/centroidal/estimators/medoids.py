@@ -11,16 +11,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.apply import weighted_total
-from centroidal.engine.dissimilarity import Dissimilarity, directions
-from centroidal.engine.medoids.fit import find_medoids
-from centroidal.engine.seeding import cluster_count
+from centroidal.engine.init.seeding import cluster_count
+from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.errors import InputError
 from centroidal.estimators import gower
 from centroidal.estimators.base import ClusterModel
 from centroidal.estimators.state import describe
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
+from centroidal.methods.dissimilarity import Dissimilarity, directions
+from centroidal.methods.medoids.fit import find_medoids
 from centroidal.rows.checks import as_matrix, as_weights, check_distances, check_values
 from centroidal.rows.dense import DenseRows
 

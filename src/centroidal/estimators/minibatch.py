@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from centroidal.arguments import generator, thread_count, true_or_false, whole_number
-from centroidal.engine.apply import weighted_total
-from centroidal.engine.kinds import labels_of
-from centroidal.engine.minibatch.fit import BatchOptions, first_centers, minibatch
-from centroidal.engine.minibatch.stream import Stream, absorb
-from centroidal.engine.seeding import cluster_count
+from centroidal.engine.init.seeding import cluster_count
+from centroidal.engine.lloyd.kinds import labels_of
+from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.notices import narrated
 from centroidal.estimators.storage import decode_array, encode_array
+from centroidal.methods.minibatch.fit import BatchOptions, first_centers, minibatch
+from centroidal.methods.minibatch.stream import Stream, absorb
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_start_columns, check_values
 from centroidal.rows.opening import opened_for_fit

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import kmeans
 from centroidal.estimators.labelling import LabelModel
-from centroidal.neighbours.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
-from centroidal.neighbours.sampling import numbering
+from centroidal.methods.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
+from centroidal.methods.sampling import numbering
 from centroidal.rows.dense import DenseRows
 
 

@@ -27,9 +27,9 @@ _CLASSES = {
     "dbscan": ("centroidal.estimators.density", "DBSCAN"),
     "hdbscan": ("centroidal.estimators.density", "HDBSCAN"),
     "hierarchical": ("centroidal.estimators.hierarchical", "Hierarchical"),
-    "segmentation": ("centroidal.segments.segmentation", "Segmentation"),
+    "segmentation": ("centroidal.workflows.table.result", "Segmentation"),
     "visual_words": ("centroidal.images.words", "VisualWords"),
-    "topics": ("centroidal.segments.topics", "Topics"),
+    "topics": ("centroidal.workflows.documents.result", "Topics"),
 }
 # What reading well-formed JSON of the wrong structure can raise.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

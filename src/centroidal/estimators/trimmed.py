@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.arguments import generator, thread_count
-from centroidal.engine.apply import costs, nearest, weighted_total
+from centroidal.engine.init.seeding import cluster_count
+from centroidal.engine.lloyd.predict import costs, nearest, weighted_total
 from centroidal.engine.options import LloydOptions
-from centroidal.engine.seeding import cluster_count
 from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.engine.trimmed.fit import label, trimmed
 from centroidal.errors import InputError
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.estimators.notices import narrated
+from centroidal.methods.trimmed.fit import label, trimmed
 from centroidal.rows.checks import check_start_columns
 from centroidal.rows.dense import DenseRows
 

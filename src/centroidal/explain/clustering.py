@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from centroidal.tables.lightening import Held
+from centroidal.tables.features.downcasting import Held
 
-_MOST_ROWS = 25_000
-_MOST_CELLS = 4_000_000
-_LEAST_ROWS = 30  # of each cluster
+_MAX_ROWS = 25_000
+_MAX_CELLS = 4_000_000
+_MIN_ROWS = 30  # of each cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Sample:
 
     @classmethod
     def of(cls, data: Clustering) -> "Sample":
-        budget = min(_MOST_ROWS, _MOST_CELLS // max(len(data.columns), data.rows.shape[1]))
+        budget = min(_MAX_ROWS, _MAX_CELLS // max(len(data.columns), data.rows.shape[1]))
         weights = np.broadcast_to(1.0, len(data.labels)) if data.weights is None else data.weights
         order = np.argsort(data.groups.astype(np.min_scalar_type(data.k)), kind="stable")
         if data.weights is not None:
@@ -89,7 +89,7 @@ class Sample:
         rng, parts = np.random.default_rng(0), []
         for members in np.split(order, np.searchsorted(data.groups[order], np.arange(1, data.k + 1, dtype=np.int32))):
             # Half of the budget is shared equally, so that a small cluster is known as well as a large one.
-            quota = max(_LEAST_ROWS, int(budget / 2 * (1 / data.k + len(members) / len(order))))
+            quota = max(_MIN_ROWS, int(budget / 2 * (1 / data.k + len(members) / len(order))))
             is_kept = len(order) <= budget or len(members) <= quota
             parts.append((members, weights[members]) if is_kept else _drawn(members, weights[members], quota, rng))
         chosen, shares = map(np.concatenate, zip(*parts, strict=True))

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.engine.apply import costs, nearest
+from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.variables import Category, Quantity
 from centroidal.wording import short
 
 _TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
-_CANDIDATES, _MOST_ALIKE = 40, 3
+_CANDIDATES, _MAX_ALIKE = 40, 3
 _COLUMNS_SHOWN = 8
 
 
@@ -58,7 +58,7 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
         parts = list(geometry.by_source(np.square(offsets)).items())
         # Ten refunds must not crowd out one huge order.
         kinds[kind := (parts[0][0], bool(offsets[np.abs(offsets).argmax()] > 0))] += 1
-        if kinds[kind] <= _MOST_ALIKE:
+        if kinds[kind] <= _MAX_ALIKE:
             causes = [by_name[name] for name, part in parts[:3] if part > parts[0][1] / 3 and name in by_name]
             reasons = [_reason(one, row, labels[row]) for one in causes]
             # Where a category has no usual value, every row is a little off in it.

@@ -18,7 +18,7 @@ from centroidal.explain.traits import traits_by_cluster
 from centroidal.explain.variables import Category, Quantity, variable
 from centroidal.explain.verdict import Evidence, verdict_of
 
-MOST_COLUMNS = 100
+MAX_COLUMNS = 100
 _TRAITS_KEPT = 5
 
 
@@ -90,9 +90,9 @@ def explain(
 
 def _strongest(variables: list[Quantity | Category], k: int) -> list[Quantity | Category]:
     """Of very many columns: each cluster's most telling ones, and then those that tell most overall."""
-    if len(variables) <= MOST_COLUMNS:
+    if len(variables) <= MAX_COLUMNS:
         return variables
     contrasts = np.array([np.abs(one.contrasts).reshape(k + 1, -1).max(axis=1)[:-1] for one in variables])
     wanted = set(np.argsort(-contrasts, axis=0, kind="stable")[:3].ravel().tolist())
-    rest = [place for place in range(len(variables)) if place not in wanted][: max(0, MOST_COLUMNS - len(wanted))]
+    rest = [place for place in range(len(variables)) if place not in wanted][: max(0, MAX_COLUMNS - len(wanted))]
     return [variables[place] for place in sorted([*wanted, *rest])]

@@ -8,7 +8,7 @@ import numpy as np
 from centroidal.explain.clustering import Clustering, Sample
 from centroidal.explain.variables import ratio
 
-_MOST_PAIRS = 300_000  # of a row and a cluster
+_MAX_PAIRS = 300_000  # of a row and a cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Geometry:
     def border_share(self) -> float:
         """The share of rows that lie over three eighths of the way from their cluster's mean to another's."""
         sample, origin = self.sample, self.means.mean(axis=0)
-        rows = np.flatnonzero(sample.groups < sample.k)[:: 1 + len(sample.groups) * sample.k // _MOST_PAIRS]
+        rows = np.flatnonzero(sample.groups < sample.k)[:: 1 + len(sample.groups) * sample.k // _MAX_PAIRS]
         means, own = self.means - origin, sample.groups[rows]
         along = (self.rows[rows] - origin) @ means.T
         products = means @ means.T

@@ -9,9 +9,9 @@ from centroidal.explain.traits import Trait, spoken
 from centroidal.explain.variables import Category, Quantity
 from centroidal.wording import joined, percent, short
 
-_MOST_TRAITS = 3
+_MAX_TRAITS = 3
 _LONGEST = 70
-_LEAST_SCORE = 0.35  # of every trait but the first
+_MIN_SCORE = 0.35  # of every trait but the first
 _MANY_COLUMNS = 5
 _NEARLY_ALL = 0.97
 
@@ -51,9 +51,7 @@ def _parts(traits: list[Trait], n_numbers: int) -> list[tuple[str, str]]:
             traits = [trait for trait in traits if trait.variable.kind != "number" or trait.direction * direction < 0]
     for trait in traits:
         longer = [*parts, (trait.word, trait.subject)]
-        if not parts or (
-            len(parts) < _MOST_TRAITS and trait.score >= _LEAST_SCORE and len(_phrased(longer)) <= _LONGEST
-        ):
+        if not parts or (len(parts) < _MAX_TRAITS and trait.score >= _MIN_SCORE and len(_phrased(longer)) <= _LONGEST):
             parts = longer
     return parts
 
@@ -89,4 +87,4 @@ def _tell_apart(
             shares = variable.shares[:, :-1]
             place = int((shares[cluster] - shares[clusters].mean(axis=0)).argmax())
             detail = f"{percent(shares[cluster, place])} {name} {short(variable.levels[place], 30)}"
-        parts[cluster] = [*[part for part in parts[cluster] if part[1] != name][: _MOST_TRAITS - 1], ("", detail)]
+        parts[cluster] = [*[part for part in parts[cluster] if part[1] != name][: _MAX_TRAITS - 1], ("", detail)]

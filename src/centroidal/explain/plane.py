@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.sketch import leading_directions
+from centroidal.engine.lloyd.pca_bound import leading_directions
 from centroidal.explain.clustering import Sample
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.thresholds import round_cuts
 from centroidal.explain.variables import Category, Quantity, ratio
 
 _ROWS_FITTED = 4000
-_LEAST_ROWS = 40  # of each cluster
+_MIN_ROWS = 40  # of each cluster
 _SPARE_DIRECTIONS = 16
 
 
@@ -66,7 +66,7 @@ def _in_proportion(sample: Sample) -> np.ndarray:
     if sample.is_whole:
         return np.arange(len(sample.chosen))
     counts = np.bincount(sample.groups)[sample.groups]
-    chances = np.maximum(sample.weights / np.quantile(sample.weights, 0.9), _LEAST_ROWS / counts)
+    chances = np.maximum(sample.weights / np.quantile(sample.weights, 0.9), _MIN_ROWS / counts)
     return np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from centroidal.explain.variables import Category, Quantity
 from centroidal.wording import percent
 
-_MOST_LEVELS = 8
+_MAX_LEVELS = 8
 
 
 def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
@@ -22,7 +22,7 @@ def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
     if isinstance(variable, Quantity):
         return [about | _quantity_line(variable)]
     peaks = variable.shares[:, :-1].max(axis=0)
-    places = [variable.yes] if variable.yes is not None else sorted(np.argsort(-peaks, kind="stable")[:_MOST_LEVELS])
+    places = [variable.yes] if variable.yes is not None else sorted(np.argsort(-peaks, kind="stable")[:_MAX_LEVELS])
     return [about | _level_line(variable, place) for place in places]
 
 

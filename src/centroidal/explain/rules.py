@@ -17,10 +17,10 @@ from centroidal.explain.thresholds import round_cuts
 from centroidal.explain.variables import Category, Quantity, as_numbers, ratio
 from centroidal.wording import joined, short
 
-_MOST_COLUMNS, _MOST_CONDITIONS, _MOST_LEVELS = 3, 6, 3
+_MAX_COLUMNS, _MAX_CONDITIONS, _MAX_LEVELS = 3, 6, 3
 _COLUMNS_TRIED = 12
-_MOST_RULES = 200  # for the largest clusters: each takes a pass over the rows
-_LEAST_GAIN = 0.02  # in F1, for another condition
+_MAX_RULES = 200  # for the largest clusters: each takes a pass over the rows
+_MIN_GAIN = 0.02  # in F1, for another condition
 _PRICE_OF_ROUNDNESS, _PRICE_OF_A_LEVEL = 0.012, 0.005
 
 
@@ -84,7 +84,7 @@ def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list
     """Each cluster's rule, measured on all rows, or None where no condition helps to find the cluster."""
     axes = [_Axis(one) for one in variables]
     rules: list[dict[str, Any] | None] = [None] * data.k
-    for cluster in np.argsort(-data.totals[:-1], kind="stable")[:_MOST_RULES].tolist():
+    for cluster in np.argsort(-data.totals[:-1], kind="stable")[:_MAX_RULES].tolist():
         likely = sorted(axes, key=lambda axis: -_promise(axis.variable, cluster))[:_COLUMNS_TRIED]
         if likely and data.totals[cluster] and (conditions := _Search(likely, cluster).run()):
             rules[cluster] = _measured(conditions, data, cluster)
@@ -123,7 +123,7 @@ class _Search:
     def run(self) -> list[_Condition]:
         rule: list[_Condition] = []
         score = 2 * self.total / (self.total + self.weights.sum())
-        while len(rule) < _MOST_CONDITIONS and score < 1 - _LEAST_GAIN:
+        while len(rule) < _MAX_CONDITIONS and score < 1 - _MIN_GAIN:
             if (added := self._best(rule, self.axes)) is None:
                 break
             longer = [*rule, added]
@@ -131,7 +131,7 @@ class _Search:
             if rule:
                 longer = self._revised(longer, 0)
             # A small cluster's score starts so low that even halving the rows adds little to it.
-            if longer[-1].score < score + min(_LEAST_GAIN, score / 5):
+            if longer[-1].score < score + min(_MIN_GAIN, score / 5):
                 break
             rule, score = longer, longer[-1].score
         return self._revised(rule, _PRICE_OF_ROUNDNESS)
@@ -150,7 +150,7 @@ class _Search:
         found = []
         for axis in axes:
             is_category = isinstance(axis.variable, Category)
-            if is_category if axis in used else len(set(used)) == _MOST_COLUMNS:
+            if is_category if axis in used else len(set(used)) == _MAX_COLUMNS:
                 continue
             bins = axis.bins[rows] if rule else axis.bins
             others, members = np.bincount(2 * bins + is_member, weights, 2 * axis.n_bins).reshape(-1, 2)[:-1].T
@@ -181,7 +181,7 @@ class _Search:
         levels, found = axis.variable.levels, []
         # The levels that are worth having: most members, and few others.
         order = np.argsort(-(members / (self.total / 20 + everyone))[:-1], kind="stable")
-        choices = [("in", order[:count]) for count in range(1, min(_MOST_LEVELS, len(order) - 1) + 1)]
+        choices = [("in", order[:count]) for count in range(1, min(_MAX_LEVELS, len(order) - 1) + 1)]
         if len(order) > 2:
             choices.append(("not in", (everyone - 2 * members)[:-1].argmax(keepdims=True)))
         for test, places in choices:

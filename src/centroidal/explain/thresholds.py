@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.explain.numerals import DAY
 
-_MOST_CUTS = 1000
+_MAX_CUTS = 1000
 _CLOCK_STEPS = (1, 60, 900, 3600, 6 * 3600, DAY)
 
 
@@ -13,8 +13,8 @@ def round_cuts(levels: np.ndarray, codes: np.ndarray, are_dates: bool) -> tuple[
 
     `levels` are the distinct values in order, and `codes` the rows' places among them.
     """
-    if len(levels) > _MOST_CUTS:
-        levels = levels[np.unique(np.quantile(codes, np.linspace(0, 1, _MOST_CUTS), method="nearest"))]
+    if len(levels) > _MAX_CUTS:
+        levels = levels[np.unique(np.quantile(codes, np.linspace(0, 1, _MAX_CUTS), method="nearest"))]
     low, high = levels[:-1], levels[1:]
     cuts, roundness = high.copy(), np.full(len(high), -np.inf)
     if not len(cuts):

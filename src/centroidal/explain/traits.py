@@ -10,7 +10,7 @@ import numpy as np
 from centroidal.explain.variables import Category, Quantity
 from centroidal.wording import percent, short
 
-_LEAST_SCORE = 0.15
+_MIN_SCORE = 0.15
 _CHANCE = 3  # standard errors that a describing column must stand out by
 _MOSTLY = 0.6
 _ASIDE = re.compile(r" *(\([^()]*\)|\[[^][]*\]| (mm|cm|km|g|kg|ms|usd|eur|gbp))$")
@@ -51,7 +51,7 @@ def traits_by_cluster(variables: Sequence[Quantity | Category], k: int) -> list[
                 if isinstance(one, Quantity)
                 else _of_category(one, cluster, subjects[one.name], levels)
             )
-            if trait and trait.score >= max(_LEAST_SCORE, 0 if one.forms else min(chance[cluster], 0.9)):
+            if trait and trait.score >= max(_MIN_SCORE, 0 if one.forms else min(chance[cluster], 0.9)):
                 found[cluster].append(trait)
     return [sorted(traits, key=lambda trait: -trait.score) for traits in found]
 
@@ -79,7 +79,7 @@ def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:
     # Lying in the middle is worth saying only of a cluster that is tight there, and not just on the commonest value.
     if (middling := variable.middling[cluster]) > 0.6 and abs(standing) < 0.15 and not variable.has_majority:
         score, direction = max(score, 0.55 * float(middling)), 0
-    if score < _LEAST_SCORE:
+    if score < _MIN_SCORE:
         return None
     low, middle, high = ("early", "mid-period", "recent") if variable.kind == "date" else ("low", "mid-range", "high")
     word = (middle, high, low)[direction]

@@ -17,10 +17,10 @@ import polars as pl
 from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
-from centroidal.tables.lightening import Held
+from centroidal.tables.features.downcasting import Held
 from centroidal.wording import short
 
-_MOST_LEVELS = 200  # of a category; rarer ones count as "other"
+_MAX_LEVELS = 200  # of a category; rarer ones count as "other"
 _TELLING_SHARE = 0.1  # of a cluster, with which a category is named however small it is in the table
 _FEW_VALUES = 12
 
@@ -253,7 +253,7 @@ def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity |
 
     # The codes 0, 1 and 2 name nobody.
     is_named = cells.dtype.is_numeric() | may_name(counts["cell"].to_list(), counts["count"].to_numpy())
-    found = category(counts["cell"].filter(is_named).head(_MOST_LEVELS).to_list())
+    found = category(counts["cell"].filter(is_named).head(_MAX_LEVELS).to_list())
     matters = (found.mass >= MIN_SHARE) | (found.shares.max(axis=0) >= _TELLING_SHARE)
     return found if matters[:-1].all() else category(list(compress(found.levels[:-1], matters)))
 

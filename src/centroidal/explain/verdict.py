@@ -10,7 +10,7 @@ from centroidal.wording import counted, joined, listed, percent, short
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
 _WELL_APART = 0.5  # Kaufman and Rousseeuw's silhouette for a reasonable structure
 _FEW_ON_BORDERS = 0.02
-_FEW_ROWS, _LEAST_GROUP = 30, 3
+_FEW_ROWS, _MIN_GROUP = 30, 3
 _DOMINANT = 0.85  # of the sum of squares between clusters
 _HANDFUL, _TINY_SHARE = 10, 0.02
 _MUCH_NOISE = 0.25
@@ -90,7 +90,7 @@ def _finding(
     if choice is None:
         return "untested", segments, "Whether the rows fall into natural groups was not tested."
     natural = choice["k"]
-    if n_rows < (_FEW_ROWS if natural == 1 else _LEAST_GROUP * natural):
+    if n_rows < (_FEW_ROWS if natural == 1 else _MIN_GROUP * natural):
         text = f"With only {counted(n_rows, 'row')}, a natural group can hardly be told from chance."
         return "none", f"{segments}, from too few rows to judge", text
     if natural == 1 == k:

@@ -6,7 +6,7 @@ import polars as pl
 
 from centroidal.wording import counted, percent
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def profile_frame(summary: dict[str, Any]) -> pl.DataFrame:
@@ -50,13 +50,13 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     """The verdict, then each cluster's name, size and rule."""
     verdict, clusters = summary["verdict"], summary["clusters"]
     lines = [f"{verdict['headline']}.", verdict["text"], *verdict["cautions"], ""]
-    for one in clusters[:_MOST_LISTED]:
+    for one in clusters[:_MAX_LISTED]:
         lines.append(f"{one['cluster']:>2}  {one['name']}: {counted(one['size'], 'row')} ({percent(one['share'])})")
         if rule := one["rule"]:
             shares = f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such rows are here"
             lines.append(f"    {rule['text']} ({shares})")
-    if len(clusters) > _MOST_LISTED:
-        lines.append(f"The report and the JSON summary have the other {len(clusters) - _MOST_LISTED:,}.")
+    if len(clusters) > _MAX_LISTED:
+        lines.append(f"The report and the JSON summary have the other {len(clusters) - _MAX_LISTED:,}.")
     if summary["noise"]:
         lines.append(f"In no segment, and marked -1: {counted(summary['noise'], 'row')}.")
     return lines

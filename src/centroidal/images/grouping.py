@@ -14,8 +14,8 @@ from sklearn.decomposition import PCA
 
 from centroidal import progress
 from centroidal.arguments import generator, whole_number
-from centroidal.engine.apply import costs
 from centroidal.engine.fit import kmeans
+from centroidal.engine.lloyd.predict import costs
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.files import StrPath
 from centroidal.images.reading import is_path, thumbnail
@@ -31,7 +31,7 @@ _SIDE = 96
 _WORDS = 128
 _AT_ONCE = 1_000  # pictures in memory; the words are learnt from the first so many
 _DIRECTIONS = 8  # k is chosen along this many, since a folder has few pictures for so many columns
-_MOST_ON_A_SHEET = 48
+_MAX_ON_A_SHEET = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Groups:
     def sheet(self, label: int) -> Image.Image:
         """A contact sheet. Of a large group it shows an even spread, from the most typical picture to the least."""
         members = self.members(label)
-        shown = np.linspace(0, len(members) - 1, min(len(members), _MOST_ON_A_SHEET)).round().astype(int)
+        shown = np.linspace(0, len(members) - 1, min(len(members), _MAX_ON_A_SHEET)).round().astype(int)
         title = f"Group {label}: {len(shown)} of {len(members):,}, from the most typical to the least"
         return contact_sheet(title, [members[at] for at in shown])
 

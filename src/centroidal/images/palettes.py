@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import generator, thread_count
-from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
-from centroidal.engine.sample import draw_sample
-from centroidal.engine.search import Budget, improved, settled
-from centroidal.engine.seeding import seed_points
+from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.coreset import draw_sample
+from centroidal.engine.init.seeding import seed_points
+from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import InputError
 from centroidal.images.spaces import Space, to_oklab
 from centroidal.rows.dense import DenseRows

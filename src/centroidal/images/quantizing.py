@@ -13,8 +13,8 @@ from centroidal.images.palettes import OPAQUE, choose_palette, vivid_weights
 from centroidal.images.quantized import Quantized
 from centroidal.images.reading import is_path, open_picture
 from centroidal.images.spaces import SPACES
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.dithering import diffuse
+from centroidal.kernels.methods.dithering import diffuse
+from centroidal.kernels.runtime.compiler import read_only
 
 _PACKED = np.dtype("<u4")  # RGBA in one word, with alpha at the top
 _FIRST_OPAQUE = OPAQUE << 24

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal import progress
 from centroidal.arguments import generator, one_of, whole_number
-from centroidal.engine.apply import nearest
 from centroidal.engine.fit import kmeans
+from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import InputError
 from centroidal.estimators import state
 from centroidal.estimators.storage import write_model
@@ -27,7 +27,7 @@ from centroidal.images.reading import is_path, thumbnail
 from centroidal.rows.checks import as_matrix, check_values
 
 _SAMPLE_PER_WORD = 200
-_MOST_SAMPLED_ITEMS = 2_000
+_MAX_SAMPLED_ITEMS = 2_000
 _BATCH_CELLS = 1 << 20
 
 # Descriptors of shape (items, rows, columns), and the rows' positions, if they have any.
@@ -92,7 +92,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """Learn the words from a sample of the patches or descriptors. `y` is ignored."""
         self._check_parameters()
         items, rng = _listed(X), generator(self.random_state)
-        chosen = np.sort(rng.permutation(len(items))[:_MOST_SAMPLED_ITEMS])
+        chosen = np.sort(rng.permutation(len(items))[:_MAX_SAMPLED_ITEMS])
         share = -(-_SAMPLE_PER_WORD * self.n_words // len(chosen))
         parts = [
             rows[rng.permutation(len(rows))[:share]]

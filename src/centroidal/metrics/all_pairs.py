@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from centroidal import progress
-from centroidal.kernels import threads
+from centroidal.kernels.runtime import threads
 from centroidal.metrics.points import Points
 from centroidal.metrics.spaces import Targets
 

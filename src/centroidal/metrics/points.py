@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from centroidal.kernels.host import TILE
+from centroidal.kernels.runtime.host import TILE
 from centroidal.metrics.inputs import Labelled
 from centroidal.metrics.spaces import Space
 from centroidal.rows.dense import DenseRows

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.kernels import threads
+from centroidal.kernels.runtime import threads
 from centroidal.metrics.points import Points
 from centroidal.metrics.spaces import Targets
 
@@ -19,7 +19,7 @@ QUICK_WORK = 6 * 10**9  # multiply-adds
 _SETS = 8
 _FEWEST, _MOST = 200, 4000  # probes, and targets in a set, to share among the clusters
 _ENOUGH_EACH = 16
-_FEWEST_PROBES, _FEWEST_TARGETS = 2, 8  # for each of very many clusters
+_MIN_PROBES, _MIN_TARGETS = 2, 8  # for each of very many clusters
 
 
 class Estimate(NamedTuple):
@@ -38,8 +38,7 @@ def _quotas(points: Points, fewest: int) -> np.ndarray:
 def estimate_pairs(points: Points) -> int:
     """How many distances an estimate takes."""
     probes, targets = (
-        int(np.minimum(_quotas(points, fewest), np.diff(points.bounds)).sum())
-        for fewest in (_FEWEST_PROBES, _FEWEST_TARGETS)
+        int(np.minimum(_quotas(points, fewest), np.diff(points.bounds)).sum()) for fewest in (_MIN_PROBES, _MIN_TARGETS)
     )
     return _SETS * probes * targets
 
@@ -77,10 +76,10 @@ def _favouring_far(points: Points, probes: Targets) -> np.ndarray:
 
 def estimate(points: Points, rng: np.random.Generator) -> Estimate:
     space, data = points.space, points.data
-    (probes,) = _draw(points, points.weights, _FEWEST_PROBES, 1, rng)
+    (probes,) = _draw(points, points.weights, _MIN_PROBES, 1, rng)
     sets = [
         drawn._replace(points=space.locate(points.leaders[drawn.points]))
-        for drawn in _draw(points, _favouring_far(points, probes), _FEWEST_TARGETS, _SETS, rng)
+        for drawn in _draw(points, _favouring_far(points, probes), _MIN_TARGETS, _SETS, rng)
     ]
     rows = points.leaders[probes.points]
     totals = np.array([np.add.reduceat(drawn.weights, drawn.bounds[:-1]) for drawn in sets])[:, :, None]

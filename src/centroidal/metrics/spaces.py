@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.distances import EUCLIDEAN, MANHATTAN, SQUARED
-from centroidal.kernels.silhouette import distance_sums
-from centroidal.kernels.tiles import aligned, as_tiles, padded
+from centroidal.kernels.dense.distances import EUCLIDEAN, MANHATTAN, SQUARED
+from centroidal.kernels.methods.silhouette import distance_sums
+from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.tiles import aligned, as_tiles, padded
 from centroidal.rows.checks import DISTANCE_ROUNDING, check_distances
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]

@@ -8,7 +8,7 @@ import numpy as np
 
 from centroidal.arguments import generator
 from centroidal.errors import InputError
-from centroidal.kernels.host import TILE
+from centroidal.kernels.runtime.host import TILE
 from centroidal.metrics.all_pairs import exact_widths
 from centroidal.metrics.inputs import Labelled, require_two
 from centroidal.metrics.points import Points

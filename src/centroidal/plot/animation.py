@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image
 
-from centroidal.engine import apply
+from centroidal.engine.lloyd import predict as apply
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath, atomic_write
@@ -25,7 +25,7 @@ from centroidal.plot.view import view_of
 from centroidal.wording import counted
 
 _ROWS_DRAWN = 6000
-_MOST_PASSES = 16
+_MAX_PASSES = 16
 _STEP_MS, _END_MS = 700, 2500
 
 
@@ -82,10 +82,10 @@ def animate(X: Any, result: KMeansResult, *, names: Sequence[Any] | None = None,
 
 def _steps(result: KMeansResult) -> Iterator[_Step]:
     trail, n_iter = list(result.center_history or ()), result.n_iter
-    passes = list(range(1, min(n_iter, _MOST_PASSES // 2) + 1))
+    passes = list(range(1, min(n_iter, _MAX_PASSES // 2) + 1))
     if n_iter > len(passes):  # Later passes change little, so ever more of them are skipped.
-        spread = np.geomspace(len(passes) + 1, n_iter, _MOST_PASSES // 2).round().astype(int)
-        passes = list(range(1, n_iter + 1)) if n_iter <= _MOST_PASSES else sorted({*passes, *spread.tolist()})
+        spread = np.geomspace(len(passes) + 1, n_iter, _MAX_PASSES // 2).round().astype(int)
+        passes = list(range(1, n_iter + 1)) if n_iter <= _MAX_PASSES else sorted({*passes, *spread.tolist()})
     yield _Step("Start: the first centres", None, trail[:1])
     for count in passes:
         before, inertia = trail[count - 1], style.number(result.history[count - 1])

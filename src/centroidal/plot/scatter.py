@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from centroidal.engine import apply
+from centroidal.engine.lloyd import predict as apply
 from centroidal.errors import InputError
 from centroidal.plot import style
 from centroidal.plot.scene import Scene

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from centroidal.plot import palette, style, voronoi
 from centroidal.plot.view import View
 
-_MOST_NAMED = 200
-_MOST_CELLS = 2000
+_MAX_NAMED = 200
+_MAX_CELLS = 2000
 
 
 class Scene:
@@ -48,7 +48,7 @@ class Scene:
 
     def cells(self, centers: np.ndarray, colors: np.ndarray) -> bool:
         """Draw the Voronoi cells if they are true on this plane and few enough to see, and say whether it was so."""
-        if self.view.n_columns > 2 or len(centers) > _MOST_CELLS:
+        if self.view.n_columns > 2 or len(centers) > _MAX_CELLS:
             return False
         shapes = voronoi.cells(self.view.place(centers), self.low, self.high)
         tints = 1 - 0.1 * (1 - colors[: len(centers), :3])
@@ -83,7 +83,7 @@ class Scene:
 
     def names(self, positions: np.ndarray, clusters: Sequence[Any] | np.ndarray) -> None:
         """Name each cluster beside its position, so that colour is not the only clue. No two names overlap."""
-        if len(clusters) > _MOST_NAMED:
+        if len(clusters) > _MAX_NAMED:
             return
         size = 10 if len(clusters) <= 30 else 7
         spots = (positions - self.low) / (self.high - self.low) * style.size_in_points(self.ax)

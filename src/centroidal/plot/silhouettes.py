@@ -10,7 +10,7 @@ from centroidal.errors import InputError
 from centroidal.plot import palette, style
 from centroidal.wording import counted
 
-_MOST_STEPS = 200  # in the outline of a band
+_MAX_STEPS = 200  # in the outline of a band
 
 
 def silhouette(result: Any, ax: Axes | None = None) -> Axes:
@@ -48,6 +48,6 @@ def silhouette(result: Any, ax: Axes | None = None) -> Axes:
 
 def _outline(falling: np.ndarray, top: float, height: float) -> np.ndarray:
     """A staircase through evenly spaced values, the highest and the lowest among them."""
-    steps = falling[np.linspace(0, len(falling) - 1, min(len(falling), _MOST_STEPS)).round().astype(int)]
+    steps = falling[np.linspace(0, len(falling) - 1, min(len(falling), _MAX_STEPS)).round().astype(int)]
     edges = np.linspace(top, top + height, len(steps) + 1)
     return np.column_stack([np.r_[0, steps.repeat(2), 0], edges.repeat(2)])

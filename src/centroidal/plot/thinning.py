@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_LEAST_ROWS = 40  # of each cluster
+_MIN_ROWS = 40  # of each cluster
 _GRID = 64
 
 
@@ -17,7 +17,7 @@ def thinned(points: np.ndarray, groups: np.ndarray, budget: int) -> np.ndarray:
     order = np.argsort(groups + (unit[:, 0] + unit[:, 1] / np.pi) / 2)
     if len(points) > budget:
         sizes = np.bincount(groups)
-        least = np.clip(budget // len(sizes), 1, _LEAST_ROWS)
+        least = np.clip(budget // len(sizes), 1, _MIN_ROWS)
         quotas = np.minimum(sizes, np.maximum(sizes * budget // len(points), least))
         owners = np.repeat(np.arange(len(sizes)), quotas)
         steps = np.arange(len(owners)) - (quotas.cumsum() - quotas)[owners] + 0.5

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from centroidal.arguments import whole_number
 from centroidal.errors import InputError
-from centroidal.neighbours.linkage import cut_tree
+from centroidal.methods.linkage import cut_tree
 from centroidal.plot import palette, style
 from centroidal.wording import counted
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from centroidal.metrics import Silhouette
 
-_FEWEST_KS, _MOST_TICKS = 10, 10
+_MIN_KS, _MAX_TICKS = 10, 10
 _BAND_STEPS = 60
 
 
 def choice_curves(choice: dict[str, Any], k: int) -> list[dict[str, Any]]:
     """The variation accounted for and the silhouette, against the number of clusters."""
-    last = max(_FEWEST_KS, 2 * k, 2 * choice["k"], *choice["runners_up"])
+    last = max(_MIN_KS, 2 * k, 2 * choice["k"], *choice["runners_up"])
     table = [row for row in choice["table"] if row["k"] <= last]
     if len(table) < 2:
         return []
@@ -32,7 +32,7 @@ def _curve(values: dict[int, float], first: int, last: int, used: int) -> dict[s
     def across(k: int) -> float:
         return round(3 + 94 * (k - first) / (last - first), 2)
 
-    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, math.inf) if last - first < _MOST_TICKS * step)
+    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, math.inf) if last - first < _MAX_TICKS * step)
     return {
         "points": [
             {"k": k, "value": value, "x": across(k), "y": round(100 - 500 * max(value, 0) / top, 2), "used": k == used}

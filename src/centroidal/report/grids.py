@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 _SIDE_BY_SIDE = 6  # clusters, which is what a printed page has room for
-_MOST_PROFILED = 120
-_MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 600, 8, 40
-_MOST_ROWS, _MOST_CLASSES = 100, 12
+_MAX_PROFILED = 120
+_MAX_CELLS, _MIN_COLUMNS, _MAX_COLUMNS = 600, 8, 40
+_MAX_ROWS, _MAX_CLASSES = 100, 12
 _EVEN = 0.1
 _USES = ("forms", "describes", "weights", "left out")
 
 
 def profile(facts: dict[str, Any]) -> dict[str, Any]:
     """The profile's lines by column, and the clusters in blocks of equal width."""
-    k = min(len(facts["clusters"]), _MOST_PROFILED)
+    k = min(len(facts["clusters"]), _MAX_PROFILED)
     columns = [list(lines) for _, lines in groupby(facts["profile"], key=lambda line: line["column"])]
     # A category that tells nothing would take a line for each of its values.
     even = [lines[0]["column"] for lines in columns if k > 1 and len(lines) > 2 and _is_even(lines)]
     columns = [lines for lines in columns if lines[0]["column"] not in even]
-    room = min(_MOST_COLUMNS, max(_FEWEST_COLUMNS, _MOST_CELLS // k))
+    room = min(_MAX_COLUMNS, max(_MIN_COLUMNS, _MAX_CELLS // k))
     describing = [lines for lines in columns if not lines[0]["forms"]]
     forming = [lines for lines in columns if lines[0]["forms"]][: room - min(len(describing), room // 3)]
     describing = describing[: room - len(forming)]
@@ -59,11 +59,11 @@ def _crossed(counts: Any, headings: list[str]) -> dict[str, Any] | None:
     table = np.array(counts)
     if not table.sum():
         return None
-    if len(headings) > _MOST_CLASSES:
-        kept = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: _MOST_CLASSES - 1])
+    if len(headings) > _MAX_CLASSES:
+        kept = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: _MAX_CLASSES - 1])
         table = np.column_stack([table[:, kept], table.sum(axis=1) - table[:, kept].sum(axis=1)])
         headings = [*(headings[place] for place in kept), f"{len(headings) - len(kept):,} others"]
-    rows = [[(count, count / max(1, sum(row))) for count in row] for row in table[:_MOST_ROWS].tolist()]
+    rows = [[(count, count / max(1, sum(row))) for count in row] for row in table[:_MAX_ROWS].tolist()]
     return {"headings": headings, "rows": rows, "omitted": len(table) - len(rows)}
 
 

@@ -11,8 +11,8 @@ from centroidal.plot.thinning import thinned
 
 _SIZE = np.array([900, 540])
 _ROWS_DRAWN = 4000
-_MOST_STRETCH = 1.8  # of one principal component against the other, to fill the frame
-_MOST_NUMBERED = 120
+_MAX_STRETCH = 1.8  # of one principal component against the other, to fill the frame
+_MAX_NUMBERED = 120
 _BADGE = 26  # the room that a cluster's number needs
 # Outlines about the origin, in units of a dot's radius: a circle, square, triangle, diamond and so on.
 _OUTLINES = (
@@ -47,7 +47,7 @@ def drawn(plane: Plane, k: int) -> dict[str, Any]:
     return {
         "size": _SIZE.tolist(),
         "layers": layers,
-        "badges": _badges(spots, labels) if 1 < k <= _MOST_NUMBERED else [],
+        "badges": _badges(spots, labels) if 1 < k <= _MAX_NUMBERED else [],
         "keys": [_path(np.zeros((1, 2)), cluster, 5) for cluster in range(min(k, len(palette.COLORS)))],
         "x": _axis(plane.x, low[0], span[0]),
         "y": plane.y and _axis(plane.y, low[1], span[1]),
@@ -65,7 +65,7 @@ def _frame(points: np.ndarray, is_to_scale: bool) -> tuple[np.ndarray, np.ndarra
     low, high = np.maximum(points.min(axis=0), inner_low - reach), np.minimum(points.max(axis=0), inner_high + reach)
     span = np.where(high - low > 1e-9 * (high - low).max(), high - low, (high - low).max() or 1) * 1.1
     if is_to_scale:
-        span = np.maximum(span, (span / _SIZE).max() * _SIZE / _MOST_STRETCH)
+        span = np.maximum(span, (span / _SIZE).max() * _SIZE / _MAX_STRETCH)
     return (low + high - span) / 2, span
 
 

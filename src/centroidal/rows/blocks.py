@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels.compiler import read_only
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.checks import as_floats, as_weights, is_dask
 
 

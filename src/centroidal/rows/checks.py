@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from centroidal.errors import InputError, InputTypeError
-from centroidal.kernels import threads
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.magnitude import largest_magnitude
+from centroidal.kernels.dense.magnitude import largest_magnitude
+from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.compiler import read_only
 
 MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
 MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from centroidal.kernels import threads
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.pairs import row_costs
+from centroidal.kernels.dense.pairs import row_costs
+from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values
 

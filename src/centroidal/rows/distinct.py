@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.kernels import hashing, threads
+from centroidal.kernels.dense import hashing
+from centroidal.kernels.runtime import threads
 
 # Up to this many distinct rows are ordered along a line, which a shift or a change of unit leaves alone. More are
 # ordered by their hashes, from which samples are drawn.
@@ -47,7 +48,7 @@ def _kernels(X: Any) -> tuple[Any, float]:
     """The module whose kernels read `X`, and the cells in a row."""
     if isinstance(X, np.ndarray):
         return hashing, X.shape[1]
-    return import_module("centroidal.kernels.sparse"), len(X.data) / X.shape[0] + 1
+    return import_module("centroidal.kernels.sparse.rows"), len(X.data) / X.shape[0] + 1
 
 
 def _slant(X: Any, chosen: np.ndarray, n_threads: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels.compiler import read_only
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values, is_sparse
 from centroidal.rows.dense import DenseRows
@@ -34,7 +34,7 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_gaps: bool) -> tuple
             )
         peak = check_cells(rows.values, n_threads)
     elif ignores_gaps:
-        from centroidal.rows.gaps import GappyRows, observed_cells
+        from centroidal.rows.missing import GappyRows, observed_cells
 
         rows = DenseRows(as_matrix(X, gaps=True), None, n_threads)
         counts, peak = observed_cells(rows.values, n_threads, columns)

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels import sparse_nearest, threads
-from centroidal.kernels.compiler import read_only
-from centroidal.kernels.host import TILE
-from centroidal.kernels.sparse import BROKEN, CANONICAL, Csr, copy_rows, inspect_rows
-from centroidal.kernels.sparse_nearest import WORD_COLUMNS, Centers, Space
-from centroidal.kernels.tiles import CACHE_LINE, aligned, padded
+from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.tiles import CACHE_LINE, aligned, padded
+from centroidal.kernels.sparse import nearest as sparse_nearest
+from centroidal.kernels.sparse.nearest import WORD_COLUMNS, Centers, Space
+from centroidal.kernels.sparse.rows import BROKEN, CANONICAL, Csr, copy_rows, inspect_rows
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import MAX_SPARSE_COLUMNS, as_floats, check_shape, check_values
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.kernels import sphere, threads
-from centroidal.kernels.compiler import read_only
+from centroidal.kernels.dense import sphere
+from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.compiler import read_only
 
 
 def unit_rows(values: Any, n_threads: int = 1) -> tuple[Any, np.ndarray]:

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.apply import nearest
-from centroidal.neighbours.nearby import Neighbours
-from centroidal.neighbours.sampling import copies
+from centroidal.engine.lloyd.predict import nearest
+from centroidal.methods.neighbours import Neighbours
+from centroidal.methods.sampling import copies
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.rounding import spread_out
 
-_MOST_ROWS, _LEAST_ROWS = 3_000, 30
+_MAX_ROWS, _MIN_ROWS = 3_000, 30
 _LINKS, _FEW_LINKS = 15, 7
-_LEAST_GROUP = 10
+_MIN_GROUP = 10
 _THIN = 0.25  # of the links across the middle
-_LEAST_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
+_MIN_LEVELS = 10  # Rows line up along the values of a column with fewer, and the lines would pass for shapes.
 
 
 class Borders(NamedTuple):
@@ -28,7 +28,7 @@ class Borders(NamedTuple):
 
 
 def measured_columns(points: np.ndarray) -> np.ndarray:
-    return (np.diff(np.sort(points, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _LEAST_LEVELS
+    return (np.diff(np.sort(points, axis=0), axis=0) != 0).sum(axis=0) + 1 >= _MIN_LEVELS
 
 
 def unrounded(points: np.ndarray) -> np.ndarray:
@@ -46,15 +46,15 @@ def are_mutual(near: np.ndarray) -> np.ndarray:
 def borders(rows: DenseRows, labels: np.ndarray) -> Borders | None:
     """None if there are too few rows, or fewer than two columns of ten values or more."""
     distinct = rows.distinct()
-    chosen = distinct.leaders[copies(distinct.weights, _MOST_ROWS) > 0]
+    chosen = distinct.leaders[copies(distinct.weights, _MAX_ROWS) > 0]
     whole = rows.values[chosen].astype(np.float64)
     if (is_measured := measured_columns(whole)).sum() < 2:
         return None
     points, firsts = np.unique(whole[:, is_measured], axis=0, return_index=True)
-    if len(points) < _LEAST_ROWS:
+    if len(points) < _MIN_ROWS:
         return None
     points, labels = unrounded(points), labels[chosen][firsts]
-    is_judged = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] >= _LEAST_GROUP)
+    is_judged = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] >= _MIN_GROUP)
     if not is_judged.any():
         return Borders(0, 0)
     # Other rows join the nearest cluster, or a belt of noise would pass for a gap.

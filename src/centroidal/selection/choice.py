@@ -9,17 +9,17 @@ import polars as pl
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.plusplus import plus_plus
-from centroidal.engine.sample import Sample
-from centroidal.engine.search import tidied
+from centroidal.engine.init.breathing import tidied
+from centroidal.engine.init.coreset import Sample
+from centroidal.engine.init.plusplus import plus_plus
 from centroidal.errors import InputError
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 from centroidal.selection import criteria
 from centroidal.selection.indicators import declared_categories
 from centroidal.selection.outliers import set_aside
-from centroidal.selection.rule import MOST_K, USUAL_REACH, Contest
-from centroidal.selection.survey import Survey
+from centroidal.selection.rule import MAX_K, USUAL_REACH, KSearch
+from centroidal.selection.survey import SelectionSample
 
 _ELBOW_REACH = 10  # or twice the chosen k. An elbow moves with the range that it is sought in
 _TIDYING_CENTERS = 64
@@ -108,7 +108,7 @@ def choose_k(
     wanted = None if ks is None else _checked(ks)
     progress.report("choosing k")
     distinct = rows.distinct()
-    survey, far = set_aside(Survey.of(rows, distinct, USUAL_REACH, rng), rng)
+    survey, far = set_aside(SelectionSample.of(rows, distinct, USUAL_REACH, rng), rng)
     outliers = _with_copies(far, distinct)
     del distinct
     if wanted and wanted[0] > len(survey):
@@ -116,7 +116,7 @@ def choose_k(
     tried = wanted and [k for k in wanted if k <= len(survey)]
 
     survey, sample = _tidy(survey, rng)
-    contest = Contest(survey, sample.cloud, declared, rng)
+    contest = KSearch(survey, sample.cloud, declared, rng)
     if tried:
         contest.sweep.cover(tried)
     else:
@@ -151,8 +151,8 @@ def _checked(ks: Any) -> list[int]:
         raise InputError(f"ks must list the k to try, such as range(2, 11), not {ks!r}.")
     wanted = set()
     for k in ks:
-        if whole_number("Each k", k) > MOST_K:
-            raise InputError(f"Cannot try k = {k:,}: the limit for choosing k is {MOST_K:,}. Narrow the range.")
+        if whole_number("Each k", k) > MAX_K:
+            raise InputError(f"Cannot try k = {k:,}: the limit for choosing k is {MAX_K:,}. Narrow the range.")
         wanted.add(int(k))
     if not wanted:
         raise InputError("The range of k is empty. Give at least one k to try.")
@@ -164,7 +164,7 @@ def _with_copies(leaders: np.ndarray, distinct: Distinct) -> np.ndarray:
     return distinct.members[np.isin(distinct.groups, groups)]
 
 
-def _tidy(survey: Survey, rng: np.random.Generator) -> tuple[Survey, Sample]:
+def _tidy(survey: SelectionSample, rng: np.random.Generator) -> tuple[SelectionSample, Sample]:
     """Put near rows side by side, so that the search can pass over whole tiles of them."""
     sample = survey.laid_out(USUAL_REACH)
     cloud = sample.cloud
@@ -173,7 +173,7 @@ def _tidy(survey: Survey, rng: np.random.Generator) -> tuple[Survey, Sample]:
 
 
 def _table(
-    contest: Contest, ks: list[int], elbow: int, survey: Survey, sample: Sample, rng: np.random.Generator
+    contest: KSearch, ks: list[int], elbow: int, survey: SelectionSample, sample: Sample, rng: np.random.Generator
 ) -> pl.DataFrame:
     found, rows = contest.sweep.found, survey.rows
     inertias = [
@@ -191,7 +191,7 @@ def _table(
     return pl.DataFrame(columns, schema_overrides=dict.fromkeys(("silhouette", "gap", "bic"), pl.Float64))
 
 
-def _reason(k: int, apart: int, ks: list[int], survey: Survey, has_only_indicators: bool) -> str:
+def _reason(k: int, apart: int, ks: list[int], survey: SelectionSample, has_only_indicators: bool) -> str:
     span = f"from {ks[0]} to {ks[-1]}"
     if len(survey) == 1:
         return "All rows are the same, so there are no separate groups."
@@ -209,7 +209,9 @@ def _reason(k: int, apart: int, ks: list[int], survey: Survey, has_only_indicato
     return f"There is no evidence of separate groups: no k tried {span} gives clusters that are parted by valleys."
 
 
-def _notes(contest: Contest, survey: Survey, sample: Sample, n_outliers: int, skips_ks: bool) -> tuple[str, ...]:
+def _notes(
+    contest: KSearch, survey: SelectionSample, sample: Sample, n_outliers: int, skips_ks: bool
+) -> tuple[str, ...]:
     outliers = "1 far outlier was" if n_outliers == 1 else f"{n_outliers:,} far outliers were"
     notes = {
         f"{outliers} set aside in choosing k.": n_outliers > 0,

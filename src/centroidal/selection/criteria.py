@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from centroidal.engine.cloud import Cloud
-from centroidal.engine.sample import draw
-from centroidal.kernels import threads
+from centroidal.engine.init.coreset import draw
+from centroidal.engine.init.dense_points import DensePoints
+from centroidal.kernels.runtime import threads
 from centroidal.metrics import silhouette_score
-from centroidal.selection.survey import Survey
+from centroidal.selection.survey import SelectionSample
 from centroidal.selection.sweep import Solution, Sweep
 
 _SILHOUETTE_ROWS, _SILHOUETTE_WORK = (256, 2_048), 1 << 29
@@ -18,7 +18,7 @@ _STEEP = 30
 _NEARLY_NOTHING = 1e-12  # of the total sum of squares. It keeps the logarithm of a perfect fit finite
 
 
-def spherical_bic(solution: Solution, whole: Solution, survey: Survey) -> float:
+def spherical_bic(solution: Solution, whole: Solution, survey: SelectionSample) -> float:
     """The BIC of a mixture of equal round Gaussians, with each row wholly in its cluster. Higher is better."""
     (k, d), n = solution.centers.shape, survey.evidence
     if n < k + 0.5:
@@ -40,12 +40,12 @@ def elbow(ks: Sequence[int], inertias: Sequence[float]) -> int:
     return ks[1 + int(sag[1:-1].argmax())]
 
 
-def silhouette_rows(survey: Survey) -> int:
+def silhouette_rows(survey: SelectionSample) -> int:
     """How many rows the silhouettes rest on."""
     return min(len(survey), int(np.clip(np.sqrt(_SILHOUETTE_WORK / survey.rows.values.shape[1]), *_SILHOUETTE_ROWS)))
 
 
-def silhouettes(survey: Survey, labelings: list[np.ndarray], rng: np.random.Generator) -> list[float | None]:
+def silhouettes(survey: SelectionSample, labelings: list[np.ndarray], rng: np.random.Generator) -> list[float | None]:
     """The mean silhouette of each labelling, all on the same rows."""
     kept, weights = np.arange(len(survey)), survey.weights
     if (size := silhouette_rows(survey)) < len(survey):
@@ -60,7 +60,9 @@ def silhouettes(survey: Survey, labelings: list[np.ndarray], rng: np.random.Gene
     ]
 
 
-def gaps(cloud: Cloud, survey: Survey, inertias: dict[int, float], rng: np.random.Generator) -> list[float | None]:
+def gaps(
+    cloud: DensePoints, survey: SelectionSample, inertias: dict[int, float], rng: np.random.Generator
+) -> list[float | None]:
     """The gap statistic (Tibshirani, Walther and Hastie, 2001) of each inertia, which is in the cloud's units.
 
     The reference clouds are uniform in the box of the rows' principal directions.
@@ -74,7 +76,7 @@ def gaps(cloud: Cloud, survey: Survey, inertias: dict[int, float], rng: np.rando
     generators = rng.spawn(_REFERENCES)
 
     def log_mean_costs(number: int, _: int) -> np.ndarray:
-        reference = Cloud.of(generators[number].random((size, len(sides))) * sides, np.ones(size))
+        reference = DensePoints.of(generators[number].random((size, len(sides))) * sides, np.ones(size))
         sweep = Sweep(reference, generators[number])
         sweep.climb(k for k in usable if k > 1)
         return np.log([sweep.found[k].inertia / size for k in usable]) - 2 * np.log(reference.scale)

@@ -13,27 +13,27 @@ import numpy as np
 from centroidal.arguments import thread_count
 from centroidal.engine.fit import kmeans
 from centroidal.errors import InputError
-from centroidal.neighbours.mixture import Mixture, fit_mixture
-from centroidal.neighbours.nearby import Neighbours
-from centroidal.neighbours.sampling import copies
+from centroidal.methods.mixture import Mixture, fit_mixture
+from centroidal.methods.neighbours import Neighbours
+from centroidal.methods.sampling import copies
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import means_of
 from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns, unrounded
 
-_MOST_ROWS, _LEAST_ROWS = 2_000, 60
-_MOST_COLUMNS = 50
+_MAX_ROWS, _MIN_ROWS = 2_000, 60
+_MAX_COLUMNS = 50
 _LINKS = 6  # from each row
 _JOINING_LINKS = (15, 10, 7)
-_MOST_STEPS, _MOST_DIRECTIONS = 20, 10  # of the mixture
+_MAX_STEPS, _MAX_DIRECTIONS = 20, 10  # of the mixture
 NOISE = -1
-_LEAST_MOVED, _LEAST_MOVED_ROWS = 0.03, 8
-_LEAST_MISPLACED = 0.05
+_MIN_MOVED, _MIN_MOVED_ROWS = 0.03, 8
+_MIN_MISPLACED = 0.05
 _CLEANER = 0.5  # the most links that the other method may cut, for each that k-means cuts
-_MOST_CUT = 0.02  # of all links. More, and no gap parts the groups
+_MAX_CUT = 0.02  # of all links. More, and no gap parts the groups
 _THIN = 0.2  # the most of its cut links that k-means may have between dense rows. An even band has about 0.45
 _WAIST = 0.5  # of the links across a cluster's middle
-_MOST_NOISE = 0.15
-_LEAST_SPAN = 1.4
+_MAX_NOISE = 0.15
+_MIN_SPAN = 1.4
 _ROWS_PER_COLUMN = 5  # in an average cluster, for covariances to mean something
 _STRETCH = 2.0  # a cluster's longest deviation over its shortest
 
@@ -63,17 +63,17 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
     if labels.shape != (len(rows.values),) or labels.dtype.kind not in "iu":
         raise InputError(f"Give each of the {len(rows.values):,} rows one whole number as its label.")
     is_counted = labels >= 0 if rows.weights is None else (labels >= 0) & (rows.weights > 0)
-    if is_counted.sum() < _LEAST_ROWS:
+    if is_counted.sum() < _MIN_ROWS:
         return None
     distinct = rows.distinct(np.flatnonzero(is_counted))
-    drawn = copies(distinct.weights, _MOST_ROWS)
+    drawn = copies(distinct.weights, _MAX_ROWS)
     chosen = distinct.leaders[drawn > 0]
     whole = rows.values[chosen].astype(np.float64)
     is_measured = measured_columns(whole)
-    if not 2 <= is_measured.sum() <= _MOST_COLUMNS:
+    if not 2 <= is_measured.sum() <= _MAX_COLUMNS:
         return None
     points, firsts, places = np.unique(whole[:, is_measured], axis=0, return_index=True, return_inverse=True)
-    if len(points) < _LEAST_ROWS:
+    if len(points) < _MIN_ROWS:
         return None
     weights = np.bincount(places.ravel(), drawn[drawn > 0]).astype(np.float64)
     labels = np.unique(labels[chosen][firsts], return_inverse=True)[1]
@@ -85,7 +85,7 @@ class _Trial:
         self._points, self._weights, self._n_threads = points, weights, n_threads
         near, gaps = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), _JOINING_LINKS[0] + 1)
         self._wider, self._near, self._reaches = near[:, 1:], near[:, 1 : _LINKS + 1], gaps[:, _LINKS]
-        self._least_moved = max(_LEAST_MOVED, _LEAST_MOVED_ROWS / len(points))
+        self._least_moved = max(_MIN_MOVED, _MIN_MOVED_ROWS / len(points))
         self._labels = labels
 
     def verdict(self) -> Diagnosis | None:
@@ -94,10 +94,10 @@ class _Trial:
         links = next((count for count in _JOINING_LINKS if self._defies_centers(_connected(self._wider[:, :count]))), 0)
         if not links:
             return None
-        from centroidal.neighbours.density import by_dbscan  # Most fits are spared the import of SciPy's parts.
+        from centroidal.methods.density.common import by_dbscan  # Most fits are spared the import of SciPy's parts.
 
         regions, radius, _ = by_dbscan(self._points, self._weights, None, None, self._n_threads)
-        if radius.span >= _LEAST_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
+        if radius.span >= _MIN_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
             return Diagnosis("not round", "dbscan")
         # With the fewest links, chance alone breaks up a round cloud, so they count only where DBSCAN agrees.
         return Diagnosis("unequal density", "hdbscan") if links > _JOINING_LINKS[-1] else None
@@ -107,26 +107,26 @@ class _Trial:
         (n, d), k = points.shape, self._labels.max() + 1
         if not self._cut(self._labels) or n < _ROWS_PER_COLUMN * d * k:
             return None
-        mixture = fit_mixture(points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MOST_STEPS)[0]
+        mixture = fit_mixture(points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MAX_STEPS)[0]
         labels = mixture.label(points)
-        is_cleaner = self._cut(labels) <= min(_MOST_CUT, _CLEANER * self._cut(self._labels))
+        is_cleaner = self._cut(labels) <= min(_MAX_CUT, _CLEANER * self._cut(self._labels))
         is_new = _differing(labels, self._labels, self._weights) >= self._least_moved
         return mixture if is_cleaner and is_new and self._misplaced(labels) >= self._least_moved else None
 
     def _defies_centers(self, labels: np.ndarray) -> bool:
         sizes = np.bincount(labels + 1, self._weights) / self._weights.sum()
         labels = np.where(sizes[labels + 1] >= self._least_moved, labels, NOISE)
-        if self._share(labels == NOISE) > _MOST_NOISE or len(np.unique(labels[labels != NOISE])) < 2:
+        if self._share(labels == NOISE) > _MAX_NOISE or len(np.unique(labels[labels != NOISE])) < 2:
             return False
-        if self._cut(labels) > _CLEANER * _MOST_CUT or self._are_chains_of_clusters(labels):
+        if self._cut(labels) > _CLEANER * _MAX_CUT or self._are_chains_of_clusters(labels):
             return False
-        return self._misplaced(labels) >= max(_LEAST_MISPLACED, self._least_moved)
+        return self._misplaced(labels) >= max(_MIN_MISPLACED, self._least_moved)
 
     def _are_chains_of_clusters(self, groups: np.ndarray) -> bool:
         """Whether k-means only parts these groups further, and where they are thin: round clusters that touch."""
         table = np.zeros((self._labels.max() + 1, groups.max() + 2))
         np.add.at(table, (self._labels, groups), self._weights)  # Noise falls in the last column.
-        is_pure = table[:, :-1].max(axis=1).sum() >= (1 - _LEAST_MOVED) * table[:, :-1].sum()
+        is_pure = table[:, :-1].max(axis=1).sum() >= (1 - _MIN_MOVED) * table[:, :-1].sum()
         usual = np.bincount(self._labels, self._reaches) / np.bincount(self._labels)
         is_dense = self._reaches <= usual[self._labels]
         is_thin = self._cut(np.where(is_dense, self._labels, NOISE)) <= _THIN * self._cut(self._labels)
@@ -155,10 +155,10 @@ class _Trial:
 
 def _leading(points: np.ndarray) -> np.ndarray:
     """Wide rows along their leading directions, because a mixture's cost grows with the square of the width."""
-    if points.shape[1] <= _MOST_DIRECTIONS:
+    if points.shape[1] <= _MAX_DIRECTIONS:
         return points
     offsets = points - points.mean(axis=0)
-    return offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -_MOST_DIRECTIONS:]
+    return offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -_MAX_DIRECTIONS:]
 
 
 def _connected(near: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import thread_count
-from centroidal.engine.apply import costs
 from centroidal.engine.fit import kmeans
+from centroidal.engine.lloyd.numbering import numbered
+from centroidal.engine.lloyd.predict import costs
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.runs import numbered
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.choice import Choice
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.selection.survey import Survey
+from centroidal.selection.survey import SelectionSample
 
 
 def declared_categories(indicators: Any, width: int) -> list[list[int]]:
@@ -39,7 +39,7 @@ def column_kinds(values: np.ndarray, declared: list[list[int]]) -> tuple[np.ndar
 class Categories:
     """Scores clusterings of a survey that has only indicator columns."""
 
-    def __init__(self, survey: Survey, declared: list[list[int]], two_valued: np.ndarray) -> None:
+    def __init__(self, survey: SelectionSample, declared: list[list[int]], two_valued: np.ndarray) -> None:
         values = survey.rows.values
         self._counts = survey.weights * (survey.evidence / survey.weights.sum())
         self._levels = [

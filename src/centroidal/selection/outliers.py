@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from centroidal.engine.apply import distances
-from centroidal.engine.plusplus import greedy_trials, plus_plus
-from centroidal.engine.search import settled
-from centroidal.neighbours.nearby import smallest
-from centroidal.selection.survey import LEAST_GROUP, Survey
+from centroidal.engine.init.breathing import settled
+from centroidal.engine.init.plusplus import greedy_trials, plus_plus
+from centroidal.engine.lloyd.predict import distances
+from centroidal.methods.neighbours import smallest
+from centroidal.selection.survey import MIN_GROUP, SelectionSample
 
-_MOST_ROUGH_CENTERS, _MOST_ON_A_LINE = 24, 6
+_MAX_ROUGH_CENTERS, _MAX_ON_A_LINE = 24, 6
 _ROWS_PER_CENTER = 20
 _REACH = 5  # in radii of rough clusters, a radius holding 90% of the rows
-_MOST_SHARE = 0.05  # more than this are a thin part of the data, and not exceptions
+_MAX_SHARE = 0.05  # more than this are a thin part of the data, and not exceptions
 _ROUNDS = 3  # the farthest outliers take rough centres, which widens the radius and hides nearer ones
 _SLAB_ROWS = 256
 
 
-def set_aside(survey: Survey, rng: np.random.Generator) -> tuple[Survey, np.ndarray]:
+def set_aside(survey: SelectionSample, rng: np.random.Generator) -> tuple[SelectionSample, np.ndarray]:
     """The survey without its far outliers, and their numbers in the input."""
-    allowance = max(_MOST_SHARE, (LEAST_GROUP - 0.5) / survey.evidence) * survey.weights.sum()
+    allowance = max(_MAX_SHARE, (MIN_GROUP - 0.5) / survey.evidence) * survey.weights.sum()
     outliers = np.empty(0, np.intp)
     for _ in range(_ROUNDS):
         far = _far_rows(survey, allowance, rng)
@@ -30,9 +30,9 @@ def set_aside(survey: Survey, rng: np.random.Generator) -> tuple[Survey, np.ndar
     return survey, outliers
 
 
-def _far_rows(survey: Survey, allowance: float, rng: np.random.Generator) -> np.ndarray:
+def _far_rows(survey: SelectionSample, allowance: float, rng: np.random.Generator) -> np.ndarray:
     # On a line, many centres would make the radius so small that the tail of a Gaussian looked far.
-    most = _MOST_ROUGH_CENTERS if survey.rows.values.shape[1] > 1 else _MOST_ON_A_LINE
+    most = _MAX_ROUGH_CENTERS if survey.rows.values.shape[1] > 1 else _MAX_ON_A_LINE
     k = min(most, int(survey.evidence + 0.5) // _ROWS_PER_CENTER, len(survey) // 4)
     if k == 0:
         return np.zeros(len(survey), bool)
@@ -47,7 +47,7 @@ def _far_rows(survey: Survey, allowance: float, rng: np.random.Generator) -> np.
     # Rows within half the reach of one centre are within reach of each other, so few need a look.
     is_inner = radii <= reach / 2
     company = np.bincount(rough.labels, survey.copies * is_inner)[rough.labels]
-    suspects = np.flatnonzero((~is_inner | (company < LEAST_GROUP)) & (survey.copies < LEAST_GROUP))
+    suspects = np.flatnonzero((~is_inner | (company < MIN_GROUP)) & (survey.copies < MIN_GROUP))
     isolation = np.zeros(len(survey))
     for start in range(0, len(suspects), _SLAB_ROWS):
         slab = suspects[start : start + _SLAB_ROWS]
@@ -59,7 +59,7 @@ def _far_rows(survey: Survey, allowance: float, rng: np.random.Generator) -> np.
 
 def _span_of_group(table: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """For each row of a table of distances, how far it must reach to gather a group."""
-    count = min(LEAST_GROUP, table.shape[1])
+    count = min(MIN_GROUP, table.shape[1])
     near, gaps = smallest(table, count)
-    last = (copies[near].cumsum(axis=1) < LEAST_GROUP).sum(axis=1).clip(max=count - 1)
+    last = (copies[near].cumsum(axis=1) < MIN_GROUP).sum(axis=1).clip(max=count - 1)
     return gaps[np.arange(len(table)), last]

@@ -3,7 +3,7 @@
 import numpy as np
 
 _PROBE_ROWS = 512
-_MOST_STRAYS = 0.1  # of the rows
+_MAX_STRAYS = 0.1  # of the rows
 _WIDEST_STEP = 2  # times the steps about it. A wider one is a true gap
 
 
@@ -13,7 +13,7 @@ def spread_out(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     for column in np.flatnonzero((probe[1:] == probe[:-1]).any(axis=0)):
         levels, places, counts = np.unique(values[:, column], return_inverse=True, return_counts=True)
         # A few stray values, such as filled gaps, lie between the steps and would make them look narrow.
-        is_step = counts > 1 if (counts == 1).sum() <= _MOST_STRAYS * len(values) else counts > 0
+        is_step = counts > 1 if (counts == 1).sum() <= _MAX_STRAYS * len(values) else counts > 0
         is_moved, places = is_step[places], (is_step.cumsum() - 1)[places]
         levels, counts = levels[is_step], counts[is_step]
         if len(levels) == 1:

@@ -6,25 +6,27 @@ from math import ceil
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.cloud import Cloud
+from centroidal.engine.init.dense_points import DensePoints
 from centroidal.selection.criteria import spherical_bic
 from centroidal.selection.indicators import Categories, column_kinds
-from centroidal.selection.survey import LEAST_GROUP, Survey
+from centroidal.selection.survey import MIN_GROUP, SelectionSample
 from centroidal.selection.sweep import Sweep
 from centroidal.selection.valleys import Valleys
 
-MOST_K = 1_000
+MAX_K = 1_000
 USUAL_REACH = 128  # groups on a grid look like one even cloud until k comes near their number
 _EVERY_K_TO = 20
-_FEWEST_TRIED = 10
+_MIN_TRIED = 10
 _STRIDE = 1.2
 _RUNNERS_UP, _RIVALS_TESTED = 3, 12
 
 
-class Contest:
+class KSearch:
     """The clusterings of a survey, and the evidence for each."""
 
-    def __init__(self, survey: Survey, cloud: Cloud, declared: list[list[int]], rng: np.random.Generator) -> None:
+    def __init__(
+        self, survey: SelectionSample, cloud: DensePoints, declared: list[list[int]], rng: np.random.Generator
+    ) -> None:
         self._survey, self.sweep = survey, Sweep(cloud, rng)
         measures, two_valued = column_kinds(survey.rows.values, declared)
         self.has_only_indicators = not len(measures)
@@ -54,7 +56,7 @@ class Contest:
 
     def explore(self) -> None:
         """Try every small k and strides of larger ones, go on while the best is near the end, and close in on it."""
-        most = min(MOST_K, len(self._survey), max(_FEWEST_TRIED, int(self._survey.copies.sum()) // LEAST_GROUP))
+        most = min(MAX_K, len(self._survey), max(_MIN_TRIED, int(self._survey.copies.sum()) // MIN_GROUP))
         ladder = list(range(1, min(most, _EVERY_K_TO) + 1))
         while ladder[-1] < most:
             ladder.append(min(most, ceil(ladder[-1] * _STRIDE)))
@@ -62,7 +64,7 @@ class Contest:
         for k in ladder[len(self.sweep.found) :]:
             if not self._wants_more():
                 break
-            progress.report("choosing k", k, MOST_K)
+            progress.report("choosing k", k, MAX_K)
             self.sweep.cover([k])
         for leader in (lambda: self._ranking()[0], self._favourite):
             while self._refine(leader()):

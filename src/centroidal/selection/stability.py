@@ -10,19 +10,19 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.cloud import Cloud
-from centroidal.engine.plusplus import greedy_trials, plus_plus
-from centroidal.engine.search import settled
+from centroidal.engine.init.breathing import settled
+from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.plusplus import greedy_trials, plus_plus
 from centroidal.errors import InputError
-from centroidal.kernels import threads
+from centroidal.kernels.runtime import threads
 from centroidal.metrics.inputs import encode
 from centroidal.rows.dense import DenseRows
-from centroidal.selection.survey import Survey
+from centroidal.selection.survey import SelectionSample
 
-MOST_CLUSTERS = 256
+MAX_CLUSTERS = 256
 _TOLERANCE = 2e-3
 _CLEARLY_WORSE = 0.15  # of an average cluster's inertia
-_MOST_COPIES = 1e12  # the Poisson generator has a limit, and beyond this a resample changes nothing
+_MAX_COPIES = 1e12  # the Poisson generator has a limit, and beyond this a resample changes nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,28 +57,28 @@ def stability(
     rows, rng = DenseRows.checked(X, sample_weight, thread_count(n_threads)), generator(random_state)
     generators = rng.spawn(whole_number("n_resamples", n_resamples))
     clusters, codes = encode(labels, "labels", len(rows.values))
-    if len(clusters) > MOST_CLUSTERS:
-        raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MOST_CLUSTERS}.")
+    if len(clusters) > MAX_CLUSTERS:
+        raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MAX_CLUSTERS}.")
     codes = codes.astype(np.uint8)
     progress.report("resampling")
-    survey = Survey.of(rows, rows.distinct(), len(clusters), rng)
+    survey = SelectionSample.of(rows, rows.distinct(), len(clusters), rng)
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
     codes, points = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).cloud.points.rows
 
     def resample(number: int, _: int) -> np.ndarray:
-        own, copies = generators[number], np.minimum(survey.copies, _MOST_COPIES)
+        own, copies = generators[number], np.minimum(survey.copies, _MAX_COPIES)
         weights = survey.weights * own.poisson(copies) / copies
         drawn = np.flatnonzero(weights)
         if not len(drawn):
             return np.full(len(clusters), np.nan)
-        return _best_overlaps(Cloud.of(points[drawn], weights[drawn]), codes[drawn], len(clusters), own)
+        return _best_overlaps(DensePoints.of(points[drawn], weights[drawn]), codes[drawn], len(clusters), own)
 
     spans = [(number, number + 1) for number in range(n_resamples)]
     scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
 
 
-def _best_overlaps(cloud: Cloud, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+def _best_overlaps(cloud: DensePoints, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     points, weights, present = cloud.points.rows, cloud.points.weights[: len(cloud)], np.unique(codes)
     k = len(present)
     means = np.array([np.average(points[codes == code], axis=0, weights=weights[codes == code]) for code in present])

@@ -5,17 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from centroidal.engine.sample import Sample, draw_sample, sample_of
-from centroidal.neighbours.sampling import are_whole
+from centroidal.engine.init.coreset import Sample, draw_sample, sample_of
+from centroidal.methods.sampling import are_whole
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
-LEAST_GROUP = 5  # rows
+MIN_GROUP = 5  # rows
 _FEW_VALUES, _FEW_ON_A_LINE = 20, 100
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SelectionSample:
     """Distinct rows, in an order that only their content decides. Their weights estimate sums over all rows."""
 
     rows: DenseRows

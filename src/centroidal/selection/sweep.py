@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.arrangement import Arrangement
-from centroidal.engine.cloud import Cloud
-from centroidal.engine.plusplus import more_seeds
-from centroidal.engine.search import Budget, improved, settled
-from centroidal.kernels.host import UNROLL
+from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.dense_hartigan import DenseHartigan
+from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.plusplus import more_seeds
+from centroidal.kernels.runtime.host import UNROLL
 
 _TOLERANCE = 2e-3
 _TRIALS = 3 * UNROLL
@@ -29,7 +29,7 @@ class Solution(NamedTuple):
 class Sweep:
     """`found[k]` is the best clustering seen for k. Its inertia never rises with k."""
 
-    def __init__(self, cloud: Cloud, rng: np.random.Generator) -> None:
+    def __init__(self, cloud: DensePoints, rng: np.random.Generator) -> None:
         self._cloud, self._rng = cloud, rng
         self.found: dict[int, Solution] = {}
         self.polished = {1}
@@ -72,7 +72,7 @@ class Sweep:
             if self.found[higher].inertia > self.found[lower].inertia:
                 self.climb([higher])
 
-    def _keep(self, arrangement: Arrangement) -> None:
+    def _keep(self, arrangement: DenseHartigan) -> None:
         k = len(arrangement.centers)
         if k not in self.found or arrangement.inertia < self.found[k].inertia:
             self.found[k] = Solution(arrangement.centers, arrangement.labels, arrangement.costs, arrangement.inertia)

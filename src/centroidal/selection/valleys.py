@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.sample import sample_of
+from centroidal.engine.init.coreset import sample_of
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 from centroidal.selection.rounding import spread_out
-from centroidal.selection.survey import LEAST_GROUP, Survey
+from centroidal.selection.survey import MIN_GROUP, SelectionSample
 
-_MOST_ROWS = 16_384
+_MAX_ROWS = 16_384
 _FOLDS = 5
 _NEIGHBOURS = 4
 _TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
 _WINDOW = 0.15  # of the line's length, to either side of its ends and its middle
-_LEAST_DEPTH, _LEAST_POOLED_DEPTH = 1.0, 3.0  # in standard errors
+_MIN_DEPTH, _MIN_POOLED_DEPTH = 1.0, 3.0  # in standard errors
 _SHALLOW_SHARE = 0.1  # of the clusters may lack a valley
 _PEAK_DEPTH = -2.5  # but none may have a clear peak there, which is one group cut in two
 # Centres count as apart at this many times their clusters' summed deviations along their line. The cells of one cloud
@@ -79,15 +79,15 @@ class _Clusters:
 class Valleys:
     """Judges clusterings of a survey by the given columns."""
 
-    def __init__(self, survey: Survey, columns: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, survey: SelectionSample, columns: np.ndarray, rng: np.random.Generator) -> None:
         # Copies of a row are separate observations: each gets its own fold and its own place within the rounding.
-        repeats = np.ceil(survey.copies * min(1.0, _MOST_ROWS / survey.copies.sum())).astype(np.intp)
+        repeats = np.ceil(survey.copies * min(1.0, _MAX_ROWS / survey.copies.sum())).astype(np.intp)
         self._origins = rng.permutation(np.repeat(np.arange(len(survey)), repeats))
         weights = (survey.weights / repeats)[self._origins]
         self._weights = weights / weights.mean()
         values = spread_out(survey.rows.values[np.ix_(self._origins, columns)], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
-        self._points = sample_of(rows, np.arange(len(values)), weights, _MOST_ROWS).cloud.points.rows.astype(np.float64)
+        self._points = sample_of(rows, np.arange(len(values)), weights, _MAX_ROWS).cloud.points.rows.astype(np.float64)
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
 
     def part(self, labels: np.ndarray, k: int) -> bool:
@@ -97,12 +97,12 @@ class Valleys:
         found: list[Counts] = []
         for cluster in clusters.gaps.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
             found.append(self._count(clusters, cluster))
-            n_shallow = sum(counts.depth <= _LEAST_DEPTH for counts in found)
+            n_shallow = sum(counts.depth <= _MIN_DEPTH for counts in found)
             if n_shallow > _PLAIN_SHALLOW_SHARE * k or found[-1].depth < _PEAK_DEPTH:
                 return False
         if n_shallow > _SHALLOW_SHARE * k and np.median([counts.depth for counts in found]) <= _PLAIN_DEPTH:
             return False
-        return bool(Counts(*np.sum(found, axis=0)).depth > _LEAST_POOLED_DEPTH)
+        return bool(Counts(*np.sum(found, axis=0)).depth > _MIN_POOLED_DEPTH)
 
     def lone(self, labels: np.ndarray, k: int) -> int:
         """How many clusters lie apart from all others, behind a deep valley."""
@@ -115,7 +115,7 @@ class Valleys:
 
     def _clusters(self, labels: np.ndarray, k: int) -> _Clusters | None:
         labels = labels[self._origins]
-        is_too_fine = np.bincount(labels, minlength=k).min() < LEAST_GROUP
+        is_too_fine = np.bincount(labels, minlength=k).min() < MIN_GROUP
         return None if is_too_fine else _Clusters(self._points, self._weights, labels)
 
     def _count(self, clusters: _Clusters, one: int) -> Counts:

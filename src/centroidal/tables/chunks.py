@@ -22,14 +22,14 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
-from centroidal.tables import sources
-from centroidal.tables.cells import Block, PackedCells, StoredCells, line_counts, numbers_from
-from centroidal.tables.frames import ArrayCells, array_cells, mapped_array
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.parquet_pieces import Piece, pieces_of
-from centroidal.tables.reading import NO_ROWS, parquet_parts, refuse_sheet, shelve, table_of
-from centroidal.tables.spool import Spool
-from centroidal.tables.table import Table
+from centroidal.tables.cells.frames import ArrayCells, array_cells, mapped_array
+from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, line_counts, numbers_from
+from centroidal.tables.cells.table import Table
+from centroidal.tables.io import sources
+from centroidal.tables.io.parquet_pieces import Piece, pieces_of
+from centroidal.tables.io.reading import NO_ROWS, parquet_parts, refuse_sheet, shelve, table_of
+from centroidal.tables.io.spool import Spool
+from centroidal.tables.parsing.options import ReadOptions
 
 Answer = TypeVar("Answer")
 Pieces = tuple[list[int], Callable[[int], Table]]

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from centroidal.tables.cells import StoredCells
+from centroidal.tables.cells.frames import ArrayCells
+from centroidal.tables.cells.storage import StoredCells
+from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
-from centroidal.tables.frames import ArrayCells
-from centroidal.tables.table import Table
 
-_MOST_ROWS, _MOST_CELLS = 200_000, 4_000_000
-_LEAST_ROWS, _MOST_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a row takes.
+_MAX_ROWS, _MAX_CELLS = 200_000, 4_000_000
+_MIN_ROWS, _MAX_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a row takes.
 
 
 def sample_size(chunks: Chunks) -> int:
-    roomy = max(_LEAST_ROWS, _MOST_CHUNKS * max(chunks.lengths))
-    return min(chunks.n_rows, _MOST_ROWS, _MOST_CELLS // len(chunks.names), roomy)
+    roomy = max(_MIN_ROWS, _MAX_CHUNKS * max(chunks.lengths))
+    return min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // len(chunks.names), roomy)
 
 
 def draw_sample(chunks: Chunks) -> Table:

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from centroidal.tables import sources
-from centroidal.tables.cells import Block, PackedCells
-from centroidal.tables.decoding import TextBlocks
-from centroidal.tables.delimited import split_cells
-from centroidal.tables.frames import mapped_array
-from centroidal.tables.options import ReadOptions
-from centroidal.tables.parquet import common_schema
-from centroidal.tables.reading import parquet_parts
-from centroidal.tables.records import is_json, is_json_lines, shelve_records
-from centroidal.tables.separators import find_separator
-from centroidal.tables.sources import PROBE_BYTES
+from centroidal.tables.cells.frames import mapped_array
+from centroidal.tables.cells.storage import Block, PackedCells
+from centroidal.tables.io import sources
+from centroidal.tables.io.json import is_json, is_json_lines, shelve_records
+from centroidal.tables.io.parquet import common_schema
+from centroidal.tables.io.reading import parquet_parts
+from centroidal.tables.io.sources import PROBE_BYTES
+from centroidal.tables.io.text.decoding import TextBlocks
+from centroidal.tables.io.text.delimited import split_cells
+from centroidal.tables.io.text.separators import find_separator
+from centroidal.tables.parsing.options import ReadOptions
 
 _VALUE_BYTES = 8
 

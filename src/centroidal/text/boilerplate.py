@@ -11,7 +11,7 @@ import polars as pl
 
 from centroidal.text.words import blocks
 
-_LEAST_SHARE, _FEWEST_DOCUMENTS = 0.15, 5
+_MIN_SHARE, _MIN_DOCUMENTS = 0.15, 5
 _SHORTEST = 16  # letters, of boilerplate and of what a document must keep
 _REACH = 60  # sentences from either end
 
@@ -27,7 +27,7 @@ def find_boilerplate(distinct: pl.Series) -> dict[str, str]:
         .filter(pl.col("place").abs() < _REACH)
         for block in blocks(distinct)
     )
-    least = max(_FEWEST_DOCUMENTS, _LEAST_SHARE * len(distinct))
+    least = max(_MIN_DOCUMENTS, _MIN_SHARE * len(distinct))
     lines = edges.group_by("text", "place").len().filter(pl.col("len") >= least)["text"]
     return dict(sorted((_hashed(line), line) for line in lines))
 

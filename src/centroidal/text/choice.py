@@ -17,7 +17,7 @@ from centroidal import progress
 from centroidal.selection.choice import choose_k
 from centroidal.text.vocabulary import stock_copies
 
-MOST_CHOSEN = 40
+MAX_CHOSEN = 40
 _SAMPLE = 10_000
 _MARGIN = 1.05
 _NEARLY_ALL = 0.9
@@ -45,13 +45,13 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     rows, copies, is_sample = _evidence(rows, rng)
     (n, width), n_distinct, stock = rows.shape, len(copies), copies[copies > 1]
     sample_rows = n if is_sample else None
-    if 1 < len(stock) <= MOST_CHOSEN and stock.sum() >= _NEARLY_ALL * n:
+    if 1 < len(stock) <= MAX_CHOSEN and stock.sum() >= _NEARLY_ALL * n:
         # Each is a topic. A search for valleys would take so few points for the steps of a rounded cloud.
         return TopicChoice(len(stock), "distinct", len(stock) - 1, (), sample_rows)
     if min(n_distinct, width) < 3:
         return TopicChoice(min(n_distinct, width), "distinct" if min(n_distinct, width) == 2 < n else "none")
 
-    rank = min(MOST_CHOSEN - 1, n_distinct - 1, width - 1)
+    rank = min(MAX_CHOSEN - 1, n_distinct - 1, width - 1)
     view, strengths = _principal(rows, rank)
     shuffles = int(np.clip(_SHUFFLED_DOCUMENTS // n, 1, _SHUFFLES))
     by_chance = np.mean([_principal(_shuffled(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
@@ -59,7 +59,7 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     excess = np.maximum(strengths**2 - by_chance**2, 0)
     noise = by_chance[0] * np.sqrt(np.maximum(1 - (excess.cumsum() - excess) / n, 0))
     directions = int(np.cumprod(strengths > (_MARGIN + 1 / n) * noise).sum())
-    if n_distinct <= MOST_CHOSEN and n >= stock_copies(n) * n_distinct:
+    if n_distinct <= MAX_CHOSEN and n >= stock_copies(n) * n_distinct:
         directions = rank  # A few stock answers have too few words for shuffling to tell anything.
 
     # The centres of k topics span k - 1 directions.

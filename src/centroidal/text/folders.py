@@ -7,7 +7,7 @@ from pathlib import Path
 
 from centroidal.errors import InputError
 
-MOST_FILES = 200_000
+MAX_FILES = 200_000
 _PARQUET = {".parquet", ".parq", ".pq"}
 _TABLES = {*_PARQUET, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", ".npy"}
 _RESULTS = {"model.json", "summary.json", "report.html"}
@@ -30,9 +30,9 @@ def holds_documents(path: Path) -> bool:
 
 def files_in(folder: Path) -> list[Path]:
     """All files at any depth, by name, except hidden ones and the results of an earlier fit."""
-    files = list(islice(_walk(folder), MOST_FILES + 1))
-    if len(files) > MOST_FILES:
-        raise InputError(f"{folder} has more than {MOST_FILES:,} files, which is the limit. Give a part of it.")
+    files = list(islice(_walk(folder), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(f"{folder} has more than {MAX_FILES:,} files, which is the limit. Give a part of it.")
     if not files:
         raise InputError(f"{folder} holds no files, apart from hidden ones. Give a folder of text or Parquet files.")
     return files

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from centroidal.engine.fit import kmeans
-from centroidal.engine.spaces import Query
+from centroidal.engine.lloyd.query import Query
 
 _REFITS = 3
 

@@ -5,7 +5,7 @@
 import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-_LEAST_SHARE = 0.05
+_MIN_SHARE = 0.05
 # scikit-learn's list has these, but a topic can turn on them.
 _MEANINGFUL = (
     "amount back bill bottom call cry detail empty fill fire front interest mill move name side system thin top"
@@ -56,6 +56,6 @@ def stop_words(counts: pl.DataFrame) -> tuple[list[str], list[str]]:
     leaders = hits.filter(pl.col("len") == pl.col("len").max().over("document"), pl.col("len") > 1)
     # Neither one word nor a tie is evidence of a language.
     votes = leaders.filter(pl.col("document").is_unique())["language"].value_counts()
-    least = _LEAST_SHARE * counts["document"].n_unique()
+    least = _MIN_SHARE * counts["document"].n_unique()
     languages = sorted(votes.filter(pl.col("count") >= least)["language"])
     return languages, lists.filter(pl.col("language").is_in(languages))["word"].to_list()

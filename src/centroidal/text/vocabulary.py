@@ -19,7 +19,7 @@ from centroidal.text.names import personal_words
 from centroidal.text.stop_words import stop_words
 from centroidal.text.words import SPLITTINGS, blocks
 
-MOST_WORDS = 30_000
+MAX_WORDS = 30_000
 _FEW_DOCUMENTS = 50
 _EVERYWHERE = 0.9
 
@@ -59,7 +59,7 @@ class Vocabulary:
                 "There are no words to find topics by: none is in some of the documents without being in nearly all."
                 " Give more documents, or longer ones."
             )
-        kept = kept.sort("len", "word", descending=[True, False]).head(MOST_WORDS).sort("word")
+        kept = kept.sort("len", "word", descending=[True, False]).head(MAX_WORDS).sort("word")
         # A hash would confirm a guess at a signature, and a line without a word of the vocabulary needs none.
         lines = pl.concat(_counts(pl.Series(list(boilerplate.values()), dtype=pl.String), []))
         needed = set(lines.join(kept, on="word", how="semi")["document"])

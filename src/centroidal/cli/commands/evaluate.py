@@ -1,0 +1,136 @@
+"""centroidal evaluate"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from centroidal import progress
+from centroidal.cli import options, plots
+from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
+from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli.summaries import show_preparation, show_truth
+from centroidal.cli.terminal import working
+from centroidal.errors import InputError
+from centroidal.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from centroidal.workflows.table.evaluate import Evaluation
+
+_METRICS = {"cosine": "between rows of length 1"}
+
+
+def evaluate(
+    file: options.TableFile,
+    *,
+    labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
+    truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
+    preparing: Preparing,
+    describe: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Columns that only described the clusters: not measured.")
+    ] = None,
+    weight: options.Weight = None,
+    metric: Annotated[
+        Literal["euclidean", "manhattan", "cosine", "gower"],
+        typer.Option(help="Prepare and measure the rows as fit does with this metric."),
+    ] = "euclidean",
+    exact: Annotated[bool, typer.Option("--exact", help="An exact silhouette, however long it takes.")] = False,
+    seed: options.Seed = 0,
+    plot: options.Plot = None,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+    reading: Reading,
+) -> None:
+    """Measure clusters from any source.
+
+    Says how tight and how far apart they are, and how well they agree with known classes.
+    """
+    with working(threads):
+        from centroidal.workflows.table.evaluate import evaluate_table
+
+        if plot is not None:
+            plots.check(plot, file, force)
+        table = reading.open(file)
+        evaluation = evaluate_table(
+            table,
+            labels,
+            preparing.for_table(table, describe=describe, weight=weight, truth=truth),
+            metric=metric,
+            exact=exact or None,
+            random_state=seed,
+            n_threads=threads,
+        )
+        if plot is not None:
+            progress.report("drawing")
+            _draw(plot, evaluation)
+
+    if as_json:
+        say_json(evaluation.summary)
+        return
+    _show(evaluation.summary)
+    if plot is not None:
+        say(f"Wrote {plot}.")
+
+
+def _draw(path: Path, evaluation: "Evaluation") -> None:
+    from centroidal import plot
+    from centroidal.plot.figures import Drawing, write
+
+    drawings: list[Drawing] = []
+    if evaluation.silhouette is not None:
+        drawings.append(partial(plot.silhouette, evaluation.silhouette))
+    if evaluation.contingency is not None:
+        drawings.append(partial(plot.contingency, evaluation.contingency))
+    if not drawings:
+        raise InputError(
+            "All rows have the same label or each has its own, so there is no silhouette. Leave out --plot."
+        )
+    write(path, drawings)
+
+
+def _show(summary: dict[str, Any]) -> None:
+
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
+    # The table's own first column counts from 0, which serves only if the labels do.
+    is_from_zero = summary["clusters"] == [str(at) for at in range(summary["k"])]
+    names = [] if is_from_zero else [("label", [quoted(name, 40) for name in summary["clusters"]])]
+    columns = [*names, *size_columns(summary["sizes"])]
+    if "wss" in summary:
+        say("")
+        _show_scatter(summary)
+        columns += [(part.upper(), [f"{value:.5g}" for value in summary[f"cluster_{part}"]]) for part in ("wss", "bss")]
+    if "silhouette" in summary:
+        columns.append(("silhouette", [f"{value:z.3f}" for value in summary["cluster_silhouettes"]]))
+    say("")
+    show_by_cluster(columns)
+    if truth := summary.get("truth"):
+        show_truth(truth, _measures(truth), names)
+    show_preparation(summary)
+
+
+def _show_scatter(summary: dict[str, Any]) -> None:
+    if "silhouette" in summary:
+        error = summary["silhouette_standard_error"]
+        kind = "exact" if summary["silhouette_exact"] else f"estimated from a sample, standard error {error:.2g}"
+        metric = _METRICS.get(summary["silhouette_metric"], summary["silhouette_metric"])
+        say(f"Silhouette         {summary['silhouette']:z.3f} ({metric}, {kind})")
+    if "davies_bouldin" in summary:
+        for title, key, better in (
+            ("Calinski-Harabasz", "calinski_harabasz", "higher"),
+            ("Davies-Bouldin", "davies_bouldin", "lower"),
+        ):
+            say(f"{title:19}{'infinite' if summary[key] is None else f'{summary[key]:.4g}'} ({better} is better)")
+    say(f"Inertia            {summary['inertia']:.5g}")
+    say(f"Sums of squares    {summary['wss']:.5g} within + {summary['bss']:.5g} between = {summary['tss']:.5g}")
+
+
+def _measures(truth: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        f"Purity {truth['purity']:.3f}, Rand {truth['rand']:.3f}, adjusted Rand {truth['adjusted_rand']:z.3f},"
+        f" Jaccard {truth['jaccard']:.3f}.",
+        f"Entropy {truth['entropy']:.3f} bits, mutual information {truth['mutual_information']:.3f} nats"
+        f" (normalised {truth['normalized_mutual_information']:.3f}).",
+        "",
+    )

@@ -1,0 +1,80 @@
+"""centroidal quantize"""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from centroidal import progress
+from centroidal.cli import options
+from centroidal.cli.display import say, say_json
+from centroidal.cli.terminal import working
+from centroidal.targets import check_target, fresh_name
+
+Space = Annotated[Literal["rgb", "oklab"], typer.Option(help="Where colours are compared. oklab follows the eye.")]
+
+_MAX_SHOWN = 32
+_IN_A_LINE = 4
+
+
+def quantize(
+    picture: Annotated[Path, typer.Argument(metavar="IMAGE", help="PNG, JPEG, GIF, WebP, AVIF, TIFF or BMP.")],
+    *,
+    k: Annotated[int, typer.Option("-k", min=1, max=256, metavar="N", help="The most colours.")] = 256,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="OUT.png", help="A .png or .gif file. Default: a fresh name.")
+    ] = None,
+    space: Space = "rgb",
+    dither: Annotated[bool, typer.Option("--dither", help="Hide bands in smooth shades with fine grain.")] = False,
+    vivid: Annotated[bool, typer.Option("--vivid", help="Keep the colours of small vivid objects.")] = False,
+    effort: Annotated[
+        Literal["quick", "auto", "thorough"], typer.Option(help="How long to search for a better palette.")
+    ] = "quick",
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Reduce a picture to few colours, as a palette PNG or GIF."""
+    with working(threads):
+        from centroidal import images
+        from centroidal.images.quantized import format_of
+
+        out = out or fresh_name(f"{picture.stem}-{k}-colours", ".gif" if picture.suffix.lower() == ".gif" else ".png")
+        is_png = format_of(out) == "PNG"
+        check_target(out, [picture], force)
+        result = images.quantize(
+            picture,
+            k,
+            space=space,
+            dither=dither,
+            vivid=vivid,
+            translucent=is_png,
+            effort=effort,
+            random_state=seed,
+            n_threads=threads,
+        )
+        progress.report("writing")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        summary = result.summary | {"bytes_after": result.save(out), "out": str(out)}
+
+    if as_json:
+        say_json(summary)
+    else:
+        _show(summary)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    frames = f" in {summary['frames']:,} frames" if summary["frames"] > 1 else ""
+    say(f"Colours: {summary['colors_before']:,} before, {summary['k']} after.")
+    say(f"Pixels: {summary['width']:,} x {summary['height']:,}{frames}.", "")
+    total = sum(summary["sizes"])
+    cells = [f"{code:9} {size / total:6.1%}" for code, size in zip(summary["palette"], summary["sizes"], strict=True)]
+    say(*("    ".join(cells[at : at + _IN_A_LINE]) for at in range(0, min(len(cells), _MAX_SHOWN), _IN_A_LINE)))
+    if len(cells) > _MAX_SHOWN:
+        say(f"These are the {_MAX_SHOWN} most used. The JSON summary has all.")
+    psnr = f"PSNR {summary['psnr']:.1f} dB" if summary["psnr"] is not None else "no pixel changed"
+    say("", f"Mean squared error: {summary['error']:,.2f} ({psnr}).")
+    before, after = summary["bytes_before"], summary["bytes_after"]
+    say(f"Bytes: {before:,} before, {after:,} after ({after / before:.0%}).", *summary["warnings"])
+    say(f"Wrote {summary['out']}.")

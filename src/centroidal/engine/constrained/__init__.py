@@ -1,5 +1,0 @@
-"""Constrained k-means: the demands, a pass that obeys them, and the solvers behind it."""
-
-from centroidal.engine.constrained.fit import constrained_kmeans, limited_labels
-
-__all__ = ["constrained_kmeans", "limited_labels"]

@@ -1,0 +1,1 @@
+"""Initialisation: seeding, coresets, and the local search for better starting centroids."""

@@ -1,0 +1,168 @@
+"""The centres from which Lloyd's passes over all rows start, for each effort."""
+
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.init.breathing import Budget, improved, settled, tidied
+from centroidal.engine.init.coreset import (
+    Sample,
+    assigned,
+    cloud_cells,
+    distinct_count,
+    draw,
+    sample_size,
+    search_sample,
+    thinned,
+)
+from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.genetic import evolved
+from centroidal.engine.init.seeding import seed, seed_points
+from centroidal.kernels.runtime import threads
+from centroidal.rows.base import Rows
+from centroidal.rows.distinct import Distinct
+from centroidal.rows.labelled import members_of
+
+# The search's work, in multiply-adds: at least enough for small inputs, and for large ones some plain passes' worth.
+_MIN_WORK = 4e9
+_WORK_IN_PASSES = 3
+_THOROUGH_WORK = 100  # times that
+_FAILURES = 24
+_TOLERANCE = 1e-4
+_QUICK_PASSES = 4
+_SPARE_SEEDS = 0.25  # of k, in a search on listed cells
+
+# Above this k, rows are first parted into regions, and each is solved alone.
+_MAX_AT_ONCE = 1024
+_CENTERS_PER_REGION = 256
+_ROWS_PER_CENTER = 32
+_POOL_ROWS_PER_CENTER = 96  # from which the regions draw theirs
+_USUAL_DIMENSION = 16
+
+
+def starts(
+    rows: Rows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
+    n_distinct = distinct_count(distinct)
+    pool = thinned(rows, distinct, k, pool_size(rows, n_distinct, k, init, effort), rng)
+    return starts_from(rows, pool, n_distinct, k, init, effort, count, rng)
+
+
+def pool_size(rows: Rows, n_distinct: int, k: int, init: Any, effort: str) -> int:
+    """How many distinct rows the starts are found on."""
+    return _POOL_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
+
+
+def _needs_regions(k: int, init: Any, effort: str) -> bool:
+    return k > _MAX_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
+
+
+def starts_from(
+    rows: Rows,
+    pool: Distinct,
+    n_distinct: int,
+    k: int,
+    init: Any,
+    effort: str,
+    count: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """As `starts`, from a pool that stands for `n_distinct` rows. `rows` need hold no others."""
+    if len(pool.leaders) <= k:
+        return [rows.dense(pool.leaders)]
+    work = _MIN_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.shape[1] + 12, 256)
+    cells = cloud_cells(rows, n_distinct)
+    sample = None if _needs_regions(k, init, effort) else search_sample(rows, pool.leaders, pool.weights, k, cells)
+    found = []
+    for done in range(count):
+        if count > 1:
+            progress.report("restarts", done, count)
+        if sample is None:
+            found.append(_by_regions(rows, pool, k, init, effort, work, rng))
+        elif effort == "plain":
+            found.append(seed(rows, sample, k, init, rng))
+        else:
+            found.append(_searched(rows, sample, k, init, effort, work, rng, reports=True))
+    return found
+
+
+def _searched(
+    rows: Rows,
+    sample: Sample,
+    k: int,
+    init: Any,
+    effort: str,
+    work: float,
+    rng: np.random.Generator,
+    reports: bool = False,
+) -> np.ndarray:
+    def seeds(own: np.random.Generator) -> np.ndarray:
+        if callable(init) or init == "box":
+            return sample.place(seed(rows, sample, k, init, own))
+        if isinstance(sample.cloud, DensePoints):
+            return sample.cloud.at(seed_points(sample, k, init, own))
+        # One document says little about where its topic lies, so spare seeds grow a while before the best k stay.
+        count = min(k + ceil(k * _SPARE_SEEDS), len(sample.cloud))
+        spread = sample.cloud.at(seed_points(sample, count, init, own))
+        return settled(sample.cloud, spread, count, _TOLERANCE, _QUICK_PASSES).centers
+
+    centers = seeds(rng)
+    if isinstance(sample.cloud, DensePoints):
+        sample = sample.reordered(tidied(sample.cloud, centers))
+    if effort == "quick":
+        return sample.means(rows, settled(sample.cloud, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
+    best = improved(settled(sample.cloud, centers, k, _TOLERANCE), Budget(work, _FAILURES, _TOLERANCE), rng, reports)
+    if effort == "thorough" and k > 1:
+        centers = evolved(sample.cloud, best.centers, seeds, _THOROUGH_WORK * work, rng, rows.n_threads)
+        best = settled(sample.cloud, centers, k, 0.0)
+    return sample.means(rows, best.labels, k)
+
+
+def _by_regions(
+    rows: Rows, distinct: Distinct, k: int, init: str, effort: str, work: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Two levels, so that the cost grows with k rather than with its square."""
+    n_regions = min(k // _CENTERS_PER_REGION, _MAX_AT_ONCE)
+    n_distinct = distinct_count(distinct)
+    few = thinned(rows, distinct, n_regions, sample_size(rows, n_distinct, n_regions), rng)
+    sample = search_sample(rows, few.leaders, few.weights, n_regions, cloud_cells(rows, n_distinct))
+    hubs = _searched(rows, sample, n_regions, init, "quick", 0, rng)
+    del sample
+    labels, costs = assigned(rows, distinct, hubs)
+    regions = [region.astype(np.int32) for region in members_of(labels) if len(region)]
+    del labels
+    d = min(rows.shape[1], _USUAL_DIMENSION)
+    needs = np.array([costs[region].sum() for region in regions]) ** (d / (d + 2))
+    shares = _apportion(k, needs, np.array([len(region) for region in regions]))
+    generators, alone = rng.spawn(len(regions)), replace(rows, n_threads=1)
+
+    def solve(number: int, _: int) -> np.ndarray:
+        region, share, own = regions[number], int(shares[number]), generators[number]
+        weights = distinct.weights[region]
+        if share > _MAX_AT_ONCE:  # the other hubs went to outliers
+            hashes = distinct.hashes[region] if len(distinct.hashes) else distinct.hashes
+            part = distinct._replace(leaders=distinct.leaders[region], weights=weights, hashes=hashes)
+            return _by_regions(alone, part, share, init, effort, work * (share / k) ** 2, own)
+        if len(distinct.hashes) and len(region) > _ROWS_PER_CENTER * share:
+            importance = costs[region] / (costs[region].sum() or 1.0) + weights / weights.sum()
+            kept, weights = draw(distinct.hashes[region], weights, importance, _ROWS_PER_CENTER * share, own)
+            region = region[kept]
+        sample = search_sample(alone, distinct.leaders[region], weights, share)
+        progress.report("searching", number, len(regions))
+        return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
+
+    cells = _ROWS_PER_CENTER * min(int(shares.max()), _MAX_AT_ONCE) * min(rows.shape[1], 256)
+    at_once = min(rows.n_threads, max(2, cloud_cells(rows, len(distinct.leaders)) // cells))
+    return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
+
+
+def _apportion(total: int, needs: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Whole shares of `total`, from 1 to `most` each, and otherwise in proportion to `needs`."""
+    shares = np.ones(len(needs), np.intp)
+    for _ in range(total - len(needs)):
+        shares[np.where(shares < most, needs / (shares + 0.5), -1.0).argmax()] += 1
+    return shares

@@ -1,0 +1,1 @@
+"""Lloyd's algorithm: the driver, its assignment steps and its cluster sums."""

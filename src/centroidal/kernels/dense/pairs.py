@@ -1,0 +1,62 @@
+"""Distances between one row and one centre, by direct differences.
+
+`squared_distance` defines "nearest" for the whole library. Every faster formula is only a filter with a known error.
+"""
+
+import numpy as np
+
+from centroidal.kernels.runtime.compiler import inline, kernel
+from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.vectors import fma, lane_numbers, lane_sum, load, load_wide, select, splat
+
+WIDE_LANES = 8  # the same on every host, so that the order of the sum is too
+FLOAT32_ROUNDING = 2.0**-24
+
+
+@inline
+def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+    """|a[i] - b[j]|^2 in float64."""
+    d = a.shape[1]
+    whole = d - d % WIDE_LANES
+    total = 0.0
+    if whole:
+        gap = load_wide(a, i * d, WIDE_LANES) - load_wide(b, j * d, WIDE_LANES)
+        squares = gap * gap
+        for f in range(WIDE_LANES, whole, WIDE_LANES):
+            gap = load_wide(a, i * d + f, WIDE_LANES) - load_wide(b, j * d + f, WIDE_LANES)
+            squares += gap * gap
+        total = lane_sum(squares)
+    for f in range(whole, d):
+        step = np.float64(a[i, f]) - np.float64(b[j, f])
+        total += step * step
+    return total
+
+
+@inline
+def rough_squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+    """|a[i] - b[j]|^2 in the arrays' own precision, to a relative error of `rough_error(d)`. Needs d >= TILE."""
+    d = a.shape[1]
+    x, y = i * d, j * d
+    even = odd = splat(a, 0)
+    f = 0
+    while f + 2 * TILE <= d:
+        gap, further = load(a, x + f) - load(b, y + f), load(a, x + f + TILE) - load(b, y + f + TILE)
+        even, odd = fma(gap, gap, even), fma(further, further, odd)
+        f += 2 * TILE
+    while f < d:
+        at = min(f, d - TILE)  # the last vector overlaps the one before
+        gap = select(lane_numbers() < f - at, 0, load(a, x + at) - load(b, y + at))
+        even = fma(gap, gap, even)
+        f += TILE
+    return np.float64(lane_sum(even + odd))
+
+
+@inline
+def rough_error(d: int) -> float:
+    return (d // TILE + 16) * FLOAT32_ROUNDING
+
+
+@kernel
+def row_costs(X: np.ndarray, centers: np.ndarray, labels: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
+    for i in range(start, stop):
+        out[i] = squared_distance(X, i, centers, np.intp(labels[i]))

@@ -1,0 +1,45 @@
+"""Scaling rows to unit length. Sums run in column order, so a sparse row and its dense twin get the same bits."""
+
+import numpy as np
+
+from centroidal.kernels.runtime.compiler import inline, kernel
+
+ZERO, UNIT, OTHER = range(3)
+
+
+@inline
+def kind_of(row: np.ndarray) -> int:
+    """UNIT allows for the rounding of `rescale`, so that scaling twice changes nothing."""
+    total, count = 0.0, 0
+    for f in range(len(row)):
+        total += np.float64(row[f]) * np.float64(row[f])
+        count += row[f] != 0
+    if not count:
+        return ZERO
+    return UNIT if abs(total - 1) <= 8 * np.finfo(row.dtype).eps + count * 2.0**-52 else OTHER
+
+
+@inline
+def rescale(row: np.ndarray) -> None:
+    """Dividing by the largest cell first gives all multiples of a row the same bits, and keeps squares in range."""
+    peak = total = 0.0
+    for f in range(len(row)):
+        peak = max(peak, abs(np.float64(row[f])))
+    for f in range(len(row)):
+        total += (row[f] / peak) * (row[f] / peak)
+    share = 1 / np.sqrt(total)
+    for f in range(len(row)):
+        row[f] = row[f] / peak * share
+
+
+@kernel
+def classify_rows(cells: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
+    for i in range(start, stop):
+        kinds[i] = kind_of(cells[starts[i] : starts[i + 1]])
+
+
+@kernel
+def rescale_rows(cells: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
+    for i in range(start, stop):
+        if kinds[i] == OTHER:
+            rescale(cells[starts[i] : starts[i + 1]])

@@ -1,0 +1,173 @@
+"""Register tiles, generated unrolled.
+
+A tile holds TILE rows column by column, so that one vector is one column and one lane is one row.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from centroidal.kernels.runtime.compiler import inline, kernel, read_only
+from centroidal.kernels.runtime.host import TILE, UNROLL
+from centroidal.kernels.runtime.numba_internals import cgutils
+from centroidal.kernels.runtime.vectors import I64, Emitter, Vector, emits, prefetch
+
+CACHE_LINE = 64
+
+
+def aligned(count: int, dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % CACHE_LINE
+    return raw[start : start + size].view(dtype)
+
+
+@intrinsic
+def _per_line(_: Any, array: Any) -> Any:
+    """The elements in a cache line, as a constant. To Numba `itemsize` is a variable, which would cost a division."""
+    return emits(types.intp(array), lambda *_: I64(8 * CACHE_LINE // array.dtype.bitwidth))
+
+
+@inline
+def prefetch_row(matrix: np.ndarray, i: int) -> None:
+    """Ask for the start of a row ahead of its use. The processor follows a long one by itself."""
+    d, per_line = matrix.shape[1], _per_line(matrix)
+    last = min(d, 8 * per_line) - 1
+    f = 0
+    while f < last:
+        prefetch(matrix, np.intp(i) * d + f)
+        f += per_line
+    prefetch(matrix, np.intp(i) * d + last)
+
+
+def _join(emit: Emitter, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        lanes = list(range(2 * parts[0].type.count))
+        parts = [emit.shuffle(low, high, lanes) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _transpose_fours(emit: Emitter, quarters: list[Any]) -> list[Any]:
+    """Transpose each 4 x 4 block of four vectors, with the shuffles that every vector unit has."""
+
+    def mix(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
+        return emit.shuffle(a, b, [block + lane for block in range(0, TILE, 4) for lane in pattern])
+
+    a, b, c, d = quarters
+    pairs = [(mix(a, b, p), mix(c, d, p)) for p in ((0, TILE, 1, TILE + 1), (2, TILE + 2, 3, TILE + 3))]
+    return [mix(x, y, p) for x, y in pairs for p in ((0, 1, TILE, TILE + 1), (2, 3, TILE + 2, TILE + 3))]
+
+
+def _column_packer(width: int) -> Any:
+    @intrinsic
+    def pack(_: Any, matrix: Any, rows: Any, d: Any, column: Any, origin: Any, scale: Any, tile: Any, at: Any) -> Any:
+        def body(
+            emit: Emitter, source: Any, rows_: Any, d_: Any, f: Any, zero: Any, by: Any, out: Any, to: Any
+        ) -> None:
+            builder, piece = emit.builder, Vector(matrix.dtype, width)
+            starts = [builder.mul(builder.sext(emit.element(rows_, I64(lane)), I64), d_) for lane in range(TILE)]
+            pieces = [emit.load(builder.gep(source, [f]), start, piece) for start in starts]
+            shift = _join(emit, [emit.load(zero, f, piece)] * (TILE // width))
+            columns = []
+            for first in range(width):
+                moved = builder.fmul(builder.fsub(_join(emit, pieces[first::width]), shift), emit.splat(by))
+                columns.append(emit.convert(moved, matrix.dtype, tile.dtype))
+            for step, values in enumerate(_transpose_fours(emit, columns) if width == 4 else columns):
+                emit.store(out, builder.add(to, builder.mul(builder.add(f, I64(step)), I64(TILE))), values)
+
+        return emits(types.void(matrix, rows, types.intp, types.intp, origin, matrix.dtype, tile, types.intp), body)
+
+    return pack
+
+
+_pack_one_column, _pack_four_columns = _column_packer(1), _column_packer(4)
+
+
+@inline
+def pack_tile(
+    matrix: np.ndarray, rows: np.ndarray, origin: np.ndarray, scale: float, tile: np.ndarray, at: int
+) -> None:
+    """Write (matrix[rows] - origin) * scale, for TILE rows, as a tile at `tile[at:]`."""
+    d = matrix.shape[1]
+    if d < 4:
+        for column in range(d):
+            _pack_one_column(matrix, rows, d, column, origin, scale, tile, at)
+    else:
+        for column in range(0, d, 4):
+            _pack_four_columns(matrix, rows, d, min(column, d - 4), origin, scale, tile, at)
+
+
+@kernel
+def _pack_tiles(matrix: np.ndarray, origin: np.ndarray, rows: np.ndarray, tiles: np.ndarray) -> None:
+    for first in range(0, len(matrix), TILE):
+        for lane in range(TILE):
+            rows[lane] = min(first + lane, len(matrix) - 1)
+        pack_tile(matrix, rows, origin, 1.0, tiles, first * matrix.shape[1])
+
+
+def padded(count: int, multiple: int = TILE) -> int:
+    return -(-count // multiple) * multiple
+
+
+def as_tiles(matrix: np.ndarray) -> np.ndarray:
+    """All rows as consecutive tiles. The last row fills the last tile."""
+    n, d = matrix.shape
+    tiles = aligned(padded(n) * d, matrix.dtype)
+    _pack_tiles(read_only(matrix), np.zeros(d, matrix.dtype), np.empty(TILE, np.int32), tiles)
+    return tiles
+
+
+def accumulator(step: Callable[[Emitter, Any, Any, Any], Any]) -> Any:
+    """An intrinsic that folds `step` over some columns of a tile, for UNROLL points at once.
+
+    The tile starts at `offset`, and `columns` is a (first, stop) pair. The points are the rows
+    `chosen[at : at + UNROLL]` of a matrix. Each sum starts at its point's `bias`, or at zero if that is None, and
+    ends as one vector of `out`, from vector `at` on. Results that stayed in registers would make LLVM spill others.
+    """
+
+    @intrinsic
+    def accumulate(
+        _: Any, tile: Any, offset: Any, columns: Any, points: Any, chosen: Any, at: Any, bias: Any, out: Any
+    ) -> Any:
+        vector = Vector(tile.dtype)
+        signature = types.void(tile, types.intp, types.UniTuple(types.intp, 2), points, chosen, types.intp, bias, out)
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            emit, slot = Emitter(context, builder), values[5]
+            first, stop = cgutils.unpack_tuple(builder, values[2])
+            width = builder.extract_value(context.make_array(points)(context, builder, values[3]).shape, 1)
+            data = builder.gep(emit.data(tile, values[0]), [values[1]])
+            at_once = UNROLL * 32 // tile.dtype.bitwidth  # float64 takes twice the registers, so two sweeps
+            for group in range(0, UNROLL, at_once):
+                places = [builder.add(slot, I64(u)) for u in range(group, group + at_once)]
+                numbers = [builder.sext(emit.element(emit.data(chosen, values[4]), place), I64) for place in places]
+                starts = [builder.gep(emit.data(points, values[3]), [builder.mul(j, width)]) for j in numbers]
+                sums = [cgutils.alloca_once_value(builder, context.get_value_type(vector)(None)) for _ in places]
+                if isinstance(bias, types.Array):
+                    for j, total in zip(numbers, sums, strict=True):
+                        builder.store(emit.splat(emit.element(emit.data(bias, values[6]), j)), total)
+                with cgutils.for_range(builder, stop, start=first) as loop:
+                    column = emit.load(data, builder.mul(loop.index, I64(TILE)), vector)
+                    for start, total in zip(starts, sums, strict=True):
+                        value = emit.splat(emit.element(start, loop.index))
+                        builder.store(step(emit, column, value, builder.load(total)), total)
+                for place, total in zip(places, sums, strict=True):
+                    emit.store(emit.data(out, values[7]), builder.mul(place, I64(TILE)), builder.load(total))
+            return context.get_dummy_value()
+
+        return signature, generate
+
+    return accumulate
+
+
+def _add_squared_gap(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
+    gap = emit.builder.fsub(value, column)
+    return emit.fma(gap, gap, total)
+
+
+dot_products = accumulator(Emitter.fma)
+squared_gaps = accumulator(_add_squared_gap)

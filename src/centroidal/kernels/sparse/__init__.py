@@ -1,0 +1,1 @@
+"""Kernels for sparse rows, and rows with missing values."""

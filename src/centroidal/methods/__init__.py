@@ -1,0 +1,1 @@
+"""The clustering methods beside plain k-means."""

@@ -1,0 +1,5 @@
+"""Constrained k-means: the demands, a pass that obeys them, and the solvers behind it."""
+
+from centroidal.methods.constrained.fit import constrained_kmeans, limited_labels
+
+__all__ = ["constrained_kmeans", "limited_labels"]

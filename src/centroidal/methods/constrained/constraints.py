@@ -1,0 +1,266 @@
+"""What a constrained fit must obey, checked, and gathered into units: groups of rows that move as one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from centroidal.errors import InputError
+from centroidal.kernels.methods.links import LinkGraph
+from centroidal.rows.checks import as_floats
+from centroidal.wording import listed
+
+UNKNOWN = -1
+WEIGHT_ROUNDING = 1e-12  # the share by which a sum of weights may pass its limit, as 0.1 + 0.2 passes 0.3
+_MAX_NAMED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Rows that no link or known label touches are free, and in no unit. Under limits on weight, none is free."""
+
+    puzzle: LinkGraph
+    pins: np.ndarray  # each unit's known label
+    members: np.ndarray  # the units' rows, unit after unit
+    free: np.ndarray
+    names: np.ndarray  # the caller's number for each row
+    weight_limits: np.ndarray | None  # the least and the most weight of each cluster, of shape (2, k)
+    unit_weights: np.ndarray
+
+    @property
+    def kinds(self) -> dict[str, Any]:
+        """Which kinds of demand on rows there are."""
+        puzzle = self.puzzle
+        return {
+            "must_link": puzzle.sizes.max() > 1,
+            "cannot_link": len(puzzle.foes),
+            "known_labels": self.pins.max() >= 0,
+        }
+
+    @property
+    def all_limits(self) -> np.ndarray:
+        """A column for each cluster."""
+        return np.vstack([self.puzzle.limits, *([] if self.weight_limits is None else [self.weight_limits])])
+
+    @property
+    def units(self) -> np.ndarray:
+        """The unit of each of `members`."""
+        return np.repeat(np.arange(len(self.pins)), self.puzzle.sizes)
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """Where in `members` each unit starts."""
+        return np.cumsum(self.puzzle.sizes) - self.puzzle.sizes
+
+    def rows_of(self, units: Any) -> str:
+        return listing(np.sort(self.names[self.members[np.isin(self.units, units)]]))
+
+
+def listing(numbers: Iterable[int]) -> str:
+    return listed([str(number) for number in numbers], _MAX_NAMED)
+
+
+def size_limits(size_min: Any, size_max: Any, n: int, k: int, least: int = 1) -> np.ndarray:
+    """The least and the most rows of each cluster, of shape (2, k)."""
+    low, high = _sizes("size_min", size_min, k, 0), _sizes("size_max", size_max, k, np.inf)
+    if (is_crossed := low > high).any():
+        c = is_crossed.argmax()
+        raise InputError(
+            f"size_min ({low[c]:.0f}) is above size_max ({high[c]:.0f}) for cluster {c}. Swap or widen them."
+        )
+    if high.min() < least:
+        raise InputError(f"size_max is 0 for cluster {high.argmin()}, but no cluster may be empty. Ask for fewer.")
+    low = np.maximum(low, least)
+    if low.sum() > n:
+        raise InputError(
+            f"size_min asks for {low.sum():,.0f} rows in {k} clusters, but X has {n:,}. Lower it, or ask for fewer."
+        )
+    if high.sum() < n:
+        raise InputError(
+            f"size_max leaves room for {high.sum():,.0f} rows in {k} clusters, but X has {n:,}. Raise it, or k."
+        )
+    return np.array([low, np.minimum(high, n)], np.int64)
+
+
+def weight_limits(weight_min: Any, weight_max: Any, weights: np.ndarray | None, k: int) -> np.ndarray | None:
+    """The least and the most weight of each cluster, of shape (2, k), if there is such a limit."""
+    if weight_min is None and weight_max is None:
+        return None
+    if weights is None:
+        raise InputError("weight_min and weight_max need sample_weight. To limit rows, give size_min or size_max.")
+    low, high = _limits("weight_min", weight_min, k, 0), _limits("weight_max", weight_max, k, np.inf)
+    total = weights.sum()
+    for c in np.flatnonzero(low > high)[:1]:
+        raise InputError(
+            f"weight_min ({low[c]:,.12g}) is above weight_max ({high[c]:,.12g}) for cluster {c}. Swap or widen them."
+        )
+    if _exceeds(low.sum(), total):
+        raise InputError(
+            f"weight_min asks for {low.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. Lower "
+            "it, or ask for fewer."
+        )
+    if _exceeds(total, high.sum()):
+        raise InputError(
+            f"weight_max leaves room for {high.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. "
+            "Raise it, or k."
+        )
+    return np.array([low, np.minimum(high, total)])
+
+
+def _exceeds(weight: Any, limit: Any) -> Any:
+    return weight > limit * (1 + WEIGHT_ROUNDING)
+
+
+def _sizes(name: str, given: Any, k: int, default: float) -> np.ndarray:
+    sizes = _limits(name, given, k, default)
+    if (sizes != np.floor(sizes)).any():
+        raise InputError(f"{name} counts rows, so it needs whole numbers, not {given!r}.")
+    return sizes
+
+
+def _limits(name: str, given: Any, k: int, default: float) -> np.ndarray:
+    if given is None:
+        return np.full(k, float(default))
+    sizes = as_floats(given, name).astype(np.float64)
+    if sizes.shape not in ((), (k,)):
+        raise InputError(f"{name} has shape {sizes.shape}. Give one limit, or one for each of the {k} clusters.")
+    sizes = np.where(np.isnan(sizes), default, sizes)
+    if isinstance(given, bool) or (sizes < 0).any():
+        raise InputError(f"{name} needs numbers that are not negative, not {given!r}.")
+    return np.broadcast_to(sizes, k)
+
+
+def row_pairs(name: str, given: Any, n: int) -> np.ndarray:
+    if given is None:
+        return np.empty((0, 2), np.intp)
+    is_lazy = isinstance(given, Iterable) and not hasattr(given, "__getitem__")  # a set, or a `zip`
+    pairs = as_floats(list(given) if is_lazy else given, name)
+    if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
+        raise InputError(f"{name} has shape {pairs.shape}. Give pairs of row numbers, such as [(0, 1), (4, 7)].")
+    if (is_wrong := ~((pairs >= 0) & (pairs < n) & (pairs == np.floor(pairs)))).any():
+        raise InputError(f"{name} has the row {pairs[is_wrong][0]:.12g}. Give positions in X, from 0 to {n - 1}.")
+    return pairs.astype(np.intp).reshape(-1, 2)
+
+
+def known_clusters(given: Any, n: int, k: int) -> np.ndarray:
+    if given is None:
+        return np.full(n, UNKNOWN, np.int32)
+    if isinstance(given, dict):
+        labels = np.full(n, float(UNKNOWN))
+        rows = row_pairs("known_labels", [(row, row) for row in given], n)[:, 0]
+        labels[rows] = as_floats(list(given.values()), "known_labels", gaps=True)
+    else:
+        labels = as_floats(given, "known_labels", gaps=True)
+    if labels.shape != (n,):
+        raise InputError(
+            f"known_labels has shape {labels.shape}. Give a label for each of the {n} rows; -1 is unknown."
+        )
+    labels = np.where(np.isnan(labels), UNKNOWN, labels)
+    if (is_wrong := ~np.isin(labels, np.arange(UNKNOWN, k))).any():
+        row = is_wrong.argmax()
+        raise InputError(f"known_labels at row {row} is {labels[row]:g}. Give 0 to {k - 1}, or -1 where it is unknown.")
+    return labels.astype(np.int32)
+
+
+def graph_of(pairs: np.ndarray, n: int) -> csr_array:
+    """Each pair, both ways and once."""
+    ends = np.concatenate([pairs, pairs[:, ::-1]]).astype(np.int32)
+    return csr_array((np.ones(len(ends), np.bool_), tuple(ends.T)), shape=(n, n))
+
+
+def gathered(
+    limits: np.ndarray,
+    must: np.ndarray,
+    cannot: np.ndarray,
+    known: np.ndarray,
+    names: np.ndarray,
+    weights: np.ndarray | None,
+    by_weight: np.ndarray | None,
+) -> Constraints:
+    """The demands on the rows, which like `weights` are in the order of `names`. It refuses plain clashes."""
+    n, k = len(known), limits.shape[1]
+    bonds = graph_of(must, n)
+    n_groups, groups = connected_components(bonds, directed=False)
+    for a, b in cannot[groups[cannot[:, 0]] == groups[cannot[:, 1]]][:1]:
+        cause = "they are one row" if a == b else f"must_link joins them, through rows {_chain(bonds, a, b)}"
+        raise InputError(f"cannot_link parts rows {a} and {b}, but {cause}. Drop a link.")
+    pins, labelled = np.full(n_groups, UNKNOWN, np.int32), np.flatnonzero(known != UNKNOWN)
+    pins[groups[labelled]] = known[labelled]
+    for a in labelled[pins[groups[labelled]] != known[labelled]][:1]:
+        b = np.argmax((groups == groups[a]) & (known == pins[groups[a]]))
+        raise InputError(
+            f"known_labels puts rows {a} and {b} in clusters {known[a]} and {known[b]}, but must_link joins them, "
+            f"through rows {_chain(bonds, a, b)}. Drop a link or a label."
+        )
+    ends = pins[groups[cannot]]
+    for a, b in cannot[(ends[:, 0] == ends[:, 1]) & (ends[:, 0] != UNKNOWN)][:1]:
+        raise InputError(
+            f"cannot_link parts rows {a} and {b}, but known_labels{' with must_link' if len(must) else ''} puts both "
+            f"in cluster {pins[groups[a]]}. Drop a link or a label."
+        )
+    if n_groups < k:
+        raise InputError(
+            f"must_link leaves {n_groups} separate groups of rows, too few for {k} clusters. Ask for fewer."
+        )
+
+    is_unit = (np.bincount(groups) > 1) | (pins != UNKNOWN) | (by_weight is not None)
+    is_unit[groups[cannot]] = True
+    is_bound = is_unit[groups[names]]
+    bound = np.flatnonzero(is_bound)
+    unit_groups, firsts, sizes = np.unique(groups[names[bound]], return_index=True, return_counts=True)
+    order, units = firsts.argsort(), np.zeros(n_groups, np.intp)
+    units[unit_groups[order]] = np.arange(len(order))
+    foes = graph_of(units[groups[cannot]], len(order))
+    puzzle = LinkGraph(foes.indptr.astype(np.intp), foes.indices.astype(np.intp), sizes[order], limits, n - len(bound))
+    members = bound[units[groups[names[bound]]].argsort(kind="stable")]
+    unit_weights = np.bincount(units[groups[names[bound]]], None if weights is None else weights[bound])
+    free = np.flatnonzero(~is_bound).astype(np.int32)
+    demands = Constraints(puzzle, pins[unit_groups[order]], members, free, names, by_weight, unit_weights)
+    _check_sizes(demands)
+    if by_weight is not None:
+        _check_weights(demands, by_weight[1])
+    return demands
+
+
+def _chain(bonds: csr_array, a: int, b: Any) -> str:
+    parents, chain = breadth_first_order(bonds, b)[1], [a]
+    while chain[-1] != b:
+        chain.append(parents[chain[-1]])
+    return listing(chain)
+
+
+def _check_weights(demands: Constraints, high: np.ndarray) -> None:
+    weights = demands.unit_weights
+    if _exceeds(weights.max(), high.max()):
+        is_linked = demands.puzzle.sizes[heaviest := weights.argmax()] > 1
+        raise InputError(
+            f"The weight of {'must_link rows' if is_linked else 'row'} {demands.rows_of(heaviest)} is "
+            f"{weights.max():,.12g}, but weight_max is {high.max():,.12g}. Raise it."
+        )
+    pinned = np.bincount(demands.pins + 1, weights, len(high) + 1)[1:]
+    for c in np.flatnonzero(_exceeds(pinned, high))[:1]:
+        raise InputError(
+            f"known_labels puts a weight of {pinned[c]:,.12g} in cluster {c}, but its weight_max is {high[c]:,.12g}. "
+            "Raise it."
+        )
+
+
+def _check_sizes(demands: Constraints) -> None:
+    (low, high), sizes, pins = demands.puzzle.limits, demands.puzzle.sizes, demands.pins
+    if sizes.max(initial=0) > high.max():
+        raise InputError(
+            f"must_link joins {sizes.max():,} rows ({demands.rows_of(sizes.argmax())}), but size_max is "
+            f"{high.max():,}. Raise it, or drop links."
+        )
+    cause = "known_labels with must_link" if sizes[pins != UNKNOWN].max(initial=1) > 1 else "known_labels"
+    pinned = np.bincount(pins + 1, sizes, len(low) + 1)[1:].astype(np.int64)
+    for c in np.flatnonzero(pinned > high)[:1]:
+        raise InputError(f"{cause} puts {pinned[c]:,} rows in cluster {c}, but its size_max is {high[c]:,}. Raise it.")
+    if (lack := np.maximum(low - pinned, 0)).sum() > (left := len(demands.names) - pinned.sum()):
+        raise InputError(
+            f"{cause} leaves {left:,} rows open, but clusters {listing(np.flatnonzero(lack))} need {lack.sum():,} more "
+            "to reach size_min (at least 1). Lower it, ask for fewer clusters, or drop labels."
+        )

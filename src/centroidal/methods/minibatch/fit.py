@@ -1,0 +1,161 @@
+"""Mini-batch k-means (Sculley, 2010) on rows in memory: search a sample, step through random batches, label all rows.
+
+The sample is drawn by importance, so a small far group has its centre before the first batch. The steps never see
+most rows, which leaves the inertia a little above that of passes over all of them.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.arguments import finite_number, whole_number
+from centroidal.engine.fit import for_all_rows, merged, start_count
+from centroidal.engine.init.seeding import given_centers
+from centroidal.engine.init.starts import starts
+from centroidal.engine.lloyd.driver import settle
+from centroidal.engine.lloyd.kinds import labels_of, ledger_for
+from centroidal.engine.lloyd.numbering import numbered, ranking
+from centroidal.engine.lloyd.partition import MemoryPartition
+from centroidal.engine.options import LloydOptions, gives_centers
+from centroidal.engine.result import KMeansResult
+from centroidal.methods.minibatch.stream import Stream, absorb
+from centroidal.rows.base import Rows
+from centroidal.rows.distinct import FEW_ROWS, Distinct
+
+_START_ROWS_PER_CENTER = 32  # about what a start has learnt from, and so its weight against the batches
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    init: Any
+    n_init: Any
+    init_size: Any
+    batch_size: int
+    max_iter: int
+    tol: float
+    max_no_improvement: int | None
+    reassignment_ratio: float
+
+    def __post_init__(self) -> None:
+        LloydOptions(self.max_iter, self.tol)
+        whole_number("batch_size", self.batch_size)
+        start_count(self.n_init, self.init, "auto")
+        if self.init_size is not None:
+            whole_number("init_size", self.init_size)
+        if self.max_no_improvement is not None:
+            whole_number("max_no_improvement", self.max_no_improvement, least=0)
+        finite_number("reassignment_ratio", self.reassignment_ratio)
+
+    @property
+    def has_centers(self) -> bool:
+        return gives_centers(self.init)
+
+
+class BatchFit(NamedTuple):
+    stream: Stream
+    labels: np.ndarray | None
+    inertia: float
+    n_steps: int
+    n_iter: int
+
+
+def first_centers(
+    rows: Rows, distinct: Distinct, k: int, options: BatchOptions, rng: np.random.Generator
+) -> np.ndarray:
+    """The given centres, the distinct rows if there are at most k, or the best of `n_init` searches of a sample."""
+    if options.has_centers:
+        return given_centers(options.init, rows, k)
+    if options.init_size is not None and (size := max(options.init_size, 3 * k)) < len(distinct.leaders):
+        kept = np.sort(np.argpartition(rng.exponential(size=len(distinct.weights)) / distinct.weights, size)[:size])
+        rows = rows.take(distinct.leaders[kept], distinct.weights[kept])
+        distinct = rows.distinct()
+    found = starts(rows, distinct, k, options.init, "auto", start_count(options.n_init, options.init, "auto"), rng)
+
+    def inertia(centers: np.ndarray) -> float:
+        costs = rows.costs(centers, labels_of(rows, centers))
+        return float((costs[distinct.leaders] * distinct.weights).sum())
+
+    return min(found, key=inertia) if len(found) > 1 else found[0]
+
+
+def minibatch(rows: Rows, k: int, options: BatchOptions, labelled: bool, rng: np.random.Generator) -> BatchFit:
+    """Unless `labelled`, no pass over all rows follows, and the inertia and the counts are the batches' estimates."""
+    distinct = rows.distinct()
+    centers = first_centers(rows, distinct, k, options, rng)
+    batches = _Batches(rows, distinct, options.batch_size, rng)
+    stream, inertia, n_steps = _stepped(batches, centers, options)
+    n_iter, centers = -(-n_steps * batches.size // len(distinct.leaders)), stream.means.astype(centers.dtype)
+    if not labelled:
+        order = np.arange(len(centers)) if options.has_centers else ranking(centers, stream.counts)
+        counts = stream.counts[order] * (batches.total / stream.counts.sum())
+        return BatchFit(Stream(stream.means[order], counts), None, inertia, n_steps, n_iter)
+
+    working, groups = merged(rows, distinct)
+    del distinct, batches
+    result, has_ties = _labelled(working, centers)
+    if not options.has_centers:
+        result = numbered(working, result, has_ties, LloydOptions(max_iter=1))
+    result = for_all_rows(result, rows, groups)
+    stream = Stream(result.centers.astype(np.float64), result.sizes.astype(np.float64))
+    return BatchFit(stream, result.labels, result.inertia, n_steps, n_iter)
+
+
+class _Batches:
+    """Distinct rows drawn by weight, with replacement; or all of them, if a batch holds them."""
+
+    def __init__(self, rows: Rows, distinct: Distinct, size: int, rng: np.random.Generator) -> None:
+        self._rows, self._distinct, self._rng = rows, distinct, rng
+        self.count, self.total = len(distinct.leaders), float(distinct.weights.sum())
+        self.size = min(size, self.count)
+        self._running = np.cumsum(distinct.weights) if np.ptp(distinct.weights) else None
+
+    def draw(self) -> Rows:
+        """A batch whose weights add up to its size."""
+        leaders = self._distinct.leaders
+        if self.size == self.count:
+            return self._rows.take(leaders, self._distinct.weights * (self.size / self.total))
+        if self._running is None:
+            return self._rows.take(leaders[self._rng.integers(self.count, size=self.size)])
+        marks = np.sort(self._rng.random(self.size)) * self._running[-1]
+        return self._rows.take(leaders[np.searchsorted(self._running[:-1], marks, side="right")])
+
+
+def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> tuple[Stream, float, int]:
+    """Step until the smoothed inertia stalls or the centres rest. Returns that inertia, and the number of steps."""
+    k, most = len(centers), options.max_iter * batches.count // batches.size
+    is_learnt = not options.has_centers and batches.size < batches.count
+    learnt = min(batches.count, options.init_size or max(FEW_ROWS, _START_ROWS_PER_CENTER * k)) if is_learnt else 0
+    stream = Stream(centers.astype(np.float64), np.full(k, learnt / k))
+    smoothing = min(1.0, 2 * batches.size / (batches.count + 1))
+    smoothed, lowest, stalls, least_shift = 0.0, np.inf, 0, 0.0
+    for step in range(1, most + 1):
+        batch, before = batches.draw(), stream.means.copy() if options.tol else None
+        stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
+        inertia *= batches.total / batches.size
+        smoothed += (inertia - smoothed) * max(smoothing, 1 / step)
+        lowest, stalls = (smoothed, 0) if smoothed < lowest else (lowest, stalls + 1)
+        progress.report("batches", step, most, smoothed)
+        if options.tol and step == 1:
+            least_shift = options.tol * _mean_variance(batch)
+        if before is not None and np.square(stream.means - before).sum() <= least_shift:
+            break
+        if options.max_no_improvement is not None and stalls >= options.max_no_improvement:
+            break
+    return stream, smoothed, step
+
+
+def _mean_variance(batch: Rows) -> float:
+    origin = batch.dense(np.array([0]))
+    ledger = ledger_for(batch, origin)
+    ledger.record(np.zeros(batch.shape[0], np.int32))
+    return float(ledger.means(origin)[1] / ledger.weights[0] / batch.shape[1])
+
+
+def _labelled(rows: Rows, centers: np.ndarray) -> tuple[KMeansResult, bool]:
+    """One assignment, with any empty cluster repaired; and whether some row may be tied."""
+    partition = MemoryPartition(rows, centers, "auto", passes=1)
+    centers = settle(partition, centers, "reseed")
+    inertia, sizes = partition.inertia(centers), partition.weights.copy()
+    return KMeansResult(centers, partition.labels, inertia, sizes, 1, "max_iter", np.empty(0)), partition.saw_ties

@@ -1,0 +1,211 @@
+"""A Gaussian mixture, started from a partition and fitted by EM (Dempster, Laird and Rubin, 1977).
+
+It suits groups that are tilted or of unequal spread. It loses on curved shapes, and on columns of few values, whose
+variance within a cluster can vanish.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.errors import InputError
+from centroidal.methods.sampling import copies, slabs
+from centroidal.methods.whitening import whitened_partitions
+from centroidal.rows.labelled import means_of
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+MAX_COVARIANCE_CELLS = 4_000_000
+_MAX_ROWS, _MIN_ROWS = 100_000, 5_000
+_STEP_WORK, _TABLE_CELLS = 1e9, 4_000_000  # multiply-adds in a step of EM; cells of its rows by clusters
+_ROWS_OF_RARE_GROUP = 50
+_MAX_WHITENED_COLUMNS = 50
+_CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
+_GAIN_ACROSS_GAPS = 1e-4  # EM has nothing to add where k-means already cut along gaps.
+_NO_GAIN = 1e-10  # as rounding can give
+
+
+class Mixture(NamedTuple):
+    weights: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray  # in scikit-learn's shapes
+    kind: str
+
+    @property
+    def has_matrices(self) -> bool:
+        return self.kind in ("full", "tied")
+
+    def log_joints(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """For a slab of rows at a time, the logarithm of each cluster's weight times its density."""
+        k, d = self.means.shape
+        if self.has_matrices:
+            factors = np.linalg.inv(np.linalg.cholesky(self.covariances)).swapaxes(-1, -2)
+            factors = np.broadcast_to(factors, (k, d, d))
+            scales = factors.diagonal(axis1=1, axis2=2)
+        else:
+            factors = scales = np.broadcast_to(self.covariances.reshape(k, -1) ** -0.5, (k, d))
+        constants = np.log(self.weights) + np.log(scales).sum(axis=1) - d / 2 * np.log(2 * np.pi)
+        whiten = np.matmul if self.has_matrices else np.multiply
+        for slab in slabs(len(rows), k + d):
+            # Direct differences, so that an offset does no harm.
+            offsets = (whiten(rows[slab] - mean, factor) for mean, factor in zip(self.means, factors, strict=True))
+            yield constants - np.column_stack([np.einsum("ij,ij->i", offset, offset) for offset in offsets]) / 2
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        shares = np.concatenate([np.exp(logs - logs.max(axis=1, keepdims=True)) for logs in self.log_joints(rows)])
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
+
+    def log_densities(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.logaddexp.reduce(logs, axis=1) for logs in self.log_joints(rows)])
+
+    def label(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([logs.argmax(axis=1) for logs in self.log_joints(rows)]).astype(np.int32)
+
+    def tightest(self) -> np.ndarray:
+        """The covariance matrix of least volume."""
+        d = self.means.shape[1]
+        matrices = self.covariances.reshape(-1, d, d) if self.has_matrices else self.covariances[:, None] * np.eye(d)
+        return matrices[np.linalg.slogdet(matrices)[1].argmin()]
+
+    def reordered(self, order: np.ndarray) -> "Mixture":
+        covariances = self.covariances if self.kind == "tied" else self.covariances[order]
+        return Mixture(self.weights[order], self.means[order], covariances, self.kind)
+
+
+def check_size(k: int, d: int, kind: str) -> None:
+    if kind in ("full", "tied") and k * d * d > MAX_COVARIANCE_CELLS:
+        raise InputError(
+            f"{k} covariances of {d:,} columns have more cells than the limit of {MAX_COVARIANCE_CELLS:,}. "
+            "Use fewer columns, or covariance_type='diag'."
+        )
+
+
+def fit_mixture(
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    n_threads: int,
+    kind: str = "full",
+    floor: float = 1e-6,
+    tol: float = 1e-3,
+    max_iter: int = 100,
+) -> tuple[Mixture, int, bool]:
+    """EM from the k-means `labels` of distinct rows, with its count of steps and whether it converged.
+
+    K-means cuts across long parallel groups, and from there EM crawls over a plateau. So it also starts from k-means
+    in units that make the groups round, if that start is likelier, and keeps it if it ends clearly better.
+    """
+    k, d = int(labels.max()) + 1, points.shape[1]
+    scaled, origin, units = _in_units_of_spread(points, weights, labels, kind)
+    step_work = k * d * (d if kind in ("full", "tied") else 1)
+    most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_CELLS / (k + d)), _MIN_ROWS, _MAX_ROWS))
+    sample, counts, own = _sample(scaled, weights, labels, most)
+
+    def started(labels: np.ndarray) -> Mixture:
+        near = Mixture(np.empty(0), means_of(sample, labels, counts), np.empty(0), kind)
+        return _maximised(near, sample, counts, lambda slab: labels[slab, None] == np.arange(k), floor)
+
+    def likelihood(mixture: Mixture) -> float:
+        return float(np.average(mixture.log_densities(sample), weights=counts))
+
+    best = _climbed(started(own), sample, counts, floor, tol, max_iter)
+    has_gaps = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_ACROSS_GAPS
+    if not has_gaps and kind != "spherical" and 1 < k < len(sample) and 1 < d <= _MAX_WHITENED_COLUMNS:
+        for other in whitened_partitions(sample, counts, own, best.mixture.tightest(), n_threads):
+            if likelihood(start := started(other)) > best.likelihoods[0]:
+                run = _climbed(start, sample, counts, floor, tol, max_iter)
+                best = run if run.likelihoods[-1] > best.likelihoods[-1] + _CLEAR_GAIN else best
+
+    mixture = fitted = best.mixture
+    if len(sample) < len(points):  # A last step counts every row at its true weight.
+        mixture = _maximised(fitted, scaled, weights, lambda slab: fitted.probabilities(scaled[slab]), floor)
+    squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
+    mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
+    return mixture, len(best.likelihoods), best.converged
+
+
+def _in_units_of_spread(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, kind: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, origin and units. In units of the spread within clusters, one floor suits every column's variance."""
+    sizes, centers, d = np.bincount(labels, weights), means_of(points, labels, weights), points.shape[1]
+    origin, points = sizes @ centers / sizes.sum(), points.astype(np.float64)
+    within = np.array([weights @ (points[:, at] - centers[labels, at]) ** 2 for at in range(d)]) / sizes.sum()
+    points -= origin
+    variances = np.maximum(within, 1e-6 * (sizes @ (centers - origin) ** 2) / sizes.sum())
+    variances[np.ptp(points, axis=0) == 0] = 0
+    variances = np.full(d, variances.mean()) if kind == "spherical" else variances
+    units = np.sqrt(np.where(variances > 0, variances, variances.max() or 1.0))
+    points /= units
+    return points, origin, units
+
+
+def _sample(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, weights and labels of a sample in which a rare cluster has enough rows, and no more than its weight."""
+    if len(points) <= most:
+        return points, weights, labels
+    drawn = copies(weights, most)
+    for rare in np.flatnonzero(np.bincount(labels, drawn) < _ROWS_OF_RARE_GROUP):
+        drawn[labels == rare] = copies(weights[labels == rare], _ROWS_OF_RARE_GROUP)
+    kept, shares = drawn > 0, np.bincount(labels, weights) / np.bincount(labels, drawn)
+    return points[kept], drawn[kept] * shares[labels[kept]], labels[kept]
+
+
+class _Run(NamedTuple):
+    mixture: Mixture
+    likelihoods: list[float]  # the mean logarithm, before each step
+    converged: bool
+
+
+def _climbed(
+    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float, max_iter: int
+) -> _Run:
+    likelihoods: list[float] = []
+    while len(likelihoods) < max_iter:
+        logs = np.concatenate(list(mixture.log_joints(points)))
+        tops = logs.max(axis=1, keepdims=True)
+        shares = np.exp(logs - tops)
+        totals = shares.sum(axis=1, keepdims=True)
+        likelihoods.append(weights @ (tops + np.log(totals))[:, 0] / weights.sum())
+        mixture = _maximised(mixture, points, weights, (shares / totals).__getitem__, floor)
+        if _gain_to_come(likelihoods) < tol:
+            return _Run(mixture, likelihoods, True)
+    return _Run(mixture, likelihoods, False)
+
+
+def _gain_to_come(likelihoods: list[float]) -> float:
+    """The last gain and all later ones, if they shrink at their present rate (Aitken's extrapolation).
+
+    On a plateau each gain is small, but they hardly shrink.
+    """
+    *_, before, last = np.inf, np.inf, *np.diff(likelihoods[-3:])
+    if last <= _NO_GAIN:
+        return 0.0
+    return last / (1 - last / before) if last < before < np.inf else np.inf
+
+
+def _maximised(
+    near: Mixture, points: np.ndarray, weights: np.ndarray, shares_of: Callable[[slice], np.ndarray], floor: float
+) -> Mixture:
+    """The weighted M step. Sums are taken about the means of `near`."""
+    k, d = near.means.shape
+    sizes, sums = np.full(k, 1e-15 * weights.min()), np.zeros((k, d))
+    squares = np.zeros((k, d, d) if near.has_matrices else (k, d))
+    for slab in slabs(len(points), k + d):
+        for cluster, shares in enumerate(shares_of(slab).T * weights[slab]):
+            members = np.flatnonzero(shares)
+            offsets, shares = points[slab][members] - near.means[cluster], shares[members]
+            sizes[cluster] += shares.sum()
+            sums[cluster] += shares @ offsets
+            squares[cluster] += (offsets.T * shares) @ offsets if near.has_matrices else shares @ offsets**2
+    shifts, shares = sums / sizes[:, None], sizes / sizes.sum()
+    if near.has_matrices:
+        spread = squares / sizes[:, None, None] - shifts[:, :, None] * shifts[:, None] + floor * np.eye(d)
+        spread = np.tensordot(shares, spread, 1) if near.kind == "tied" else spread
+    else:
+        spread = (squares / sizes[:, None] - shifts**2).clip(min=0) + floor
+        spread = spread.mean(axis=1) if near.kind == "spherical" else spread
+    return Mixture(shares, near.means + shifts, spread, near.kind)

@@ -1,0 +1,166 @@
+"""Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán, 1997): the farthest share of the weight moves no centre.
+
+Seeding and searching see each cost capped at the trimming's cutoff, so how far an outlier lies does not matter to
+them. The method loses where outliers outweigh the trim; and a real group lighter than the trim may be trimmed whole.
+"""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.arguments import one_of, whole_number
+from centroidal.engine.fit import merged
+from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.coreset import Sample, draw_sample
+from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.plusplus import more_seeds
+from centroidal.engine.init.seeding import given_centers
+from centroidal.engine.init.ward import cheapest_merge
+from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd.driver import lloyd, settle
+from centroidal.engine.lloyd.numbering import ranking
+from centroidal.engine.options import LloydOptions, gives_centers
+from centroidal.engine.result import KMeansResult
+from centroidal.errors import InputError
+from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.tiles import aligned
+from centroidal.methods.trimmed.partition import OUTLIER, TrimmedPartition, cutoff
+from centroidal.rows.dense import DenseRows
+
+_TRIALS = 12
+_TOLERANCE = 1e-4
+_BRIEF, _LONG = LloydOptions(max_iter=2), LloydOptions(max_iter=30, inertia_tol=_TOLERANCE)
+_FAILURES = 4
+_SWAP_WORK = 2e10  # multiply-adds, were no pass pruned
+_SEARCH = Budget(work=4e9, failures=16, tolerance=_TOLERANCE)
+
+
+class Trimmed(NamedTuple):
+    result: KMeansResult  # its inertia and sizes leave the outliers out
+    cutoff: float  # a squared distance
+    objective: float
+
+
+def trimmed(
+    rows: DenseRows, k: int, trim: Any, init: Any, n_init: int, options: LloydOptions, rng: np.random.Generator
+) -> Trimmed:
+    """The best of `n_init` fits, or one from the centres given as `init`."""
+    if not isinstance(trim, Real) or not 0 <= float(trim) < 1:
+        raise InputError(f"trim must be a share of at least 0 and below 1, such as 0.05, not {trim!r}.")
+    is_given = gives_centers(init)
+    if not is_given:
+        one_of("init", init, ["k-means++"])
+    trim, n_init, distinct = float(trim), whole_number("n_init", n_init), rows.distinct()
+    if is_given:
+        starts = [given_centers(init, rows, k)]
+    elif len(distinct.leaders) <= k:
+        starts = [rows.values[distinct.leaders]]
+    else:
+        sample = draw_sample(rows, distinct, k, rng)
+        starts = [_start(rows, sample, k, trim, rng) for _ in range(n_init)]
+        del sample
+    working, groups = merged(rows, distinct)
+    del distinct
+
+    best = min((_run(working, start, trim, options) for start in starts), key=lambda run: run.objective)
+    if not is_given:
+        best = _numbered(working, best, trim)
+    labels, sizes = best.result.labels, best.result.sizes
+    if groups is not None and len(groups) < len(rows.values):
+        labels = label(rows.values, best.result.centers, best.cutoff, rows.n_threads)
+    elif groups is not None:
+        labels = labels.take(groups)
+    sizes = sizes.astype(np.int64) if rows.weights is None else sizes
+    return best._replace(result=replace(best.result, labels=labels, sizes=sizes))
+
+
+def label(X: Any, centers: np.ndarray, cutoff: float, n_threads: int | None) -> np.ndarray:
+    """Each row's nearest centre, or -1 if its squared distance is above `cutoff`."""
+    labels = apply.nearest(X, centers, n_threads)
+    labels[apply.costs(X, centers, labels, n_threads) > cutoff] = OUTLIER
+    return labels
+
+
+def _run(rows: DenseRows, centers: np.ndarray, trim: float, options: LloydOptions) -> Trimmed:
+    partition = TrimmedPartition(rows, centers, trim, options.algorithm, options.max_iter + 1)
+    result = lloyd(partition, centers, options)
+    return Trimmed(result, partition.cutoff, partition.objective(result.centers))
+
+
+def _numbered(rows: DenseRows, run: Trimmed, trim: float) -> Trimmed:
+    """Number the clusters by falling weight, then by centre. That can move a tied row, so rows are labelled again."""
+    while (np.diff(order := ranking(run.result.centers, run.result.sizes)) < 0).any():
+        centers = run.result.centers[order]
+        partition = TrimmedPartition(rows, centers, trim, "auto", passes=1)
+        centers = settle(partition, centers, "reseed")
+        inertia, sizes = partition.inertia(centers), partition.weights.copy()
+        result = replace(run.result, centers=centers, labels=partition.labels, inertia=inertia, sizes=sizes)
+        run = run._replace(result=result, cutoff=partition.cutoff)
+    return run
+
+
+def _start(rows: DenseRows, sample: Sample, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
+    """Seed, swap centres between the groups that are kept and those that are trimmed, then search among the kept."""
+    cloud, points = sample.cloud, DenseRows(sample.cloud.points.rows, read_only(sample.weights), rows.n_threads)
+    best = _swapped(cloud, points, _run(points, _seeds(cloud, points, k, trim, rng), trim, _LONG), trim, rng)
+    kept, found = np.flatnonzero(best.result.labels != OUTLIER), best.result.centers
+    searched = improved(settled(cloud.reordered(kept), found, len(found), _TOLERANCE), _SEARCH, rng, reports=True)
+    result = min(best, _run(points, searched.centers, trim, _LONG), key=lambda run: run.objective).result
+    kept = np.flatnonzero(result.labels != OUTLIER)
+    centers = sample.reordered(kept).means(rows, result.labels[kept], len(result.centers))
+    return centers[np.arange(k) % len(centers)]  # Copies start empty, and so are reseeded among all rows.
+
+
+def _capped(cloud: DensePoints, points: DenseRows, centers: np.ndarray, trim: float) -> np.ndarray:
+    costs = points.costs(centers, apply.nearest(points.values, centers, points.n_threads))
+    capped = aligned(len(cloud.points.weights), cloud.dtype)
+    capped[: len(costs)] = np.minimum(costs, cutoff(costs, points.weights, trim))
+    return capped
+
+
+def _seeds(cloud: DensePoints, points: DenseRows, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ on capped costs. The first seed is the best of a few as well, as it could be an outlier."""
+    assert points.weights is not None
+    weights, n = points.weights, len(cloud)
+    firsts = rng.choice(n, _TRIALS // 2, p=weights / weights.sum())
+    trials = ((first, _capped(cloud, points, points.values[[first]], trim)) for first in firsts)
+    first, costs = min(trials, key=lambda trial: (trial[1][:n] * weights).sum())
+    seeds = [first]
+    while len(seeds) < k:
+        count = min(1 + len(seeds) // 16, k - len(seeds))  # The cutoff falls ever more slowly.
+        seeds.extend(more_seeds(cloud, costs, count, _TRIALS, rng))
+        np.minimum(costs, cutoff(costs[:n], weights, trim), out=costs)
+        progress.report("seeding", len(seeds), k)
+    return points.values[seeds]
+
+
+def _swapped(cloud: DensePoints, points: DenseRows, best: Trimmed, trim: float, rng: np.random.Generator) -> Trimmed:
+    """Add a centre and remove the least useful one, for as long as that helps."""
+    failures, cycle_work = 0, _LONG.max_iter / 4 * len(best.result.centers) * len(cloud) * (points.values.shape[1] + 12)
+    for _ in range(min(int(_SWAP_WORK / cycle_work), _FAILURES + 2 * len(best.result.centers))):
+        centers = best.result.centers
+        site = more_seeds(cloud, _capped(cloud, points, centers, trim), 1, 4 * _TRIALS, rng)
+        trial = _run(points, np.vstack([centers, points.values[site]]), trim, _BRIEF)
+        if len(trial.result.centers) <= len(centers):
+            break
+        trial = _run(points, _less_one(points, trial), trim, _LONG)
+        failures = 0 if trial.objective < best.objective * (1 - _TOLERANCE) else failures + 1
+        best = min(best, trial, key=lambda run: run.objective)
+        if failures == _FAILURES:
+            break
+    return best
+
+
+def _less_one(points: DenseRows, run: Trimmed) -> np.ndarray:
+    """The centres, with two clusters joined or one left to be trimmed, whichever costs less."""
+    centers, sizes, labels = run.result.centers.copy(), run.result.sizes, run.result.labels
+    homes = np.maximum(labels, 0)
+    losses = np.bincount(homes, np.maximum(run.cutoff - points.costs(centers, homes), 0) * points.weights, len(sizes))
+    freed, into, rise = cheapest_merge(centers, sizes, points.n_threads)
+    if losses.min() < rise:
+        return np.delete(centers, losses.argmin(), axis=0)
+    centers[into] = np.average(centers[[freed, into]], axis=0, weights=sizes[[freed, into]])
+    return np.delete(centers, freed, axis=0)

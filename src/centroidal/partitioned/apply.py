@@ -1,0 +1,73 @@
+"""Applying centres to rows in parts."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.engine.lloyd.query import Query
+from centroidal.errors import InputError
+from centroidal.partitioned.parts import Part, Parts
+from centroidal.progress import Event
+from centroidal.rows.blocks import block_weights, located
+
+_STAGE = Event("labelling")
+
+
+class Model(NamedTuple):
+    """Fixed centres, and what is asked of them for a block of rows."""
+
+    centers: np.ndarray
+    metric: str = "euclidean"
+    missing: str = "error"
+
+    def nearest(self, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
+        return Query(rows, *self, n_threads).nearest()
+
+    def distances(self, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
+        return Query(rows, *self, n_threads).distances()
+
+    def nearest_and_costs(self, rows: Any, weights: Any, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
+        query = Query(rows, *self, n_threads)
+        labels = query.nearest()
+        return labels, query.costs(labels)
+
+    def inertia(self, rows: Any, weights: Any, n_threads: int) -> float:
+        costs = self.nearest_and_costs(rows, None, n_threads)[1]
+        weights = block_weights(weights, len(costs))
+        return float(np.sum(costs if weights is None else costs * weights))
+
+
+def _ask(question: Callable[..., Any], part: Part) -> Any:
+    rows, weights = part.piece.read()
+    with located(part.piece.place, part.piece.first_row):
+        return question(rows, weights, part.n_threads)
+
+
+def answers(parts: Parts, question: Callable[..., Any]) -> Iterator[Any]:
+    """Each part's answer to one of a `Model`'s methods, in order."""
+    # The kernels read mapped rows in order, and the system reads ahead of them.
+    return parts.each(partial(_ask, question), _STAGE, reads=False)
+
+
+def inertia(parts: Parts, model: Model) -> float:
+    return parts.fold(partial(_ask, model.inertia), operator.add, _STAGE, reads=False) or 0.0
+
+
+def joined(parts: Parts, arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """The arrays end to end. If that outgrows its share of the budget, it is mapped from a file that has no name."""
+    arrays = iter(arrays)
+    first = next(arrays, None)
+    if first is None or not parts.n_rows:
+        raise InputError("X has no rows: 0 sample(s) while a minimum of 1 is required.")
+    if first[0].nbytes * parts.n_rows <= parts.budget.state // 2:
+        return np.concatenate([first, *arrays])
+    with parts.scratch.writing("labels") as path, TemporaryFile(dir=path.parent) as file:
+        file.write(first.data)
+        for array in arrays:
+            file.write(array.data)
+        file.flush()
+        return np.memmap(file, first.dtype, "r+", shape=(parts.n_rows, *first.shape[1:]))

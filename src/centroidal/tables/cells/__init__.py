@@ -1,0 +1,1 @@
+"""A table's cells, held as they were given."""

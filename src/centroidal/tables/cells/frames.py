@@ -1,0 +1,140 @@
+"""The cells of NumPy arrays and pandas frames."""
+
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.cells.names import distinct_names
+from centroidal.tables.cells.storage import check_width
+
+_DAMAGED = "The array is damaged, or holds objects instead of numbers"
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayCells:
+    """Numbers in rows and columns, left in their array until columns are asked for."""
+
+    array: np.ndarray
+
+    @property
+    def names(self) -> list[str]:
+        return list(_numbered(self.array.shape[1]))
+
+    def column(self, name: str) -> pl.Series:
+        return array_cells(self.array[:, _numbered(self.array.shape[1])[name]]).to_series().alias("cell")
+
+    def whole(self) -> pl.DataFrame:
+        return array_cells(self.array)
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        yield self.whole()
+
+    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
+        return array_cells(self.array[positions])
+
+
+@cache
+def _numbered(width: int) -> dict[str, int]:
+    return {f"column_{at + 1}": at for at in range(width)}
+
+
+def npy_cells(data: bytes) -> pl.DataFrame:
+    try:
+        array = np.load(io.BytesIO(data), allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{_DAMAGED}: {error}") from None
+    del data
+    return array_cells(array)
+
+
+def mapped_array(path: Path) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{_DAMAGED}: {error}") from None
+
+
+def array_cells(array: np.ndarray) -> pl.DataFrame:
+    if array.dtype.names and array.ndim == 1:
+        labels, columns = zip(*_fields(array, ""), strict=True)
+        return pl.DataFrame(dict(zip(distinct_names(labels), columns, strict=True)))
+    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+        raise InputError(f"Expected numbers in rows and columns, not {array.dtype} of shape {array.shape}.")
+    rows = array[:, None] if array.ndim == 1 else array
+    check_width(rows.shape[1])
+    if rows.dtype.kind == "f":
+        dtype = np.dtype(np.float32 if rows.itemsize <= 4 else np.float64)
+    else:
+        dtype = np.dtype(np.uint8) if rows.dtype.kind == "b" else rows.dtype.newbyteorder("=")
+    return pl.DataFrame(
+        {name: np.ascontiguousarray(rows[:, at], dtype) for name, at in _numbered(rows.shape[1]).items()}
+    )
+
+
+def _fields(array: np.ndarray, name: str) -> Iterator[tuple[str, pl.Series]]:
+    """A field of three numbers gives `name_1` to `name_3`, and a nested one gives `name.inner`."""
+    if array.ndim > 1:
+        check_width(width := math.prod(array.shape[1:]))
+        for at, column in enumerate(array.reshape(len(array), width).T, 1):
+            yield from _fields(column, f"{name}_{at}")
+    elif array.dtype.names:
+        for inner in array.dtype.names:
+            yield from _fields(array[inner], f"{name}.{inner}" if name else inner)
+    elif array.dtype.kind in "US":
+        text = np.strings.decode(array, "utf-8", "backslashreplace") if array.dtype.kind == "S" else array
+        yield name, pl.Series(text.tolist(), dtype=pl.String)
+    elif array.dtype.kind == "M":
+        yield name, pl.Series(array.astype("datetime64[us]"))
+    else:
+        yield name, array_cells(array).to_series()
+
+
+def pandas_cells(frame: Any) -> pl.DataFrame:
+    """The columns, after those levels of the index that have a name or hold more than row numbers.
+
+    Polars' own conversion refuses a column of mixed objects.
+    """
+    check_width(frame.shape[1])
+    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
+    labelled = [
+        ("index" if level.name is None else level.name, level.to_series())
+        for level in levels
+        if (level.dtype.kind not in "iu" if level.name is None else level.name not in list(frame.columns))
+    ]
+    # Columns keep their names, and an index of the same name gives way.
+    columns = [*frame.items(), *labelled]
+    names = distinct_names(
+        " ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label, _ in columns
+    )
+    cells = [_pandas_column(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)]
+    return pl.DataFrame(cells[frame.shape[1] :] + cells[: frame.shape[1]])
+
+
+def _pandas_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if dtype.name == "category":
+        levels, codes = _pandas_column(dtype.categories.to_series()), pl.Series(column.cat.codes.to_numpy(np.int64))
+        return levels.cast(pl.String).gather(codes.set(codes < 0, None)).cast(pl.Categorical)
+    if dtype.name.startswith("period"):
+        return _pandas_column(column.dt.start_time)
+    if dtype.kind == "M" and dtype.name.startswith("datetime64"):
+        return pl.Series((column.dt.tz_convert(None) if column.dt.tz else column).to_numpy("datetime64[us]"))
+    if dtype.kind == "m":
+        return pl.Series(column.dt.total_seconds().to_numpy(float, na_value=np.nan), nan_to_null=True)
+    if dtype.kind in "biuf":
+        if isinstance(dtype, np.dtype):
+            return array_cells(column.to_numpy()).to_series() if dtype.kind != "b" else pl.Series(column.to_numpy())
+        plain = getattr(dtype, "numpy_dtype", np.dtype(float))
+        values = pl.Series(column.to_numpy(plain, na_value=plain.type(0)))
+        return values.set(pl.Series(column.isna().to_numpy(bool)), None)
+    # Objects may be anything, and mixed. As text, they are typed as a file's cells are.
+    present = zip(column.tolist(), column.notna().tolist(), strict=True)
+    return pl.Series([str(value) if is_present else None for value, is_present in present], dtype=pl.String)

@@ -1,0 +1,136 @@
+"""Cells in little memory.
+
+Polars spends 16 bytes on a text cell however short it is, which is four times the size of a file of short numbers. So
+each column of each block of rows is kept joined into one string, deflated if it is long, and is split when wanted.
+"""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+
+MAX_COLUMNS = 10_000
+
+_JOINT = "\r"  # No cell holds one: line ends are made plain on reading.
+_DEFLATED = b"\xff"  # No UTF-8 text starts so.
+_MIN_DEFLATED_BYTES = 16_384
+_VIEW_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class StoredCells:
+    """Cells that came with types, left in their frame."""
+
+    frame: pl.DataFrame
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns
+
+    def column(self, name: str) -> pl.Series:
+        # Polars takes a name such as * or ^a$ for a pattern, so the user's name stays out of its hands.
+        return self.frame.get_column(name).alias("cell")
+
+    def whole(self) -> pl.DataFrame:
+        return self.frame
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        return self.frame.iter_slices(max(1, _VIEW_CELLS // self.frame.width))
+
+    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
+        return self.frame[positions]
+
+
+@dataclass(frozen=True, eq=False)
+class PackedCells:
+    """Text cells. A column has a piece for each block, in plain bytes: Polars would hold as much again spare."""
+
+    pieces: dict[str, list[bytes]]
+    lengths: list[int]
+
+    @classmethod
+    def of(cls, text: pl.DataFrame) -> Self:
+        joined = text.select(pl.all().fill_null("").str.join(_JOINT).cast(pl.Binary))
+        pieces = joined.row(0)
+        if max(map(len, pieces)) >= _MIN_DEFLATED_BYTES:
+            with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+                pieces = tuple(pool.map(lambda piece: _DEFLATED + zlib.compress(piece, 1), pieces))
+        return cls({name: [piece] for name, piece in zip(text.columns, pieces, strict=True)}, [len(text)])
+
+    @classmethod
+    def joined(cls, parts: Sequence["PackedCells"], names: Mapping[str, str]) -> Self:
+        """One part after another, with only these columns, renamed. A column that a part lacks is empty there."""
+        pieces: dict[str, list[bytes]] = {name: [] for name in names.values()}
+        for part in parts:
+            empty = [_JOINT.encode() * (length - 1) for length in part.lengths]
+            for old, new in names.items():
+                pieces[new] += part.pieces.get(old, empty)
+        return cls(pieces, [length for part in parts for length in part.lengths])
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pieces)
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(len(piece) for column in self.pieces.values() for piece in column)
+
+    def column(self, name: str) -> pl.Series:
+        return _split(self.pieces[name])
+
+    def whole(self) -> pl.DataFrame:
+        return pl.DataFrame({name: self.column(name) for name in self.pieces})
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        return map(self._block, range(len(self.lengths)))
+
+    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
+        starts = np.cumsum([0, *self.lengths])
+        owners = np.searchsorted(starts, positions, side="right") - 1
+        rows: dict[int, tuple] = {}
+        for block in np.unique(owners).tolist():
+            wanted = np.flatnonzero(owners == block)
+            rows.update(zip(wanted.tolist(), self._block(block)[positions[wanted] - starts[block]].rows(), strict=True))
+        return pl.DataFrame([rows[at] for at in sorted(rows)], dict.fromkeys(self.pieces, pl.String), orient="row")
+
+    def _block(self, at: int) -> pl.DataFrame:
+        cells, length = _split([column[at] for column in self.pieces.values()]), self.lengths[at]
+        return pl.DataFrame({name: cells.slice(place * length, length) for place, name in enumerate(self.pieces)})
+
+
+class Block(NamedTuple):
+    """Neighbouring data rows, and where each stands in its file, from 1."""
+
+    cells: PackedCells
+    row_numbers: pl.Series
+
+
+def _split(pieces: list[bytes]) -> pl.Series:
+    pieces = [zlib.decompress(piece[1:]) if piece.startswith(_DEFLATED) else piece for piece in pieces]
+    cells = pl.Series("cell", pieces, pl.Binary).cast(pl.String).str.split(_JOINT).explode()
+    is_empty = cells == ""
+    return cells.set(is_empty, None) if is_empty.any() else cells
+
+
+def with_plain_line_ends(text: pl.DataFrame) -> pl.DataFrame:
+    return text.select(pl.all().str.replace_many(["\r\n", "\r"], ["\n", "\n"], leftmost=True))
+
+
+def numbers_from(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True)
+
+
+def line_counts(data: int, header: int = 0, empty: int = 0, skipped: int = 0) -> dict[str, int]:
+    counts = {"header": header, "data": data, "empty": empty, "skipped": skipped}
+    return {"total": sum(counts.values()), **counts}
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Use ct.kmeans.")

@@ -1,0 +1,1 @@
+"""How a later table differs from the one that was fitted."""

@@ -1,0 +1,185 @@
+"""Numbers and dates as coordinates: heavy tails compressed, standardised, and far values pulled in.
+
+Every rule rests on quantiles and ratios, so a column's unit does not change its coordinate. Compression suits amounts
+whose ratios matter. It loses where a long tail is the very thing to be split: `--transform COLUMN=standard` keeps it.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.parsing.floats import as_floats, written_day
+from centroidal.wording import quoted
+
+_SAMPLE = 1 << 15
+_MIN_TO_JUDGE = 20  # values. Fewer show no shape
+_HEAVY_SKEW, _HEAVY_KURTOSIS = 1.0, 6.0
+_REACH = 4.0  # deviations, beyond which a coordinate grows only as a logarithm
+_SCALINGS = {
+    "log": "large values compressed, then standardised",
+    "linear": "standardised",
+    "standard": "plain z-scores",
+}
+
+
+def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values that count and their weights, sorted so that row order cannot change the last bits of a sum."""
+    if weights is None:
+        return np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))], None
+    counts = ~np.isnan(values) & (weights > 0)
+    order = np.lexsort((weights[counts], values[counts]))
+    return values[counts][order], weights[counts][order]
+
+
+def even_sample(ordered: np.ndarray, weights: np.ndarray | None = None, most: int = _SAMPLE) -> np.ndarray:
+    """Sorted values of equal weight: all of them, repeated by whole weights, or else evenly spaced quantiles."""
+    places = (np.arange(most) + 0.5) / most
+    if weights is None:
+        return ordered if len(ordered) <= most else ordered[(places * len(ordered)).astype(np.intp)]
+    if weights.sum() <= most and (weights == np.floor(weights)).all():
+        return np.repeat(ordered, weights.astype(np.intp))
+    return ordered[np.searchsorted(weights.cumsum(), places * weights.sum(), "right")]
+
+
+def latest_day(ordered: np.ndarray) -> float:
+    """The last of these sorted days, passing over placeholders and slips far beyond the rest, such as 9999-12-31."""
+    low, high = np.quantile(ordered, [0.1, 0.9], method="inverted_cdf")
+    return float(ordered[ordered <= high + max(high - low, 31)][-1])
+
+
+@dataclass(frozen=True)
+class NumberFeature:
+    """The coordinate is `(value - offset) / scale`, where `value` is `asinh(value / knee)` if there is a knee.
+
+    A date's value is the days by which it precedes `reference`, or 0 if it is later.
+    """
+
+    encoding: ClassVar[str] = "number"
+    width: ClassVar[int] = 1
+
+    name: str
+    transform: str
+    offset: float = 0.0
+    scale: float = 1.0
+    fill: float = 0.0  # the mean coordinate
+    knee: float | None = None
+    reference: float | None = None
+    is_yes_or_no: bool = False
+    importance: float = 1.0
+
+    @classmethod
+    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, transform: str, day: float | None) -> Self:
+        """`day` is the reference for dates, by default their latest."""
+        ordered, weights = sorted_values(as_floats(values), weights)
+        feature = cls(name, transform)
+        if values.dtype.is_temporal():
+            feature = replace(feature, reference=latest_day(ordered) if day is None else day)
+            ordered, weights = feature.amounts(ordered[::-1]), None if weights is None else weights[::-1]
+        if (peak := max(-ordered[0], ordered[-1])) > 1e100:
+            raise InputError(f"Column {quoted(name)} has values too large to square. Write it in a larger unit.")
+        if 0 < peak < 1e-100:
+            raise InputError(f"Column {quoted(name)} has only values too small to square. Write it in a smaller unit.")
+        is_varied = ordered[0] < ordered[-1]
+        sample = even_sample(ordered, weights)
+        is_yes_or_no = _is_yes_or_no(sample)
+        if transform == "auto":
+            is_tame = len(sample) < _MIN_TO_JUDGE or is_yes_or_no or not _gains_by_compression(sample)
+            transform = "linear" if is_tame else "log"
+        knee = _knee(sample) if transform == "log" else None
+        if transform in ("log", "linear") and sample[0] < sample[-1]:
+            ordered, weights = _without_far_values(np.arcsinh(sample / knee) if knee else sample), None
+        elif knee:
+            ordered = np.arcsinh(ordered / knee)
+        mean = float(np.average(ordered, weights=weights))
+        feature = replace(feature, transform=transform, knee=knee, is_yes_or_no=is_yes_or_no)
+        if transform == "none":
+            return replace(feature, fill=mean)
+        deviation = math.sqrt(np.average(np.square(ordered - mean), weights=weights))
+        # A constant's computed deviation is rounding error, which must not be blown up to 1.
+        return replace(feature, offset=mean, scale=deviation if is_varied and deviation > 0 else 1.0)
+
+    @property
+    def role(self) -> str:
+        return "number" if self.reference is None else "date"
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        return 0, self.offset + self.fill, self.scale
+
+    @property
+    def treatment(self) -> str:
+        scaling = _SCALINGS.get(self.transform, "unscaled")
+        return scaling if self.reference is None else f"days before {written_day(self.reference)}, {scaling}"
+
+    @property
+    def coordinate_names(self) -> list[str]:
+        return [self.name if self.treatment == "unscaled" else f"{self.name} (prepared)"]
+
+    def amounts(self, floats: np.ndarray) -> np.ndarray:
+        return floats if self.reference is None else np.maximum(self.reference - floats, 0)
+
+    def encode(self, values: pl.Series) -> np.ndarray:
+        """Shape (1, n), with NaN for a gap."""
+        amounts = self.amounts(as_floats(values))
+        scores = ((np.arcsinh(amounts / self.knee) if self.knee else amounts) - self.offset) / self.scale
+        if self.transform in ("log", "linear"):
+            far = np.flatnonzero(np.abs(scores) > _REACH)
+            scores[far] = np.copysign(_REACH + np.log1p(np.abs(scores[far]) - _REACH), scores[far])
+        return scores[None]
+
+    def decode(self, coordinates: np.ndarray) -> list[Any]:
+        scores = coordinates[:, 0]
+        if self.transform in ("log", "linear"):
+            scores = scores.clip(-_REACH, _REACH) + np.sign(scores) * np.expm1((np.abs(scores) - _REACH).clip(min=0))
+        amounts = scores * self.scale + self.offset
+        amounts = np.sinh(amounts) * self.knee if self.knee else amounts
+        return amounts.tolist() if self.reference is None else [written_day(self.reference - days) for days in amounts]
+
+
+def _is_yes_or_no(sample: np.ndarray) -> bool:
+    """Two values, or hardly more: 0, 1 and seldom 2 children. The step between them is no sign of groups."""
+    counts = np.sort(np.unique(sample, return_counts=True)[1])
+    return bool(2 <= len(counts) <= 5 and counts[-2:].sum() >= 0.9 * len(sample))
+
+
+def _trimmed(sample: np.ndarray) -> np.ndarray:
+    """The outer hundredths, and at least the outermost values, moved in to the next ones."""
+    cut = max(1, len(sample) // 100)
+    return sample.clip(sample[cut], sample[-1 - cut])
+
+
+def _heaviness(sample: np.ndarray) -> float:
+    """Above 1 for a long tail on one side or on both. A few far values alone do not make one."""
+    body = _trimmed(sample)
+    if body[0] == body[-1]:
+        return 0.0
+    scores = (body - body[0]) / (body[-1] - body[0])
+    scores = (scores - scores.mean()) / scores.std()
+    squares = scores * scores
+    return max(abs((squares * scores).mean()) / _HEAVY_SKEW, (squares * squares).mean() / _HEAVY_KURTOSIS)
+
+
+def _gains_by_compression(sample: np.ndarray) -> bool:
+    before = _heaviness(sample)
+    return before > 1 and _heaviness(np.arcsinh(sample / _knee(sample))) < 0.9 * before
+
+
+def _knee(sample: np.ndarray) -> float:
+    """Where compression turns from linear to logarithmic."""
+    sizes = np.abs(sample[sample != 0])
+    if not len(sizes):
+        return 1.0
+    # Where values crowd on both sides of zero, a low knee would tear them into two false groups.
+    straddles = min((sample < 0).sum(), (sample > 0).sum()) > 0.05 * len(sizes)
+    return float(2 * np.median(sizes) if straddles else np.quantile(sizes, 0.1))
+
+
+def _without_far_values(sample: np.ndarray) -> np.ndarray:
+    """One mistyped value must not inflate the deviation, and so silence its whole column."""
+    if len(sample) < _MIN_TO_JUDGE or (body := _trimmed(sample))[0] == body[-1]:
+        return sample
+    return sample.clip(body.mean() - _REACH * body.std(), body.mean() + _REACH * body.std())

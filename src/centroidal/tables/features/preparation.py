@@ -1,0 +1,238 @@
+"""How columns become the coordinates that k-means sees.
+
+A preparation is learned once, from a table or a sample of it. After that each row's coordinates depend on that row
+alone, so it applies alike to chunks of a file and to next month's file.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from centroidal.arguments import thread_count
+from centroidal.errors import InputError
+from centroidal.kernels.runtime import threads
+from centroidal.tables.cells.frames import ArrayCells
+from centroidal.tables.cells.table import Table
+from centroidal.tables.features import imputation as gaps
+from centroidal.tables.features.categorical import CategoryFeature, LevelCounts
+from centroidal.tables.features.downcasting import Held
+from centroidal.tables.features.numeric import NumberFeature
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.parsing.floats import day_of
+from centroidal.wording import quoted
+
+Feature = NumberFeature | CategoryFeature
+Values = Mapping[str, Held]
+
+MAX_INDICATORS = 2_000
+_ENCODINGS: dict[str, type[Feature]] = {kind.encoding: kind for kind in (NumberFeature, CategoryFeature)}
+_MAX_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.
+_BLOCK_CELLS, _MIN_BLOCK = 1 << 19, 2048
+_BLOCKS_A_ROUND = 16  # whose moments are held at once
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """A feature for each column that forms the clusters, in the order of their coordinates."""
+
+    features: list[Feature]
+    dtype: str = "float64"
+    factors: gaps.Factors | None = None  # of the standardised features
+    keeps_gaps: bool = False  # as NaN, for a method that measures without them
+
+    @classmethod
+    def learn(
+        cls,
+        values: Values,
+        weights: np.ndarray | None,
+        options: ColumnOptions,
+        keeps_order: bool,
+        n_threads: int | None = None,
+    ) -> Self:
+        names, n_threads = list(values), thread_count(n_threads)
+
+        def learn(at: int, _: int) -> Feature:
+            return learn_feature(names[at], values[names[at]][:], weights, options)
+
+        features = threads.run(learn, list(pairwise(range(len(names) + 1))), n_threads)
+        return cls.of(features, values, weights, options, keeps_order, _length(values), n_threads)
+
+    @classmethod
+    def of(
+        cls,
+        features: list[Feature],
+        values: Values,
+        weights: np.ndarray | None,
+        options: ColumnOptions,
+        keeps_order: bool,
+        n_rows: int,
+        n_threads: int | None = None,
+    ) -> Self:
+        """From the features of a table of `n_rows`, of which `values` may be a sample."""
+        if not keeps_order:
+            # An order that comes from the values keeps the result the same when columns are moved or renamed.
+            features.sort(key=lambda feature: (feature.rank, feature.name))
+        categories = [feature for feature in features if isinstance(feature, CategoryFeature)]
+        if (n_indicators := sum(feature.width for feature in categories)) > MAX_INDICATORS:
+            raise InputError(
+                f"The columns have {n_indicators:,} categories in all, and the limit is {MAX_INDICATORS:,}. Name fewer"
+                " with --columns, or move some to --describe."
+            )
+        # All categories together may vary as much as all numbers do, and no more.
+        n_numbers, variance = len(features) - len(categories), sum(feature.variance for feature in categories)
+        damping = round(math.sqrt(n_numbers / variance), 3) if 0 < n_numbers < variance else 1.0
+        usual = {feature.name: damping for feature in categories}
+        importance = usual | dict(options.importance)
+        found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
+
+        standardised = found._standardised
+        is_large = found.width * n_rows > _MAX_DOUBLES and len(standardised) == n_numbers
+        if is_large or all(column.dtype == pl.Float32 for column in values.values()):
+            found = replace(found, dtype="float32")
+        if options.gaps != "mean" and 1 < len(standardised) <= gaps.MAX_COLUMNS:
+            found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
+        return replace(found, keeps_gaps=options.gaps == "ignore")
+
+    def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> gaps.Factors | None:
+        def moments(start: int, stop: int) -> gaps.Moments:
+            scores = [feature.encode(values[feature.name][start:stop]) for feature, _ in self._standardised]
+            return gaps.Moments.of(np.concatenate(scores), None if weights is None else weights[start:stop])
+
+        blocks = self._blocks(_length(values))
+        rounds = (blocks[at : at + _BLOCKS_A_ROUND] for at in range(0, len(blocks), _BLOCKS_A_ROUND))
+        return gaps.Factors.learn(part for spans in rounds for part in threads.run(moments, spans, n_threads))
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def spans(self) -> Iterator[tuple[Feature, slice]]:
+        """Each feature with its coordinates."""
+        ends = accumulate((feature.width for feature in self.features), initial=0)
+        return zip(self.features, (slice(*pair) for pair in pairwise(ends)), strict=True)
+
+    @property
+    def sources(self) -> list[str]:
+        """The column of each coordinate."""
+        return [feature.name for feature in self.features for _ in range(feature.width)]
+
+    @property
+    def indicators(self) -> list[list[int]]:
+        """The coordinates of each category or yes-or-no column, as `choose_k` takes them."""
+        return [
+            list(range(span.start, span.stop))
+            for feature, span in self.spans
+            if isinstance(feature, CategoryFeature) or feature.is_yes_or_no
+        ]
+
+    @property
+    def _standardised(self) -> list[tuple[NumberFeature, int]]:
+        numbers = ((feature, span.start) for feature, span in self.spans if isinstance(feature, NumberFeature))
+        return [(feature, at) for feature, at in numbers if feature.transform != "none"]
+
+    def leaves_alone(self, table: Table) -> bool:
+        """Whether the table is an array whose rows, if they are finite, are their own coordinates."""
+        return isinstance(table.store, ArrayCells) and table.names == self._untouched
+
+    @cached_property
+    def _untouched(self) -> list[str] | None:
+        is_untouched = all(feature.treatment == "unscaled" and feature.importance == 1 for feature in self.features)
+        return self.sources if is_untouched else None
+
+    def _blocks(self, n: int) -> list[tuple[int, int]]:
+        step = max(_MIN_BLOCK, _BLOCK_CELLS // self.width)
+        return [(start, min(n, start + step)) for start in range(0, n, step)]
+
+    def coordinates(self, values: Values, n_threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The prepared rows that have any value, and a mask of which rows those are."""
+        has_value = np.zeros(_length(values), dtype=bool)
+        for feature in self.features:
+            has_value |= values[feature.name].is_not_null().to_numpy()
+            if has_value.all():
+                break
+        rows = np.empty((np.count_nonzero(has_value), self.width), self.dtype)
+        blocks = self._blocks(len(has_value))
+        sizes = (int(has_value[start:stop].sum()) for start, stop in blocks)
+        firsts = dict(zip(blocks, accumulate(sizes, initial=0), strict=False))
+
+        def fill(start: int, stop: int) -> None:
+            block = self._encode({feature.name: values[feature.name][start:stop] for feature in self.features})
+            kept, first = has_value[start:stop], firsts[start, stop]
+            rows[first : first + np.count_nonzero(kept)] = block.T if kept.all() else block.T[kept]
+
+        threads.run(fill, blocks, thread_count(n_threads))
+        return rows, has_value
+
+    def _encode(self, values: dict[str, pl.Series]) -> np.ndarray:
+        block = np.empty((self.width, _length(values)))
+        for feature, span in self.spans:
+            block[span] = feature.encode(values[feature.name])
+        if self.factors:
+            places = np.array([at for _, at in self._standardised])
+            gappy = np.ix_(places, np.flatnonzero(np.isnan(block[places]).any(axis=0)))
+            block[gappy] = self.factors.filled(block[gappy])
+        for feature, span in self.spans:
+            if isinstance(feature, NumberFeature) and values[feature.name].has_nulls():
+                np.copyto(block[span], feature.fill, where=np.isnan(block[span]))
+            if self.keeps_gaps and values[feature.name].has_nulls():
+                block[span, values[feature.name].is_null().to_numpy()] = np.nan
+            if feature.importance != 1:
+                block[span] *= feature.importance
+        return block
+
+    def in_own_units(self, points: np.ndarray, order: Iterable[str]) -> dict[str, list[Any]]:
+        """Prepared points as values of the columns, which come in `order` as far as it names them."""
+        place = {name: at for at, name in enumerate(order)}
+        ordered = sorted(self.spans, key=lambda pair: place.get(pair[0].name, len(place)))
+        points = points.astype(np.float64)
+        return {feature.name: feature.decode(points[:, span] / feature.importance) for feature, span in ordered}
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "features": [{"encoding": feature.encoding, **asdict(feature)} for feature in self.features],
+            "dtype": self.dtype,
+            "factors": self.factors and asdict(self.factors),
+            "keeps_gaps": self.keeps_gaps,
+        }
+
+    @classmethod
+    def from_saved(cls, record: dict[str, Any]) -> Self:
+        features = []
+        for fields in map(dict, record["features"]):
+            if (kind := _ENCODINGS.get(fields.pop("encoding"))) is None:
+                raise InputError(f"column {quoted(fields['name'])} is prepared in a way that this release lacks")
+            features.append(kind(**fields))
+        factors = record["factors"] and gaps.Factors(**record["factors"])
+        return cls(features, np.dtype(record["dtype"]).name, factors, bool(record["keeps_gaps"]))
+
+
+def _length(values: Values) -> int:
+    return len(next(iter(values.values())))
+
+
+def learn_feature(
+    name: str, values: pl.Series | LevelCounts, weights: np.ndarray | None, options: ColumnOptions
+) -> Feature:
+    if isinstance(values, pl.Series) and values.dtype == pl.Enum:
+        values = LevelCounts.of(values, weights)
+    is_category, transform = isinstance(values, LevelCounts), options.transforms.get(name, "auto")
+    if transform != "auto" and is_category != (transform == "all"):
+        allowed = "auto or all; to use it as a number, add --role" if is_category else "log, linear, standard or none"
+        raise InputError(f"--transform for {quoted(name)} must be {allowed}.")
+    if isinstance(values, LevelCounts):
+        has_weight = any(values.weights.values())
+    else:
+        has_weight = weights is None or bool(weights[values.is_not_null().to_numpy()].any())
+    if not has_weight:
+        raise InputError(f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with --ignore.")
+    if isinstance(values, LevelCounts):
+        return CategoryFeature.learn(name, values, keeps_all=transform == "all")
+    day = None if options.as_of in (None, "latest") else day_of(options.as_of or "")
+    return NumberFeature.learn(name, values, weights, options.transforms.get(name, options.scale), day)

@@ -1,0 +1,120 @@
+"""A table made ready for clustering: its coordinates, and the decisions that led to them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from centroidal import progress
+from centroidal.errors import InputError
+from centroidal.tables.cells.table import Table
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.preparation import Preparation
+from centroidal.tables.features.roles import Decision, Selection, select_columns
+from centroidal.tables.features.truth import read_classes
+from centroidal.tables.parsing.floats import as_floats
+from centroidal.wording import counted, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedTable:
+    """`rows` and `weights` cover the rows that have a value. `has_value` and the selection's columns cover all."""
+
+    preparation: Preparation
+    rows: np.ndarray
+    weights: np.ndarray | None
+    has_value: np.ndarray
+    selection: Selection
+    classes: tuple[str, pl.Series] | None  # the truth column's name and values
+    notes: list[str]
+    gappy_rows: np.ndarray | None = None  # if the preparation keeps gaps, and there are any. `rows` have them filled
+
+    @property
+    def fitted_rows(self) -> np.ndarray:
+        return self.rows if self.gappy_rows is None else self.gappy_rows
+
+    @classmethod
+    def of(cls, table: Table, options: ColumnOptions, n_threads: int | None = None) -> Self:
+        progress.report("preparing")
+        options, is_array = options_for(table, options), table.form == "array"
+        classes = None if options.truth is None else read_classes(table, options.truth)
+        selection = select_columns(table, options)
+        values = selection.used_for("forms")
+        weights = None
+        if (name := options.weight) is not None:
+            weights = checked_weights(table, name, selection.values[name][:])
+            if not weights.any():
+                raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
+        preparation = Preparation.learn(values, weights, options, is_array, n_threads)
+        rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
+        has_gaps = preparation.keeps_gaps and any(column.null_count() for column in values.values())
+        gappy = preparation.coordinates(values, n_threads)[0] if has_gaps else None
+        notes = [*table.notes, *map(str, selection.notes + (classes.notes if classes else []))]
+        notes += gap_notes(
+            preparation, {name: column.null_count() for name, column in values.items()}, len(has_value) - len(rows)
+        )
+        known = None if options.truth is None or classes is None else (options.truth, classes.values)
+        return cls(
+            preparation,
+            rows,
+            None if weights is None else weights[has_value],
+            has_value,
+            selection,
+            known,
+            notes,
+            gappy,
+        )
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """For every column, in the table's order."""
+        decisions = dict(self.selection.decisions)
+        for feature in self.preparation.features:
+            importance = "" if feature.importance == 1 else f", importance {feature.importance:g}"
+            decisions[feature.name] = Decision(feature.role, "forms", feature.treatment + importance)
+        return decisions
+
+    def summary(self) -> dict[str, Any]:
+        decisions = self.decisions
+        return {
+            "columns": {name: decision.role for name, decision in decisions.items()},
+            "preparation": [{"column": name, **decision._asdict()} for name, decision in decisions.items()],
+        }
+
+
+def options_for(table: Table, options: ColumnOptions) -> ColumnOptions:
+    options = options.spelled_as(table.names)
+    return replace(options, scale="none") if table.form == "array" and options.scale == "auto" else options
+
+
+def checked_weights(table: Table, name: str, values: pl.Series) -> np.ndarray:
+    weights = as_floats(values)
+    if (is_bad := ~(weights >= 0)).any():
+        at = int(is_bad.argmax())
+        fault = "no weight" if np.isnan(weights[at]) else f"the weight {weights[at]:g}"
+        raise InputError(
+            f"Column {quoted(name)} is the --weight, but row {table.row_numbers[at]} has {fault}. Give every row a"
+            " weight of 0 or more."
+        )
+    return weights
+
+
+def gap_notes(preparation: Preparation, n_gaps: dict[str, int], n_unlabelled: int) -> list[str]:
+    categories = {feature.name for feature in preparation.features if feature.role == "category"}
+    mean = "the column's mean" + (", adjusted for the row's other numbers" if preparation.factors else "")
+    notes = []
+    for how, is_category in ((mean, False), ("the usual mix of categories", True)):
+        gaps = {
+            name: count - n_unlabelled
+            for name, count in n_gaps.items()
+            if count > n_unlabelled and (name in categories) == is_category
+        }
+        if gaps:
+            where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
+            count = counted(sum(gaps.values()), "gap")
+            done = f"Left {count} out of the distances" if preparation.keeps_gaps else f"Filled {count} with {how}"
+            notes.append(f"{done}: {where}.")
+    if n_unlabelled:
+        notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")
+    return notes

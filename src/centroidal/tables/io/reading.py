@@ -1,0 +1,134 @@
+"""Open a file or a frame as a table."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError, InputTypeError
+from centroidal.tables.cells.frames import array_cells, npy_cells, pandas_cells
+from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
+from centroidal.tables.cells.table import Form, Table
+from centroidal.tables.io import sources
+from centroidal.tables.io.json import is_json, is_json_lines, shelve_records
+from centroidal.tables.io.parquet import Part, common_schema, parts_of
+from centroidal.tables.io.text.decoding import TextBlocks
+from centroidal.tables.io.text.delimited import split_cells, with_head
+from centroidal.tables.io.text.layout import BlockStore, Layout, shelve_rows
+from centroidal.tables.parsing.options import ReadOptions
+
+MAX_UNPACKED_BYTES = 2 * 1024**3
+NO_ROWS = "The table has no rows of data."
+
+
+class TableWarning(UserWarning):
+    """Something in a table was skipped, repaired or assumed."""
+
+
+def read_table(path: Any, **options: Any) -> pl.DataFrame:
+    """Read delimited or aligned text, a workbook, Parquet, JSON or .npy as a typed frame.
+
+    `path` may also be a folder or glob of Parquet files, "-" for standard input, or a Polars or pandas frame. Skipped
+    rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which names the
+    option that settles it. The options are those of `ReadOptions`.
+    """
+    frame, notes = open_table(path, ReadOptions(**options)).typed()
+    for note in notes:
+        warnings.warn(note, TableWarning, stacklevel=2)
+    return frame
+
+
+def open_table(source: Any, options: ReadOptions | None = None) -> Table:
+    """The table in a path, a Polars or pandas frame, or a NumPy array."""
+    options = options or ReadOptions()
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return _open_path(Path(source), options)
+    if isinstance(source, np.ndarray):
+        return _stored(array_cells(source), "array", options)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return _stored(source if isinstance(source, pl.DataFrame) else source.collect(), "frame", options)
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return _stored(pandas_cells(source), "frame", options)
+    raise InputTypeError(f"Expected a path, a Polars or pandas frame, or an array, not {type(source).__name__}.")
+
+
+def _open_path(path: Path, options: ReadOptions) -> Table:
+    origin = None if path == sources.STANDARD_INPUT else path
+    if (parts := parquet_parts(path, options)) is not None:
+        schema = common_schema(parts)
+        cells = pl.concat([part.read(schema) for part in parts if part.n_rows] or [pl.DataFrame()])
+        with sources.blamed_on(path):
+            return _stored(cells, "parquet", options, origin)
+    with sources.opened(path, MAX_UNPACKED_BYTES) as source:
+        if source.format != "workbook":
+            refuse_sheet(options)
+        if source.format == "parquet":
+            part = Part.of(source.stream.read())
+            return _stored(part.read(part.schema), "parquet", options, origin)
+        if source.format == "array":
+            return _stored(npy_cells(source.stream.read()), "array", options, origin)
+        blocks: list[Block] = []
+        form, layout = shelve(source, options, blocks, sources.BLOCK_BYTES)
+        return table_of(blocks, form, layout, options, origin)
+
+
+def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
+    """The parts of a path that stands for Parquet files on disk."""
+    if sources.names_many(path):
+        refuse_sheet(options)
+        return parts_of(path)
+    # A pipe can be opened only once.
+    if path == sources.STANDARD_INPUT or not os.path.isfile(path):
+        return None
+    with sources.opened(path) as source:
+        if source.is_packed or (source.format != "parquet" and path.suffix.lower() != ".parquet"):
+            return None
+        refuse_sheet(options)
+    return [Part.of(path)]
+
+
+def refuse_sheet(options: ReadOptions) -> None:
+    if options.sheet is not None:
+        raise InputError("This is not a workbook, so it has no sheets. Leave out --sheet.")
+
+
+def shelve(source: sources.Source, options: ReadOptions, shelf: BlockStore, block_bytes: int) -> tuple[Form, Layout]:
+    """Put the data rows of a text file or a workbook on a shelf."""
+    form: Form
+    if source.format == "workbook":
+        from centroidal.tables.io.workbook import sheet_grid  # Other formats need not wait for calamine to load.
+
+        grid = sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES)
+        form, layout = "workbook", shelve_rows(grid, options, shelf)
+    else:
+        text = TextBlocks(source.stream, options.encoding, block_bytes)
+        first, blocks = with_head(iter(text))
+        start = first.lstrip()[:1024]
+        if start.startswith((b"<?xml", b"<!", b"<html", b"<table")):
+            raise InputError("XML and HTML cannot be read. Save the table as CSV.")
+        if is_json(start):
+            form, layout = "json", shelve_records(blocks, is_json_lines(first), shelf)
+        else:
+            form, layout = "text", shelve_rows(split_cells(blocks, options.separator), options, shelf)
+        layout.notes[:0] = text.notes(layout.names.values())
+    if not len(shelf):
+        raise InputError(NO_ROWS)
+    return form, layout
+
+
+def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:
+    cells = PackedCells.joined([block.cells for block in blocks], layout.names)
+    row_numbers = pl.concat([block.row_numbers for block in blocks])
+    return Table(cells, row_numbers, form, options, path, layout.separator, layout.notes, layout.lines)
+
+
+def _stored(cells: pl.DataFrame, form: Form, options: ReadOptions, path: Path | None = None) -> Table:
+    check_width(cells.width)
+    if cells.is_empty():
+        raise InputError(NO_ROWS)
+    return Table(StoredCells(cells), numbers_from(1, len(cells)), form, options, path, lines=line_counts(len(cells)))

@@ -1,0 +1,1 @@
+"""Finding a table in text or on a sheet: separators, header and footer."""

@@ -1,0 +1,177 @@
+"""Cut the data rows out of a grid and name their columns, in one pass that holds only a block or two at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.cells.names import distinct_names, unguarded
+from centroidal.tables.cells.storage import Block, PackedCells, line_counts, numbers_from
+from centroidal.tables.io.text.delimited import Grid
+from centroidal.tables.io.text.footer import MAX_FOOTER_ROWS, count_footer
+from centroidal.tables.io.text.header import find_top, headings
+from centroidal.tables.io.text.joins import Joins
+from centroidal.tables.io.text.totals import Totals
+from centroidal.tables.parsing.missing import PADDING
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import counted, listed
+
+
+class BlockStore(Protocol):
+    """Where blocks are put as they are read: a list, or a file."""
+
+    def append(self, block: Block, /) -> None: ...
+
+    def __getitem__(self, at: int, /) -> Block: ...
+
+    def __setitem__(self, at: int, block: Block, /) -> None: ...
+
+    def __delitem__(self, at: int, /) -> None: ...
+
+    def __len__(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is known only after the last block. `names` maps the shelved blocks' columns to the table's."""
+
+    names: dict[str, str]
+    lines: dict[str, int]
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def shelve_rows(grid: Grid, options: ReadOptions, shelf: BlockStore) -> Layout:
+    return _Pass(grid, options, shelf).run()
+
+
+def skipped_note(numbers: list[int], kinds: str) -> list[str]:
+    """Notes are shared, so they quote no cell."""
+    return [f"Skipped {counted(len(numbers), 'row')} of {kinds}: {listed(list(map(str, numbers)))}."] if numbers else []
+
+
+class _Pass:
+    def __init__(self, grid: Grid, options: ReadOptions, shelf: BlockStore) -> None:
+        self.grid, self.options, self.shelf = grid, options, shelf
+        self.top = find_top(grid, options.header_row)
+        self.header = headings(grid, self.top)
+        lengths = [len(row) for row in grid.head if row]
+        self.width = max(sorted(set(lengths)), key=lengths.count) if self.header is None else len(self.header)
+        self.headings = list(self.header or [""] * self.width) or [""]
+        self.headings[0] = re.sub(r"^# (?!of )(?=\S)", "", self.headings[0])  # NumPy writes its header as a comment.
+        self.kept = {at for at, heading in enumerate(self.headings) if heading.strip()}
+        self.skipped: list[int] = []
+        first_row = next(filter(any, grid.head[self.top.first_data :]), [])
+        self.joins, self.totals = Joins(self.header or [], first_row), Totals()
+        self.n_data = self.n_header = self.n_empty = 0
+
+    def run(self) -> Layout:
+        # The last rows wait until it is known whether they end the file, with enough above them to judge a footer.
+        n_reserved = max(MAX_FOOTER_ROWS, self.options.footer_rows or 0) + 2
+        waiting: list[tuple[pl.DataFrame, pl.Series]] = []
+        for rows in self._below_header():
+            waiting.append(rows)
+            while sum(len(cells) for cells, _ in waiting[1:]) >= n_reserved:
+                self._shelve(*waiting.pop(0))
+        n_footer = self.options.footer_rows
+        if waiting:
+            cells = pl.concat([cells for cells, _ in waiting], how="diagonal")
+            numbers = pl.concat([numbers for _, numbers in waiting])
+            n_footer = count_footer(cells, numbers, self.kept) if n_footer is None else n_footer
+            end = max(0, len(cells) - n_footer)
+            self.skipped.extend(numbers[end:])
+            for block, _ in waiting:
+                length = min(len(block), end)
+                self._shelve(block.head(length), numbers.head(length))
+                numbers, end = numbers[length:], end - length
+        if self.n_data and self.width > 1 and self.options.totals != "keep":
+            self._remove_totals(n_footer or 0)
+        kept = sorted(self.kept)
+        names = distinct_names(unguarded(self.headings[at]) for at in kept)
+        lines = line_counts(self.n_data, self.n_header, self.n_empty, len(self.skipped))
+        return Layout(dict(zip(map(str, kept), names, strict=True)), lines, self.grid.separator, self._notes())
+
+    def _below_header(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        first = 1
+        for cells in self.grid.blocks:
+            numbers = numbers_from(first, len(cells))
+            has_content = ~_is_blank(cells)
+            self.n_empty += len(cells) - int(has_content.sum())
+            if first <= self.top.first_data:
+                naming = [at + 1 for at in (self.top.header, self.top.groups) if at is not None]
+                is_title = has_content & (numbers <= self.top.first_data) & ~numbers.is_in(naming)
+                self.n_header += int((has_content & numbers.is_in(naming)).sum())
+                self.skipped.extend(numbers.filter(is_title))
+            first += len(cells)
+            is_data = has_content & (numbers > self.top.first_data)
+            if is_data.any():
+                yield _keep(cells, is_data), numbers.filter(is_data)
+
+    def _shelve(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
+        if cells.is_empty():
+            return
+        cells, is_header = self.joins.aligned(cells, numbers)
+        if is_header.any():
+            self.skipped.extend(numbers.filter(is_header))
+            cells, numbers = cells.filter(~is_header), numbers.filter(~is_header)
+        for at, column in enumerate(cells):
+            if at not in self.kept and (_is_filled(column.head(100)).any() or _is_filled(column).any()):
+                if at >= self.width:
+                    raise InputError(
+                        f"Row {numbers[_is_filled(column).arg_true()[0]]} has more than the table's"
+                        f" {counted(self.width, 'cell')}. Quote cells that hold {self.grid.separator!r} and give every"
+                        " column a name, or set --separator or --header-row."
+                    )
+                self.kept.add(at)
+        if len(cells):
+            self.n_data += len(cells)
+            self.totals.watch(cells[:, min(self.kept, default=0) : self.width], numbers)
+            self.shelf.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
+
+    def _remove_totals(self, n_footer: int) -> None:
+        shelf, options = self.shelf, self.options
+        blocks = (shelf[at] for at in range(len(shelf)))
+        totals = self.totals.row_numbers(blocks, n_footer, options.footer_rows is not None, options.totals == "skip")
+        for at in reversed(range(len(shelf) if totals else 0)):
+            cells, numbers = shelf[at]
+            is_data = ~numbers.is_in(totals)
+            if not is_data.any():
+                del shelf[at]
+            elif not is_data.all():
+                shelf[at] = Block(PackedCells.of(cells.whole().filter(is_data)), numbers.filter(is_data))
+        self.skipped += totals
+        self.n_data -= len(totals)
+
+    def _notes(self) -> list[str]:
+        notes = [*self.grid.notes, *skipped_note(sorted(self.skipped), "titles, units, totals or notes")]
+        if self.joins.reordered:
+            rows = listed(list(map(str, self.joins.reordered)))
+            notes.append(f"Matched the columns by name below a further header, at row {rows}.")
+        if self.header is None and self.options.header_row is None:
+            notes.append(
+                "The first row is data, so the columns are called column_1 and so on. --header-row overrides that."
+            )
+        return notes
+
+
+def _keep(cells: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    """Filter rows, without a copy in the usual case that they lie together."""
+    at = wanted.arg_true()
+    return cells.slice(at[0], len(at)) if at[-1] - at[0] + 1 == len(at) else cells.filter(wanted)
+
+
+def _is_filled(column: pl.Series) -> pl.Series:
+    return (column.str.strip_chars(PADDING + "\x1a") != "").fill_null(False)
+
+
+def _is_blank(cells: pl.DataFrame) -> pl.Series:
+    is_blank = pl.repeat(True, len(cells), eager=True)
+    for column in cells:
+        suspects = is_blank.arg_true()
+        if suspects.is_empty():
+            break
+        is_blank = is_blank.scatter(suspects, ~_is_filled(column.gather(suspects)))
+    return is_blank

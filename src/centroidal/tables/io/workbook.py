@@ -1,0 +1,122 @@
+"""A sheet of an Excel or OpenDocument workbook as a grid of text, so that its table is found as a CSV's is."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from centroidal.errors import InputError
+from centroidal.tables.cells.storage import check_width
+from centroidal.tables.io.sheet_cells import as_text
+from centroidal.tables.io.sheet_markup import Range, opendocument_merges, uncalculated
+from centroidal.tables.io.text.delimited import Grid
+from centroidal.tables.io.text.header import find_top
+from centroidal.tables.parsing.numbers import is_number
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import counted, listed, quoted
+
+_SURVEYED_ROWS = 1000
+
+
+def sheet_grid(data: bytes, options: ReadOptions, most_unpacked: int) -> Grid:
+    """The sheet that was asked for, or else the first that holds a table."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive and sum(member.file_size for member in archive.infolist()) > most_unpacked:
+            raise InputError(f"It unpacks to more than {most_unpacked >> 30} GiB. Save the table as CSV.")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name, notes = _choose(book) if options.sheet is None else (_find(book.sheet_names, options.sheet), [])
+        if archive and "content.xml" in archive.namelist():
+            sheet, merges = _load(book, name), opendocument_merges(archive, name)
+        else:
+            sheet = _load(book, name, with_merges=True)
+            merges = sheet.merged_cell_ranges
+        formulas = uncalculated(archive, name) if archive else {}
+    except (CalamineError, zipfile.BadZipFile, ParseError, KeyError):
+        raise InputError(
+            "This is a damaged workbook, one with a password, or another kind of archive. Save the table as an"
+            " unprotected .xlsx or CSV file."
+        ) from None
+    grid = _grid(sheet, merges, formulas, options)
+    return replace(grid, notes=notes + _formula_notes(formulas))
+
+
+def _load(book: CalamineWorkbook, name: str, with_merges: bool = False) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=with_merges)
+    except CalamineError as error:
+        if not (limit := re.search(r"Cell limit exceeded.*max ([0-9]+)", str(error))):
+            raise
+        raise InputError(
+            f"The sheet {quoted(name)} spans more than {int(limit[1]):,} cells. Delete any stray cell far from its"
+            " table (Ctrl+End finds it), save the table as CSV, or name another --sheet."
+        ) from None
+
+
+def _find(names: list[str], wanted: str | int) -> str:
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    by_name = {name.strip().casefold(): name for name in names} if isinstance(wanted, str) else {}
+    if name := (by_number | by_name).get(str(wanted).strip().casefold()):
+        return name
+    raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are: {listed(list(map(quoted, names)), 20)}.")
+
+
+def _choose(book: CalamineWorkbook) -> tuple[str, list[str]]:
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0], []
+    # Descriptions and summaries have few cells beside the data, and fewer numbers.
+    scores = {}
+    for about in book.sheets_metadata:
+        if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet:
+            sheet = _load(book, about.name)
+            rows = sheet.to_python(nrows=_SURVEYED_ROWS)
+            if cells := [str(cell) for row in rows for cell in row if cell != ""]:
+                scores[about.name] = (
+                    (int(is_number(pl.Series(cells)).sum()) + len(cells) / 10) * sheet.height / len(rows)
+                )
+    if not scores:
+        raise InputError("No visible sheet has any cells. Name a hidden one with --sheet.")
+    chosen = next(name for name, score in scores.items() if 3 * score >= max(scores.values()))
+    others = listed([quoted(name) for name in scores if name != chosen])
+    return chosen, [f"Read the sheet {quoted(chosen)}, not {others}. --sheet picks another."] if others else []
+
+
+def _grid(sheet: CalamineSheet, merges: list[Range], formulas: dict[str, list[int]], options: ReadOptions) -> Grid:
+    if sheet.start is None:
+        raise InputError(f"The sheet {quoted(sheet.name)} is empty.")
+    check_width(sheet.width)
+    left = sheet.start[1]
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    for letters, places in formulas.items():
+        column = reduce(lambda number, letter: 26 * number + ord(letter) - ord("A") + 1, letters, 0) - 1
+        for row in places:
+            if row < len(rows) and column < len(rows[row]):
+                rows[row][column] = None
+    grid = Grid.of(as_text(list(zip(*rows, strict=True))[left:], options.decimal), None)
+    if not (tall := [(top, bottom, at - left) for (top, at), (bottom, _) in merges if bottom > top]):
+        return grid
+    # The gaps that merged cells leave in a header show how its rows fit together, so those stay.
+    first_data, columns = find_top(grid, options.header_row).first_data, next(grid.blocks).get_columns()
+    origins = {at: np.arange(len(rows)) for _, _, at in tall if 0 <= at < len(columns)}
+    for top, bottom, at in tall:
+        if top >= first_data and at in origins:
+            origins[at][top : bottom + 1] = top
+    filled = [column.gather(origins[at]) if at in origins else column for at, column in enumerate(columns)]
+    return replace(grid, blocks=iter([pl.DataFrame(filled)]))
+
+
+def _formula_notes(formulas: dict[str, list[int]]) -> list[str]:
+    if not formulas:
+        return []
+    count = counted(sum(map(len, formulas.values())), "formula")
+    return [
+        f"Took {count} in the sheet's column {listed(list(formulas))} as missing: the workbook was never calculated."
+        " To use the results, open it in a spreadsheet program, calculate it and save it."
+    ]

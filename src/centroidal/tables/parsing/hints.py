@@ -1,0 +1,151 @@
+"""What a column's name and values say beyond its type: IDs, people, codes, serial days and periods.
+
+Names are understood in English only.
+"""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from centroidal.disclosure import is_identifier
+from centroidal.tables.parsing.numbers import is_whole
+
+_THING = "customer|cust|client|user|member|account|order|invoice|product|item|store|patient|student|employee|sample|row"
+_ID_NAME = re.compile(
+    rf"^id\b|\b(id|uuid|guid|sku|zip|zipcode|postcode|phone|ssn|iban|mrn|passport|isbn|imei|ean)$"
+    rf"|\b(zip|postal|post) code$|\b({_THING}|phone|serial) ?(id|no|nr|num|number|code|key)$"
+)
+# What pandas, Dask and R call the index that they save with a table.
+_INDEX_NAME = re.compile(r"^(index level \d+|null dask index|unnamed 0( \d+)?|level 0|row ?names?)$")
+# These may also name a quantity (price index, atomic number), so the values must be distinct too.
+_MAYBE_ID_NAME = re.compile(r"^(index|idx|key|row|no|nr|number|code)$|\b(no|nr|num|key|code)$")
+_PERSONAL_NAME = re.compile(
+    r"^(name|nom|nombre|naam)$|\b(by|e ?mail|address|login|surname|vorname|nachname|apellido)$"
+    r"|\b(first|last|full|given|family|maiden|middle|nick|user|screen) ?name$"
+)
+_PERSON = re.compile(
+    r"\b(customer|client|patient|user|member|student|pupil|employee|person|contact|owner|buyer|seller|guest|donor|doctor"
+    r"|physician|surgeon|nurse|teacher|rep|salesperson|salesman|agent|manager|author|driver|assignee|player|kunde)"
+    r"( ?name)?$"
+)
+_THING_NAME = re.compile(r"\b(product|item|model|city|town|county|title|job|role|team|plan|genre|industry|sector)\b")
+_FULL_NAME = r"^\p{Lu}[\pL'.-]*,?(?: \p{Lu}[\pL'.-]*){1,2}$"
+_NUMBERED = r"^\pL{1,10}[-_ #]?[0-9]{3,}$"
+_AMOUNT_NAME = re.compile(
+    r"\b(revenue|sales|turnover|income|profit|amount|value|price|cost|budget|assets|gdp|cap|population|bytes|size"
+    r"|volume|views|balance|spend|total|usd|eur)\b"
+)
+_DURATION_NAME = re.compile(r"\b(duration|elapsed|length|runtime|lap|pace|wait|waiting|spent|taken|worked|overtime)\b")
+_CLOCK_NAME = re.compile(r"^time$|\b(start|end|begin|arrival|departure|shift|clock|at|of day|opens?|closes?|in|out)\b")
+_BIRTH_NAME = re.compile(r"\b(dob|born|birth|birthday|birthdate|geburtsdatum|naissance|nacimiento)\b")
+_FUTURE_NAME = re.compile(r"\b(due|expir\w*|renew\w*|maturity|next|until|end|ends|deadline|planned|scheduled)\b")
+_CODE_NAME = re.compile(
+    r"\b(region|channel|type|class|category|group|segment|status|gender|sex|code|country|state|province|district"
+    r"|branch|department|brand|colou?r|species|origin|race|ethnicity|occupation)$"
+)
+# "Sales by region" and "number of branch" end like codes, but count or measure.
+_QUANTITY_NAME = re.compile(r"\b(n|num|count|total|sum|per|by|in|of)\b")
+_TEXT_NAME = re.compile(r"^(comment|note|remark)s?$")
+_DATE_NAME = re.compile(r"\b(date|dt|datum|timestamp|dob|created|updated)\b")
+_PERIOD_NAME = re.compile(
+    r"^(fiscal |calendar |survey |study |reporting |field )?(year|yr|quarter|month|week|wave|period|season|study|batch)"
+    r"( name| no| nr| number| code)?$"
+)
+_SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
+_MAX_CODES, _MAX_PERIODS = 60, 12
+_LONG = 10**8
+_MANY_PEOPLE = (6, 15)  # distinct values: under a name for people, and under any name
+_MIN_ROWS = 10  # below this, few values are chance
+
+
+def role_of_words(name: str) -> str | None:
+    words = _words_of(name)
+    return "id" if _ID_NAME.search(words) else "text" if _TEXT_NAME.search(words) else None
+
+
+def is_index(name: str, names: list[str]) -> bool:
+    """A data frame's index, saved with it. A blank heading is named by its position."""
+    is_nameless = name == names[0] == "column_1" and names[1:2] not in ([], ["column_2"])
+    return is_nameless or name in ("#", "№") or bool(_INDEX_NAME.search(_words_of(name)))
+
+
+def names_people(name: str, values: pl.Series) -> bool:
+    """Whether these categories stand for people or accounts, however many rows each has."""
+    levels, words = values.drop_nulls().unique().cast(pl.String), _words_of(name)
+    if 2 * is_identifier(levels).sum() > len(levels) or _PERSONAL_NAME.search(words):
+        return True
+    is_shaped = 10 * (levels.str.contains(_FULL_NAME) | levels.str.contains(_NUMBERED)).sum() >= 9 * len(levels)
+    if person := _PERSON.search(words):
+        return bool(person[2]) or is_shaped or len(levels) >= _MANY_PEOPLE[0]
+    return is_shaped and len(levels) >= _MANY_PEOPLE[1] and not (_CODE_NAME.search(words) or _THING_NAME.search(words))
+
+
+def names_duration(name: str) -> bool:
+    return bool(_DURATION_NAME.search(_words_of(name)))
+
+
+def names_time_of_day(name: str) -> bool:
+    return bool(_CLOCK_NAME.search(_words_of(name)))
+
+
+def names_birth(name: str) -> bool:
+    return bool(_BIRTH_NAME.search(_words_of(name)))
+
+
+def names_future(name: str) -> bool:
+    return bool(_FUTURE_NAME.search(_words_of(name)))
+
+
+def is_serial_day(name: str, values: pl.Series) -> bool:
+    return bool(_DATE_NAME.search(_words_of(name)) and values.cast(pl.Float64).is_between(*_SERIAL_DAYS).all())
+
+
+def is_id(name: str, values: pl.Series, is_first: bool, is_measure: Callable[[], bool]) -> bool:
+    """`is_measure` is asked of long numbers, which may be accounts or amounts."""
+    if not is_whole(values):
+        return False
+    words = _words_of(name)
+    if _ID_NAME.search(words):
+        return True
+    if _MAYBE_ID_NAME.search(words):
+        return (is_first and words == "index") or values.drop_nulls().n_unique() == values.count()
+    if values.has_nulls() or values.head(1000).is_duplicated().any():
+        return False
+    low, high, n = int(values.min()), int(values.max()), len(values)  # type: ignore[arg-type]
+    if n >= _MIN_ROWS and low >= _LONG and len(str(low)) == len(str(high)):
+        return values.n_unique() == n and not _AMOUNT_NAME.search(words) and not (high > 1.5 * low and is_measure())
+    # A short run such as ages 21 to 32 is chance. One that leads the table from 0 or 1, or a long one, counts rows.
+    if n < 100:
+        return is_first and n >= 5 and low in (0, 1) and bool((values.diff() == 1).all())
+    return (high - low) % (n - 1) == 0 and values.sort().diff().drop_nulls().n_unique() == 1
+
+
+def is_code(name: str, values: pl.Series) -> bool:
+    """Yes or no written as 0 and 1, or a few whole numbers under a name such as `region`."""
+    if values.count() < _MIN_ROWS or not is_whole(values):
+        return False
+    words = _words_of(name)
+    if _CODE_NAME.search(words) and not _QUANTITY_NAME.search(words):
+        return _has_at_most(min(_MAX_CODES, values.count() // 2), values)
+    return values.min() == 0 and values.max() == 1
+
+
+def is_period(name: str, values: pl.Series) -> bool:
+    """A few years, seasons or batches, which say when a row was recorded and not what it is like."""
+    return bool(_PERIOD_NAME.search(_words_of(name))) and _has_at_most(min(_MAX_PERIODS, values.count() // 2), values)
+
+
+def follows_periods(dates: pl.Series, periods: pl.Series) -> bool:
+    """Whether each period's dates are a stretch of their own, which no other period's overlap."""
+    rows = pl.DataFrame({"date": dates, "period": periods}).drop_nulls()
+    stretches = rows.group_by("period").agg(first=pl.col("date").min(), last=pl.col("date").max()).sort("first")
+    return len(stretches) > 1 and bool((stretches["last"][:-1] < stretches["first"][1:]).all())
+
+
+def _has_at_most(most: int, values: pl.Series) -> bool:
+    return all(part.drop_nulls().n_unique() <= most for part in (values.head(1000), values))
+
+
+def _words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

@@ -1,0 +1,1 @@
+"""Topics of documents, from files to results."""

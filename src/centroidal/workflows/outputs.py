@@ -1,0 +1,97 @@
+"""The files that a fit of a table writes."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from centroidal import targets
+from centroidal.errors import InputError
+from centroidal.tables.cells.table import Table
+from centroidal.tables.io.reading import parquet_parts
+from centroidal.tables.io.sources import STANDARD_INPUT, input_files, names_many
+from centroidal.tables.io.writing import write_rows
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.targets.claims import claim
+from centroidal.targets.record import earlier_results
+from centroidal.text.folders import files_in, holds_documents
+from centroidal.workflows.table.result import Segmentation
+
+if TYPE_CHECKING:
+    from centroidal.workflows.documents.result import Topics
+
+_RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
+
+
+def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse a file that must not or cannot be written, before any long work."""
+    targets.check_target(target, (file for source in inputs for file in _files_read(source)), force)
+
+
+def _files_read(source: Path) -> list[Path]:
+    """Earlier results that lie in a folder of documents are not among them."""
+    return files_in(source) if holds_documents(source) else input_files(source)
+
+
+def check_rows_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Any name but .parquet gets CSV, so one that promises another format is refused too."""
+    check_target(target, inputs, force)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"Cannot write a {target.suffix} file. End the name after -o with .csv or .parquet.")
+
+
+def rows_name(table: Table) -> str:
+    return "clusters.parquet" if table.form == "parquet" else "clusters.csv"
+
+
+def _names_written(source: Path) -> set[str]:
+    """The results of a fit of `source`, as far as can be told before it is read."""
+    is_parquet = not holds_documents(source) and parquet_parts(source, ReadOptions()) is not None
+    report = [] if source.suffix.lower() == ".npz" else ["report.html"]
+    return {"clusters.parquet" if is_parquet else "clusters.csv", "summary.json", "model.json", *report}
+
+
+def _stem(source: Path) -> str:
+    if source == STANDARD_INPUT:
+        return "stdin"
+    stem = Path(source.name.removesuffix(".gz")).stem
+    return (re.sub(r"[*?\[\]]", "", stem).strip("-_.") if names_many(source) else stem) or "table"
+
+
+@dataclass(frozen=True)
+class ResultFolder:
+    path: Path
+
+    @classmethod
+    def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None = None) -> "ResultFolder":
+        """Claim `wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
+        wanted = wanted or targets.fresh_name(f"{_stem(source)}-clusters")
+        targets.claim_folder(wanted)
+        for name in _RESULT_NAMES:
+            claim(wanted / name)  # against a command that writes one file, such as predict
+        touched = earlier_results(wanted, _RESULT_NAMES)
+        if any(os.path.lexists(wanted / name) for name in _RESULT_NAMES if name not in touched):
+            touched |= _names_written(source)
+        inputs = (file for given in (source, like) if given and touched for file in _files_read(given))
+        targets.check_results(wanted, sorted(touched), inputs, force)
+        return cls(wanted)
+
+    def write(self, table: Table, segmentation: "Segmentation | Topics") -> list[str]:
+        """Write the results, and return their names."""
+        with self.drafts() as drafts:
+            write_rows(table, drafts / rows_name(table), segmentation.to_frame())
+            return self.complete(drafts, segmentation)
+
+    def drafts(self, parent: Path | None = None) -> AbstractContextManager[Path]:
+        return targets.drafted(self.path, _RESULT_NAMES, parent)
+
+    def complete(self, drafts: Path, segmentation: "Segmentation | Topics") -> list[str]:
+        """Add the other results to the rows in `drafts`, and return the names of all."""
+        targets.write_summary(drafts, segmentation.summary)
+        segmentation.report(drafts / "report.html")
+        segmentation.save(drafts / "model.json")
+        return [name for name in _RESULT_NAMES if (drafts / name).exists()]

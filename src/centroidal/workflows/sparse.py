@@ -1,0 +1,68 @@
+"""A sparse matrix in a .npz file, clustered as it is. It stays sparse, so it has no preparation and no report."""
+
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.estimators.kmeans import KMeans
+from centroidal.estimators.storage import load, read_model
+from centroidal.workflows.methods.registry import estimator_for, rule_of
+from centroidal.workflows.table.options import FitOptions
+
+_METHODS = ("kmeans", "bisecting", "minibatch")
+
+
+def read_sparse(path: Path) -> Any:
+    from scipy.sparse import load_npz
+
+    try:
+        with path.open("rb") as file:
+            matrix = load_npz(file)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+    except (BadZipFile, EOFError, LookupError, NotImplementedError, TypeError, ValueError, ZlibError):
+        raise InputError(
+            f"{path} is damaged, or holds no sparse matrix. Write one with scipy.sparse.save_npz, or a dense array with"
+            " numpy.save."
+        ) from None
+    return matrix
+
+
+def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:
+    """The fitted estimator, and the summary."""
+    if options.method not in _METHODS:
+        raise InputError(f"--method {options.method} needs dense rows. For a sparse matrix, use {', '.join(_METHODS)}.")
+    if options.k is None:
+        raise InputError("The number of clusters of a sparse matrix cannot be found from the data. Give -k.")
+    if options.method == "kmeans":
+        shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
+        model = KMeans(options.k, metric=options.metric, effort=options.effort, **shared)
+    else:
+        model = estimator_for(options.k, options)
+    summary = _counts(model.fit(read_sparse(path)).labels_, model)
+    method = {"name": options.method, "options": options.to_saved(), "rule": rule_of(options)}
+    note = "The values were used as they are. Whether the clusters are natural groups was not tested."
+    fewer = [f"There are only {summary['k']} distinct rows."] if summary["k"] < options.k else []
+    return model, summary | {"inertia": float(model.inertia_), "method": method, "warnings": [note, *fewer]}
+
+
+def predict_sparse(model_path: Path, path: Path, n_threads: int | None) -> tuple[np.ndarray, dict[str, Any]]:
+    if read_model(model_path)[0] not in _METHODS:
+        raise InputError(f"{model_path} cannot label a sparse matrix. Use a model that was fitted on a .npz file.")
+    model = load(model_path).set_params(n_threads=n_threads)
+    labels = model.predict(read_sparse(path))
+    return labels, _counts(labels, model) | {"warnings": []}
+
+
+def numbered_rows(labels: np.ndarray) -> pl.DataFrame:
+    return pl.DataFrame({"row": np.arange(1, len(labels) + 1), "cluster": labels})
+
+
+def _counts(labels: np.ndarray, model: Any) -> dict[str, Any]:
+    k = len(model.cluster_centers_)
+    return {"k": k, "rows": len(labels), "sizes": np.bincount(labels, minlength=k).tolist()}

@@ -1,0 +1,1 @@
+"""A table, from its file to its results."""

@@ -1,0 +1,281 @@
+"""Labelling another table with a model, whole or a chunk at a time, while watching how its columns have changed."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from centroidal.disclosure import MIN_SHARE, RARE, may_name
+from centroidal.errors import InputError, caller_level
+from centroidal.tables.cells.frames import ArrayCells
+from centroidal.tables.cells.table import Table
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.drift.baseline import shift
+from centroidal.tables.drift.reference_date import dated, late_notes, reference_day
+from centroidal.tables.drift.tallies import Tally
+from centroidal.tables.features.categorical import CategoryFeature
+from centroidal.tables.features.column_reader import ColumnReader, gaps, sketched_days
+from centroidal.tables.features.downcasting import rounded_like
+from centroidal.tables.features.preparation import Feature, Preparation
+from centroidal.tables.features.prepared import gap_notes
+from centroidal.tables.features.values import WrongKindError, read_like
+from centroidal.tables.io.reading import TableWarning
+from centroidal.tables.parsing.columns import Column
+from centroidal.tables.parsing.floats import written_day
+from centroidal.tables.parsing.notes import Note, merged_notes
+from centroidal.wording import counted, listed, quoted
+from centroidal.workflows.table.model import Model
+
+UNLABELLED = -1
+_MAX_NEW_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """Each row's cluster, its distance in prepared units, and whether that is unusually far.
+
+    A row with no value has -1, NaN and False. Noise has -1, its distance from the nearest cluster, and True.
+    `summary` is what `centroidal predict --json` prints.
+    """
+
+    labels: np.ndarray
+    distances: np.ndarray
+    unusual: np.ndarray
+    summary: dict[str, Any]
+    memberships: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def clusters(self) -> pl.Series:
+        """The labels as they are written: -1 for noise, and null for a row with no value."""
+        return pl.Series("cluster", self.labels).set(pl.Series(np.isnan(self.distances)), None)
+
+    def to_frame(self) -> pl.DataFrame:
+        distances = pl.Series("distance", self.distances, nan_to_null=True)
+        unusual = pl.Series("unusual", self.unusual).set(distances.is_null(), None)
+        more = [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
+        return pl.DataFrame([self.clusters, distances, unusual, *more])
+
+
+def warned(assignment: Assignment) -> Assignment:
+    for note in assignment.summary["warnings"]:
+        warnings.warn(note, TableWarning, stacklevel=caller_level())
+    return assignment
+
+
+class Read(NamedTuple):
+    """A chunk's typed columns or, if it needs no preparing, its `rows`."""
+
+    values: dict[str, pl.Series]
+    notes: list[Note]
+    rows: np.ndarray | None = None
+
+
+class Predictor:
+    """Call `score` on each chunk of a table, and then `finish`, which raises if the results must not be used.
+
+    Before several chunks, call `settle`, as no chunk alone can say how the table is written.
+    """
+
+    def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
+        self._model, self._insist, self._as_of, self._n_threads = model, insist, as_of, n_threads
+        self._preparation: Preparation | None = None
+        self._tallies = {feature.name: Tally() for feature in model.preparation.features}
+        self._faults: dict[str, str] = {}
+        self._notes: list[Note] = []
+        self._table_notes: list[str] = []
+        self._lines: dict[str, int] = {}
+        self.trial_labels = np.empty(0, np.int32)  # of the sample that `settle` took
+        self._precedents: dict[str, ColumnReader] | None = None
+        self._sizes = np.zeros(model.k, np.int64)
+        self._n_rows = self._n_unlabelled = self._n_unusual = 0
+
+    def settle(self, chunks: Chunks, sample: Table) -> None:
+        """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""
+        trial, features = (
+            Predictor(self._model, self._insist, self._as_of, self._n_threads),
+            self._model.preparation.features,
+        )
+        self.trial_labels = trial.score(sample).labels
+        trial.finish()
+        self._faults, self._precedents = trial._faults, {}
+        for feature in features:
+            self._tallies[feature.name].sample = trial._tallies[feature.name].sample
+            if column := trial._column(sample, feature):
+                spelling = self._model.baselines[feature.name].spelling | column.spelling
+                name = sample.find(feature.name)
+                self._precedents[feature.name] = ColumnReader.of(sample, name, feature.role, column.values, spelling)
+        days = {one.name: gaps("date", 0) for one in features if one.role == "date"}
+        if self._as_of in (None, "latest"):
+            days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
+        self._preparation, self._table_notes = self._dated(days), sample.notes
+        # A chunk alone cannot tell which values are common enough to quote.
+        self._notes = [note for note in trial._notes if not note.count]
+
+    def read(self, table: Table) -> Read:
+        """The first half of `score`. After `settle`, several threads may do it at once."""
+        preparation, precedents = self._model.preparation, self._precedents
+        if precedents is not None and isinstance(table.store, ArrayCells) and preparation.leaves_alone(table):
+            array = table.store.array
+            if np.isfinite(rows := array.astype(np.result_type(array, preparation.dtype), copy=False)).all():
+                return Read({}, [], rows)
+        values, notes = {}, []
+        for feature in preparation.features:
+            if precedents is None:
+                column = self._column(table, feature)
+            else:
+                column = precedents[feature.name].read(table) if feature.name in precedents else None
+            spelling = self._model.baselines[feature.name].spelling
+            if column is None or column.kind == "empty":
+                values[feature.name] = gaps(feature.role, table.n_rows)
+            else:
+                values[feature.name] = rounded_like(column.values, spelling)
+            notes += column.notes if column else []
+        return Read(values, notes)
+
+    def score(self, table: Table, read: Read | None = None) -> Assignment:
+        """The chunk's results, with an empty summary."""
+        values, notes, rows = read or self.read(table)
+        self._notes = merged_notes(self._notes + [note for note in notes if note.count or self._precedents is None])
+        self._table_notes, self._lines = list(dict.fromkeys(self._table_notes + table.notes)), table.lines
+        self._stop_if_faulty()
+        if self._preparation is None:
+            self._preparation = self._dated(values)
+        for name, column in values.items():
+            self._tallies[name].add(column)
+        if rows is None:
+            rows, has_value = self._preparation.coordinates(values, self._n_threads)
+        else:
+            has_value = np.ones(len(rows), bool)
+            for tally in self._tallies.values():
+                tally.n_rows += len(rows)
+
+        labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
+        if len(rows):
+            labels[has_value], distances[has_value] = self._place(rows)
+        unusual = has_value & self._is_far(labels, distances)
+        self._sizes += np.bincount(labels[labels >= 0], minlength=self._model.k)
+        self._n_rows += len(rows)
+        self._n_unlabelled += len(labels) - len(rows)
+        self._n_unusual += int(unusual.sum())
+        return Assignment(labels, distances, unusual, {}, self._model.memberships(rows, has_value))
+
+    def finish(self) -> dict[str, Any]:
+        """The summary of all chunks."""
+        assert self._preparation is not None
+        drift = []
+        for feature in self._model.preparation.features:
+            baseline, tally = self._model.baselines[feature.name], self._tallies[feature.name]
+            drift.append(baseline.drift(feature, tally))
+            if fault := baseline.fault(feature, tally):
+                self._faults.setdefault(feature.name, fault)
+        self._stop_if_faulty()
+        drift.sort(key=lambda record: -record["shift"])
+        new = dict(self._new_categories())
+        day, fitted_day = reference_day(self._preparation), reference_day(self._model.preparation)
+        notes = [
+            *(f"{fault} Went on, as told." for fault in self._faults.values()),
+            *(note for record in drift if (note := record.pop("note")) and record["column"] not in self._faults),
+            *self._size_notes(),
+            *(_new_note(feature, counts) for feature, counts in new.values()),
+            *([_moved_note(day, fitted_day)] if day and fitted_day and day != fitted_day and not self._as_of else []),
+            *late_notes(self._preparation, self._tallies),
+            *self._table_notes,
+            *map(str, self._notes),
+            *gap_notes(
+                self._preparation, {name: seen.n_gaps for name, seen in self._tallies.items()}, self._n_unlabelled
+            ),
+        ]
+        return {
+            "k": self._model.k,
+            "rows": self._n_rows,
+            "unlabelled": self._n_unlabelled,
+            "noise": self._n_rows - int(self._sizes.sum()),
+            "unusual": self._n_unusual,
+            "sizes": self._sizes.tolist(),
+            "fitted_sizes": self._model.sizes,
+            "drift": drift,
+            "new_categories": {name: dict(counts[:_MAX_NEW_SHOWN]) for name, (_, counts) in new.items()},
+            "as_of": None if day is None else written_day(day),
+            "lines": self._lines,
+            "warnings": notes,
+        }
+
+    def _dated(self, values: dict[str, pl.Series]) -> Preparation:
+        model = self._model
+        return dated(model.preparation, values, self._as_of, model.baselines if model.has_given_day else {})
+
+    def _place(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels = self._model.clusters.label(rows, self._n_threads)
+        return labels, self._model.clusters.distances(rows, labels, self._n_threads)
+
+    def _is_far(self, labels: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        return (labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0)))
+
+    def _column(self, table: Table, feature: Feature) -> Column | None:
+        """None if the column is absent or holds something else."""
+        try:
+            name = table.find(feature.name)
+        except InputError as error:
+            self._faults[feature.name] = str(error)
+            return None
+        try:
+            return read_like(feature.role, table, name, self._model.baselines[feature.name].spelling)
+        except WrongKindError as error:
+            self._faults.setdefault(feature.name, str(error))
+            return None
+
+    def _stop_if_faulty(self) -> None:
+        if self._faults and not self._insist:
+            first, *others = self._faults
+            more = f" There is also a fault in {listed([quoted(name) for name in others])}." if others else ""
+            raise InputError(f"{self._faults[first]}{more} Mend the file, or go on all the same with --insist.")
+
+    def _size_notes(self) -> Iterator[str]:
+        before = np.array(self._model.sizes)
+        if self._sizes.any() and shift(before, self._sizes)[1]:
+            old, new = before / before.sum(), self._sizes / self._sizes.sum()
+            at = np.abs(new - old).argmax()
+            yield f"The clusters' shares have changed: cluster {at} went from {old[at]:.0%} to {new[at]:.0%}."
+
+    def _new_categories(self) -> Iterator[tuple[str, tuple[CategoryFeature, list[tuple[str, int]]]]]:
+        for feature in self._model.preparation.features:
+            tally = self._tallies[feature.name]
+            if not isinstance(feature, CategoryFeature) or not tally.levels:
+                continue
+            seen = tally.levels.most_common()
+            is_named = may_name([level for level, _ in seen], np.array([count for _, count in seen]))
+            new = Counter[str]()
+            for (level, count), can_name in zip(seen, is_named, strict=True):
+                if feature.code_of(level) < len(feature.levels):
+                    continue
+                # The fit kept no rare value, so only one that is common now can be told from them.
+                if can_name and count >= MIN_SHARE * tally.n_values * (2 if feature.n_rare else 1):
+                    new[level] = count
+                elif not feature.n_rare:
+                    new[RARE] += count
+            if new:
+                yield feature.name, (feature, new.most_common())
+
+
+def _new_note(feature: CategoryFeature, counts: list[tuple[str, int]]) -> str:
+    shown = listed([f"{quoted(level, 30)} ({counted(count, 'row')})" for level, count in counts], 5)
+    how = (
+        "categories that were new or rare, which count as rare"
+        if feature.n_rare
+        else "new categories, which count as gaps"
+    )
+    return f"Column {quoted(feature.name)} has {how}: {shown}."
+
+
+def _moved_note(day: float, fitted_day: float) -> str:
+    return f"Measured dates from {written_day(day)}, this file's last day. --as-of fit keeps {written_day(fitted_day)}."
+
+
+def assign(model: Model, table: Table, insist: bool, as_of: date | str | None, n_threads: int | None) -> Assignment:
+    scorer = Predictor(model, insist, as_of, n_threads)
+    return replace(scorer.score(table), summary=scorer.finish())

@@ -1,0 +1,119 @@
+"""How many clusters a table has, and how good those of a fit are."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.arguments import thread_count
+from centroidal.engine.lloyd.predict import nearest
+from centroidal.explain.verdict import Evidence
+from centroidal.metrics import Silhouette, adjusted_rand_index, silhouette
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.sphere import unit_rows
+from centroidal.selection.borders import borders
+from centroidal.selection.choice import Choice, choose_k
+from centroidal.selection.diagnosis import diagnose
+from centroidal.selection.fitting import usual_weights
+from centroidal.selection.stability import MAX_CLUSTERS, stability
+from centroidal.tables.features.prepared import PreparedTable
+from centroidal.workflows.table.options import OF_ANY_SHAPE, FitOptions
+
+_SAME_GROUPS = 0.8  # as an adjusted Rand index
+_MAX_COMPARED = 20_000
+
+
+def as_judged(prepared: PreparedTable, options: FitOptions) -> PreparedTable:
+    """Where only directions count, groups are sought among rows of length 1."""
+    return replace(prepared, rows=unit_rows(prepared.rows)[0]) if options.metric == "cosine" else prepared
+
+
+def choose_for(prepared: PreparedTable, ks: Iterable[int] | None, random_state: int, n_threads: int | None) -> Choice:
+    """`choose_k`, told which coordinates are categories: a filled gap would hide that."""
+    return choose_k(
+        prepared.rows,
+        ks,
+        sample_weight=prepared.weights,
+        indicators=prepared.preparation.indicators,
+        random_state=random_state,
+        n_threads=n_threads,
+    )
+
+
+def widths_of(
+    prepared: PreparedTable, labels: np.ndarray, options: FitOptions, is_sample: bool = False, exact: bool | None = None
+) -> Silhouette | None:
+    """The silhouette of the rows that are in a cluster, where it is defined. `prepared` is `as_judged`."""
+    rows, weights, labels = without_unclustered(prepared, labels)
+    counted = labels if weights is None else labels[weights > 0]
+    if not 1 < np.count_nonzero(np.bincount(counted)) < len(counted):
+        return None
+    progress.report("measuring")
+    shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
+    shared |= {"metric": "manhattan" if options.metric == "manhattan" else "euclidean", "exact": exact}
+    if is_sample and weights is not None:
+        return _silhouette_of_sample(rows, labels, weights, **shared)
+    return silhouette(rows, labels, sample_weight=weights, **shared)
+
+
+def _silhouette_of_sample(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, **shared: Any) -> Silhouette:
+    """The weights say how many rows each stands for. Taken as its copies, they would flatter the score."""
+    totals, counts = np.bincount(labels, weights), np.bincount(labels, weights > 0)
+    found = silhouette(
+        rows, labels, sample_weight=weights * (counts / np.where(totals > 0, totals, 1))[labels], **shared
+    )
+    shares, own = totals[found.clusters] / totals.sum(), [found.values[found.labels == c] for c in found.clusters]
+    error = np.sqrt(sum(share**2 * widths.var() / len(widths) for share, widths in zip(shares, own, strict=True)))
+    return replace(found, score=float(shares @ found.cluster_scores), standard_error=float(error), exact=False)
+
+
+def judge(
+    prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions, is_sample: bool = False
+) -> tuple[dict[str, Any], Silhouette | None]:
+    """The summary's silhouette and stability, each None where it is not defined, and the silhouette in full."""
+    widths, firmness = widths_of(prepared, labels, options, is_sample), None
+    # Resamples are clustered by k-means, which says nothing of another method's clusters.
+    if 1 < k <= MAX_CLUSTERS and options.method in ("kmeans", "minibatch", "trimmed"):
+        rows, weights, labels = without_unclustered(prepared, labels)
+        if options.k is None and options.is_plain:
+            weights = usual_weights(choice, len(rows), weights)
+        seed, n_threads = options.random_state, options.n_threads
+        firmness = stability(rows, labels, sample_weight=weights, random_state=seed, n_threads=n_threads)
+        firmness = firmness if len(firmness.scores) == k else None
+    measures = {
+        "silhouette": widths and widths.score,
+        "silhouette_exact": widths and widths.exact,
+        "silhouette_standard_error": widths and widths.standard_error,
+        "stability": firmness and [None if np.isnan(score) else score for score in firmness.scores.tolist()],
+        "stability_sample": firmness and firmness.sample_rows,
+    }
+    return measures, widths
+
+
+def evidence_of(prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions) -> Evidence:
+    """What the search for round groups, which `choice` holds, cannot tell about these clusters."""
+    if options.method == "kmeans":
+        follows = True
+    else:
+        some = np.flatnonzero(labels >= 0)
+        some = some[:: -(-len(some) // _MAX_COMPARED)]
+        found = nearest(prepared.rows[some], choice.centers, options.n_threads)
+        follows = k != choice.k or adjusted_rand_index(found, labels[some]) >= _SAME_GROUPS
+    if options.method not in OF_ANY_SHAPE:
+        # Demands and Gower's distance draw other borders on purpose.
+        is_free = options.method != "constrained" and options.metric != "gower"
+        shape = diagnose(prepared.rows, labels, prepared.weights, options.n_threads) if is_free else None
+        return Evidence(follows, diagnosis=shape)
+    if follows and 1 < k == choice.k == choice.apart:
+        return Evidence()
+    rows = DenseRows.checked(prepared.rows, prepared.weights, thread_count(options.n_threads))
+    return Evidence(follows, borders(rows, labels) if k > 1 else None)
+
+
+def without_unclustered(
+    prepared: PreparedTable, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    kept = slice(None) if labels.min() >= 0 else labels >= 0
+    return prepared.rows[kept], None if prepared.weights is None else prepared.weights[kept], labels[kept]

@@ -9,6 +9,7 @@ from tempfile import gettempdir
 from typing import BinaryIO
 
 from centroidal.errors import InputError
+from centroidal.wording import option
 from centroidal.working_folders import working_folder
 
 StrPath = str | os.PathLike[str]
@@ -43,7 +44,7 @@ def blamed_on_scratch(folder: StrPath | None) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot write working files in {folder or folder_on_disk()}: {error.strerror or error}. Free some space"
-            f" there, or name another folder {'with --scratch' if folder else 'in TMPDIR'}."
+            f" there, or name another folder {'with ' + option('scratch') if folder else 'in TMPDIR'}."
         ) from error
 
 

@@ -1,6 +1,42 @@
-"""Counts, shares, lists and users' text, as messages, pages and plots write them."""
+"""Options, counts, shares, lists and users' text, as messages, pages and plots write them."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+# Any other argument's flag is its name with hyphens.
+_FLAGS = {
+    "k": "-k",
+    "out": "-o",
+    "roles": "--role",
+    "transforms": "--transform",
+    "checkpoint": "--resume",
+    "random_state": "--seed",
+    "n_threads": "--threads",
+}
+_is_command_line = False  # Not a context variable, which worker threads would not see.
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Within the block, messages name flags and not Python's arguments."""
+    global _is_command_line
+    before, _is_command_line = _is_command_line, True
+    try:
+        yield
+    finally:
+        _is_command_line = before
+
+
+def flag(name: str) -> str:
+    return _FLAGS.get(name) or "--" + name.replace("_", "-")
+
+
+def option(name: str, value: object = None) -> str:
+    """An argument as its caller would type it: `header_row=3` or `--header-row 3`. Never call this on import."""
+    if not _is_command_line:
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    return flag(name) if value is None or value is True else f"{flag(name)} {shlex.quote(str(value))}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -134,6 +134,6 @@ def test_damaged_rasters_are_refused(tmp_path):
 def test_a_huge_mark_for_no_data_must_be_declared(dtype):
     mark = float(np.finfo(np.float64).min)
     bands = np.array([[mark, mark, 1], [1, 1, 9]], dtype)
-    with pytest.raises(InputError, match="--nodata"):
+    with pytest.raises(InputError, match="nodata="):
         segment(bands, 2)
     assert segment(bands, 2, nodata=mark).labels.tolist() == [[-1, -1, 0], [0, 0, 1]]

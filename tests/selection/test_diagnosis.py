@@ -34,7 +34,7 @@ def diagnosis(X, k, weights=None):
 def test_names_the_shape_and_the_method(X, k, shape, method):
     found = diagnosis(X, k)
     assert found == (shape, method)
-    assert f"--method {method}" in found.sentence
+    assert f"method={method!r}" in found.sentence
 
 
 @pytest.mark.parametrize("k", [2, 3, 5])

@@ -88,7 +88,7 @@ def test_late_damage_is_found_on_opening(file_of, content, message):
 
 def test_scratch_space_is_named_and_left_empty(file_of, tmp_path):
     path, scratch = file_of(HEADER + BODY), tmp_path / "scratch"
-    with pytest.raises(ct.InputError, match=r"working files in .*--scratch"), open_chunks(path, scratch=scratch):
+    with pytest.raises(ct.InputError, match=r"working files in .*scratch="), open_chunks(path, scratch=scratch):
         pass
     scratch.mkdir()
     with open_chunks(path, scratch=scratch) as chunks:

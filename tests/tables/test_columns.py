@@ -68,12 +68,12 @@ def test_the_whole_column_decides(column_of):
 )
 def test_the_rest_of_the_file_settles_a_lone_mark(column_of, cell, separator, beside, value):
     column = column_of([cell, "7"], separator, beside)
-    assert "--decimal" in column.doubt if value is None else (column.values[0], column.doubt) == (value, None)
+    assert "decimal=" in column.doubt if value is None else (column.values[0], column.doubt) == (value, None)
 
 
 def test_ambiguity_names_the_column_and_the_option(file_of):
     path = file_of("age;spend\n21;1.234\n22;2.234\n")
-    with pytest.raises(ct.InputError, match=r"'spend'.*'1.234' in row 2.*--decimal"):
+    with pytest.raises(ct.InputError, match=r"'spend'.*'1.234' in row 2.*decimal="):
         ct.read_table(path)
     assert ct.read_table(path, decimal="comma")["spend"].to_list() == [1234, 2234]
     assert ct.read_table(path, decimal="point")["spend"].to_list() == [1.234, 2.234]
@@ -104,8 +104,8 @@ def test_times(column_of):
 def test_day_or_month_first(column_of):
     assert column_of(["01/02/2024", "13/02/2024"]).values[0] == date(2024, 2, 1)
     assert column_of(["01/02/2024", "02/13/2024"]).values[0] == date(2024, 1, 2)
-    assert "--date-order" in column_of(["01/02/2024", "03/04/2024"]).doubt
-    assert "--date-order" in column_of(["01/02/2024", "13/02/2024", "02/13/2024"]).doubt
+    assert "date_order=" in column_of(["01/02/2024", "03/04/2024"]).doubt
+    assert "date_order=" in column_of(["01/02/2024", "13/02/2024", "02/13/2024"]).doubt
     assert column_of(["01/02/2024"], date_order="mdy").values[0] == date(2024, 1, 2)
 
 

@@ -24,12 +24,12 @@ def test_western_files_are_always_right(file_of, cell, n_rows):
 def test_the_example_identifies_nobody(file_of, read_both_ways, name, cells, example):
     text = f"n,{name}\n" + "".join(f"1,{cell}\n" for cell in cells)
     notes = read_both_ways(file_of(text.encode("cp1252")), 20).notes
-    assert notes == [f"Read the file as Windows-1252, which gives {example}. If that is wrong, name its --encoding."]
+    assert notes == [f"Read the file as Windows-1252, which gives {example}. If that is wrong, name its encoding=."]
 
 
 def test_another_code_page_shows_in_the_note(file_of):
     path = file_of(("town,n\n" + "Łódź,1\n" * 12).encode("cp1250"))
-    with pytest.warns(ct.TableWarning, match="'£ódŸ'.*--encoding"):
+    with pytest.warns(ct.TableWarning, match="'£ódŸ'.*encoding="):
         ct.read_table(path)
     assert ct.read_table(path, encoding="cp1250").row(0) == ("Łódź", 1)
 

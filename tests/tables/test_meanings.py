@@ -63,7 +63,7 @@ def later(first, second, role="number"):
 def test_placeholders_are_missing_values(table_of, real, placeholders):
     table = table_of([*real, *placeholders])
     assert values(table) == [*real, *[None] * len(placeholders)]
-    assert any("--placeholders none" in note for note in prepared(table).notes)
+    assert any("placeholders='none'" in note for note in prepared(table).notes)
     assert None not in values(table_of([*real, *placeholders], placeholders="none"))
 
 
@@ -139,11 +139,11 @@ def test_a_frames_durations_are_seconds():
 @pytest.mark.parametrize(
     ("cells", "separator", "remedy"),
     [
-        ([f"{day:%y-%m-%d}" for day in DAYS], ",", "--date-order ymd"),
-        ([f"{day:%y/%m/%d}" for day in DAYS], ",", "--date-order ymd"),
-        ([f"{day:%y.%m.%d}" for day in DAYS], ",", "--date-order ymd"),
-        (["580", "1.216", "944", "2.050"], ",", "--decimal"),
-        (["580", "12.216", "944", "102.050"] * 10, ",", "--decimal"),
+        ([f"{day:%y-%m-%d}" for day in DAYS], ",", "date_order='ymd'"),
+        ([f"{day:%y/%m/%d}" for day in DAYS], ",", "date_order='ymd'"),
+        ([f"{day:%y.%m.%d}" for day in DAYS], ",", "date_order='ymd'"),
+        (["580", "1.216", "944", "2.050"], ",", "decimal="),
+        (["580", "12.216", "944", "102.050"] * 10, ",", "decimal="),
     ],
 )
 def test_what_reads_two_ways_stops(table_of, cells, separator, remedy):

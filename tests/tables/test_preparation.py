@@ -195,7 +195,7 @@ def test_transforms_and_importance_override(rng):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"roles": {"x": "colour"}}, "--role for 'x' must be one of 'number'"),
+        ({"roles": {"x": "colour"}}, "roles= for 'x' must be one of 'number'"),
         ({"roles": {"word": "date"}}, "must hold dates"),
         ({"transforms": {"word": "log"}}, "must be auto or all"),
         ({"transforms": {"x": "log"}, "describe": "x"}, "does not form the clusters"),
@@ -203,7 +203,7 @@ def test_transforms_and_importance_override(rng):
         ({"weight": "x"}, "row 1 has the weight -1"),
         ({"weight": "gappy"}, "row 2 has no weight"),
         ({"weight": "x", "describe": "x"}, "cannot be in"),
-        ({"as_of": "soon"}, "--as-of must be"),
+        ({"as_of": "soon"}, "as_of= must be"),
     ],
 )
 def test_refusals(options, message):

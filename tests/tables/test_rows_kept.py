@@ -68,7 +68,7 @@ def test_a_label_alone_makes_no_total(file_of, read_both_ways, labels):
 
 def test_a_subtotal_that_does_not_add_up_stops_the_read(file_of, read_both_ways):
     path = file_of(text_of([NAMES, *EXCEL[:9], ("North Total", "", 5, 5), *EXCEL[10:-1]]))
-    with pytest.raises(ct.InputError, match=r"Row 11 is labelled 'North Total'.*--totals skip"):
+    with pytest.raises(ct.InputError, match=r"Row 11 is labelled 'North Total'.*totals='skip'"):
         ct.read_table(path)
     assert read_both_ways(path, totals="skip").cells.rows() == cells_of(DATA)
     assert read_both_ways(path, totals="keep").n_rows == len(DATA) + 4

@@ -34,7 +34,7 @@ def book_of(tmp_path):
 
 def test_the_first_visible_sheet_with_a_table_is_read(book_of):
     path = book_of(hidden=["old"], about=ABOUT, blank=[], old=DATA[:9], march=DATA[:10], april=DATA)
-    with pytest.warns(ct.TableWarning, match="Read the sheet 'march', not 'about', 'april'. --sheet"):
+    with pytest.warns(ct.TableWarning, match="Read the sheet 'march', not 'about', 'april'. sheet="):
         assert ct.read_table(path).rows() == list(map(tuple, DATA[1:10]))
     assert [len(ct.read_table(path, sheet=sheet)) for sheet in ("April", 1, "3")] == [12, 3, 8]
     with pytest.raises(ct.InputError, match=r"no sheet 'may'.*'march'"):
@@ -44,7 +44,7 @@ def test_the_first_visible_sheet_with_a_table_is_read(book_of):
 
 
 def test_only_workbooks_have_sheets(file_of):
-    with pytest.raises(ct.InputError, match="Leave out --sheet"):
+    with pytest.raises(ct.InputError, match="Leave out sheet="):
         ct.read_table(file_of("a\n1\n"), sheet="x")
 
 

@@ -73,7 +73,7 @@ def test_the_users_files_stay_and_results_change_all_or_none(tmp_path_factory, s
             users |= files
             results = {name: results[name] for name in results.keys() - names}
         elif names & users.keys():
-            with pytest.raises(InputError, match="not even --force"):
+            with pytest.raises(InputError, match="not even force=True"):
                 run(folder, files)
         elif action == "run":
             run(folder, results := files)

@@ -86,7 +86,7 @@ FAULTS = {
 @pytest.mark.parametrize("message", FAULTS)
 def test_a_fault_stops_the_run_unless_the_user_insists(june, july, message):
     table = FAULTS[message](july)
-    with pytest.raises(ct.InputError, match=f"{message}.*--insist"):
+    with pytest.raises(ct.InputError, match=f"{message}.*insist=True"):
         june.assign(table)
     found = june.assign(table, insist=True)
     assert (found.labels >= 0).all()

@@ -81,7 +81,7 @@ def test_a_word_among_numbered_classes_is_a_class():
 def test_an_ambiguous_column_stops_only_its_own_use(file_of):
     path = file_of("age;spend\n21;1.234\n30;2.234\n")
     assert ct.segment(path, 1, ignore="spend").centers.rows() == [(25.5,)]
-    with pytest.raises(ct.InputError, match="--decimal"):
+    with pytest.raises(ct.InputError, match="decimal="):
         ct.segment(path, 1)
 
 
@@ -106,7 +106,7 @@ def test_a_saved_model_matches_columns_by_name(tmp_path):
         ({"roles": {"word": "number"}}, "must hold numbers"),
         ({"columns": ["x"], "truth": "x"}, "cannot be"),
         ({"ignore": ["x", "y"]}, "No column can form clusters"),
-        ({"scale": "log"}, "--scale"),
+        ({"scale": "log"}, "scale="),
     ],
 )
 def test_refusals(options, message):

@@ -16,6 +16,7 @@ from centroidal.cli.commands.image import image
 from centroidal.cli.commands.predict import predict
 from centroidal.cli.commands.quantize import quantize
 from centroidal.cli.groups import with_groups_spread
+from centroidal.wording import on_command_line
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, choose_k, compare, evaluate, quantize, demo):
@@ -31,9 +32,11 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _overview(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find clusters in a table with k-means. To see it work, run: centroidal demo"""
+    context.with_resource(on_command_line())
 
 
 def main() -> None:

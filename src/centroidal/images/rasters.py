@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 from centroidal.errors import InputError
 from centroidal.images import tiffs
 from centroidal.images.reading import check_size, decoded, decoding, is_path, name_of, opened
+from centroidal.wording import option
 
 MAX_VALUES = 400_000_000  # pixels times bands
 
@@ -56,7 +57,7 @@ def _check_magnitude(name: str, bands: np.ndarray, has_data: np.ndarray) -> None
     if abs(extreme := max(ends, key=abs)) > float(np.finfo(np.float32).max):
         raise InputError(
             f"{name} has the value {extreme!r}, which is too large to cluster. If it marks pixels without data, give"
-            " it as --nodata (nodata in Python)."
+            f" it as {option('nodata')}."
         )
 
 
@@ -95,8 +96,8 @@ def _from_array(array: np.ndarray, name: str, band_axis: int | None) -> Raster:
         array = np.moveaxis(array, band_axis, 2)
     elif array.shape[2] > max(_FEW_BANDS, min(array.shape[:2])):
         raise InputError(
-            f"{name} has the shape {array.shape}, so its bands may come first or last. Say which with --band-axis "
-            "(band_axis in Python): 0 or 2."
+            f"{name} has the shape {array.shape}, so its bands may come first or last. Say which with"
+            f" {option('band_axis', 0)} or {option('band_axis', 2)}."
         )
     _check_shape(name, *array.shape)
     mask: Any = np.ma.getmask(array)

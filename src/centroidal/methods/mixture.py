@@ -77,7 +77,7 @@ def check_size(k: int, d: int, kind: str) -> None:
     if kind in ("full", "tied") and k * d * d > MAX_COVARIANCE_CELLS:
         raise InputError(
             f"{k} covariances of {d:,} columns have more cells than the limit of {MAX_COVARIANCE_CELLS:,}. "
-            "Use fewer columns, or covariance_type='diag'."
+            "Use fewer columns, or the covariance type 'diag'."
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from centroidal.engine.init.pca import MAX_COLUMNS
 from centroidal.errors import InputError
 from centroidal.memory import free_bytes
+from centroidal.wording import option
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _LEAST = 10**6
@@ -32,7 +33,9 @@ class Budget(NamedTuple):
             power = " kmgt".index((found[2] or " ").lower())
             total = int(float(found[1]) * (1024 if found[3] else 1000) ** power)
         if total < _LEAST:
-            raise InputError(f"memory must be a size of at least 1MB, such as '2GB' or '512MiB', not {memory!r}.")
+            raise InputError(
+                f"{option('memory')} must be a size of at least 1MB, such as '2GB' or '512MiB', not {memory!r}."
+            )
         return cls(total)
 
     @property

@@ -13,7 +13,7 @@ from centroidal.explain.views import holding_line, method_line
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
 from centroidal.report import charts, grids, maps, trees
-from centroidal.wording import counted, listed, percent, short
+from centroidal.wording import counted, listed, option, percent, short
 
 _LONGEST_TEXT = 1500
 
@@ -75,7 +75,7 @@ def environment() -> Environment:
     )
     templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
     templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
-    templates.globals.update(palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
+    templates.globals.update(option=option, palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
     templates.filters.update(method_line=method_line, holding_line=holding_line)
     return templates
 

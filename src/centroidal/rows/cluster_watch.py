@@ -13,10 +13,10 @@ from distributed.client import ClosedClientError
 
 from centroidal import __version__
 from centroidal.errors import InputError
+from centroidal.wording import option
 
 _SETTING, _USUAL_WAIT = "centroidal.cluster-wait", "60s"
 _LOOK_SECONDS = 0.5
-_REMEDY = "and repeat the fit. With --resume, or checkpoint= in Python, it goes on from its checkpoint."
 
 
 class ClusterWatch:
@@ -63,7 +63,7 @@ class ClusterWatch:
                     last_seen = monotonic()
                 elif monotonic() - last_seen > self._patience:
                     raise InputError(
-                        f"The Dask cluster has had no workers for {self._patience:g} seconds. Start some, {_REMEDY}"
+                        f"The Dask cluster has had no workers for {self._patience:g} seconds. Start some, {_repeat()}"
                         " To wait longer, set DASK_CENTROIDAL__CLUSTER_WAIT, such as to 10m."
                     ) from None
         return future.result()
@@ -77,7 +77,7 @@ class ClusterWatch:
             raise
         except KilledWorker as error:
             raise InputError(
-                f"Each Dask worker that took one of the tasks died, as for lack of memory. Give them more, {_REMEDY}"
+                f"Each Dask worker that took one of the tasks died, as for lack of memory. Give them more, {_repeat()}"
             ) from error
         except Exception as error:
             self.workers()
@@ -88,7 +88,7 @@ class ClusterWatch:
 
     def _scheduler_lost(self) -> InputError:
         return InputError(
-            f"The Dask scheduler is gone, or gave no answer for {self._patience:g} seconds. Start it again, {_REMEDY}"
+            f"The Dask scheduler is gone, or gave no answer for {self._patience:g} seconds. Start it again, {_repeat()}"
         )
 
 
@@ -107,3 +107,7 @@ def computed(task: Any) -> Any:
     watch.workers()
     with watch.watching():
         return watch.result(client.compute(task))
+
+
+def _repeat() -> str:
+    return f"and repeat the fit. With {option('checkpoint')}, it goes on from its checkpoint."

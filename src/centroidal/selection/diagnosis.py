@@ -19,6 +19,7 @@ from centroidal.methods.sampling import copies
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import means_of
 from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns, unrounded
+from centroidal.wording import option
 
 _MAX_ROWS, _MIN_ROWS = 2_000, 60
 _MAX_COLUMNS = 50
@@ -51,7 +52,7 @@ class Diagnosis(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        return f"{_SENTENCES[self.shape]} Try --method {self.method}."
+        return f"{_SENTENCES[self.shape]} Try {option('method', self.method)}."
 
 
 def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | None = None) -> Diagnosis | None:

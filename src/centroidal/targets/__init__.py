@@ -15,6 +15,7 @@ from centroidal.files import is_writable
 from centroidal.targets.claims import claim, try_claim
 from centroidal.targets.record import RECORD_NAME, earlier_results, write_record
 from centroidal.targets.unrecorded import SUMMARY_NAME
+from centroidal.wording import option
 from centroidal.working_folders import swapped, working_folder
 
 _last_step: ContextVar[Callable[[], None]] = ContextVar("last_step", default=lambda: None)
@@ -48,27 +49,34 @@ def claim_folder(folder: Path) -> None:
 def _check_writable(folder: Path) -> None:
     folder = nearest_existing(folder)
     if not is_writable(folder):
-        raise InputError(f"Cannot write in {folder}: it is not a writable folder. Choose another place with -o.")
+        raise InputError(
+            f"Cannot write in {folder}: it is not a writable folder. Choose another place with {option('out')}."
+        )
 
 
 def _check_replaceable(target: Path, inputs: Iterable[Path]) -> None:
     if target.exists() and any(file.exists() and target.samefile(file) for file in inputs):
-        raise InputError(f"{target} is an input, and inputs are never replaced. Choose another place with -o.")
+        raise InputError(
+            f"{target} is an input, and inputs are never replaced. Choose another place with {option('out')}."
+        )
     if target.exists() and not target.is_file():
-        raise InputError(f"{target} exists and is not a regular file. Choose another place with -o.")
+        raise InputError(f"{target} exists and is not a regular file. Choose another place with {option('out')}.")
 
 
 def _check_forced(target: Path, force: bool) -> None:
     if os.path.lexists(target) and not force:
-        raise InputError(f"{target} already exists. Replace it with --force, or choose another place with -o.")
+        raise InputError(
+            f"{target} already exists. Replace it with {option('force', True)}, or choose another place with"
+            f" {option('out')}."
+        )
 
 
 def _refuse_foreign(folder: Path, names: Iterable[str], ours: set[str]) -> None:
     for name in names:
         if name not in ours and os.path.lexists(folder / name):
             raise InputError(
-                f"{folder / name} is not an earlier run's result, or has been changed since, so not even --force"
-                " replaces it. Move it away, or choose another place with -o."
+                f"{folder / name} is not an earlier run's result, or has been changed since, so not even"
+                f" {option('force', True)} replaces it. Move it away, or choose another place with {option('out')}."
             )
 
 
@@ -98,7 +106,7 @@ def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = Non
     except OSError as error:
         failed = Path(error.filename or "").name
         place = folder / failed if (folder / failed).is_file() else folder
-        remedy = " Close any program that has it open, or choose another place with -o."
+        remedy = f" Close any program that has it open, or choose another place with {option('out')}."
         raise InputError(
             f"Cannot write {place}: {error.strerror or error}.{remedy if isinstance(error, PermissionError) else ''}"
         ) from None

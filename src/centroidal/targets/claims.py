@@ -8,6 +8,7 @@ from pathlib import Path
 
 from centroidal.errors import InputError
 from centroidal.locks import locked
+from centroidal.wording import option
 from centroidal.working_folders import lock_file, sweep
 
 UNFINISHED = ".centroidal-unfinished"  # ends the name of the folder that keeps a streamed fit's checkpoint
@@ -28,7 +29,7 @@ def claiming() -> Iterator[None]:
 
 def claim(target: Path) -> None:
     if not try_claim(target):
-        raise InputError(f"Another run is writing {target}. Wait for it, or choose another place with -o.")
+        raise InputError(f"Another run is writing {target}. Wait for it, or choose another place with {option('out')}.")
 
 
 def try_claim(target: Path) -> bool:
@@ -49,7 +50,7 @@ def try_claim(target: Path) -> bool:
                 return False
         except OSError as error:
             raise InputError(
-                f"Cannot write in {home.parent}: {error.strerror or error}. Choose another place with -o."
+                f"Cannot write in {home.parent}: {error.strerror or error}. Choose another place with {option('out')}."
             ) from None
         claims[0].push(stack.pop_all())
     claims[1].add(path)

@@ -18,6 +18,7 @@ from centroidal.tables.parsing.options import ReadOptions
 from centroidal.targets.claims import claim
 from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
+from centroidal.wording import option
 from centroidal.workflows.table.result import Segmentation
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ def check_rows_target(target: Path, inputs: Iterable[Path], force: bool) -> None
     """Any name but .parquet gets CSV, so one that promises another format is refused too."""
     check_target(target, inputs, force)
     if target.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"Cannot write a {target.suffix} file. End the name after -o with .csv or .parquet.")
+        raise InputError(
+            f"Cannot write a {target.suffix} file. End the name after {option('out')} with .csv or .parquet."
+        )
 
 
 def rows_name(table: Table) -> str:

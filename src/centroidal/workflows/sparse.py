@@ -11,6 +11,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.estimators.kmeans import KMeans
 from centroidal.estimators.storage import load, read_model
+from centroidal.wording import option
 from centroidal.workflows.methods.registry import estimator_for, rule_of
 from centroidal.workflows.table.options import FitOptions
 
@@ -36,9 +37,13 @@ def read_sparse(path: Path) -> Any:
 def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:
     """The fitted estimator, and the summary."""
     if options.method not in _METHODS:
-        raise InputError(f"--method {options.method} needs dense rows. For a sparse matrix, use {', '.join(_METHODS)}.")
+        raise InputError(
+            f"{option('method', options.method)} needs dense rows. For a sparse matrix, use {', '.join(_METHODS)}."
+        )
     if options.k is None:
-        raise InputError("The number of clusters of a sparse matrix cannot be found from the data. Give -k.")
+        raise InputError(
+            f"The number of clusters of a sparse matrix cannot be found from the data. Give {option('k')}."
+        )
     if options.method == "kmeans":
         shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
         model = KMeans(options.k, metric=options.metric, effort=options.effort, **shared)

@@ -10,7 +10,7 @@ from typing import Any, Self
 from centroidal.arguments import one_of
 from centroidal.errors import InputError
 from centroidal.tables.cells.names import find_name
-from centroidal.wording import quoted
+from centroidal.wording import option, quoted
 
 Names = Sequence[str] | str
 
@@ -20,7 +20,7 @@ TRANSFORMS = ("auto", "log", "linear", "standard", "none", "all")
 
 @dataclass(frozen=True)
 class ColumnOptions:
-    """The arguments of `segment` that concern columns. Messages name them as the command line spells them."""
+    """The arguments of `segment` that concern columns."""
 
     columns: Names | None = None
     ignore: Names = ()
@@ -36,15 +36,17 @@ class ColumnOptions:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("--scale", self.scale, ("auto", "standard", "none"))
-        one_of("--gaps", self.gaps, ("auto", "mean", "ignore"))
+        one_of(option("scale"), self.scale, ("auto", "standard", "none"))
+        one_of(option("gaps"), self.gaps, ("auto", "mean", "ignore"))
         for name, role in self.roles.items():
-            one_of(f"--role for {quoted(name)}", role, ROLES)
+            one_of(f"{option('roles')} for {quoted(name)}", role, ROLES)
         for name, transform in self.transforms.items():
-            one_of(f"--transform for {quoted(name)}", transform, TRANSFORMS)
+            one_of(f"{option('transforms')} for {quoted(name)}", transform, TRANSFORMS)
         for name, factor in self.importance.items():
             if not isinstance(factor, Real) or not math.isfinite(factor) or not 1e-3 <= float(factor) <= 1e3:
-                raise InputError(f"--importance for {quoted(name)} must be from 0.001 to 1000, not {factor!r}.")
+                raise InputError(
+                    f"{option('importance')} for {quoted(name)} must be from 0.001 to 1000, not {factor!r}."
+                )
 
     def spelled_as(self, names: Sequence[str]) -> Self:
         """The options with each column called by the table's own name for it, and put to one use only."""
@@ -61,7 +63,9 @@ class ColumnOptions:
         for use, wanted in uses.items():
             for name in wanted:
                 if (other := taken.setdefault(name, use)) != use:
-                    raise InputError(f"Column {quoted(name)} is named in --{other}, so it cannot be in --{use} too.")
+                    raise InputError(
+                        f"Column {quoted(name)} is named in {option(other)}, so it cannot be in {option(use)} too."
+                    )
         return replace(
             self,
             columns=None if self.columns is None else uses["columns"],

@@ -25,7 +25,7 @@ from centroidal.tables.features.downcasting import Held
 from centroidal.tables.features.numeric import NumberFeature
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.floats import day_of
-from centroidal.wording import quoted
+from centroidal.wording import option, quoted
 
 Feature = NumberFeature | CategoryFeature
 Values = Mapping[str, Held]
@@ -82,7 +82,7 @@ class Preparation:
         if (n_indicators := sum(feature.width for feature in categories)) > MAX_INDICATORS:
             raise InputError(
                 f"The columns have {n_indicators:,} categories in all, and the limit is {MAX_INDICATORS:,}. Name fewer"
-                " with --columns, or move some to --describe."
+                f" with {option('columns')}, or move some to {option('describe')}."
             )
         # All categories together may vary as much as all numbers do, and no more.
         n_numbers, variance = len(features) - len(categories), sum(feature.variance for feature in categories)
@@ -224,14 +224,20 @@ def learn_feature(
         values = LevelCounts.of(values, weights)
     is_category, transform = isinstance(values, LevelCounts), options.transforms.get(name, "auto")
     if transform != "auto" and is_category != (transform == "all"):
-        allowed = "auto or all; to use it as a number, add --role" if is_category else "log, linear, standard or none"
-        raise InputError(f"--transform for {quoted(name)} must be {allowed}.")
+        allowed = (
+            (f"auto or all; to use it as a number, add {option('roles')}")
+            if is_category
+            else "log, linear, standard or none"
+        )
+        raise InputError(f"{option('transforms')} for {quoted(name)} must be {allowed}.")
     if isinstance(values, LevelCounts):
         has_weight = any(values.weights.values())
     else:
         has_weight = weights is None or bool(weights[values.is_not_null().to_numpy()].any())
     if not has_weight:
-        raise InputError(f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with --ignore.")
+        raise InputError(
+            f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with {option('ignore')}."
+        )
     if isinstance(values, LevelCounts):
         return CategoryFeature.learn(name, values, keeps_all=transform == "all")
     day = None if options.as_of in (None, "latest") else day_of(options.as_of or "")

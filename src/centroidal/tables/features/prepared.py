@@ -14,7 +14,7 @@ from centroidal.tables.features.preparation import Preparation
 from centroidal.tables.features.roles import Decision, Selection, select_columns
 from centroidal.tables.features.truth import read_classes
 from centroidal.tables.parsing.floats import as_floats
-from centroidal.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, option, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class PreparedTable:
         if (name := options.weight) is not None:
             weights = checked_weights(table, name, selection.values[name][:])
             if not weights.any():
-                raise InputError(f"Column {quoted(name)} is the --weight, but every weight is 0.")
+                raise InputError(f"Column {quoted(name)} is given as {option('weight')}, but every weight is 0.")
         preparation = Preparation.learn(values, weights, options, is_array, n_threads)
         rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
         has_gaps = preparation.keeps_gaps and any(column.null_count() for column in values.values())
@@ -94,8 +94,8 @@ def checked_weights(table: Table, name: str, values: pl.Series) -> np.ndarray:
         at = int(is_bad.argmax())
         fault = "no weight" if np.isnan(weights[at]) else f"the weight {weights[at]:g}"
         raise InputError(
-            f"Column {quoted(name)} is the --weight, but row {table.row_numbers[at]} has {fault}. Give every row a"
-            " weight of 0 or more."
+            f"Column {quoted(name)} is given as {option('weight')}, but row {table.row_numbers[at]} has {fault}. Give"
+            " every row a weight of 0 or more."
         )
     return weights
 

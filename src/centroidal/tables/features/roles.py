@@ -19,7 +19,7 @@ from centroidal.tables.parsing.categories import MAX_CATEGORIES
 from centroidal.tables.parsing.columns import SAMPLE, Column
 from centroidal.tables.parsing.notes import Note
 from centroidal.tables.parsing.placeholders import learn_placeholders, without_placeholders
-from centroidal.wording import listed, quoted
+from centroidal.wording import listed, option, quoted
 
 Use = Literal["forms", "describes", "weights", "left out"]
 
@@ -72,13 +72,15 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
     if not selection.used_for("forms"):
         reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
         raise NothingToClusterError(
-            f"No column can form clusters: {listed(reasons)}. Name columns with --columns, or, if these are not the"
-            " file's columns, set --separator or --header-row."
+            f"No column can form clusters: {listed(reasons)}. Name columns with {option('columns')}, or, if these are"
+            f" not the file's columns, set {option('separator')} or {option('header_row')}."
         )
-    for option, names in (("--transform", options.transforms), ("--importance", options.importance)):
-        if idle := [name for name in names if selection.decisions[name].use != "forms"]:
+    for setting in ("transforms", "importance"):
+        if idle := [name for name in getattr(options, setting) if selection.decisions[name].use != "forms"]:
             reason = selection.decisions[idle[0]].treatment
-            raise InputError(f"Column {quoted(idle[0])} does not form the clusters ({reason}), so {option} is idle.")
+            raise InputError(
+                f"Column {quoted(idle[0])} does not form the clusters ({reason}), so {option(setting)} is idle."
+            )
     return selection
 
 
@@ -92,10 +94,13 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
         ), None
     if role and role not in USABLE:
         if is_listed or describes:
-            raise InputError(f"Column {quoted(name)} has the role {role}, so it cannot be in --columns or --describe.")
+            raise InputError(
+                f"Column {quoted(name)} has the role {role}, so it cannot be in {option('columns')} or"
+                f" {option('describe')}."
+            )
         return Decision(role, "left out", _REASONS.get(role, role)), None
     if options.columns is not None and not is_listed and not describes:
-        return Decision("ignored", "left out", "not in --columns"), None
+        return Decision("ignored", "left out", f"not in {option('columns')}"), None
     is_wanted = options.asks_for(name)
     if is_result and not is_wanted:
         return Decision("ignored", "left out", "an earlier result"), None

@@ -11,7 +11,7 @@ from centroidal.metrics import Contingency
 from centroidal.tables.cells.table import Table
 from centroidal.tables.parsing.categories import MAX_CATEGORIES, as_words, merge_spellings
 from centroidal.tables.parsing.columns import Column
-from centroidal.wording import quoted
+from centroidal.wording import option, quoted
 
 _MEASURES = {
     "purity": "purity",
@@ -24,22 +24,22 @@ _MEASURES = {
 }
 
 
-def read_classes(table: Table, name: str, option: str = "--truth", most: int = MAX_CATEGORIES) -> Column:
+def read_classes(table: Table, name: str, use: str = "truth", most: int = MAX_CATEGORIES) -> Column:
     """Each row's class, checked before any long work starts."""
     column = table.column(name)
     if column.kind == "number" and column.notes and table.cells_of(name).dtype == pl.String:
         # Among classes 1, 2 and 3, "other" is a class and not a bad number.
         column = as_words(table.cells_of(name), name)
     if column.kind in ("empty", "other"):
-        raise InputError(f"Column {quoted(name)} has no classes to use as the {option}.")
-    _check_count(name, column.values, option, most)
+        raise InputError(f"Column {quoted(name)} has no classes to use as {option(use)}.")
+    _check_count(name, column.values, use, most)
     return column
 
 
-def _check_count(name: str, classes: pl.Series, option: str, most: int) -> None:
+def _check_count(name: str, classes: pl.Series, use: str, most: int) -> None:
     if (n_classes := classes.drop_nulls().n_unique()) > most:
         raise InputError(
-            f"Column {quoted(name)} has {n_classes:,} distinct values, and the limit for {option} is {most:,}."
+            f"Column {quoted(name)} has {n_classes:,} distinct values, and the limit for {option(use)} is {most:,}."
         )
 
 
@@ -100,7 +100,7 @@ class Comparison:
         pairs = pl.DataFrame({"class": cells, "label": labels}).group_by("class", "label").len("rows")
         pairs = pl.concat([self._pairs, pairs.cast({"rows": pl.Int64})], how="diagonal")
         self._pairs = pairs.group_by("class", "label").sum()
-        _check_count(self._name, self._pairs["class"], "--truth", MAX_CATEGORIES)
+        _check_count(self._name, self._pairs["class"], "truth", MAX_CATEGORIES)
 
     def finish(self, k: int) -> Agreement:
         classes, labels, repeats = self._pairs

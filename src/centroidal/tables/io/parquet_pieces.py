@@ -16,6 +16,7 @@ from centroidal.errors import InputError
 from centroidal.progress import Event, Meter
 from centroidal.tables.io.parquet import Part, RowGroup, common_schema, side_by_side
 from centroidal.tables.io.spool import Spool
+from centroidal.wording import option
 
 _MAX_FETCHES = 4  # of one group in a pass. Beyond that, a copy on disk is quicker.
 
@@ -35,7 +36,7 @@ def pieces_of(parts: list[Part], piece_bytes: int, column_bytes: float, spool: S
         if groups and (size := max(group.largest_column for group in groups)) > column_bytes:
             raise InputError(
                 f"{part.path} holds {size / 1e6:,.0f} MB of one column in one row group, which can only be read whole."
-                " Raise --memory, or save the file with smaller row groups."
+                f" Raise {option('memory')}, or save the file with smaller row groups."
             )
         row_bytes, start = part.bytes_a_row(schema), 0
         step = max(1, int(piece_bytes / row_bytes))

@@ -19,6 +19,7 @@ from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.io.text.delimited import split_cells, with_head
 from centroidal.tables.io.text.layout import BlockStore, Layout, shelve_rows
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import option
 
 MAX_UNPACKED_BYTES = 2 * 1024**3
 NO_ROWS = "The table has no rows of data."
@@ -94,7 +95,7 @@ def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
 
 def refuse_sheet(options: ReadOptions) -> None:
     if options.sheet is not None:
-        raise InputError("This is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(f"This is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
 
 
 def shelve(source: sources.Source, options: ReadOptions, shelf: BlockStore, block_bytes: int) -> tuple[Form, Layout]:

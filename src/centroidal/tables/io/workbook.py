@@ -20,7 +20,7 @@ from centroidal.tables.io.text.delimited import Grid
 from centroidal.tables.io.text.header import find_top
 from centroidal.tables.parsing.numbers import is_number
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, option, quoted
 
 _SURVEYED_ROWS = 1000
 
@@ -56,7 +56,7 @@ def _load(book: CalamineWorkbook, name: str, with_merges: bool = False) -> Calam
             raise
         raise InputError(
             f"The sheet {quoted(name)} spans more than {int(limit[1]):,} cells. Delete any stray cell far from its"
-            " table (Ctrl+End finds it), save the table as CSV, or name another --sheet."
+            f" table (Ctrl+End finds it), save the table as CSV, or name another {option('sheet')}."
         ) from None
 
 
@@ -82,10 +82,11 @@ def _choose(book: CalamineWorkbook) -> tuple[str, list[str]]:
                     (int(is_number(pl.Series(cells)).sum()) + len(cells) / 10) * sheet.height / len(rows)
                 )
     if not scores:
-        raise InputError("No visible sheet has any cells. Name a hidden one with --sheet.")
+        raise InputError(f"No visible sheet has any cells. Name a hidden one with {option('sheet')}.")
     chosen = next(name for name, score in scores.items() if 3 * score >= max(scores.values()))
     others = listed([quoted(name) for name in scores if name != chosen])
-    return chosen, [f"Read the sheet {quoted(chosen)}, not {others}. --sheet picks another."] if others else []
+    note = f"Read the sheet {quoted(chosen)}, not {others}. {option('sheet')} picks another."
+    return chosen, [note] if others else []
 
 
 def _grid(sheet: CalamineSheet, merges: list[Range], formulas: dict[str, list[int]], options: ReadOptions) -> Grid:

@@ -10,6 +10,7 @@ from centroidal.tables.parsing.columns import SAMPLE, Column, Context, is_nearly
 from centroidal.tables.parsing.dates import ALL_SHORT, OPEN_ORDER, compact_dates, parse_dates
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
 from centroidal.tables.parsing.notes import Note
+from centroidal.wording import option
 
 _USUAL_FUTURE, _FARTHEST_FUTURE = 12, 40  # years
 
@@ -78,7 +79,7 @@ def _order(spellings: pl.Series, text: pl.Series, context: Context) -> tuple[str
     doubt = (
         f"is ambiguous: in {context.first(text, text.is_in(disputed.implode()))},"
         f" {' or '.join(parts[order] for order in rivals)} may come first. Say which with"
-        f" {' or '.join(f'--date-order {order}' for order in rivals)}."
+        f" {' or '.join(option('date_order', order) for order in rivals)}."
     )
     return max(rivals, key=lambda order: readings[order].count()), doubt
 

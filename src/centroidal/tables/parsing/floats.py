@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
+from centroidal.wording import option
 
 _EPOCH = datetime(1970, 1, 1)
 _TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
@@ -27,7 +28,7 @@ def day_of(as_of: date | str) -> float:
         return float(date.fromisoformat(str(as_of)[:10]).toordinal() - _EPOCH.toordinal())
     except ValueError:
         raise InputError(
-            f"--as-of must be a date such as 2026-04-30, latest or, for predict, fit, not {as_of!r}."
+            f"{option('as_of')} must be a date such as 2026-04-30, latest or, for predict, fit, not {as_of!r}."
         ) from None
 
 

@@ -17,9 +17,7 @@ from centroidal.tables.parsing.numbers import (
     shown_decimal,
     undecorated,
 )
-from centroidal.wording import listed
-
-_WHICH_MARK = "Say which mark starts decimals with --decimal point or --decimal comma."
+from centroidal.wording import listed, option
 
 
 def stored_numbers(cells: pl.Series, context: Context) -> Column:
@@ -73,7 +71,10 @@ def written_numbers(cells: pl.Series, context: Context, as_number: bool) -> Colu
     is_bad = values.is_null() & without_missing(cells, MISSING_VALUE).is_not_null()
     if is_nearly_all(n_good, n_present) or (as_number and 2 * n_good >= n_present):
         return Column("number", values, context.bad_cells(is_bad, "numbers"), doubt, spelling)
-    told = " is read as text: {cells} hold no number, starting in row {row}. Name it in --columns to use its numbers."
+    told = (
+        f" is read as text: {{cells}} hold no number, starting in row {{row}}. Name it in {option('columns')} to use"
+        " its numbers."
+    )
     return context.note(told, is_bad) if 2 * n_good >= n_present else []
 
 
@@ -144,7 +145,10 @@ def _dressed_numbers(text: pl.Series, context: Context) -> tuple[pl.Series, str,
             decimal = context.decimal_for(marks[0]) if len(marks) == 1 and not shows_both else None
             if decimal is None or _mixed_scales(bare, decimal, context):
                 where = context.first(text, open_cells)
-                doubt = f"is ambiguous: in {where}, the mark may start decimals or group thousands. {_WHICH_MARK}"
+                doubt = (
+                    f"is ambiguous: in {where}, the mark may start decimals or group thousands. Say which mark starts"
+                    f" decimals with {option('decimal', 'point')} or {option('decimal', 'comma')}."
+                )
         found, decimal = decimal, decimal or "."
         # A stray 12,5 among points can mean only one thing.
         values = readings[decimal].fill_null(readings["," if decimal == "." else "."])
@@ -173,7 +177,7 @@ def _mixed_scales(bare: pl.Series, decimal: str, context: Context) -> bool:
 
 
 def _mixed_units(text: pl.Series, values: pl.Series, context: Context) -> str | None:
-    remedy = "Write them in one unit, or leave the column out with --ignore."
+    remedy = f"Write them in one unit, or leave the column out with {option('ignore')}."
     signs = currencies(text.filter(values.is_not_null() & text.str.contains("[^0-9.,-]")))
     if len(signs) > 1:
         return f"mixes currencies ({listed(signs)}). {remedy}"

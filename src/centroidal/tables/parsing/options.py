@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from centroidal.errors import InputError
+from centroidal.wording import option
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 DECIMAL_WORDS = {"point": ".", "comma": ","}
@@ -41,17 +42,19 @@ class ReadOptions:
         if self.separator is not None:
             self.separator = SEPARATOR_WORDS.get(self.separator, self.separator)
             if len(self.separator) != 1 or not self.separator.isascii() or self.separator in '"\r\n':
-                raise InputError(f"--separator must be one ASCII character, tab or space, not {self.separator!r}.")
+                raise InputError(
+                    f"{option('separator')} must be one ASCII character, tab or space, not {self.separator!r}."
+                )
         if self.decimal is not None:
             self.decimal = DECIMAL_WORDS.get(self.decimal, self.decimal)
             if self.decimal not in DECIMAL_WORDS.values():
-                raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
+                raise InputError(f"{option('decimal')} must be point or comma, not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
+            raise InputError(f"{option('date_order')} must be dmy, mdy or ymd, not {self.date_order!r}.")
         if self.totals not in (None, "keep", "skip"):
-            raise InputError(f"--totals must be keep or skip, not {self.totals!r}.")
+            raise InputError(f"{option('totals')} must be keep or skip, not {self.totals!r}.")
         if min(self.header_row or 0, self.footer_rows or 0) < 0:
-            raise InputError("--header-row and --footer-rows cannot be negative.")
+            raise InputError(f"{option('header_row')} and {option('footer_rows')} cannot be negative.")
         if self.placeholders is not None:
             given = (
                 self.placeholders if isinstance(self.placeholders, list | tuple) else str(self.placeholders).split(",")
@@ -65,5 +68,5 @@ def _placeholder(text: str) -> float | str:
         return date.fromisoformat(text).isoformat() if "-" in text[1:5] else float(text)
     except ValueError:
         raise InputError(
-            f"--placeholders takes numbers and days, such as -999,1900-01-01, or none, and not {text!r}."
+            f"{option('placeholders')} takes numbers and days, such as -999,1900-01-01, or none, and not {text!r}."
         ) from None

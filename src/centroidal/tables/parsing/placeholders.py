@@ -15,6 +15,7 @@ import polars as pl
 from centroidal.tables.parsing.columns import Column
 from centroidal.tables.parsing.floats import as_floats, day_of, written_day
 from centroidal.tables.parsing.notes import Note
+from centroidal.wording import option
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
 _DECIMAL_NINES = [99.9, 999.9, 9999.9, 999.99, 9999.99, 99999.99]
@@ -31,7 +32,6 @@ _LAST_DAYS = [date(1899, 12, 30), *(date(year, 12, 31) for year in (1899, 1969, 
 _DAYS = np.array([day_of(day) for day in _FIRST_DAYS + _LAST_DAYS])
 _NEVER = day_of(date(2900, 1, 1))
 _OFTEN = 3  # rows
-_TOLD = ": took {values} as missing, in {cells}. If such values are real, add --placeholders none."
 
 
 def learn_placeholders(column: Column) -> dict[str, Any]:
@@ -64,7 +64,8 @@ def without_placeholders(column: Column, name: str, spelling: Mapping[str, Any],
     if not is_placeholder.any():
         return column
     shown = tuple(written_day(own) if is_date else f"{own:.10g}" for own in np.unique(values[is_placeholder]).round(2))
-    notes = [*column.notes, Note(name, _TOLD, int(is_placeholder.sum()), values=shown)]
+    told = f": took {{values}} as missing, in {{cells}}. If such values are real, add {option('placeholders', 'none')}."
+    notes = [*column.notes, Note(name, told, int(is_placeholder.sum()), values=shown)]
     kept = column.values.clone().scatter(np.flatnonzero(is_placeholder), None)
     return replace(column, kind=column.kind if kept.count() else "empty", values=kept, notes=notes)
 

@@ -18,7 +18,7 @@ from centroidal.text.grouping import group_documents
 from centroidal.text.names import identifies
 from centroidal.text.verdict import verdict_of
 from centroidal.text.vocabulary import Vocabulary
-from centroidal.wording import counted
+from centroidal.wording import counted, option
 from centroidal.workflows.documents.reading import Documents, open_documents
 from centroidal.workflows.documents.result import Topics
 from centroidal.workflows.table.model import without_cells
@@ -67,7 +67,7 @@ def fit_topics(
     truth = None if truth is None else table.find(truth)
     label = None if label is None else table.find(label)
     if truth is not None and truth == documents.column:
-        raise InputError("--truth must be another column than --text.")
+        raise InputError(f"{option('truth')} must be another column than {option('text')}.")
     classes = None if truth is None else read_classes(table, truth).values
 
     progress.report("counting words")

@@ -17,7 +17,7 @@ from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.text.folders import files_in, holds_documents, is_named_as_table
-from centroidal.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, option, quoted
 
 MAX_BYTES, MAX_FILE_BYTES = 512 << 20, 16 << 20
 
@@ -43,7 +43,7 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
         path = Path(source)
         if holds_documents(path):
             if text is not None:
-                raise InputError(f"{path} is a folder of documents, so it has no columns. Leave out --text.")
+                raise InputError(f"{path} is a folder of documents, so it has no columns. Leave out {option('text')}.")
             return _from_files(files_in(path), path, options.encoding)
         if text is None and usual is None and os.path.isfile(path) and not is_named_as_table(path):
             return _from_files([path], path.parent, options.encoding)
@@ -54,11 +54,15 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
         return Documents(open_table(texts.to_frame()), _checked(texts))
     table = open_table(source, options)
     if text is None and usual is None and len(table.names) > 1:
-        raise InputError(f"Name the column of text with --text. The columns are {listed([*map(quoted, table.names)])}.")
+        raise InputError(
+            f"Name the column of text with {option('text')}. The columns are {listed([*map(quoted, table.names)])}."
+        )
     column = table.find(text or usual or table.names[0])
     cells = table.cells_of(column)
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-        raise InputError(f"Column {quoted(column)} holds {cells.dtype} values, not text. Name another with --text.")
+        raise InputError(
+            f"Column {quoted(column)} holds {cells.dtype} values, not text. Name another with {option('text')}."
+        )
     return Documents(table, _checked(cells.cast(pl.String)), column, notes=tuple(table.notes))
 
 

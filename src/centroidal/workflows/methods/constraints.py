@@ -17,8 +17,8 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import numbered, read_classes, without_noise
-from centroidal.wording import counted, listed, quoted
-from centroidal.workflows.table.options import METHODS, SIZE_LIMITS, WEIGHT_LIMITS, FitOptions, flag
+from centroidal.wording import counted, listed, option, quoted
+from centroidal.workflows.table.options import METHODS, SIZE_LIMITS, WEIGHT_LIMITS, FitOptions
 
 MAX_PAIRS = 1_000_000
 _ROWS_NAMED = re.compile(r"(?:(?<=rows )|(?<=of row ))\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")
@@ -38,17 +38,21 @@ class Constraints:
     def of(cls, table: Table, settings: Mapping[str, Any]) -> Self:
         columns: list[str] = []
         together, apart = (
-            [group for typed in _each(settings.get(name, ())) for group in _groups(table, flag(name), typed, columns)]
+            [group for typed in _each(settings.get(name, ())) for group in _groups(table, option(name), typed, columns)]
             for name in ("must_link", "cannot_link")
         )
         if (n_pairs := sum(comb(len(group), 2) for group in apart)) > MAX_PAIRS:
-            raise InputError(f"--cannot-link makes {n_pairs:,} pairs of rows, and the limit is {MAX_PAIRS:,}.")
+            raise InputError(
+                f"{option('cannot_link')} makes {n_pairs:,} pairs of rows, and the limit is {MAX_PAIRS:,}."
+            )
         known = np.full(table.n_rows, -1)
         if (name := settings.get("known_labels")) is not None:
             if not isinstance(name, str):
-                raise InputError("--known-labels takes the name of a column, which is empty where the label is open.")
+                raise InputError(
+                    f"{option('known_labels')} takes the name of a column, which is empty where the label is open."
+                )
             columns.append(table.find(name))
-            values = without_noise(read_classes(table, columns[-1], "--known-labels").values)
+            values = without_noise(read_classes(table, columns[-1], "known_labels").values)
             names, codes = numbered(values.drop_nulls())
             # Cluster numbers, as in an earlier result, stay as they are.
             is_numbered = "0" in names and all(re.fullmatch("[0-9]{1,3}", name) for name in names)
@@ -80,7 +84,9 @@ class Constraints:
         from centroidal.methods.constrained import constrained_kmeans  # SciPy's solvers are slow to import.
 
         if self.least_k > k:
-            raise InputError(f"--known-labels needs {counted(self.least_k, 'cluster')}, but k is {k}. Raise -k.")
+            raise InputError(
+                f"{option('known_labels')} needs {counted(self.least_k, 'cluster')}, but k is {k}. Raise {option('k')}."
+            )
         has_value = prepared.has_value
         places, numbers = has_value.cumsum() - 1, self.row_numbers[has_value]
 
@@ -108,7 +114,8 @@ def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
     if prepared.weights is None or any(name in options.settings for name in WEIGHT_LIMITS):
         return []
     return [
-        f"{flag(size)} counts rows, whatever their --weight. To limit a cluster's weight, give {flag(weight)}."
+        f"{option(size)} counts rows, whatever their {option('weight')}. To limit a cluster's weight, give"
+        f" {option(weight)}."
         for size, weight in zip(SIZE_LIMITS, WEIGHT_LIMITS, strict=True)
         if size in options.settings
     ]
@@ -116,7 +123,7 @@ def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
 
 def _in_the_files_terms(message: str, row_numbers: np.ndarray) -> str:
     message = _ROWS_NAMED.sub(lambda rows: re.sub(r"\d+", lambda at: str(row_numbers[int(at[0])]), rows[0]), message)
-    message = re.sub("|".join(METHODS["constrained"]), lambda name: flag(name[0]), message)
+    message = re.sub("|".join(METHODS["constrained"]), lambda name: option(name[0]), message)
     return message.replace("but X has", "but the table has")
 
 
@@ -124,37 +131,37 @@ def _each(given: Any) -> Any:
     return [given] if isinstance(given, str) or not np.iterable(given) else given
 
 
-def _groups(table: Table, option: str, typed: Any, columns: list[str]) -> Iterator[np.ndarray]:
+def _groups(table: Table, given_as: str, typed: Any, columns: list[str]) -> Iterator[np.ndarray]:
     """From "COLUMN", "COLUMN=A,B", "12,40" (rows as the file numbers them), or positions from 0."""
     if not isinstance(typed, str):
         group = list(_each(typed))
         if len(group) < 2 or not all(isinstance(at, Integral) and 0 <= int(at) < table.n_rows for at in group):
-            raise InputError(f"{option} takes pairs of positions from 0 to {table.n_rows - 1}, not {typed!r}.")
+            raise InputError(f"{given_as} takes pairs of positions from 0 to {table.n_rows - 1}, not {typed!r}.")
         yield np.array(group)
     elif typed not in table.names and re.fullmatch(r"[0-9\s]*,[0-9,\s]*|[0-9]+", typed):
-        yield _found(option, typed, table.row_numbers, "The file has no data row")
+        yield _found(given_as, typed, table.row_numbers, "The file has no data row")
     elif typed not in table.names and "=" in typed:
         name, _, wanted = typed.partition("=")
         name = table.find(name.strip())
-        yield _found(option, wanted, table.cells_of(name), f"Column {quoted(name)} has no value")
+        yield _found(given_as, wanted, table.cells_of(name), f"Column {quoted(name)} has no value")
     else:
         try:
             columns.append(table.find(typed))
         except InputError as error:
-            raise InputError(f"{option} takes 12,40 (row numbers), COLUMN=A,B or a column. {error}") from None
+            raise InputError(f"{given_as} takes 12,40 (row numbers), COLUMN=A,B or a column. {error}") from None
         values = table.column(columns[-1]).values
         rows = pl.DataFrame({"value": values}).with_row_index("at").drop_nulls()
         shared = rows.filter(pl.len().over("value") > 1).group_by("value", maintain_order=True).agg("at")
         if shared.is_empty():
-            raise InputError(f"No two rows share a value of {quoted(typed)}, so {option} would link none.")
+            raise InputError(f"No two rows share a value of {quoted(typed)}, so {given_as} would link none.")
         yield from map(np.array, shared["at"].to_list())
 
 
-def _found(option: str, typed: str, cells: pl.Series, complaint: str) -> np.ndarray:
+def _found(given_as: str, typed: str, cells: pl.Series, complaint: str) -> np.ndarray:
     wanted, cells = [text.strip() for text in typed.split(",")], cells.cast(pl.String).str.strip_chars()
     places = cells.is_in(wanted).arg_true()
     if absent := [text for text in wanted if text not in cells.gather(places)]:
-        raise InputError(f"{complaint} {quoted(absent[0])}, which {option} names.")
+        raise InputError(f"{complaint} {quoted(absent[0])}, which {given_as} names.")
     if len(places) < 2:
-        raise InputError(f"{option} needs two rows or more, with commas between them, not {quoted(typed)}.")
+        raise InputError(f"{given_as} needs two rows or more, with commas between them, not {quoted(typed)}.")
     return places.to_numpy()

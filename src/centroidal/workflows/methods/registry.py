@@ -12,7 +12,7 @@ from centroidal.rows.labelled import means_of
 from centroidal.selection.choice import Choice
 from centroidal.selection.fitting import fit_choice
 from centroidal.tables.features.prepared import PreparedTable
-from centroidal.wording import counted
+from centroidal.wording import counted, option
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitted import (
     Clusters,
@@ -22,7 +22,7 @@ from centroidal.workflows.methods.fitted import (
     estimator_class,
     one_for_each_column,
 )
-from centroidal.workflows.table.options import FitOptions
+from centroidal.workflows.table.options import SETTINGS, FitOptions
 
 _NEAREST = "the nearest centre"
 _TITLES_AND_RULES = {
@@ -44,7 +44,7 @@ _PARAMETERS = {
     "height": "distance_threshold",
 }
 _SPLITS = {"gain": "biggest_gain", "inertia": "biggest_inertia", "size": "largest_cluster", "random": "random"}
-_WHEN_ALL_IS_NOISE = {"dbscan": "Raise --radius or lower --min-samples", "hdbscan": "Lower --min-cluster-size"}
+_WHEN_ALL_IS_NOISE = {"dbscan": "Raise {radius} or lower {min_samples}", "hdbscan": "Lower {min_cluster_size}"}
 
 
 class Fitted(NamedTuple):
@@ -136,8 +136,9 @@ def _by_estimator(prepared: PreparedTable, k: int, options: FitOptions) -> Fitte
     estimator = estimator_for(k, options, **parameters)
     labels = estimator.fit(rows, sample_weight=prepared.weights).labels_
     if not (found := len(estimator.sizes_)):
+        remedy = _WHEN_ALL_IS_NOISE[method].format_map({name: option(name) for name in SETTINGS})
         raise InputError(
-            f"--method {method} finds no dense group: every row is noise. {_WHEN_ALL_IS_NOISE[method]}, or use k-means"
+            f"{option('method', method)} finds no dense group: every row is noise. {remedy}, or use k-means"
             " to divide the rows all the same."
         )
     notes, order = _fewer(found, k) if options.takes_k else [], np.arange(found)

@@ -22,6 +22,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import option
 from centroidal.workflows.methods.registry import fit_rows
 from centroidal.workflows.table.fit import check_enough_rows
 from centroidal.workflows.table.options import METHODS, FitOptions, cluster_count
@@ -90,11 +91,13 @@ def compare_table(
 ) -> Comparison:
     methods = [methods] if isinstance(methods, str) else methods or _USUAL
     for name in methods:
-        one_of("Each of --methods", name, tuple(METHODS))
+        one_of(f"Each of {option('methods')}", name, tuple(METHODS))
     if "constrained" in methods:
         raise InputError("constrained has no defaults to compare. Run it with fit, and give it your demands.")
     if options.gaps == "ignore":
-        raise InputError("Most methods cannot ignore gaps, so a comparison fills them. Leave out --gaps ignore.")
+        raise InputError(
+            f"Most methods cannot ignore gaps, so a comparison fills them. Leave out {option('gaps', 'ignore')}."
+        )
     runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys(["kmeans", *methods])]
     whole = PreparedTable.of(table, options, fitting.n_threads)
     prepared, positions = _sampled(whole, fitting.random_state)
@@ -170,7 +173,10 @@ def _advice(
     best = max(clean, key=lambda one: one["k"], default=None)
     if best and clean[0]["method"] != "kmeans" and _regroups(labels[best["method"]], labels["kmeans"]):
         name = best["method"]
-        return name, f"Gaps part all {best['k']} clusters of {name}, but not those of k-means. Try --method {name}."
+        return (
+            name,
+            f"Gaps part all {best['k']} clusters of {name}, but not those of k-means. Try {option('method', name)}.",
+        )
     if choice.k == 1 and not clean:
         return (
             "kmeans",

@@ -19,7 +19,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.roles import NothingToClusterError
 from centroidal.tables.features.truth import compare, numbered, read_classes, without_noise
-from centroidal.wording import counted, quoted
+from centroidal.wording import counted, option, quoted
 from centroidal.workflows.methods.registry import for_gower
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, widths_of, without_unclustered
@@ -50,9 +50,15 @@ def evaluate_table(
     labels, options = table.find(labels), options.spelled_as(table.names)
     truth = options.truth
     if labels == truth or labels in (options.columns or ()):
-        raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --columns or be the --truth.")
+        raise InputError(
+            f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {option('columns')} or be the"
+            f" {option('truth')}."
+        )
     if labels == options.weight or labels in options.describe:
-        raise InputError(f"Column {quoted(labels)} is the --labels, so it cannot be in --describe or be the --weight.")
+        raise InputError(
+            f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {option('describe')} or be the"
+            f" {option('weight')}."
+        )
     method = "medoids" if metric in ("manhattan", "gower") else "kmeans"
     fitting = FitOptions(None, "auto", random_state, n_threads, method, {"metric": metric})
     options = fitting.preparing(options)
@@ -78,7 +84,9 @@ def evaluate_table(
         classes, n_usable = prepared.classes, len(prepared.rows)
         notes += prepared.notes
     if not used.any():
-        raise InputError("No row has both a label and a value to measure. Check --labels and --columns.")
+        raise InputError(
+            f"No row has both a label and a value to measure. Check {option('labels')} and {option('columns')}."
+        )
     if n_unlabelled := n_usable - int(used.sum()):
         notes.append(f"Left out {counted(n_unlabelled, 'row')} with no label.")
 
@@ -97,7 +105,9 @@ def evaluate_table(
         of_rows = np.full(len(prepared.rows), -1)
         of_rows[used[prepared.has_value]] = codes
         if prepared.weights is not None and not prepared.weights[of_rows >= 0].any():
-            raise InputError("Every row with a label has the weight 0. Check --labels and --weight.")
+            raise InputError(
+                f"Every row with a label has the weight 0. Check {option('labels')} and {option('weight')}."
+            )
         summary |= _scatter(prepared, of_rows, len(names)) | prepared.summary()
         summary["inertia"] = _inertia(prepared, of_rows, fitting)
         summary["preparation"][table.names.index(labels)]["treatment"] = "labels"
@@ -115,14 +125,14 @@ def evaluate_table(
     if classes is not None:
         agreement = compare(classes[0], classes[1].filter(used), codes, len(names))
         if not agreement.contingency.n_rows:
-            raise InputError(f"No row has both a label and a class in {quoted(truth)}. Name another --truth.")
+            raise InputError(f"No row has both a label and a class in {quoted(truth)}. Name another {option('truth')}.")
         summary["truth"], contingency = agreement.summary(), replace(agreement.contingency, clusters=clusters)
     summary["warnings"] = notes
     return Evaluation(summary, silhouette, contingency)
 
 
 def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:
-    column = read_classes(table, name, "--labels", MAX_CLUSTERS)
+    column = read_classes(table, name, "labels", MAX_CLUSTERS)
     notes += map(str, column.notes)
     if (values := without_noise(column.values)).count() < column.values.count():
         notes.append(f"Read -1 in {quoted(name)} as no label, since the clusters are numbered from 0.")

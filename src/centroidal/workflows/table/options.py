@@ -1,4 +1,4 @@
-"""The arguments of `segment` that concern the fit, checked once. Messages name them as the command line spells them."""
+"""The arguments of `segment` that concern the fit, checked once."""
 
 import math
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from centroidal.arguments import one_of, whole_number
 from centroidal.engine.options import EFFORTS
 from centroidal.errors import InputError
 from centroidal.tables.features.options import ColumnOptions
+from centroidal.wording import option
 
 # For each method, its own options.
 METHODS: dict[str, tuple[str, ...]] = {
@@ -68,27 +69,30 @@ class FitOptions:
         return replace(options, k=old_summary["k"]) if old_summary and k is None and options.takes_k else options
 
     def __post_init__(self) -> None:
-        one_of("effort", self.effort, EFFORTS)
-        one_of("--method", self.method, tuple(METHODS))
+        one_of(option("effort"), self.effort, EFFORTS)
+        one_of(option("method"), self.method, tuple(METHODS))
         for name, value in self.settings.items():
             if name not in METHODS[self.method]:
-                self._refuse(flag(name), [method for method, own in METHODS.items() if name in own])
+                self._refuse(option(name), [method for method, own in METHODS.items() if name in own])
             _check_value(name, value)
         if self.metric in ("manhattan", "gower") and self.method != "medoids":
-            self._refuse(f"--metric {self.metric}", ["medoids"])
+            self._refuse(option("metric", self.metric), ["medoids"])
         if self.effort != "auto" and self.method != "kmeans":
-            self._refuse("--effort", ["kmeans"])
+            self._refuse(option("effort"), ["kmeans"])
         if self.k is not None and self.method == "hierarchical" and not self.takes_k:
-            raise InputError("-k and --height both say where to cut the tree. Give one of them.")
+            raise InputError(f"{option('k')} and {option('height')} both say where to cut the tree. Give one of them.")
         if self.k is not None and not self.takes_k:
-            raise InputError(f"--method {self.method} finds the number of clusters itself. Leave out -k.")
+            raise InputError(
+                f"{option('method', self.method)} finds the number of clusters itself. Leave out {option('k')}."
+            )
         if self.method == "constrained" and not self.settings:
-            wanted = ", ".join(map(flag, METHODS["constrained"]))
-            raise InputError(f"--method constrained needs a demand. Give one or more of {wanted}.")
+            wanted = ", ".join(map(option, METHODS["constrained"]))
+            raise InputError(f"{option('method', 'constrained')} needs a demand. Give one or more of {wanted}.")
 
-    def _refuse(self, option: str, methods: list[str]) -> None:
+    def _refuse(self, given: str, methods: list[str]) -> None:
         raise InputError(
-            f"{option} does not apply to --method {self.method}. Leave it out, or use --method {' or '.join(methods)}."
+            f"{given} does not apply to {option('method', self.method)}. Leave it out, or use"
+            f" {' or '.join(option('method', own) for own in methods)}."
         )
 
     @property
@@ -112,15 +116,21 @@ class FitOptions:
     def preparing(self, options: ColumnOptions) -> ColumnOptions:
         """The preparation that the method and its metric need."""
         if options.weight is None and (limits := [name for name in WEIGHT_LIMITS if name in self.settings]):
-            raise InputError(f"{flag(limits[0])} needs --weight COLUMN. To limit rows, give --size-min or --size-max.")
+            raise InputError(
+                f"{option(limits[0])} needs {option('weight')}. To limit rows, give {option('size_min')} or"
+                f" {option('size_max')}."
+            )
         if self.metric == "gower":
             if options.importance:
-                raise InputError("--importance does not apply to --metric gower, under which all columns count alike.")
+                raise InputError(
+                    f"{option('importance')} does not apply to {option('metric', 'gower')}, under which all columns"
+                    " count alike."
+                )
             return replace(options, gaps="ignore") if options.gaps == "auto" else options
         if options.gaps == "ignore" and not self.is_plain:
             raise InputError(
-                "--gaps ignore needs k-means with the Euclidean metric, or --method medoids --metric gower. For any"
-                " other method, leave it out, or give --gaps mean."
+                f"{option('gaps', 'ignore')} needs k-means with the Euclidean metric, or {option('method', 'medoids')}"
+                f" {option('metric', 'gower')}. For any other method, leave it out, or give {option('gaps', 'mean')}."
             )
         # A direction is taken from zero, which standardising would move.
         return replace(options, scale="none") if self.metric == "cosine" and options.scale == "auto" else options
@@ -129,20 +139,16 @@ class FitOptions:
         return {name: np.asarray(value).tolist() for name, value in self.settings.items() if name not in _ABOUT_ROWS}
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _check_value(name: str, value: Any) -> None:
     number = float(value) if isinstance(value, Real) else math.nan
     if name in _WORDS:
-        one_of(flag(name), value, _WORDS[name])
+        one_of(option(name), value, _WORDS[name])
     elif name in _LEAST:
-        whole_number(flag(name), value, _LEAST[name])
+        whole_number(option(name), value, _LEAST[name])
     elif name == "trim" and not 0 <= number < 1:
-        raise InputError(f"--trim must be a share from 0 to below 1, such as 0.05, not {value!r}.")
+        raise InputError(f"{option('trim')} must be a share from 0 to below 1, such as 0.05, not {value!r}.")
     elif name in ("radius", "height") and not 0 < number < math.inf:
-        raise InputError(f"{flag(name)} must be a number above 0, in prepared units, not {value!r}.")
+        raise InputError(f"{option(name)} must be a number above 0, in prepared units, not {value!r}.")
 
 
 def cluster_count(k: Any) -> int | None:

@@ -28,7 +28,7 @@ from centroidal.tables.io.reading import TableWarning
 from centroidal.tables.parsing.columns import Column
 from centroidal.tables.parsing.floats import written_day
 from centroidal.tables.parsing.notes import Note, merged_notes
-from centroidal.wording import counted, listed, quoted
+from centroidal.wording import counted, listed, option, quoted
 from centroidal.workflows.table.model import Model
 
 UNLABELLED = -1
@@ -233,7 +233,9 @@ class Predictor:
         if self._faults and not self._insist:
             first, *others = self._faults
             more = f" There is also a fault in {listed([quoted(name) for name in others])}." if others else ""
-            raise InputError(f"{self._faults[first]}{more} Mend the file, or go on all the same with --insist.")
+            raise InputError(
+                f"{self._faults[first]}{more} Mend the file, or go on all the same with {option('insist', True)}."
+            )
 
     def _size_notes(self) -> Iterator[str]:
         before = np.array(self._model.sizes)
@@ -273,7 +275,10 @@ def _new_note(feature: CategoryFeature, counts: list[tuple[str, int]]) -> str:
 
 
 def _moved_note(day: float, fitted_day: float) -> str:
-    return f"Measured dates from {written_day(day)}, this file's last day. --as-of fit keeps {written_day(fitted_day)}."
+    return (
+        f"Measured dates from {written_day(day)}, this file's last day. {option('as_of', 'fit')} keeps"
+        f" {written_day(fitted_day)}."
+    )
 
 
 def assign(model: Model, table: Table, insist: bool, as_of: date | str | None, n_threads: int | None) -> Assignment:

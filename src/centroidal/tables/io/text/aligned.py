@@ -7,6 +7,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.cells.storage import check_width
+from centroidal.wording import option
 
 
 def split_aligned(text: bytes) -> pl.DataFrame:
@@ -34,7 +35,7 @@ def split_aligned(text: bytes) -> pl.DataFrame:
         at = is_ragged.arg_true()[0]
         raise InputError(
             f"Line {at + 1} has {counts[at]} cells between spaces, but most lines have {width}. Mark missing cells"
-            " with NA and quote cells that hold spaces, or name another --separator."
+            f" with NA and quote cells that hold spaces, or name another {option('separator')}."
         )
     # NumPy writes its header as a comment.
     is_split = (counts == width) & (~is_comment | (is_content.cum_sum() == 0))
@@ -64,6 +65,7 @@ def _split_at_gutters(lines: pl.Series, has_gutter: pl.Series) -> pl.DataFrame:
     if is_merged.any():
         raise InputError(
             f"The columns do not line up at line {is_merged.arg_true()[0] + 1}, and lines differ in their number of"
-            " cells. Mark missing cells with NA and quote cells that hold spaces, or name another --separator."
+            " cells. Mark missing cells with NA and quote cells that hold spaces, or name another"
+            f" {option('separator')}."
         )
     return cells

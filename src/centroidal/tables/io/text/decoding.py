@@ -11,7 +11,7 @@ import chardet
 
 from centroidal.errors import InputError
 from centroidal.tables.io.sources import Rewound
-from centroidal.wording import listed, quoted
+from centroidal.wording import listed, option, quoted
 
 # With any other code page on offer, Western tables get taken for it: a few signs among numbers are no language.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -61,7 +61,9 @@ class TextBlocks:
             yield decoder.decode(b"", final=True) if decoder else ""
         except (UnicodeError, LookupError) as error:
             reason = getattr(error, "reason", error)
-            raise InputError(f"The file cannot be read as {self._encoding} ({reason}). Name its --encoding.") from None
+            raise InputError(
+                f"The file cannot be read as {self._encoding} ({reason}). Name its {option('encoding')}."
+            ) from None
 
     def _sampled(self, text: str) -> bytes:
         if self._is_assumed and self._encoding and self._sample.count("\n") < _SAMPLE_LINES:
@@ -74,14 +76,16 @@ class TextBlocks:
             return []
         example = _example([name for name in names if not name.isascii()], self._sample)
         shown = f", which gives {example}" if example else ""
-        return [f"Read the file as {self._encoding}{shown}. If that is wrong, name its --encoding."]
+        return [f"Read the file as {self._encoding}{shown}. If that is wrong, name its {option('encoding')}."]
 
 
 def _encoding_of(data: bytes) -> str | None:
     data = data.rstrip(_END_OF_FILE.encode())
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if found is None:
-        raise InputError("This is not a text, Excel, Parquet or .npy file. If it is text, name its --encoding.")
+        raise InputError(
+            f"This is not a text, Excel, Parquet or .npy file. If it is text, name its {option('encoding')}."
+        )
     return None if found == "ascii" else found
 
 

@@ -12,6 +12,7 @@ from centroidal.errors import InputError
 from centroidal.tables.io.text.delimited import HEAD_ROWS, Grid
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
 from centroidal.tables.parsing.numbers import is_number
+from centroidal.wording import option
 
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
 _UNIT = re.compile(r"(?i)(?!.*(?:inf|err|fail))[^\d#]{1,12}[23]?")
@@ -148,7 +149,7 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
         return Top(None, 0)
     if header_row is not None:
         if header_row > len(grid.head):
-            raise InputError(f"--header-row must be within the first {min(HEAD_ROWS, len(grid.head))} rows.")
+            raise InputError(f"{option('header_row')} must be within the first {min(HEAD_ROWS, len(grid.head))} rows.")
         return Top(header_row - 1, header_row)
 
     head = _Head(grid)
@@ -170,8 +171,8 @@ def find_top(grid: Grid, header_row: int | None) -> Top:
         _refuse_split_numbers(grid, head, above, first_data)
         if head.may_be_numbered_header(first_data):
             raise InputError(
-                f"Row {first_data + 1} may be names or data. Pass --header-row {first_data + 1} if it names the"
-                " columns, or --header-row 0 if no row does."
+                f"Row {first_data + 1} may be names or data. Pass {option('header_row', first_data + 1)} if it names"
+                f" the columns, or {option('header_row', 0)} if no row does."
             )
         # Rows such as NA,NA before the first numbers are data too.
         while (
@@ -220,5 +221,5 @@ def _refuse_split_numbers(grid: Grid, head: _Head, above: list[int], first_data:
         if is_number(pl.Series(lines)).all():
             raise InputError(
                 f"Row {first_data + 1} may be one number or several cells. If the file has one column, pass"
-                " --separator ';'. If not, add a row of names."
+                f" {option('separator', ';')}. If not, add a row of names."
             )

@@ -7,6 +7,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.parsing.missing import PADDING
 from centroidal.tables.parsing.numbers import is_number
+from centroidal.wording import option
 
 
 class Joins:
@@ -62,7 +63,7 @@ class Joins:
         if len(set(row)) < len(row) or len(set(self._names)) < len(self._names) or not set(row) <= set(self._names):
             raise InputError(
                 f"Row {number} is a second header, with other columns than the first. Give both the same names, or"
-                " leave out the rows from there on with --footer-rows."
+                f" leave out the rows from there on with {option('footer_rows')}."
             )
         self.reordered.append(number)
         order = [row.index(name) if name in row else None for name in self._names]

@@ -17,7 +17,7 @@ from centroidal.tables.io.text.joins import Joins
 from centroidal.tables.io.text.totals import Totals
 from centroidal.tables.parsing.missing import PADDING
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.wording import counted, listed
+from centroidal.wording import counted, listed, option
 
 
 class BlockStore(Protocol):
@@ -123,7 +123,7 @@ class _Pass:
                     raise InputError(
                         f"Row {numbers[_is_filled(column).arg_true()[0]]} has more than the table's"
                         f" {counted(self.width, 'cell')}. Quote cells that hold {self.grid.separator!r} and give every"
-                        " column a name, or set --separator or --header-row."
+                        f" column a name, or set {option('separator')} or {option('header_row')}."
                     )
                 self.kept.add(at)
         if len(cells):
@@ -152,7 +152,8 @@ class _Pass:
             notes.append(f"Matched the columns by name below a further header, at row {rows}.")
         if self.header is None and self.options.header_row is None:
             notes.append(
-                "The first row is data, so the columns are called column_1 and so on. --header-row overrides that."
+                f"The first row is data, so the columns are called column_1 and so on. {option('header_row')}"
+                " overrides that."
             )
         return notes
 

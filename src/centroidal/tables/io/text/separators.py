@@ -13,6 +13,7 @@ from statistics import mode
 import clevercsv
 
 from centroidal.errors import InputError
+from centroidal.wording import option
 
 _MARKS = "\t;|,"  # the least likely in prose first
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
@@ -29,7 +30,7 @@ def find_separator(text: bytes) -> str:
     sample = whole[:_SAMPLE_CHARACTERS].replace("\0", "")  # CleverCSV rejects NUL.
     dialect = clevercsv.Detector().detect(sample, delimiters=_MARKS + " ") if sample else None
     if dialect is None:
-        raise InputError("It is not clear what separates the cells. Say so with --separator.")
+        raise InputError(f"It is not clear what separates the cells. Say so with {option('separator')}.")
     if dialect.delimiter == "," and _has_only_decimal_commas(whole):
         return " "
     return (dialect.delimiter or "").strip(" ") or _space_unless_prose(whole)

@@ -12,7 +12,7 @@ from centroidal.errors import InputError
 from centroidal.tables.cells.storage import Block, PackedCells
 from centroidal.tables.parsing.missing import PADDING
 from centroidal.tables.parsing.numbers import both_readings, undecorated
-from centroidal.wording import quoted
+from centroidal.wording import option, quoted
 
 _PARTIAL = "sub[- ]?totals?|sous-total|subtotaal|subtotale|zwischensumme|小計|小计"
 _SUM = (
@@ -118,9 +118,9 @@ class Totals:
 
 
 def _doubt(suspect: _Suspect, n_below: int | None) -> InputError:
-    remedy = "--totals skip to leave out such rows, or --totals keep to keep every row"
+    remedy = f"{option('totals', 'skip')} to leave out such rows, or {option('totals', 'keep')} to keep every row"
     if n_below is not None:
-        remedy = f"--footer-rows {n_below + 1} to leave it out, or --footer-rows {n_below} to keep it"
+        remedy = f"{option('footer_rows', n_below + 1)} to leave it out, or {option('footer_rows', n_below)} to keep it"
     return InputError(
         f"Row {suspect.number} is labelled {quoted(suspect.label)}, but it is not the sum or mean of the rows above."
         f" Pass {remedy}."

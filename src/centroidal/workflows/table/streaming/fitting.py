@@ -23,6 +23,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample
+from centroidal.wording import option
 from centroidal.workflows.methods.fitted import NearestCenter
 from centroidal.workflows.methods.registry import Fitted, kmeans_notes
 from centroidal.workflows.outputs import ResultFolder, rows_name
@@ -127,7 +128,7 @@ def _refuse_unless(can_stream: bool, subject: str) -> None:
     if not can_stream:
         raise InputError(
             f"{subject} can work on a file in chunks, and this one exceeds the memory budget or is to go to a cluster."
-            " Raise --memory, or fit a sample of the rows and label them all with centroidal predict."
+            f" Raise {option('memory')}, or fit a sample of the rows and label them all with centroidal predict."
         )
 
 

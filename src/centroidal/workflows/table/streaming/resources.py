@@ -15,6 +15,7 @@ from centroidal.tables.io import sources
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.size import estimate_size
+from centroidal.wording import option
 
 _USABLE = 0.6  # of the budget. Python and its libraries take the rest
 _MAX_GROWTH = 1000  # from a text file, even a gzipped one, to the memory that its fit takes
@@ -36,12 +37,9 @@ class Resources:
 
     @classmethod
     def of(cls, memory: str | None, n_threads: int | None, scratch: Path | None, scheduler: str | None = None) -> Self:
-        try:
-            budget = Budget.of(memory)
-        except InputError as error:
-            raise InputError(f"--{error}") from None
+        budget = Budget.of(memory)
         if scratch is not None and not is_writable(scratch):
-            raise InputError(f"--scratch must be a writable folder, and {scratch} is not.")
+            raise InputError(f"{option('scratch')} must be a writable folder, and {scratch} is not.")
         return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler)
 
     def must_stream(self, file: Path, options: ReadOptions) -> bool:
@@ -78,7 +76,7 @@ class Resources:
 
             from centroidal.rows.cluster_watch import ClusterWatch
         except ImportError:
-            raise InputError("--scheduler needs Dask. Install centroidal[dask].") from None
+            raise InputError(f"{option('scheduler')} needs Dask. Install centroidal[dask].") from None
         try:
             client = Client(self.scheduler, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:

@@ -1,0 +1,92 @@
+"""Errors, warnings and notes name an option as its caller would type it."""
+
+import ast
+import inspect
+import json
+import pickle
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+import centroidal as ct
+from centroidal.cli.main import app
+from centroidal.errors import InputError
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import flag
+
+SOURCE = Path(ct.__file__).parent
+LIBRARY = [path for path in SOURCE.rglob("*.py") if "cli" not in path.relative_to(SOURCE).parts]
+FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[ko]\b)")
+ONLY_COMMANDS_TAKE = {"out", "force", "labels", "scheduler", "scratch"}
+
+
+def nodes(paths):
+    return [(path.name, node) for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+
+
+def texts(paths):
+    """Every string but the docstrings."""
+    found = nodes(paths)
+    docstrings = {node.value for _, node in found if isinstance(node, ast.Expr)}
+    constants = [
+        (name, node.value) for name, node in found if isinstance(node, ast.Constant) and node not in docstrings
+    ]
+    return [(name, text) for name, text in constants if isinstance(text, str)]
+
+
+def flags_of(command):
+    own = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
+    return own.union(*map(flags_of, getattr(command, "commands", {}).values()))
+
+
+def test_the_library_spells_out_no_flag():
+    spelled = {name for name, text in texts(LIBRARY) if FLAG.search(text)}
+    assert spelled <= {"wording.py", "numba_internals.py"}  # The second has a flag of pip.
+
+
+def test_the_commands_spell_out_only_their_own_flags():
+    spelled = {found for _, text in texts((SOURCE / "cli").rglob("*.py")) for found in FLAG.findall(text)}
+    assert spelled <= flags_of(get_command(app))
+
+
+def test_every_option_that_a_message_names_exists_for_both_callers():
+    calls = [node for _, node in nodes(LIBRARY) if isinstance(node, ast.Call) and ast.unparse(node.func) == "option"]
+    named = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+    assert len(named) > 30
+    assert set(map(flag, named)) <= flags_of(get_command(app))
+    takers = [ct.segment, ct.compare, ct.topics, ct.kmeans, ct.images.segment, ct.ConstrainedKMeans, ReadOptions]
+    arguments = {name for taker in takers for name in inspect.signature(taker).parameters}
+    arguments |= set(re.findall(r"`(\w+)`", ct.segment.__doc__))  # those that it takes as `**more`
+    assert named - arguments <= ONLY_COMMANDS_TAKE
+
+
+@pytest.fixture
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("days.csv").write_text("x,--day {x}\n" + "".join(f"{at % 7},0{at % 9 + 1}/02/24\n" for at in range(40)))
+    Path("bare.csv").write_text("".join(f"{at % 7}.5,{at % 5}.25\n" for at in range(40)))
+
+
+def test_an_error_suits_its_caller_and_leaves_users_text_alone(in_folder):
+    shown = CliRunner().invoke(app, "fit days.csv -k 2").output
+    with pytest.raises(InputError) as raised:
+        ct.segment("days.csv", 2)
+    told = str(pickle.loads(pickle.dumps(raised.value)))
+    assert "'--day {x}'" in shown
+    assert "--date-order dmy" in shown
+    assert "date_order" not in shown
+    assert "'--day {x}'" in told
+    assert "date_order='dmy'" in told
+    assert "--date-order" not in told
+
+
+def test_notes_and_warnings_suit_their_caller(in_folder):
+    printed = json.loads(CliRunner().invoke(app, "fit bare.csv -k 2 --json").stdout)
+    assert "--header-row overrides" in printed["warnings"][0]
+    assert "header_row= overrides" in ct.segment("bare.csv", 2).summary["warnings"][0]
+    with pytest.warns(ct.TableWarning, match="header_row= overrides"):
+        assert isinstance(ct.read_table("bare.csv"), pl.DataFrame)

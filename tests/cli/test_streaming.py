@@ -14,10 +14,11 @@ import pytest
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
+import centroidal as ct
 from centroidal import progress
 from centroidal.cli.main import app
 from centroidal.cli.terminal import pace
-from centroidal.workflows.table.streaming import resources
+from centroidal.workflows.table import resources
 
 N = 24_000
 SMALL = "--memory 1MB"
@@ -162,6 +163,32 @@ def test_like_keeps_the_numbers_and_dates_move_on():
     assert any("Measured dates from 2025-03-30" in note for note in moved)
 
 
+def test_python_streams_as_the_command_does(monkeypatch):
+    Path("tmp").mkdir()
+    monkeypatch.setattr("centroidal.files.gettempdir", lambda: "tmp")
+    table = customers().drop("kind")
+    for name in table.columns[1:]:
+        table[[3, 15_000], name] = None
+    table.write_csv("in.csv")
+    run("fit in.csv -k 2 -o old")
+    summary = run(f"fit in.csv -k 3 --like old/model.json -o out --json {SMALL}")
+    found = ct.segment("in.csv", 3, like="old/model.json", memory="1MB")
+    assert isinstance(found.labels, np.memmap)
+    assert not os.listdir("tmp")
+    assert json.loads(json.dumps(found.summary)) == summary
+    assert summary["unlabelled"] == 2
+    written = pl.read_csv("out/clusters.csv", columns=["cluster", "previous_cluster"])
+    assert_frame_equal(found.to_frame(), written, check_dtypes=False)
+    for write, name in ((found.report, "report.html"), (found.save, "model.json")):
+        write(name)
+        assert Path(name).read_bytes() == Path("out", name).read_bytes()
+    assert_frame_equal(found.assign("in.csv").to_frame(), found.assign("in.csv", memory="1GB").to_frame())
+    assert isinstance(again := found.assign("in.csv").labels, np.memmap)
+    assert np.array_equal(again, found.labels)
+    with pytest.raises(ct.InputError, match=r"Only k-means.* Raise memory"):
+        ct.segment("in.csv", 3, method="gmm", memory="1MB")
+
+
 KILLED = """
 import os, signal
 from centroidal import progress
@@ -227,7 +254,7 @@ def test_refusals():
 
 @pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs a folder that lives in memory")
 def test_working_files_avoid_a_folder_in_memory():
-    assert resources.Resources.of("1GB", 1, None).scratch_near(Path("/dev/shm")) != Path("/dev/shm")
+    assert resources.Resources.of("1GB", 1, out=Path("/dev/shm")).working_folder() != Path("/dev/shm")
 
 
 def test_a_cluster_gives_the_same_files():

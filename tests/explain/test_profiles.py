@@ -8,6 +8,7 @@ from labelled_tables import clustering, customers
 from scipy.stats import mannwhitneyu
 
 from centroidal.explain import explain, profile_frame, summary_lines
+from centroidal.explain.clustering import Population
 from centroidal.explain.numerals import exact, rounded
 from centroidal.wording import percent
 
@@ -72,7 +73,8 @@ def test_many_rows_are_sampled_without_losing_a_small_cluster():
 
 def test_a_sample_of_a_larger_file_reports_the_files_sizes():
     columns, group = customers(300)
-    summary = explain(clustering(columns, group, weights=np.full(300, 1000.0), is_sample=True)).summary
+    whole = Population(1000 * np.bincount(group))
+    summary = explain(clustering(columns, group, weights=np.full(300, 1000.0), population=whole)).summary
     assert [one["size"] for one in summary["clusters"]] == (1000 * np.bincount(group)).tolist()
     assert summary["rule_sample"] == summary["profile_sample"] == 300
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from centroidal.selection.choice import Choice
-    from centroidal.tables.features.prepared import PreparedTable
     from centroidal.workflows.table.compare import Comparison
+    from centroidal.workflows.table.labels import Shown
     from centroidal.workflows.table.result import Segmentation
 
 
@@ -60,14 +60,14 @@ def write_comparison(path: Path, found: "Comparison") -> None:
 
 
 @contextmanager
-def map_written(path: Path, prepared: "PreparedTable", segmentation: "Segmentation") -> Iterator[None]:
+def map_written(path: Path, shown: "Shown", segmentation: "Segmentation") -> Iterator[None]:
     """Draw the clusters first, and put the picture in place together with the results that the block writes."""
     from centroidal import plot
     from centroidal.plot.figures import Drawing, write
     from centroidal.workflows.methods.fitted import Estimated
 
     progress.report("drawing")
-    rows, labels = prepared.rows, segmentation.labels[prepared.has_value]
+    prepared, rows, labels = shown.prepared, shown.prepared.rows, shown.labels
     features = prepared.preparation.features
     # Only two coordinates are drawn as they are, and so need their units.
     names = [name for feature in features for name in feature.coordinate_names]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Option
 
 if TYPE_CHECKING:
-    from centroidal.workflows.table.streaming.resources import Resources
+    from centroidal.workflows.table.resources import Resources
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A running Dask cluster, whose workers see this machine's paths.")
@@ -23,7 +23,7 @@ class Streaming(NamedTuple):
         Path | None, Option(metavar="DIR", help="Folder for a streamed file's working copy. Default: by the results.")
     ] = None
 
-    def resources(self, threads: int | None, scheduler: str | None = None) -> "Resources":
-        from centroidal.workflows.table.streaming.resources import Resources
+    def resources(self, threads: int | None, out: Path, scheduler: str | None = None) -> "Resources":
+        from centroidal.workflows.table.resources import Resources
 
-        return Resources.of(self.memory, threads, self.scratch, scheduler)
+        return Resources.of(self.memory, threads, self.scratch, scheduler, out)

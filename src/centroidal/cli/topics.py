@@ -39,12 +39,13 @@ def fit(context: typer.Context, file: Path, text: str | None, reading: Reading) 
         from centroidal.workflows.documents.fit import fit_topics
         from centroidal.workflows.outputs import ResultFolder
         from centroidal.workflows.table.options import FitOptions
+        from centroidal.workflows.table.source import MemorySource
 
         fitting = FitOptions(cluster_count(given["k"]), given["effort"], given["seed"], given["threads"])
         folder = ResultFolder.choose(given["out"] and Path(given["out"]), file, given["force"])
         topics, documents = fit_topics(file, text, given["truth"], given["label"], fitting, reading.options())
         progress.report("writing")
-        written = folder.write(documents.table, topics)
+        written = folder.write(MemorySource(documents.table), topics)
 
     summary = topics.summary
     if given["as_json"]:

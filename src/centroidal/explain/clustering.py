@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,14 @@ from centroidal.tables.features.downcasting import Held
 _MAX_ROWS = 25_000
 _MAX_CELLS = 4_000_000
 _MIN_ROWS = 30  # of each cluster
+
+
+class Population(NamedTuple):
+    """What is known of all rows of a file, where only a sample of them is explained."""
+
+    sizes: np.ndarray
+    is_weighted: bool = False
+    columns_omitted: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +40,8 @@ class Clustering:
         From 0 to k - 1, or -1 for a row in no cluster.
     row_numbers, ids
         How a reader finds a row in the file.
-    is_sample : bool
-        Whether the rows stand for a larger file, each for as many rows as its weight.
+    population : Population or None
+        The larger file that the rows stand for, each for as many rows as its weight.
     """
 
     columns: Mapping[str, Held]
@@ -43,7 +52,7 @@ class Clustering:
     weights: np.ndarray | None = None
     row_numbers: np.ndarray | None = None
     ids: pl.Series | None = None
-    is_sample: bool = False
+    population: Population | None = None
 
     @cached_property
     def groups(self) -> np.ndarray:

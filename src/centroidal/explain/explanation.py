@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
-from centroidal.explain.clustering import Clustering, Sample
+from centroidal.explain.clustering import Clustering, Population, Sample
 from centroidal.explain.examples import typical_rows, unusual_rows
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.names import names_of
@@ -60,12 +60,12 @@ def explain(
     traits = traits_by_cluster(kept, data.k)
     shares = data.totals[:-1] / data.totals.sum()
     names, rules = names_of(traits, forming, shares), rules_of(data, forming)
-    sizes = data.totals.round() if data.is_sample else data.sizes
+    whole = data.population or Population(data.sizes, data.weights is not None)
     clusters = [
         {
             "cluster": cluster,
             "name": names[cluster],
-            "size": int(sizes[cluster]),
+            "size": int(whole.sizes[cluster]),
             "share": float(shares[cluster]),
             "traits": [trait.summary() for trait in traits[cluster][:_TRAITS_KEPT]],
             "rule": rules[cluster],
@@ -76,12 +76,12 @@ def explain(
     summary = {
         "verdict": verdict_of(geometry, clusters, choice, silhouette, evidence or Evidence()),
         "clusters": clusters,
-        "noise": int(sizes[-1]),
-        "is_weighted": data.weights is not None and not data.is_sample,
+        "noise": int(data.sizes[-1]),
+        "is_weighted": whole.is_weighted,
         "profile": [line for one in kept for line in profile_lines(one)],
-        "columns_omitted": len(variables) - len(kept),
-        "profile_sample": None if sample.is_whole and not data.is_sample else len(sample.chosen),
-        "rule_sample": len(data.labels) if data.is_sample else None,
+        "columns_omitted": whole.columns_omitted + len(variables) - len(kept),
+        "profile_sample": None if sample.is_whole and not data.population else len(sample.chosen),
+        "rule_sample": len(data.labels) if data.population else None,
     }
     id_column = None if data.ids is None else data.ids.name
     examples = typical_rows(geometry, kept), unusual_rows(geometry, variables)

@@ -10,15 +10,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
 
+from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
@@ -48,6 +49,20 @@ class Chunks:
     spool: Callable[[], Spool]  # makes one that lasts as long as the chunks do
     n_readers: int
 
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        """A table in memory, as its own only chunk."""
+        return cls([table.n_rows], lambda _: table, partial(Spool, None), 1)
+
+    def unpacked(self) -> Self:
+        """The same chunks, for work that looks at their cells more than once."""
+        return replace(self, _read=lambda at: self._read(at).unpacked())
+
+    @property
+    def spans(self) -> list[slice]:
+        """Where each chunk lies among all rows."""
+        return [slice(*ends) for ends in pairwise(accumulate(self.lengths, initial=0))]
+
     @cached_property
     def names(self) -> list[str]:
         return self[0].names
@@ -68,6 +83,10 @@ class Chunks:
     def map(self, work: Callable[[int, Table], Answer], stage: str) -> Iterator[Answer]:
         """The answer for each chunk and its number, in order. Threads work on the next ones meanwhile."""
         meter, running = Meter(Event(stage), self.n_rows), deque[Future[Answer]]()
+        if len(self) == 1:
+            progress.report(stage)
+            yield work(0, self[0])
+            return
         with ThreadPoolExecutor(self.n_readers, thread_name_prefix="centroidal-reader") as readers:
             for at, length in enumerate(self.lengths):
                 for coming in range(at + len(running), min(len(self), at + self.n_readers + 1)):

@@ -13,13 +13,13 @@ from centroidal.errors import InputError
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.io.sources import STANDARD_INPUT, input_files, names_many
-from centroidal.tables.io.writing import write_rows
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.targets.claims import claim
 from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
 from centroidal.wording import option
 from centroidal.workflows.table.result import Segmentation
+from centroidal.workflows.table.source import TableSource, write_results
 
 if TYPE_CHECKING:
     from centroidal.workflows.documents.result import Topics
@@ -83,14 +83,14 @@ class ResultFolder:
         targets.check_results(wanted, sorted(touched), inputs, force)
         return cls(wanted)
 
-    def write(self, table: Table, segmentation: "Segmentation | Topics") -> list[str]:
+    def write(self, source: TableSource, segmentation: "Segmentation | Topics") -> list[str]:
         """Write the results, and return their names."""
         with self.drafts() as drafts:
-            write_rows(table, drafts / rows_name(table), segmentation.to_frame())
+            write_results(source, drafts / rows_name(source.chunks[0]), segmentation.to_frame)
             return self.complete(drafts, segmentation)
 
-    def drafts(self, parent: Path | None = None) -> AbstractContextManager[Path]:
-        return targets.drafted(self.path, _RESULT_NAMES, parent)
+    def drafts(self) -> AbstractContextManager[Path]:
+        return targets.drafted(self.path, _RESULT_NAMES)
 
     def complete(self, drafts: Path, segmentation: "Segmentation | Topics") -> list[str]:
         """Add the other results to the rows in `drafts`, and return the names of all."""

@@ -1,7 +1,7 @@
 """centroidal choose-k"""
 
 import re
-from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -35,25 +35,19 @@ def choose_k(
 ) -> None:
     """Find how many groups a table's rows form, if any."""
     with working(threads):
-        from centroidal.tables.features.prepared import PreparedTable
-        from centroidal.workflows.table.quality import choose_for
+        from centroidal.workflows.table.options import FitOptions
+        from centroidal.workflows.table.source import open_source
 
         wanted = None if ks is None else _range(ks)
         if plot:
             plots.check(plot, file, force)
-        resources, columns_of = streaming.resources(threads, scheduler), partial(preparing.for_table, weight=weight)
-        if resources.must_stream(file, how := reading.options()):
-            from centroidal.workflows.table.streaming.rows import choose_for_file
-
-            choice, prepared, n_rows = choose_for_file(file, how, columns_of, wanted, seed, resources)
-        else:
-            table = reading.open(file)
-            prepared = PreparedTable.of(table, columns_of(table), threads)
-            choice, n_rows = choose_for(prepared, wanted, seed, threads), len(prepared.rows)
+        with open_source(file, reading.options(), streaming.resources(threads, Path(), scheduler)) as source:
+            prepared = source.prepare(preparing.for_table(source.chunks[0], weight=weight), threads)
+            choice = source.choose_k(wanted, FitOptions(None, random_state=seed, n_threads=threads))
         if plot:
             plots.write_elbow(plot, choice)
 
-    summary = choice.summary() | {"rows": n_rows, **prepared.summary(), "warnings": prepared.notes}
+    summary = choice.summary() | {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
     if as_json:
         say_json(summary)
         return

@@ -1,13 +1,12 @@
 """centroidal fit"""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from centroidal import progress
 from centroidal.cli import options, plots, sparse, topics
 from centroidal.cli.display import say, say_json
 from centroidal.cli.groups import Preparing, Reading
@@ -73,10 +72,11 @@ def fit(
         return sparse.fit(context, file, method)
     with working(threads):
         from centroidal.workflows.outputs import ResultFolder
-        from centroidal.workflows.table.fit import segment_table
+        from centroidal.workflows.table.fit import fit_table
         from centroidal.workflows.table.options import FitOptions
+        from centroidal.workflows.table.resources import Workspace
         from centroidal.workflows.table.result import Segmentation
-        from centroidal.workflows.table.streaming.workspace import Workspace
+        from centroidal.workflows.table.source import open_source
 
         old = Segmentation.load(like) if like else None
         wanted = None if k is None else options.cluster_count(k) or "auto"
@@ -87,23 +87,12 @@ def fit(
         if plot:
             plots.check(plot, file, force, folder.path)
         columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)
-        resources, how = streaming.resources(threads, scheduler), reading.options()
-
-        def drawing(*clustered: Any) -> AbstractContextManager[None]:
-            return plots.map_written(plot, *clustered) if plot else nullcontext()
-
-        if (resume and Workspace.of(folder.path).path.exists()) or resources.must_stream(file, how):
-            from centroidal.workflows.table.streaming.fitting import StreamedFit
-
-            streamed = StreamedFit(fitting, old, insist, resources, resume, drawing)
-            segmentation, written = streamed.run(file, how, columns_of, folder)
-        else:
-            table = reading.open(file)
-            segmentation, prepared = segment_table(table, columns_of(table), fitting, old, insist)
-            with drawing(prepared, segmentation):
-                del prepared
-                progress.report("writing")
-                written = folder.write(table, segmentation)
+        resources = streaming.resources(threads, folder.path, scheduler)
+        with open_source(file, reading.options(), resources, Workspace.of(folder.path, resume)) as source:
+            segmentation, shown = fit_table(source, columns_of, fitting, old, insist)
+            with plots.map_written(plot, shown, segmentation) if plot else nullcontext():
+                del shown  # Writing needs the room.
+                written = folder.write(source, segmentation)
 
     if as_json:
         say_json(segmentation.summary)
@@ -112,7 +101,7 @@ def fit(
     show_written(
         f"{', '.join(written)} in {folder.path}",
         list(segmentation.summary["columns"]),
-        segmentation.to_frame().columns,
+        segmentation.to_frame(slice(0)).columns,
     )
     if plot:
         say(f"Drew the clusters in {plot}.")

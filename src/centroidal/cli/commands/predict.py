@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from centroidal import progress
 from centroidal.cli import options, sparse, topics
 from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
 from centroidal.cli.groups import Reading
@@ -48,25 +47,18 @@ def predict(
     if topics.is_model(model, text, threads):
         return topics.predict(context, model, file, text, reading)
     with working(threads):
-        from centroidal.tables.io.writing import write_rows
         from centroidal.workflows.outputs import check_rows_target
+        from centroidal.workflows.table.predict import Predictor
         from centroidal.workflows.table.result import Segmentation
+        from centroidal.workflows.table.source import open_source, write_results
 
         check_rows_target(out, [model, file], force)
         segmentation = Segmentation.load(model)
-        resources = streaming.resources(threads)
-        if resources.must_stream(file, how := reading.options()):
-            from centroidal.workflows.table.streaming.predicting import predict_file
-
-            summary, names, added = predict_file(segmentation.model, file, how, out, insist, as_of, resources)
-        else:
-            table = reading.open(file)
-            progress.report("assigning")
-            assignment = segmentation.assign(table, insist=insist, as_of=as_of, n_threads=threads)
-            progress.report("writing")
+        with open_source(file, reading.options(), streaming.resources(threads, out.parent)) as source:
+            assignment = Predictor(segmentation.model, insist, as_of, threads).assign(source)
             out.parent.mkdir(parents=True, exist_ok=True)
-            write_rows(table, out, results := assignment.to_frame())
-            summary, names, added = assignment.summary, table.names, results.columns
+            write_results(source, out, assignment.to_frame)
+            summary, names, added = assignment.summary, source.chunks.names, assignment.to_frame(slice(0)).columns
 
     if as_json:
         say_json(summary)

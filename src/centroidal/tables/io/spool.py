@@ -1,18 +1,23 @@
-"""Frames set aside on disk between two passes over a table."""
+"""Frames and arrays set aside on disk, in files that have no name and so end with the process at the latest."""
 
 import io
+import mmap
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
+from typing import IO
 
+import numpy as np
 import polars as pl
 
 from centroidal.files import blamed_on_scratch
+from centroidal.rows.checks import shared_mapping
 
 
 class Spool:
-    """A list of frames in a file that has no name, and so ends with the process. Any thread may read it."""
+    """A list of frames. Any thread may read it."""
 
     def __init__(self, scratch: Path | None) -> None:
         self._scratch, self._lock, self._ends = scratch, Lock(), [0]
@@ -41,3 +46,25 @@ class Spool:
             self._file.seek(self._ends[at])
             data = self._file.read(self._ends[at + 1] - self._ends[at])
         return pl.read_ipc(data)
+
+
+def mapped_arrays(batches: Iterable[dict[str, np.ndarray]], scratch: Path) -> dict[str, np.ndarray]:
+    """Each name's vectors end to end, mapped from a file that lasts as long as the array does."""
+    with ExitStack() as stack, blamed_on_scratch(scratch):
+        files: dict[str, IO[bytes]] = {}
+        for batch in batches:
+            for name, values in batch.items():
+                if name not in files:
+                    files[name] = stack.enter_context(tempfile.TemporaryFile(dir=scratch, buffering=0))
+                values.tofile(files[name])
+        return {name: np.memmap(file, batch[name].dtype, "r+") for name, file in files.items()}
+
+
+def rows_of(array: np.ndarray, span: slice) -> np.ndarray:
+    """Some rows of an array. Those of a mapped one are copied, and its pages leave memory again."""
+    if (mapping := shared_mapping(array)) is None:
+        return array[span]
+    rows = np.array(array[span])
+    with suppress(AttributeError, OSError):  # not on Windows, nor for locked pages
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return rows

@@ -49,15 +49,15 @@ def with_results(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
 
 def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
     """`results` has a row for each of the table's."""
-    write_blocks(path, blocks_with(table, results, table.n_rows))
+    write_blocks(path, blocks_with(table, results))
 
 
-def blocks_with(table: Table, results: pl.DataFrame, n_rows: int) -> Iterator[pl.DataFrame]:
-    """The cells and the results of a table of `n_rows`, or of a chunk of it.
+def blocks_with(table: Table, results: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The cells and the results of a table, or of a chunk of it.
 
     Of a large array only the rows' numbers are given, as its text would take many gigabytes.
     """
-    is_large = table.form == "array" and n_rows * len(table.names) > MAX_ARRAY_CELLS
+    is_large = table.form == "array" and table.lines["data"] * len(table.names) > MAX_ARRAY_CELLS
     done = 0
     for cells in [pl.DataFrame({"row": table.row_numbers})] if is_large else table.blocks():
         yield with_results(cells, results.slice(done, len(cells)))

@@ -21,9 +21,9 @@ from centroidal.text.vocabulary import Vocabulary
 from centroidal.wording import counted, option
 from centroidal.workflows.documents.reading import Documents, open_documents
 from centroidal.workflows.documents.result import Topics
+from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import without_cells
 from centroidal.workflows.table.options import FitOptions, cluster_count
-from centroidal.workflows.table.predict import UNLABELLED
 
 MAX_TOPICS = 200
 

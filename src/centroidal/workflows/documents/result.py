@@ -16,8 +16,9 @@ from centroidal.tables.parsing.options import ReadOptions
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.text.words import SPLITTINGS
 from centroidal.workflows.documents.reading import Documents, open_documents
+from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import without_cells
-from centroidal.workflows.table.predict import UNLABELLED, Assignment, warned
+from centroidal.workflows.table.predict import Assignment, warned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,9 +59,9 @@ class Topics:
         """The words that set each topic apart, strongest first."""
         return [[term["term"] for term in topic["terms"]] for topic in self.summary["topics"]]
 
-    def to_frame(self) -> pl.DataFrame:
+    def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
         """The column that `centroidal fit` adds to the rows."""
-        return label_column("cluster", self.labels).to_frame()
+        return label_column("cluster", self.labels[rows]).to_frame()
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. It names and quotes documents only after a fit with a `label`."""

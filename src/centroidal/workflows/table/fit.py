@@ -1,32 +1,33 @@
 """`segment`: read, prepare, choose k, cluster, judge and explain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.explain import explain
+from centroidal.explain import Clustering, explain
 from centroidal.files import StrPath
 from centroidal.selection.choice import Choice
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions, Names
-from centroidal.tables.features.prepared import PreparedTable
-from centroidal.tables.features.truth import compare
-from centroidal.tables.io.reading import open_table
+from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import counted
 from centroidal.workflows.methods.constraints import Constraints
-from centroidal.workflows.methods.registry import Fitted, fit_rows, method_summary
-from centroidal.workflows.table.explaining import clustering_of
+from centroidal.workflows.methods.registry import Fitted, method_summary
+from centroidal.workflows.table.labels import Labelled, Shown
 from centroidal.workflows.table.model import Model
 from centroidal.workflows.table.options import SETTINGS, FitOptions
-from centroidal.workflows.table.predict import UNLABELLED
-from centroidal.workflows.table.quality import as_judged, choose_for, evidence_of, judge
+from centroidal.workflows.table.predict import Predictor
+from centroidal.workflows.table.quality import as_judged, evidence_of, judge
 from centroidal.workflows.table.refit import inherited, moves, renumbered
+from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import ReportData, Segmentation
+from centroidal.workflows.table.source import TableSource, open_source
 
 
 def segment(
@@ -51,6 +52,7 @@ def segment(
     effort: str = "auto",
     random_state: int = 0,
     n_threads: int | None = None,
+    memory: str | int | None = None,
     **more: Any,
 ) -> Segmentation:
     """Cluster the rows of a file, a Polars or pandas frame, or an array, and explain the clusters.
@@ -78,6 +80,8 @@ def segment(
     like : an earlier segmentation, or the path of its model, whose choices of columns and cluster numbers are kept.
     insist : go on even if the table lacks a column of `like`, or has it in another unit.
     effort, random_state, n_threads : as in `kmeans`.
+    memory : a budget such as "1GB". A file that exceeds it is fitted out-of-core, as `centroidal fit --memory` does.
+        By default a file is read whole.
     more : the options of `read_table`, and the method's own: `metric`, `split`, `batch_size`, `trim`, `size_min`,
         `size_max`, `must_link`, `cannot_link`, `known_labels`, `covariance`, `radius`, `min_samples`,
         `min_cluster_size`, `linkage` and `height`. docs/methods.md describes them.
@@ -89,37 +93,52 @@ def segment(
     fitting = FitOptions.of(k, effort, random_state, n_threads, method, settings, old.summary if old else None)
     by_column: tuple[Any, Any, Any] = roles or {}, transforms or {}, importance or {}
     options = ColumnOptions(columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label)
-    return segment_table(open_table(table, ReadOptions(**more)), options, fitting, old, insist)[0]
+    resources = None if memory is None else Resources.of(memory, n_threads)
+    with open_source(table, ReadOptions(**more), resources) as source:
+        return replace(fit_table(source, lambda _: options, fitting, old, insist)[0], memory=memory)
 
 
-def segment_table(
-    table: Table, options: ColumnOptions, fitting: FitOptions, old: Segmentation | None = None, insist: bool = False
-) -> tuple[Segmentation, PreparedTable]:
-    n_threads, previous = fitting.n_threads, None
-    options = inherited(options, old.summary, table) if old else options.spelled_as(table.names)
+def fit_table(
+    source: TableSource,
+    columns_of: Callable[[Table], ColumnOptions],
+    fitting: FitOptions,
+    old: Segmentation | None = None,
+    insist: bool = False,
+) -> tuple[Segmentation, Shown]:
+    """The one way from a table to its result. Also returns the rows that a plot should show.
+
+    `columns_of` is given the table's first rows, as typed lists can be split only once the names are known.
+    """
+    source.check(fitting)
+    head, n_threads, previous = source.chunks[0], fitting.n_threads, None
+    options = inherited(columns_of(head), old.summary, head) if old else columns_of(head).spelled_as(head.names)
     if old:
-        previous = old.assign(table, insist=insist, as_of=options.as_of or "latest", n_threads=n_threads)
-    demands = Constraints.of(table, fitting.settings) if fitting.method == "constrained" else None
-    options = demands.preparing(options) if demands else options
-    prepared = PreparedTable.of(table, fitting.preparing(options), n_threads)
-    rows, has_value = prepared.fitted_rows, prepared.has_value
-    check_enough_rows(fitting.k, len(rows))
+        earlier = Predictor(old.model, insist, options.as_of or "latest", n_threads)
+        previous = earlier.assign(source)
+    constraints = Constraints.of(source.sample, fitting.settings) if fitting.method == "constrained" else None
+    options = constraints.preparing(options) if constraints else options
+    sample = source.prepare(fitting.preparing(options), n_threads)
+    check_enough_rows(fitting.k, source.n_clustered)
 
     # Also when k is given: only this can tell whether the rows form groups at all.
-    choice = choose_for(as_judged(prepared, fitting), None, fitting.random_state, n_threads)
-    fitted = fit_rows(prepared, choice, fitting, demands)
-    if old and previous is not None and not fitting.fixes_numbers:
-        fitted = renumbered(fitted, rows, previous.labels[has_value], old.k, n_threads)
-    model = Model.of(prepared, fitted, options, n_threads)
-    summary, exhibits = summarised(table, prepared, fitted, model, choice, options, fitting)
-    labels = np.full(len(has_value), UNLABELLED, np.int32)
-    labels[has_value] = fitted.labels
-    if prepared.classes is not None:
-        summary["truth"] = compare(*prepared.classes, labels, model.k).summary()
-    if old and previous is not None:
-        summary["like"] = {"old": list(range(old.k)), "table": moves(previous.labels, labels, old.k, model.k).tolist()}
-    memberships = model.memberships(rows, has_value)
-    return Segmentation(model, summary, labels, previous, exhibits, has_value & (labels < 0), memberships), prepared
+    choice = source.choose_k(None, fitting)
+    fitted = source.fit(choice, fitting, constraints)
+    if old and not fitting.fixes_numbers:
+        fitted = renumbered(fitted, sample.fitted_rows, earlier.sample_labels[sample.has_value], old.k, n_threads)
+    model = Model.of(sample, fitted, options, n_threads)
+    memberships = model.memberships(sample.fitted_rows, sample.has_value)
+    del head, sample  # Explaining needs the room.
+
+    labelled = source.label(fitted, choice)
+    model, labels = replace(model, sizes=labelled.sizes), labelled.labels
+    comparisons = {"truth": labelled.truth.summary()} if labelled.truth else {}
+    if old and previous:
+        pairs = ((rows_of(previous.labels, span), rows_of(labels, span)) for span in source.chunks.spans)
+        table = sum((moves(*pair, old.k, model.k) for pair in pairs), np.zeros((old.k, model.k), np.int64))
+        comparisons["like"] = {"old": list(range(old.k)), "table": table.tolist()}
+    summary, report = _summarise(labelled, source.n_clustered, fitted, choice, options, fitting)
+    result = Segmentation(model, summary | comparisons, labels, previous, report, labelled.noise, memberships)
+    return result, labelled.shown
 
 
 def check_enough_rows(k: int | None, n_rows: int) -> None:
@@ -127,37 +146,31 @@ def check_enough_rows(k: int | None, n_rows: int) -> None:
         raise InputError(f"Cannot make {k:,} clusters from {counted(n_rows, 'row')} with values. Lower k.")
 
 
-def summarised(
-    table: Table,
-    prepared: PreparedTable,
-    fitted: Fitted,
-    model: Model,
-    choice: Choice,
-    options: ColumnOptions,
-    fitting: FitOptions,
-    is_sample: bool = False,
+def _summarise(
+    labelled: Labelled, n_clustered: int, fitted: Fitted, choice: Choice, options: ColumnOptions, fitting: FitOptions
 ) -> tuple[dict[str, Any], ReportData]:
-    """Judge and explain the clusters. With `is_sample`, the rows stand for a larger file."""
-    judged = as_judged(prepared, fitting)
-    measures, widths = judge(judged, fitted.labels, model.k, choice, fitting, is_sample)
-    evidence = evidence_of(judged, fitted.labels, model.k, choice, fitting)
+    """Judge and explain the clusters."""
+    table, prepared, labels, outliers, population = labelled.shown
+    k, judged, choice = len(labelled.sizes), as_judged(prepared, fitting), replace(choice, outliers=outliers)
+    measures, widths = judge(judged, labels, k, choice, fitting, is_sample=population is not None)
+    evidence = evidence_of(judged, labels, k, choice, fitting)
     explanation = explain(
-        replace(clustering_of(table, prepared, fitted.labels, model.k, options.label), is_sample=is_sample),
+        _clustering_of(labelled.shown, k, options.label),
         choice=choice.summary(),
         silhouette=measures["silhouette"],
         stability=measures["stability"],
         evidence=evidence,
     )
     summary = {
-        "k": model.k,
-        "rows": len(prepared.rows),
-        "unlabelled": len(prepared.has_value) - len(prepared.rows),
-        "noise": int(np.count_nonzero(fitted.labels < 0)),
+        "k": k,
+        "rows": n_clustered,
+        "unlabelled": len(labelled.labels) - n_clustered,
+        "noise": n_clustered - sum(labelled.sizes),
         "lines": table.lines,
-        "method": method_summary(model.clusters, fitting, prepared.weights),
-        "inertia": fitted.inertia,
-        "sizes": model.sizes,
-        "centers": model.preparation.in_own_units(model.clusters.centers, table.names),
+        "method": method_summary(fitted.clusters, fitting, prepared.weights),
+        "inertia": labelled.inertia,
+        "sizes": labelled.sizes,
+        "centers": prepared.preparation.in_own_units(fitted.clusters.centers, table.names),
         **measures,
         "k_chosen": fitting.k is None and fitting.takes_k,
         "choice": choice.summary(),
@@ -168,3 +181,23 @@ def summarised(
         "warnings": prepared.notes + fitted.notes,
     }
     return summary, ReportData(explanation, widths, table.path.name if table.path else None)
+
+
+def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
+    """`label` is the column that names the rows, if the user asked for one."""
+    table, prepared, labels, _, population = shown
+
+    def kept(column: Any) -> pl.Series:
+        return column if len(labels) == len(column) else column.filter(prepared.has_value)
+
+    return Clustering(
+        columns={name: kept(values) for name, values in prepared.selection.used_for("forms", "describes").items()},
+        rows=prepared.rows,
+        sources=prepared.preparation.sources,
+        labels=labels,
+        k=k,
+        weights=prepared.weights,
+        row_numbers=kept(table.row_numbers).to_numpy(),
+        ids=None if label is None else kept(table.cells_of(label)).alias(label),
+        population=population,
+    )

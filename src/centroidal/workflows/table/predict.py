@@ -3,8 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,13 +26,15 @@ from centroidal.tables.features.preparation import Feature, Preparation
 from centroidal.tables.features.prepared import gap_notes
 from centroidal.tables.features.values import WrongKindError, read_like
 from centroidal.tables.io.reading import TableWarning
+from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.columns import Column
 from centroidal.tables.parsing.floats import written_day
 from centroidal.tables.parsing.notes import Note, merged_notes
 from centroidal.wording import counted, listed, option, quoted
+from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import Model
+from centroidal.workflows.table.source import TableSource
 
-UNLABELLED = -1
 _MAX_NEW_SHOWN = 20
 
 
@@ -49,16 +52,11 @@ class Assignment:
     summary: dict[str, Any]
     memberships: dict[str, np.ndarray] = field(default_factory=dict)
 
-    @property
-    def clusters(self) -> pl.Series:
-        """The labels as they are written: -1 for noise, and null for a row with no value."""
-        return pl.Series("cluster", self.labels).set(pl.Series(np.isnan(self.distances)), None)
-
-    def to_frame(self) -> pl.DataFrame:
-        distances = pl.Series("distance", self.distances, nan_to_null=True)
-        unusual = pl.Series("unusual", self.unusual).set(distances.is_null(), None)
-        more = [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
-        return pl.DataFrame([self.clusters, distances, unusual, *more])
+    def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
+        """The columns that `predict` adds. The cluster is -1 for noise, and null where a row has no value."""
+        arrays = {"cluster": self.labels, "distance": self.distances, "unusual": self.unusual, **self.memberships}
+        columns = [pl.Series(name, rows_of(values, rows), nan_to_null=True) for name, values in arrays.items()]
+        return pl.DataFrame(columns).select(pl.when(pl.col("distance").is_not_null()).then(pl.all()))
 
 
 def warned(assignment: Assignment) -> Assignment:
@@ -76,9 +74,9 @@ class Read(NamedTuple):
 
 
 class Predictor:
-    """Call `score` on each chunk of a table, and then `finish`, which raises if the results must not be used.
+    """Labels one table. `assign` scores each chunk and then finishes, which raises if the results must not be used.
 
-    Before several chunks, call `settle`, as no chunk alone can say how the table is written.
+    Several chunks are settled first, as no chunk alone can say how the table is written.
     """
 
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
@@ -89,10 +87,22 @@ class Predictor:
         self._notes: list[Note] = []
         self._table_notes: list[str] = []
         self._lines: dict[str, int] = {}
-        self.trial_labels = np.empty(0, np.int32)  # of the sample that `settle` took
+        self.sample_labels = np.empty(0, np.int32)  # of the source's sample
         self._precedents: dict[str, ColumnReader] | None = None
         self._sizes = np.zeros(model.k, np.int64)
         self._n_rows = self._n_unlabelled = self._n_unusual = 0
+
+    def assign(self, source: TableSource) -> Assignment:
+        if not source.is_complete:
+            self.settle(source.chunks, source.sample)
+        read = source.chunks.map(lambda _, chunk: (chunk, self.read(chunk)), "assigning")
+        arrays = source.gather(
+            {"labels": own.labels, "distances": own.distances, "unusual": own.unusual, **own.memberships}
+            for own in starmap(self.score, read)
+        )
+        if source.is_complete:
+            self.sample_labels = arrays["labels"]
+        return Assignment(arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual"), self.finish(), arrays)
 
     def settle(self, chunks: Chunks, sample: Table) -> None:
         """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""
@@ -100,7 +110,7 @@ class Predictor:
             Predictor(self._model, self._insist, self._as_of, self._n_threads),
             self._model.preparation.features,
         )
-        self.trial_labels = trial.score(sample).labels
+        self.sample_labels = trial.score(sample).labels
         trial.finish()
         self._faults, self._precedents = trial._faults, {}
         for feature in features:
@@ -279,8 +289,3 @@ def _moved_note(day: float, fitted_day: float) -> str:
         f"Measured dates from {written_day(day)}, this file's last day. {option('as_of', 'fit')} keeps"
         f" {written_day(fitted_day)}."
     )
-
-
-def assign(model: Model, table: Table, insist: bool, as_of: date | str | None, n_threads: int | None) -> Assignment:
-    scorer = Predictor(model, insist, as_of, n_threads)
-    return replace(scorer.score(table), summary=scorer.finish())

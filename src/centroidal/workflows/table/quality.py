@@ -87,7 +87,7 @@ def judge(
         "silhouette_exact": widths and widths.exact,
         "silhouette_standard_error": widths and widths.standard_error,
         "stability": firmness and [None if np.isnan(score) else score for score in firmness.scores.tolist()],
-        "stability_sample": firmness and firmness.sample_rows,
+        "stability_sample": firmness and (firmness.sample_rows or (len(labels) if is_sample else None)),
     }
     return measures, widths
 

@@ -13,11 +13,13 @@ from centroidal.explain import Explanation, profile_frame
 from centroidal.files import StrPath, atomic_write
 from centroidal.metrics import Silhouette
 from centroidal.report import fragment, page
-from centroidal.tables.io.reading import open_table
+from centroidal.tables.io.spool import rows_of
 from centroidal.tables.io.writing import label_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.workflows.table.model import Model, without_cells
-from centroidal.workflows.table.predict import Assignment, assign, warned
+from centroidal.workflows.table.predict import Assignment, Predictor, warned
+from centroidal.workflows.table.resources import Resources
+from centroidal.workflows.table.source import open_source
 
 
 class ReportData(NamedTuple):
@@ -38,6 +40,7 @@ class Segmentation:
         The contents of summary.json.
     labels : ndarray of shape (n,)
         The cluster of every row of the table, or -1 where a row is noise or has no value. Empty in a loaded model.
+        After an out-of-core fit it is mapped from a file that has no name, and goes with the array.
     previous : Assignment or None
         After a fit with `like`, what the old model makes of each row.
     noise : ndarray of shape (n,), or None
@@ -50,9 +53,10 @@ class Segmentation:
     summary: dict[str, Any] = field(repr=False)
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32), repr=False)
     previous: Assignment | None = field(default=None, repr=False)
-    exhibits: ReportData = field(default_factory=ReportData, repr=False)
+    report_data: ReportData = field(default_factory=ReportData, repr=False)
     noise: np.ndarray | None = field(default=None, repr=False)
     memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    memory: str | int | None = field(default=None, repr=False)  # the budget of the fit, which is not saved
 
     def __repr__(self) -> str:
         return f"Segmentation(k={self.k}, sizes={self.model.sizes})"
@@ -79,18 +83,18 @@ class Segmentation:
         """A row for each cluster: its name, size and rule, then its typical values and its shares of categories."""
         return profile_frame(self.summary["explanation"])
 
-    def to_frame(self) -> pl.DataFrame:
+    def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
         """The columns that `fit` adds to the rows. The cluster is -1 for noise, and null where a row has no value."""
-        clusters = label_column("cluster", self.labels)
-        columns = [clusters if self.noise is None else clusters.set(pl.Series(self.noise), -1)]
-        columns += [pl.Series(name, values, nan_to_null=True) for name, values in self.memberships.items()]
+        clusters = label_column("cluster", rows_of(self.labels, rows))
+        columns = [clusters if self.noise is None else clusters.set(pl.Series(self.noise[rows].copy()), -1)]
+        columns += [pl.Series(name, values[rows], nan_to_null=True) for name, values in self.memberships.items()]
         if self.previous is not None:
-            columns.append(self.previous.clusters.alias("previous_cluster"))
+            columns.append(self.previous.to_frame(rows)["cluster"].alias("previous_cluster"))
         return pl.DataFrame(columns)
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. That of a loaded model lacks the parts that show single rows."""
-        explanation, widths, title = self.exhibits
+        explanation, widths, title = self.report_data
         with atomic_write(path) as file:
             file.write(page(self.summary, explanation, widths=widths, title=title).encode())
 
@@ -104,15 +108,20 @@ class Segmentation:
         insist: bool = False,
         as_of: date | str | None = None,
         n_threads: int | None = None,
+        memory: str | int | None = None,
         **read_options: Any,
     ) -> Assignment:
         """The cluster, distance and unusual-row flag of each row of a path or frame, and a summary of its drift.
 
         Columns match by name. One that is missing, emptied or plainly in another unit raises `InputError`, unless
         `insist` is set. `as_of`, a date or "fit", is the day from which dates are measured. By default it is the
-        later of the fit's and the table's last day.
+        later of the fit's and the table's last day. A file that exceeds `memory`, by default that of the fit, is
+        read in chunks.
         """
-        return assign(self.model, open_table(table, ReadOptions(**read_options)), insist, as_of, n_threads)
+        memory = self.memory if memory is None else memory
+        resources = None if memory is None else Resources.of(memory, n_threads)
+        with open_source(table, ReadOptions(**read_options), resources) as source:
+            return Predictor(self.model, insist, as_of, n_threads).assign(source)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""

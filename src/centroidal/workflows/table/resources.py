@@ -1,5 +1,7 @@
-"""What a command may use: how much memory, which disk, which cluster. That decides whether a file is streamed."""
+"""What a run may use: how much memory, which disk, which cluster. That decides whether a file is streamed."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -15,7 +17,10 @@ from centroidal.tables.io import sources
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.size import estimate_size
+from centroidal.targets import nearest_existing
+from centroidal.targets.claims import UNFINISHED, UNFINISHED_FILES
 from centroidal.wording import option
+from centroidal.working_folders import PRIVATE
 
 _USABLE = 0.6  # of the budget. Python and its libraries take the rest
 _MAX_GROWTH = 1000  # from a text file, even a gzipped one, to the memory that its fit takes
@@ -34,13 +39,21 @@ class Resources:
     n_threads: int
     scratch: Path | None = None
     scheduler: str | None = None
+    out: Path | None = None  # Without `scratch`, working files go beside it or, if it is None, in the temporary folder.
 
     @classmethod
-    def of(cls, memory: str | None, n_threads: int | None, scratch: Path | None, scheduler: str | None = None) -> Self:
+    def of(
+        cls,
+        memory: str | int | None,
+        n_threads: int | None,
+        scratch: Path | None = None,
+        scheduler: str | None = None,
+        out: Path | None = None,
+    ) -> Self:
         budget = Budget.of(memory)
         if scratch is not None and not is_writable(scratch):
             raise InputError(f"{option('scratch')} must be a writable folder, and {scratch} is not.")
-        return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler)
+        return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler, out)
 
     def must_stream(self, file: Path, options: ReadOptions) -> bool:
         """A pipe has no size, so it is streamed if a budget was stated."""
@@ -53,17 +66,24 @@ class Resources:
             return False
         return size.memory_bytes + size.rows * (6 * size.columns + 64) > _USABLE * self.budget.total
 
-    def chunks(self, file: Path, options: ReadOptions, scratch: Path) -> AbstractContextManager[Chunks]:
+    def chunks(self, file: Path, options: ReadOptions) -> AbstractContextManager[Chunks]:
         size = min(max(self.budget.total // _CHUNKS_IN_BUDGET, _CHUNK_BYTES[0]), _CHUNK_BYTES[1])
         if sources.is_array_file(file) or parquet_parts(file, options) is not None:
             size *= _STORED_FACTOR
         n_readers = min(self.n_threads, max(1, self.budget.total // _READER_BYTES))
         return open_chunks(
-            file, options, size, scratch, n_readers, max(self.budget.total, _WHOLE_PROCESS) / _COLUMN_COPIES
+            file,
+            options,
+            size,
+            self.working_folder(),
+            n_readers,
+            max(self.budget.total, _WHOLE_PROCESS) / _COLUMN_COPIES,
         )
 
-    def scratch_near(self, wanted: Path) -> Path:
-        return self.scratch or folder_on_disk(wanted)
+    def working_folder(self, workspace: "Workspace | None" = None) -> Path:
+        """Files that have a name go in the `workspace`, so that what a kill leaves is in one place."""
+        wanted = [workspace.files] if workspace else [nearest_existing(self.out)] if self.out else []
+        return self.scratch or folder_on_disk(*wanted)
 
     @contextmanager
     def client(self) -> Iterator[Any]:
@@ -88,3 +108,58 @@ class Resources:
         finally:
             with suppress(OSError):  # A lost scheduler does not answer the goodbye.
                 client.close(timeout=_CONNECT_SECONDS)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The folder of an out-of-core fit in progress. After a fault or a kill it keeps the checkpoint."""
+
+    path: Path
+    resumes: bool  # whether there is an earlier fit, and the user wants it to go on
+
+    @classmethod
+    def of(cls, results: Path, resume: bool) -> Self:
+        """Beside the results' folder, or inside it if it exists: always on its disk."""
+        results = results.resolve()
+        places = [
+            folder / ("+".join(results.relative_to(folder).parts or [results.name]) + UNFINISHED)
+            for folder in (results, *results.parents)
+            if folder.is_dir()
+        ]
+        # An earlier fit may have begun when fewer of the folders existed.
+        earlier = next(filter(os.path.isdir, places), None)
+        return cls(earlier or places[0], resume and earlier is not None)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.npz"
+
+    @property
+    def files(self) -> Path:
+        """All that a later run has no use for."""
+        return self.path / UNFINISHED_FILES
+
+    @property
+    def _budget(self) -> Path:
+        return self.path / "memory"
+
+    def earlier_budget(self) -> Budget | None:
+        """The budget cuts the rows, so a resumed fit needs the same one to give the same bits."""
+        with suppress(OSError, ValueError):
+            return Budget.of(int(self._budget.read_text()))
+        return None
+
+    @contextmanager
+    def entered(self, budget: Budget) -> Iterator[None]:
+        """The caller's claim on the results' folder keeps other fits out."""
+        self.path.mkdir(PRIVATE, exist_ok=True)
+        try:
+            shutil.rmtree(self.files, ignore_errors=True)  # what a killed fit left
+            if not self.resumes:
+                self.checkpoint.unlink(missing_ok=True)
+            self.files.mkdir()
+            self._budget.write_text(str(budget.total))
+            yield
+            self.checkpoint.unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(self.files if self.checkpoint.exists() else self.path, ignore_errors=True)

@@ -1,0 +1,127 @@
+"""The source of a table's rows: all in memory or, for a file that exceeds the budget, out-of-core in chunks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from centroidal import progress
+from centroidal.selection.choice import Choice
+from centroidal.tables.cells.table import Table
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.prepared import PreparedTable
+from centroidal.tables.features.truth import compare
+from centroidal.tables.io.reading import open_table
+from centroidal.tables.io.writing import blocks_with, write_blocks
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.workflows.methods.constraints import Constraints
+from centroidal.workflows.methods.registry import Fitted, fit_rows
+from centroidal.workflows.table.labels import Labelled, Shown, spread
+from centroidal.workflows.table.options import FitOptions
+from centroidal.workflows.table.quality import as_judged, choose_for
+from centroidal.workflows.table.resources import Resources, Workspace
+
+
+class TableSource(Protocol):
+    """A fit calls `check`, `prepare`, `choose_k`, `fit` and `label`, in that order."""
+
+    is_complete: bool  # whether the sample holds every row
+    n_clustered: int  # the rows that have a value, once they are prepared
+
+    @property
+    def chunks(self) -> Chunks: ...
+
+    @property
+    def sample(self) -> Table: ...
+
+    def gather(self, batches: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """Join each chunk's arrays end to end, within the budget."""
+
+    def check(self, fitting: FitOptions) -> None:
+        """Refuse a method that cannot work on this source, before any long work."""
+
+    def prepare(self, options: ColumnOptions, n_threads: int | None) -> PreparedTable:
+        """The rows of the sample, with the preparation that all rows decide."""
+
+    def choose_k(self, ks: Iterable[int] | None, fitting: FitOptions) -> Choice: ...
+
+    def fit(self, choice: Choice, fitting: FitOptions, constraints: Constraints | None) -> Fitted:
+        """The clusters of all rows, with the labels of the sample."""
+
+    def label(self, fitted: Fitted, choice: Choice) -> Labelled: ...
+
+
+class MemorySource:
+    """A table that is its own sample and its only chunk."""
+
+    is_complete = True
+
+    def __init__(self, table: Table) -> None:
+        self.sample, self.chunks, self.n_clustered = table, Chunks.of(table), 0
+
+    def gather(self, batches: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        (arrays,) = batches
+        return arrays
+
+    def check(self, fitting: FitOptions) -> None:
+        """Every method works in memory."""
+
+    def prepare(self, options: ColumnOptions, n_threads: int | None) -> PreparedTable:
+        self._prepared = PreparedTable.of(self.sample, options, n_threads)
+        self.n_clustered = len(self._prepared.rows)
+        return self._prepared
+
+    def choose_k(self, ks: Iterable[int] | None, fitting: FitOptions) -> Choice:
+        return choose_for(as_judged(self._prepared, fitting), ks, fitting.random_state, fitting.n_threads)
+
+    def fit(self, choice: Choice, fitting: FitOptions, constraints: Constraints | None) -> Fitted:
+        return fit_rows(self._prepared, choice, fitting, constraints)
+
+    def label(self, fitted: Fitted, choice: Choice) -> Labelled:
+        prepared, k = self._prepared, len(fitted.clusters.centers)
+        del self._prepared  # Writing needs the room.
+        labels = spread(fitted.labels, prepared.has_value)
+        return Labelled(
+            labels,
+            noise=prepared.has_value & (labels < 0),
+            sizes=np.bincount(labels[labels >= 0], minlength=k).tolist(),
+            inertia=fitted.inertia,
+            truth=prepared.classes and compare(*prepared.classes, labels, k),
+            shown=Shown(self.sample, prepared, fitted.labels, choice.outliers),
+        )
+
+
+@contextmanager
+def open_source(
+    table: Any, reading: ReadOptions, resources: Resources | None, workspace: Workspace | None = None
+) -> Iterator[TableSource]:
+    """Open a path, a frame or an array. Only a path is streamed, and only if it exceeds the `resources`.
+
+    With a `workspace`, an out-of-core fit keeps a checkpoint until the block ends without an error.
+    """
+    file = Path(table) if isinstance(table, str | PathLike) else None
+    if file and resources and ((workspace and workspace.resumes) or resources.must_stream(file, reading)):
+        from centroidal.workflows.table.out_of_core import ChunkedSource  # Small tables need not wait for it to load.
+
+        with ExitStack() as stack:
+            yield ChunkedSource(file, reading, resources, workspace, stack)
+    else:
+        progress.report("reading")
+        yield MemorySource(open_table(table, reading))
+
+
+def write_results(source: TableSource, path: Path, to_frame: Callable[[slice], pl.DataFrame]) -> None:
+    """Write every row of the source, and after its cells the columns that `to_frame` gives for a span of rows."""
+    chunks = replace(source.chunks, n_readers=1)  # Writing is slower than reading, and needs the room.
+    labelled = zip(chunks.map(lambda _, chunk: chunk, "writing"), chunks.spans, strict=True)
+    write_blocks(
+        path,
+        (block for chunk, span in labelled for block in blocks_with(chunk, to_frame(span))),
+        not source.is_complete,
+    )

@@ -26,8 +26,8 @@ def clouds(draw):
 
 
 @given(clouds(), st.sampled_from(ALGORITHMS), st.integers(1, 30))
-def test_equals_the_textbook(cloud, algorithm, max_iter):
-    X, start, weights = cloud
+def test_equals_the_textbook(points, algorithm, max_iter):
+    X, start, weights = points
     expected = oracles.lloyd(X, start, max_iter, weights)
     assume(len(np.unique(expected.labels)) == len(expected.centers))
     options = {"max_iter": max_iter, "tol": 0, "algorithm": algorithm, "on_empty": "drop"}
@@ -54,8 +54,8 @@ def test_ties_duplicates_and_zero_weights_leave_a_consistent_result(data, dtype,
 
 
 @given(clouds(), FLOATS)
-def test_applying_centers_equals_the_textbook(cloud, center_type):
-    X, start, weights = cloud
+def test_applying_centers_equals_the_textbook(points, center_type):
+    X, start, weights = points
     centers = start.astype(center_type)
     model, squared = ct.KMeans.from_centers(centers), oracles.squared_distances(X, centers)
     labels = squared.argmin(axis=1)

@@ -160,5 +160,5 @@ class _LargeQuery:
             return inertia(self._X, self._model)
         from centroidal.partitioned.dask import from_dask
 
-        with from_dask(self._X, sample_weight, gaps=self._model.missing == "ignore", **self._limits) as parts:
+        with from_dask(self._X, sample_weight, allow_missing=self._model.missing == "ignore", **self._limits) as parts:
             return inertia(parts, self._model)

@@ -79,7 +79,7 @@ def test_weights_and_repeats_give_the_same_sample_of_wide_rows():
     X = np.random.default_rng(0).normal(size=(6_000, 400))
     weighted, repeated = DenseRows.checked(X, np.full(len(X), 3), 2), DenseRows.checked(np.tile(X, (3, 1)), None, 2)
     first, second = (draw_sample(rows, rows.distinct(), 100, np.random.default_rng(0)) for rows in (weighted, repeated))
-    np.testing.assert_array_equal(first.cloud.points.rows, second.cloud.points.rows)
+    np.testing.assert_array_equal(first.points.arrays.rows, second.points.arrays.rows)
 
 
 @pytest.mark.parametrize("d", [2, 300])
@@ -104,30 +104,30 @@ def test_a_sample_estimates_the_weight_and_the_cost_of_all_rows():
     assert sample.weights @ costs[sample.chosen] == pytest.approx(weights @ costs, rel=0.03)
 
 
-def inertia_of(cloud, labels):
-    X, weights = cloud.points.rows, cloud.points.weights[: len(cloud)].astype(np.float64)
+def inertia_of(points, labels):
+    X, weights = points.arrays.rows, points.arrays.weights[: len(points)].astype(np.float64)
     return oracles.inertia(X, oracles.means(X, labels, weights), labels, weights)
 
 
 def test_after_a_descent_no_single_move_helps():
     rng = np.random.default_rng(0)
-    cloud = DensePoints.of(rng.normal(size=(70, 3)), rng.integers(1, 4, size=70) * 1.0)
-    arrangement = DenseHartigan(cloud, cloud.points.rows[:6])
-    arrangement.thin(0)
-    arrangement.descend(100, 0.0)
-    labels = arrangement.labels
-    assert arrangement.inertia == pytest.approx(inertia_of(cloud, labels), rel=1e-5)
+    points = DensePoints.of(rng.normal(size=(70, 3)), rng.integers(1, 4, size=70) * 1.0)
+    search = DenseHartigan(points, points.arrays.rows[:6])
+    search.thin(0)
+    search.descend(100, 0.0)
+    labels = search.labels
+    assert search.inertia == pytest.approx(inertia_of(points, labels), rel=1e-5)
     for i, j in product(range(70), range(6)):
-        assert inertia_of(cloud, np.where(np.arange(70) == i, j, labels)) > arrangement.inertia * (1 - 1e-5)
+        assert inertia_of(points, np.where(np.arange(70) == i, j, labels)) > search.inertia * (1 - 1e-5)
 
 
 def test_thinning_removes_the_least_useful_centres_in_turn():
     rng = np.random.default_rng(0)
-    cloud = DensePoints.of(rng.normal(size=(300, 2)), np.ones(300))
-    squares, kept = oracles.squared_distances(cloud.points.rows, cloud.points.rows[:20]), list(range(20))
+    points = DensePoints.of(rng.normal(size=(300, 2)), np.ones(300))
+    squares, kept = oracles.squared_distances(points.arrays.rows, points.arrays.rows[:20]), list(range(20))
     for _ in range(12):
         kept.remove(min(kept, key=lambda gone: squares[:, [j for j in kept if j != gone]].min(axis=1).sum()))
-    arrangement = DenseHartigan(cloud, cloud.points.rows[:20])
-    arrangement.thin(12)
-    assert np.flatnonzero(arrangement.used).tolist() == kept
-    np.testing.assert_array_equal(arrangement.labels, squares[:, kept].argmin(axis=1))
+    search = DenseHartigan(points, points.arrays.rows[:20])
+    search.thin(12)
+    assert np.flatnonzero(search.used).tolist() == kept
+    np.testing.assert_array_equal(search.labels, squares[:, kept].argmin(axis=1))

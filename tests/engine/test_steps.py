@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import centroidal as ct
 from centroidal.engine.lloyd import partition
-from centroidal.engine.lloyd.pca_bound import SketchLens, leading_directions
+from centroidal.engine.lloyd.pca_bound import PcaScorer, leading_directions
 from centroidal.engine.lloyd.scoring import Scorer
 from centroidal.engine.lloyd.steps import choice
 from centroidal.engine.lloyd.steps.choice import choose_step
@@ -21,8 +21,8 @@ from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.dense import DenseRows
 
 
-def sketch(X, k):
-    return SketchLens(X, k, leading_directions(X[:300], max(1, X.shape[1] // 3), 2), 2)
+def project(X, k):
+    return PcaScorer(X, k, leading_directions(X[:300], max(1, X.shape[1] // 3), 2), 2)
 
 
 STEPS = {
@@ -30,8 +30,8 @@ STEPS = {
     "boxes": lambda X, k: KdTreeStep(Scorer.plain(X, k), 2),
     "hamerly": lambda X, k: HamerlyStep(Scorer.plain(X, k), 2, may_rest=True),
     "elkan": lambda X, k: ElkanStep(Scorer.plain(X, k), 2, may_rest=True),
-    "sketch": lambda X, k: PlainStep(sketch(X, k), 2),
-    "sketch and elkan": lambda X, k: ElkanStep(sketch(X, k), 2, may_rest=True),
+    "sketch": lambda X, k: PlainStep(project(X, k), 2),
+    "sketch and elkan": lambda X, k: ElkanStep(project(X, k), 2, may_rest=True),
 }
 
 
@@ -128,10 +128,10 @@ def low_rank(n, d):
         (lambda: low_rank(20_000, 200), 80, ElkanStep, True, 0.4),
     ],
 )
-def test_auto_prunes_in_each_regime(make, k, step, sketched, most):
+def test_auto_prunes_in_each_regime(make, k, step, projected, most):
     X = make()
     chosen = choose_step(DenseRows(read_only(X)), X[:k], "auto", 40)
-    assert (type(chosen), chosen.lens.view.sketched) == (step, sketched)
+    assert (type(chosen), chosen.scorer.view.projected) == (step, projected)
     plain, auto = (ct.kmeans(X, k, init=X[:k], max_iter=40, tol=0, algorithm=name) for name in ("lloyd", "auto"))
     oracles.assert_same_bits(auto, plain)
     assert auto.n_distances < most * plain.n_distances
@@ -139,16 +139,16 @@ def test_auto_prunes_in_each_regime(make, k, step, sketched, most):
 
 def test_noise_is_not_sketched():
     X = read_only(np.random.default_rng(0).random((50_000, 64), np.float32))
-    assert not choose_step(DenseRows(X), X[:256].copy(), "auto", 20).lens.view.sketched
+    assert not choose_step(DenseRows(X), X[:256].copy(), "auto", 20).scorer.view.projected
 
 
 def test_a_sketch_that_prunes_nothing_is_given_up(monkeypatch):
     X = np.random.default_rng(0).random((5_000, 64))
-    lens = sketch(read_only(X), 40)
-    monkeypatch.setattr(choice, "_sketch_if_it_pays", lambda *_: lens)
+    scorer = project(read_only(X), 40)
+    monkeypatch.setattr(choice, "_pca_scorer_if_it_pays", lambda *_: scorer)
     plain, auto = (ct.kmeans(X, 40, init=X[:40], max_iter=20, tol=0, algorithm=name) for name in ("lloyd", "auto"))
     oracles.assert_same_bits(auto, plain)
-    passes_with_the_sketch = lens.count(SCORED) / len(X) / 40
+    passes_with_the_sketch = scorer.count(SCORED) / len(X) / 40
     assert 1 < passes_with_the_sketch < 6 < auto.n_iter
 
 

@@ -77,11 +77,11 @@ def test_each_cluster_finds_the_group_that_suits_its_limits_or_known_rows():
 @pytest.mark.parametrize("failing", [(), ("_mend",), ("_mend", "_wander")])
 @settings(max_examples=50)
 @given(st.integers(0, 10**6))
-def test_demands_are_refused_only_if_no_labelling_obeys_them(failing, seed):
+def test_constraints_are_refused_only_if_no_labelling_obeys_them(failing, seed):
     rng = np.random.default_rng(seed)
     n, k = rng.integers(6, 9), int(rng.integers(2, 4))
     pairs = rng.permutation(list(combinations(range(n), 2)))
-    demands = {
+    constraints = {
         "must_link": pairs[: rng.integers(4)],
         "cannot_link": pairs[4 : 4 + rng.integers(9)],
         "known_labels": np.where(rng.random(n) < 0.15, rng.integers(k, size=n), -1),
@@ -93,24 +93,24 @@ def test_demands_are_refused_only_if_no_labelling_obeys_them(failing, seed):
         patch.setattr(links, "_STEPS_A_UNIT", 20)
         for name in failing:
             patch.setattr(links, name, lambda *_: False)
-        if obeys(list(product(range(k), repeat=n)), k, low, high, **demands).any():
-            assert obeys(model.fit_predict(X, **demands), k, low, high, **demands)
+        if obeys(list(product(range(k), repeat=n)), k, low, high, **constraints).any():
+            assert obeys(model.fit_predict(X, **constraints), k, low, high, **constraints)
             assert model.inertia_ == pytest.approx(oracles.inertia(X, model.cluster_centers_, model.labels_))
         else:
             with pytest.raises(ct.InputError, match=r"_link|known_labels"):
-                model.fit(X, **demands)
+                model.fit(X, **constraints)
 
 
 @pytest.mark.parametrize(
     ("k", "n_must", "n_cannot", "n_known", "is_equal"),
     [(2, 0, 900, 0, False), (3, 0, 1300, 0, True), (5, 400, 0, 0, True), (4, 150, 700, 30, True)],
 )
-def test_many_demands_that_ignore_the_geometry_are_met(k, n_must, n_cannot, n_known, is_equal):
+def test_many_constraints_that_ignore_the_geometry_are_met(k, n_must, n_cannot, n_known, is_equal):
     rng = np.random.default_rng(k)
-    X, demands = rng.random((600, 2)), planted(rng, 600, k, n_must, n_cannot, n_known)
+    X, constraints = rng.random((600, 2)), planted(rng, 600, k, n_must, n_cannot, n_known)
     size = 600 // k if is_equal else None
-    model = ConstrainedKMeans(k, size, size, n_init=2).fit(X, **demands)
-    assert obeys(model.labels_, k, size or 1, size or 600, **demands)
+    model = ConstrainedKMeans(k, size, size, n_init=2).fit(X, **constraints)
+    assert obeys(model.labels_, k, size or 1, size or 600, **constraints)
     assert (np.diff(model.history_) <= 1e-9).all()
 
 
@@ -129,14 +129,14 @@ def test_links_reveal_groups_that_distance_alone_would_not():
 @pytest.mark.parametrize("seed", [1, 6, 7, 8])
 def test_row_order_threads_and_offsets_change_nothing(seed):
     rng = np.random.default_rng(seed)
-    demands, order = planted(rng, 120, 4, 20, 40, 0), rng.permutation(120)
-    model = ConstrainedKMeans(4, 25, 33, n_threads=1).fit(ROWS, **demands)
+    constraints, order = planted(rng, 120, 4, 20, 40, 0), rng.permutation(120)
+    model = ConstrainedKMeans(4, 25, 33, n_threads=1).fit(ROWS, **constraints)
     assert (np.diff(model.sizes_) <= 0).all()
-    moved = {name: order.argsort()[demands[name]][::-1, ::-1] for name in ("must_link", "cannot_link")}
+    moved = {name: order.argsort()[constraints[name]][::-1, ::-1] for name in ("must_link", "cannot_link")}
     shuffled = ConstrainedKMeans(4, 25, 33, n_threads=3).fit(ROWS[order], **moved)
     np.testing.assert_array_equal(shuffled.labels_, model.labels_[order])
     np.testing.assert_array_equal(shuffled.cluster_centers_, model.cluster_centers_)
-    np.testing.assert_array_equal(ConstrainedKMeans(4, 25, 33).fit_predict(ROWS + 1e7, **demands), model.labels_)
+    np.testing.assert_array_equal(ConstrainedKMeans(4, 25, 33).fit_predict(ROWS + 1e7, **constraints), model.labels_)
 
 
 def test_identical_rows_are_parted_to_keep_the_limits():
@@ -163,7 +163,7 @@ def test_labels_new_rows_and_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("k", "sizes", "demands", "message"),
+    ("k", "sizes", "constraints", "message"),
     [
         (3, (5, 4), {}, r"size_min \(5\) is above size_max \(4\)"),
         (3, (5, None), {}, "size_min asks for 15 rows in 3 clusters, but X has 12"),
@@ -190,9 +190,9 @@ def test_labels_new_rows_and_opens_whole(tmp_path):
         (4, (3, 3), {"must_link": np.arange(12).reshape(6, 2)}, "size_min and size_max as well as must_link"),
     ],
 )
-def test_impossible_demands_are_named(k, sizes, demands, message):
+def test_impossible_constraints_are_named(k, sizes, constraints, message):
     with pytest.raises(ct.InputError, match=message):
-        ConstrainedKMeans(k, *sizes).fit(ROWS[:12], **demands)
+        ConstrainedKMeans(k, *sizes).fit(ROWS[:12], **constraints)
 
 
 def test_a_puzzle_that_is_too_hard_is_not_called_impossible(monkeypatch):

@@ -12,10 +12,9 @@ from partitioned.agreement import assert_same
 from centroidal import progress
 from centroidal.api import kmeans
 from centroidal.engine.fit import kmeans as in_memory
-from centroidal.engine.init.coreset import thinned
+from centroidal.engine.init.coreset import draw_coreset
 from centroidal.errors import FewerClustersWarning
-from centroidal.partitioned import sources
-from centroidal.partitioned import stats as census
+from centroidal.partitioned import sources, stats
 from centroidal.partitioned.coreset import weighted_sample
 from centroidal.rows.dense import DenseRows
 
@@ -58,7 +57,7 @@ def test_the_sample_is_the_very_same_with_copies_across_parts(order):
     X = {"shuffled": rng.permutation(X), "sorted": X[X[:, 0].argsort()], "heavy last": X}[order]
     pool = weighted_sample(cut(X, range(30_000, len(X), 3001)), 4096, k=10, random_state=3)
     rows = DenseRows.checked(X, None, 1)
-    expected = thinned(rows, rows.distinct(), 10, 4096, np.random.default_rng(3))
+    expected = draw_coreset(rows, rows.distinct(), 10, 4096, np.random.default_rng(3))
     np.testing.assert_array_equal(pool.rows.values, X[expected.leaders])
     np.testing.assert_array_equal(pool.rows.weights, expected.weights)
     np.testing.assert_array_equal(pool.rows.values, X[pool.numbers])
@@ -131,6 +130,6 @@ def test_progress_counts_passes_and_rows():
 
 def test_hashes_that_differ_only_in_their_last_bits_are_sorted():
     hashes = np.array([2**63 + 2, 7, 2**63 + 1, 5, 7], np.uint64)
-    ordered, places = census._sorted(hashes)
+    ordered, places = stats._sorted(hashes)
     assert ordered.tolist() == sorted(hashes.tolist())
     assert places.tolist() == [3, 1, 4, 2, 0]

@@ -23,7 +23,7 @@ from centroidal.rows.opening import opened_for_fit
 Kind = TypeVar("Kind", bound=Rows)
 
 # Up to this many cells, rows are always merged and sorted, so that their order cannot change even the rounding.
-_SMALL_CELLS = 1 << 18
+_SMALL_ELEMENTS = 1 << 18
 _QUICK_PASSES, _QUICK_GAIN = 12, 3e-4
 
 
@@ -94,7 +94,7 @@ def kmeans(
     is_given = gives_centers(init)
     is_exact = not is_given and rows.shape[1] == 1 and not rows.spherical and effort in ("auto", "thorough")
     needs_seeds = not is_given and not is_exact
-    distinct = rows.distinct() if needs_seeds or prod(rows.shape) <= _SMALL_CELLS else None
+    distinct = rows.distinct() if needs_seeds or prod(rows.shape) <= _SMALL_ELEMENTS else None
     if is_given:
         centers = [given_centers(init, rows, k)]
     elif is_exact:
@@ -149,7 +149,7 @@ def merged(rows: Kind, distinct: Distinct | None) -> tuple[Kind, np.ndarray | No
     count = len(distinct.leaders)
     # The copy's memory must leave room for bounds; narrow rows fit in the allowance for each row.
     share = 0.75 if d * rows.dtype.itemsize <= 16 else 0.2
-    if count * d > _SMALL_CELLS and count > share * n:
+    if count * d > _SMALL_ELEMENTS and count > share * n:
         return rows, None
     return rows.take(distinct.leaders, distinct.weights), distinct.groups
 

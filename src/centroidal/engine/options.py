@@ -21,16 +21,16 @@ def gives_centers(init: Any) -> bool:
 
 def geometry(metric: Any, missing: Any) -> tuple[bool, bool]:
     """Whether rows are directions, and whether gaps are ignored."""
-    spherical, ignores_gaps = (
+    spherical, ignores_missing = (
         one_of("metric", metric, METRICS) == "cosine",
         one_of("missing", missing, MISSING) == "ignore",
     )
-    if spherical and ignores_gaps:
+    if spherical and ignores_missing:
         raise InputError(
             'metric="cosine" does not go with missing="ignore": a row with gaps has no known direction. Fill the gaps, '
             'or use metric="euclidean".'
         )
-    return spherical, ignores_gaps
+    return spherical, ignores_missing
 
 
 @dataclass(frozen=True)

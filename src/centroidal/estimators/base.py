@@ -68,7 +68,7 @@ class ClusterModel(ClusterMixin, BaseEstimator):
             self._match_columns(X)
         except InputError:
             if not is_sparse(X):
-                as_matrix(X, gaps=True)  # It explains better why something is not rows at all.
+                as_matrix(X, allow_missing=True)  # It explains better why something is not rows at all.
             raise
 
     def _match_columns(self, X: Any, reset: bool = False) -> None:

@@ -98,7 +98,7 @@ class BisectingKMeans(CenterModel):
         """Cluster the rows of `X`, of shape (n, d), dense or sparse. `y` is ignored."""
         passes = LloydOptions(self.max_iter, self.tol, algorithm=self.algorithm)
         options = CutOptions(self.bisecting_strategy, self.init, self.n_init, passes)
-        rows = opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
+        rows = opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_missing=False)[0]
         k, refine = cluster_count(self.n_clusters, rows), true_or_false("refine", self.refine)
         with narrated(self.verbose):
             tree, leaves = grow(rows, k, options, generator(self.random_state))
@@ -128,7 +128,7 @@ class BisectingKMeans(CenterModel):
         if self.refined_:
             return super().predict(X)
         self._check_columns(X)
-        rows = opened(X, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
+        rows = opened(X, thread_count(self.n_threads), spherical=False, ignores_missing=False)[0]
         return self.tree_.clusters(len(self.cluster_centers_)).take(self.tree_.descend(rows))
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:

@@ -94,8 +94,8 @@ class ConstrainedKMeans(CenterModel):
         """
         check_start_columns(self.init, X)
         options = self.get_params()
-        demands = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
-        result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **demands, **options)
+        constraints = {"must_link": must_link, "cannot_link": cannot_link, "known_labels": known_labels}
+        result = constrained_kmeans(X, options.pop("n_clusters"), sample_weight=sample_weight, **constraints, **options)
         self._record_columns(X)
         self._record_result(result, _RESULT_ATTRIBUTES)
         return self

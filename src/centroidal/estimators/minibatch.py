@@ -152,7 +152,7 @@ class MiniBatchKMeans(CenterModel):
 
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
         check_start_columns(self.init, X)
-        return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_gaps=False)[0]
+        return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_missing=False)[0]
 
     def _options(self) -> BatchOptions:
         true_or_false("compute_labels", self.compute_labels)

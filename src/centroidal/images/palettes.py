@@ -10,7 +10,7 @@ import numpy as np
 
 from centroidal.arguments import generator, thread_count
 from centroidal.engine.fit import kmeans
-from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.coreset import draw_sample
 from centroidal.engine.init.seeding import seed_points
 from centroidal.engine.lloyd.predict import nearest
@@ -85,8 +85,8 @@ def _briefly_searched(points: np.ndarray, weights: np.ndarray, k: int, options: 
         generator(options["random_state"]),
     )
     sample = draw_sample(rows, rows.distinct(), k, rng)
-    start = settled(sample.cloud, sample.cloud.at(seed_points(sample, k, "k-means++", rng)), k, _TOLERANCE)
-    best = improved(start, Budget(_SEARCH_WORK * start.work, _FAILURES, _TOLERANCE), rng)
+    start = local_optimum(sample.points, sample.points.at(seed_points(sample, k, "k-means++", rng)), k, _TOLERANCE)
+    best = breathing_search(start, SearchBudget(_SEARCH_WORK * start.work, _FAILURES, _TOLERANCE), rng)
     return sample.means(rows, best.labels, k)
 
 

@@ -13,7 +13,7 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, padded
 from centroidal.rows.sphere import unit_rows
 
-SLAB_CELLS = 1 << 20
+SLAB_ELEMENTS = 1 << 20
 # Between rows of unit length, the squared distance is twice the cosine distance.
 _KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": SQUARED, "squared": SQUARED, "gower": GOWER}
 
@@ -53,7 +53,7 @@ class Dissimilarity:
 
     def slabs(self, points: np.ndarray, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """`table` for one run of rows after another, without the filler."""
-        size = max(SLAB_CELLS // len(points), TILE)
+        size = max(SLAB_ELEMENTS // len(points), TILE)
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
             yield part, self.table(points, rows[part])[:, : len(rows[part])]

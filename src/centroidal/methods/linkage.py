@@ -48,15 +48,18 @@ def _weighted_merges(leaves: np.ndarray, weights: np.ndarray, linkage: str) -> l
             chain.append(other)
             continue
         one, other = chain.pop(), chain.pop()
-        gap, both = table[one, other], sizes[one] + sizes[other]
+        distance, both = table[one, other], sizes[one] + sizes[other]
         if is_ward:
-            row = (sizes + sizes[one]) * table[one] + (sizes + sizes[other]) * table[other] - sizes * gap
+            row = (sizes + sizes[one]) * table[one] + (sizes + sizes[other]) * table[other] - sizes * distance
             row /= sizes + both
         else:
             row = (sizes[one] * table[one] + sizes[other] * table[other]) / both
-        table[other] = table[:, other] = row.clip(min=gap)  # Rounding must not put a union nearer than its parts.
+        table[other] = table[:, other] = row.clip(min=distance)  # Rounding must not put a union nearer than its parts.
         table[:, one] = np.inf
-        sizes[other], heights[other] = both, max(np.sqrt(gap) if is_ward else gap, heights[one], heights[other])
+        sizes[other], heights[other] = (
+            both,
+            max(np.sqrt(distance) if is_ward else distance, heights[one], heights[other]),
+        )
         merges.append((heights[other], one, other))
     return merges
 

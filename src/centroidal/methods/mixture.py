@@ -15,13 +15,13 @@ from centroidal.methods.whitening import whitened_partitions
 from centroidal.rows.labelled import means_of
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
-MAX_COVARIANCE_CELLS = 4_000_000
+MAX_COVARIANCE_ELEMENTS = 4_000_000
 _MAX_ROWS, _MIN_ROWS = 100_000, 5_000
-_STEP_WORK, _TABLE_CELLS = 1e9, 4_000_000  # multiply-adds in a step of EM; cells of its rows by clusters
+_STEP_WORK, _TABLE_ELEMENTS = 1e9, 4_000_000  # multiply-adds in a step of EM; cells of its rows by clusters
 _ROWS_OF_RARE_GROUP = 50
 _MAX_WHITENED_COLUMNS = 50
 _CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
-_GAIN_ACROSS_GAPS = 1e-4  # EM has nothing to add where k-means already cut along gaps.
+_GAIN_IF_SEPARATED = 1e-4  # EM has nothing to add where k-means already cut along gaps.
 _NO_GAIN = 1e-10  # as rounding can give
 
 
@@ -74,9 +74,9 @@ class Mixture(NamedTuple):
 
 
 def check_size(k: int, d: int, kind: str) -> None:
-    if kind in ("full", "tied") and k * d * d > MAX_COVARIANCE_CELLS:
+    if kind in ("full", "tied") and k * d * d > MAX_COVARIANCE_ELEMENTS:
         raise InputError(
-            f"{k} covariances of {d:,} columns have more cells than the limit of {MAX_COVARIANCE_CELLS:,}. "
+            f"{k} covariances of {d:,} columns have more cells than the limit of {MAX_COVARIANCE_ELEMENTS:,}. "
             "Use fewer columns, or the covariance type 'diag'."
         )
 
@@ -99,7 +99,7 @@ def fit_mixture(
     k, d = int(labels.max()) + 1, points.shape[1]
     scaled, origin, units = _in_units_of_spread(points, weights, labels, kind)
     step_work = k * d * (d if kind in ("full", "tied") else 1)
-    most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_CELLS / (k + d)), _MIN_ROWS, _MAX_ROWS))
+    most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_ELEMENTS / (k + d)), _MIN_ROWS, _MAX_ROWS))
     sample, counts, own = _sample(scaled, weights, labels, most)
 
     def started(labels: np.ndarray) -> Mixture:
@@ -110,8 +110,8 @@ def fit_mixture(
         return float(np.average(mixture.log_densities(sample), weights=counts))
 
     best = _climbed(started(own), sample, counts, floor, tol, max_iter)
-    has_gaps = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_ACROSS_GAPS
-    if not has_gaps and kind != "spherical" and 1 < k < len(sample) and 1 < d <= _MAX_WHITENED_COLUMNS:
+    is_separated = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_IF_SEPARATED
+    if not is_separated and kind != "spherical" and 1 < k < len(sample) and 1 < d <= _MAX_WHITENED_COLUMNS:
         for other in whitened_partitions(sample, counts, own, best.mixture.tightest(), n_threads):
             if likelihood(start := started(other)) > best.likelihoods[0]:
                 run = _climbed(start, sample, counts, floor, tol, max_iter)

@@ -24,8 +24,8 @@ def closest(
         found = nearest(rows, points, n_threads)
         return found, np.sqrt(costs(rows, points, found, n_threads))
     # The tree's bound excludes itself, and is squared.
-    gaps, found = _tree(points).query(rows, distance_upper_bound=limit * (1 + 1e-9) + 1e-150, workers=n_threads)
-    return found.clip(max=len(points) - 1), gaps
+    dists, found = _tree(points).query(rows, distance_upper_bound=limit * (1 + 1e-9) + 1e-150, workers=n_threads)
+    return found.clip(max=len(points) - 1), dists
 
 
 def smallest(table: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,14 +44,14 @@ class Neighbours:
 
     def of(self, chosen: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """For the points with these numbers, the `count` nearest and their distances, nearest first."""
-        found, gaps = np.empty((len(chosen), count), np.int32), np.empty((len(chosen), count))
+        found, dists = np.empty((len(chosen), count), np.int32), np.empty((len(chosen), count))
         for slab in slabs(len(chosen), count if self._tree else len(self._points)):
             rows = self._points[chosen[slab]]
             if self._tree:
-                gaps[slab], found[slab] = self._tree.query(rows, range(1, count + 1), workers=self._n_threads)
+                dists[slab], found[slab] = self._tree.query(rows, range(1, count + 1), workers=self._n_threads)
             else:
-                found[slab], gaps[slab] = smallest(distances(rows, self._points, self._n_threads), count)
-        return found, gaps
+                found[slab], dists[slab] = smallest(distances(rows, self._points, self._n_threads), count)
+        return found, dists
 
     def core_distances(self, weights: np.ndarray, needed: float) -> np.ndarray:
         """How far each point must reach to gather the `needed` weight. It is infinite if there is not that much."""
@@ -62,7 +62,7 @@ class Neighbours:
         count = int(min(n, np.ceil(needed / np.median(weights))))
         while len(pending):
             for slab in slabs(len(pending), count):
-                found, gaps = self.of(pending[slab], count)
-                reach[pending[slab]] = np.where(weights[found].cumsum(axis=1) >= needed, gaps, np.inf).min(axis=1)
+                found, dists = self.of(pending[slab], count)
+                reach[pending[slab]] = np.where(weights[found].cumsum(axis=1) >= needed, dists, np.inf).min(axis=1)
             pending, count = pending[np.isinf(reach[pending]) & (count < n)], min(n, 4 * count)
         return reach

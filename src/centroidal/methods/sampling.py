@@ -6,7 +6,7 @@ from centroidal.engine.lloyd.numbering import ranking
 
 _RESOLUTION = 16  # copies of an average row, when weights are not whole
 _MAX_ROWS, _MIN_ROWS = 10_000, 2_000
-_SLAB_CELLS = 1 << 20
+_SLAB_ELEMENTS = 1 << 20
 _PAIR_WORK = 2e9  # multiply-adds
 
 
@@ -36,5 +36,5 @@ def numbering(labels: np.ndarray, weights: np.ndarray | None, places: np.ndarray
 
 def slabs(n: int, width: int) -> list[slice]:
     """`n` rows in pieces of bounded size, if each row takes `width` cells."""
-    size = max(1, _SLAB_CELLS // width)
+    size = max(1, _SLAB_ELEMENTS // width)
     return [slice(start, start + size) for start in range(0, n, size)]

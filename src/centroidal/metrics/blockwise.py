@@ -41,7 +41,7 @@ def _merged(*blocks: Moments | None) -> Moments | None:
     clusters, codes = encode(every.clusters, "labels")
     sizes, anchors = np.bincount(codes, every.sizes), np.empty((len(clusters), every.anchors.shape[1]))
     anchors[codes] = every.anchors
-    gaps, shifts = every.anchors - anchors[codes] + every.shifts, np.zeros_like(anchors)
-    np.add.at(shifts, codes, gaps * (every.sizes / sizes[codes])[:, None])
-    squares = np.bincount(codes, every.squares + every.sizes * np.square(gaps - shifts[codes]).sum(axis=1))
+    offsets, shifts = every.anchors - anchors[codes] + every.shifts, np.zeros_like(anchors)
+    np.add.at(shifts, codes, offsets * (every.sizes / sizes[codes])[:, None])
+    squares = np.bincount(codes, every.squares + every.sizes * np.square(offsets - shifts[codes]).sum(axis=1))
     return Moments(clusters, sizes, anchors, shifts, squares)

@@ -11,7 +11,7 @@ from centroidal.metrics.spaces import Space
 from centroidal.rows.dense import DenseRows
 
 _SLAB_ROWS = 256  # Their tiles stay in the cache while every target streams past.
-_SLAB_CELLS = 1 << 17  # of its table of clusters by probes
+_SLAB_ELEMENTS = 1 << 17  # of its table of clusters by probes
 _SLAB_WORK = 1 << 32  # Keeps Ctrl-C prompt.
 
 
@@ -45,7 +45,7 @@ class Points:
 
     def slabs(self, start: int, stop: int, n_targets: int) -> list[tuple[int, int]]:
         """Spans of probes to measure at once against that many targets."""
-        size = min(_SLAB_ROWS, _SLAB_CELLS // len(self.sizes), _SLAB_WORK // (n_targets * self.space.pair_work))
+        size = min(_SLAB_ROWS, _SLAB_ELEMENTS // len(self.sizes), _SLAB_WORK // (n_targets * self.space.pair_work))
         size = max(TILE, size // TILE * TILE) if self.space.is_compiled else max(1, size)
         return [(first, min(first + size, stop)) for first in range(start, stop, size)]
 

@@ -10,7 +10,7 @@ import numpy as np
 from centroidal.metrics.inputs import Labelled, require_two
 from centroidal.rows.checks import is_dask
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_ELEMENTS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +46,10 @@ class SumsOfSquares:
         return self.wss + self.bss
 
 
-def _gaps(data: Labelled, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _offsets(data: Labelled, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Blocks of rows less their cluster's anchor, with their codes and weights."""
     n, d = data.rows.values.shape
-    step = max(_BLOCK_CELLS // d, len(anchors))
+    step = max(_BLOCK_ELEMENTS // d, len(anchors))
     for start in range(0, n, step):
         codes = data.codes[start : start + step].clip(0).astype(np.intp)  # Rows in no cluster weigh nothing.
         yield data.rows.values[start : start + step] - anchors[codes], codes, data.weights[start : start + step]
@@ -77,14 +77,14 @@ def moments_of(data: Labelled) -> tuple[Moments, np.ndarray]:
     members, weighty = np.empty(k, np.intp), np.flatnonzero(data.weights)
     members[data.codes[weighty]] = weighty
     anchors, shifts = data.rows.values[members].astype(np.float64), np.zeros((k, d))
-    for gaps, codes, weights in _gaps(data, anchors):
-        cells = codes[:, None] * d + np.arange(d)
-        shifts += np.bincount(cells.ravel(), (gaps * weights[:, None]).ravel(), k * d).reshape(k, d)
+    for offsets, codes, weights in _offsets(data, anchors):
+        places = codes[:, None] * d + np.arange(d)
+        shifts += np.bincount(places.ravel(), (offsets * weights[:, None]).ravel(), k * d).reshape(k, d)
     shifts /= data.sizes[:, None]
     squares, lengths = np.zeros(k), np.zeros(k)
-    for gaps, codes, weights in _gaps(data, anchors):
-        gaps -= shifts[codes]
-        costs = np.einsum("ij,ij->i", gaps, gaps)
+    for offsets, codes, weights in _offsets(data, anchors):
+        offsets -= shifts[codes]
+        costs = np.einsum("ij,ij->i", offsets, offsets)
         squares += np.bincount(codes, weights * costs, k)
         lengths += np.bincount(codes, weights * np.sqrt(costs), k)
     return Moments(data.clusters, data.sizes, anchors, shifts, squares), lengths
@@ -115,7 +115,7 @@ def calinski_harabasz(X: Any, labels: Any, *, sample_weight: Any = None) -> floa
 
 
 def davies_bouldin(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
-    """The mean over clusters of the worst ratio of two clusters' radii to the gap between their means.
+    """The mean over clusters of the worst ratio of two clusters' radii to the distance between their means.
 
     Lower is better, and it is infinite if two clusters have the same mean.
     """
@@ -125,7 +125,7 @@ def davies_bouldin(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
     means = moments.offsets()
     radii, worst = lengths / data.sizes, np.zeros(len(means))
     for at in range(1, len(means)):
-        gaps = np.linalg.norm(means[:at] - means[at], axis=1)
-        ratios = np.divide(radii[:at] + radii[at], gaps, out=np.full(at, inf), where=gaps > 0)
+        distances = np.linalg.norm(means[:at] - means[at], axis=1)
+        ratios = np.divide(radii[:at] + radii[at], distances, out=np.full(at, inf), where=distances > 0)
         worst[:at], worst[at] = np.maximum(worst[:at], ratios), ratios.max()
     return float(worst.mean())

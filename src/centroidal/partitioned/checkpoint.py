@@ -36,16 +36,16 @@ class Checkpoint:
     def __init__(self, path: StrPath | None, identity: dict[str, Any]) -> None:
         self._path, self._identity, self._due = path, identity, 0.0
 
-    def save(self, course: FitState, if_due: bool = False) -> None:
+    def save(self, state: FitState, if_due: bool = False) -> None:
         began = monotonic()
         if self._path is None or (if_due and began < self._due):
             return
-        notes = {"format": _FORMAT, "identity": self._identity, "is_exact": course.is_exact, "ties": course.has_ties}
-        arrays: dict[str, Any] = {"starts": np.array(course.starts)}
-        arrays |= {f"run.{name}": array for name, array in course.run.items()}
-        if course.best:
-            notes["best"] = {name: getattr(course.best, name) for name in _RESULT_VALUES}
-            arrays |= {f"best.{name}": getattr(course.best, name) for name in _RESULT_ARRAYS}
+        notes = {"format": _FORMAT, "identity": self._identity, "is_exact": state.is_exact, "ties": state.has_ties}
+        arrays: dict[str, Any] = {"starts": np.array(state.starts)}
+        arrays |= {f"run.{name}": array for name, array in state.run.items()}
+        if state.best:
+            notes["best"] = {name: getattr(state.best, name) for name in _RESULT_VALUES}
+            arrays |= {f"best.{name}": getattr(state.best, name) for name in _RESULT_ARRAYS}
         with atomic_write(self._path) as file:
             np.savez(file, notes=json.dumps(notes), **arrays)
         self._due = began + _WORK_PER_WRITE * (monotonic() - began) if if_due else 0.0
@@ -58,11 +58,11 @@ class Checkpoint:
                 notes = json.loads(str(archive["notes"]))
                 if notes["format"] != _FORMAT:
                     raise ValueError("another format")
-                course = FitState(list(archive["starts"]), notes["is_exact"], None, notes["ties"])
-                course.run = {name[4:]: archive[name] for name in archive if name.startswith("run.")}
+                state = FitState(list(archive["starts"]), notes["is_exact"], None, notes["ties"])
+                state.run = {name[4:]: archive[name] for name in archive if name.startswith("run.")}
                 if "best" in notes:
                     arrays: dict[str, Any] = {name: archive[f"best.{name}"] for name in _RESULT_ARRAYS}
-                    course.best = KMeansResult(**notes["best"], **arrays)
+                    state.best = KMeansResult(**notes["best"], **arrays)
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
             raise InputError(
                 f"{self._path} is damaged, or is no checkpoint of this release. Remove it, or name another file."
@@ -72,4 +72,4 @@ class Checkpoint:
                 f"{self._path} is the checkpoint of another fit, which differs in: {', '.join(others)}. Repeat that "
                 "fit, or remove the file to start afresh."
             )
-        return course
+        return state

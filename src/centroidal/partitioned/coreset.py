@@ -18,7 +18,7 @@ from centroidal.engine.init.coreset import PILOT_ROWS, draw, importance_of, prio
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.partitioned.parts import Part, Parts
-from centroidal.partitioned.stats import CONTENT, DatasetStats, content_of, first_of_each, take_census
+from centroidal.partitioned.stats import CONTENT, DatasetStats, content_of, first_of_each, scan_parts
 from centroidal.progress import Event
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
@@ -97,16 +97,16 @@ class _Lottery(NamedTuple):
 def weighted_sample(parts: Parts, size: int = FEW_ROWS, k: int = 64, random_state: Any = 0) -> Coreset:
     """At most `size` rows that stand for all, and that keep small far groups when about `k` clusters are sought."""
     size, k = whole_number("size", size, least=128), whole_number("k", k)
-    return draw_pool(parts, take_census(parts), k, size, generator(random_state))
+    return draw_from_parts(parts, scan_parts(parts), k, size, generator(random_state))
 
 
-def draw_pool(parts: Parts, census: DatasetStats, k: int, size: int, rng: np.random.Generator) -> Coreset:
+def draw_from_parts(parts: Parts, stats: DatasetStats, k: int, size: int, rng: np.random.Generator) -> Coreset:
     """`engine.init.coreset.thinned`, step for step."""
-    if census.n_distinct <= _COUNT_ERROR * size:
+    if stats.n_distinct <= _COUNT_ERROR * size:
         found = _candidates(parts, _Lottery(size + 1, rng))
         if len(found.hashes) <= size:
             rows = _fetched(parts, found, last=True)
-            return Coreset(rows, rows.distinct(), _numbers(census, found), True, found.weights)
+            return Coreset(rows, rows.distinct(), _numbers(stats, found), True, found.weights)
     pilot = _fetched(parts, _drawn(parts, min(PILOT_ROWS, size), rng)[0])
     assert pilot.weights is not None
     centers = rough_centers(pilot, np.arange(len(pilot.values)), pilot.weights, k, rng)
@@ -114,7 +114,7 @@ def draw_pool(parts: Parts, census: DatasetStats, k: int, size: int, rng: np.ran
     found, own = _drawn(parts, size, rng, _Rough(centers, totals[:-1], float(totals[-1])))
     rows, each = _fetched(parts, found, last=True), np.arange(len(found.hashes), dtype=np.int32)
     distinct = Distinct(each, each, each, found.weights, found.hashes)
-    return Coreset(rows, distinct, _numbers(census, found), False, own)
+    return Coreset(rows, distinct, _numbers(stats, found), False, own)
 
 
 def _candidates(parts: Parts, lottery: _Lottery) -> _Candidates:
@@ -175,6 +175,6 @@ def _rows_at(places: np.ndarray, last: bool, part: Part) -> list[tuple[np.ndarra
     return [(own, part.rows.values.take(places[own] & 0xFFFFFFFF, axis=0))] if len(own) else []
 
 
-def _numbers(census: DatasetStats, found: _Candidates) -> np.ndarray:
-    lengths = [census.lengths.get(number, 0) for number in range(max(census.lengths))]
+def _numbers(stats: DatasetStats, found: _Candidates) -> np.ndarray:
+    lengths = [stats.lengths.get(number, 0) for number in range(max(stats.lengths))]
     return np.cumsum([0, *lengths])[found.places >> 32] + (found.places & 0xFFFFFFFF)

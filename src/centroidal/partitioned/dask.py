@@ -48,13 +48,13 @@ class _Block:
 
     first_row = 0
 
-    def __init__(self, number: int, layout: Layout, gaps: bool, values: Any, weights: Any) -> None:
+    def __init__(self, number: int, layout: Layout, allow_missing: bool, values: Any, weights: Any) -> None:
         self.place, self.values, self.weights = f"partition {number}", np.empty(0), weights
         if len(values):
             with located(self.place):
                 if layout.names and tuple(values.columns) != layout.names:
                     raise InputError("Its columns differ from those of the frame, in their names or their order.")
-                self.values = as_matrix(values, gaps=gaps)
+                self.values = as_matrix(values, allow_missing=allow_missing)
                 self.weights = block_weights(weights, len(values))
         self.checksum = _checksum(self.values) + (_checksum(self.weights) if len(values) else 0)
 
@@ -79,8 +79,8 @@ class _Held:
         return self._bytes
 
 
-def _hold_block(number: int, layout: Layout, gaps: bool, values: Any, weights: Any) -> _Held:
-    return _Held(number, _Block(number, layout, gaps, values, weights), layout.row_bytes)
+def _hold_block(number: int, layout: Layout, allow_missing: bool, values: Any, weights: Any) -> _Held:
+    return _Held(number, _Block(number, layout, allow_missing, values, weights), layout.row_bytes)
 
 
 class _Job:
@@ -104,13 +104,13 @@ def _join(merge: Callable[[Any, Any], Any], *outcomes: _Outcome) -> _Outcome:
 
 
 class ClusterParts(Parts):
-    """`pieces` are futures. With `homes`, each part's tasks go to one worker for as long as that lives."""
+    """`pieces` are futures. With `workers_of`, each part's tasks go to one worker for as long as that lives."""
 
     def __init__(
-        self, client: Any, pieces: list[Any], layout: Layout, budget: Budget, n_threads: int, homes: Any = None
+        self, client: Any, pieces: list[Any], layout: Layout, budget: Budget, n_threads: int, workers_of: Any = None
     ) -> None:
         super().__init__(pieces, layout, budget, n_threads)
-        self._client, self._homes = client, homes or [None] * len(pieces)
+        self._client, self._workers_of = client, workers_of or [None] * len(pieces)
         self._watch = ClusterWatch(client)
         self._checksum: int | None = None  # of all rows, when they were first read
 
@@ -121,14 +121,17 @@ class ClusterParts(Parts):
         super().close()
         self.pieces = ()
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any, home: str | None = None) -> Any:
-        return _submit(self._client, function, *arguments, home=home)
+    def _submit(self, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Any:
+        return _submit(self._client, function, *arguments, worker=worker)
 
     def _tasks(self, task: Callable[[Part], Any]) -> Iterator[Any]:
         job: Any = _Job(task, self.layout)
         if len(self.pieces) * len(dumps(job)) > _LARGE_TASK:
             job = self._submit(job.itself)  # Each worker then fetches it once.
-        return (self._submit(_work, job, held, home=home) for held, home in zip(self.pieces, self._homes, strict=True))
+        return (
+            self._submit(_work, job, held, worker=worker)
+            for held, worker in zip(self.pieces, self._workers_of, strict=True)
+        )
 
     def each(self, task: Callable[[Part], Answer], stage: Event, reads: bool = True) -> Iterator[Answer]:
         meter, ahead = Meter(stage, self.n_rows), 2 * sum(self._watch.workers().values())
@@ -190,8 +193,8 @@ def _unreadable(number: int, error: BaseException) -> InputError:
     return InputError(f"Cannot read partition {number}: {type(error).__name__}: {error}")
 
 
-def _submit(client: Any, function: Callable[..., Any], *arguments: Any, home: str | None = None) -> Any:
-    place = {"workers": [home], "allow_other_workers": True} if home else {}
+def _submit(client: Any, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Any:
+    place = {"workers": [worker], "allow_other_workers": True} if worker else {}
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):  # Centres can be megabytes.
         return client.submit(function, *arguments, key=f"centroidal-{uuid4().hex}", **place)
 
@@ -202,13 +205,13 @@ def on_client(parts: Parts, client: Any) -> ClusterParts:
         raise InputError("Workers cannot read an array or weights held by this process. Give a Dask array instead.")
     watch = ClusterWatch(client)
     workers = [address for address, count in sorted(watch.workers().items()) for _ in range(count)]
-    homes = [home for home, _ in zip(cycle(workers or [None]), parts.pieces)]
+    workers_of = [worker for worker, _ in zip(cycle(workers or [None]), parts.pieces)]
     with watch.watching():
         held = [
-            _submit(client, partial(_Held, number, piece, parts.layout.row_bytes), home=home)
-            for number, (piece, home) in enumerate(zip(parts.pieces, homes, strict=True))
+            _submit(client, partial(_Held, number, piece, parts.layout.row_bytes), worker=worker)
+            for number, (piece, worker) in enumerate(zip(parts.pieces, workers_of, strict=True))
         ]
-    remote = ClusterParts(client, held, parts.layout, parts.budget, parts.n_threads, homes)
+    remote = ClusterParts(client, held, parts.layout, parts.budget, parts.n_threads, workers_of)
     remote.lengths, remote.scratch = parts.lengths, parts.scratch
     return remote
 
@@ -220,7 +223,7 @@ def _layout(X: Any) -> Layout:
 
 
 def from_dask(
-    X: Any, sample_weight: Any = None, *, memory: Any = None, n_threads: int | None = None, gaps: bool = False
+    X: Any, sample_weight: Any = None, *, memory: Any = None, n_threads: int | None = None, allow_missing: bool = False
 ) -> Parts:
     """The blocks of a Dask array or data frame: held by the current client's workers, or spooled if there is none."""
     X = whole_rows(X)
@@ -229,7 +232,7 @@ def from_dask(
         return from_chunks(_computed(pairs), memory=memory, n_threads=n_threads, unit="partition")
     ClusterWatch(client).workers()
     hold = dask.delayed(_hold_block, pure=False)
-    held = client.compute([hold(number, layout, gaps, *pair) for number, pair in enumerate(pairs)])
+    held = client.compute([hold(number, layout, allow_missing, *pair) for number, pair in enumerate(pairs)])
     return ClusterParts(client, held, layout, Budget.of(memory), thread_count(n_threads))
 
 

@@ -13,7 +13,7 @@ from centroidal.engine.fit import quickened, start_count
 from centroidal.engine.init.coreset import sample_size
 from centroidal.engine.init.exact_1d import exact_centers
 from centroidal.engine.init.seeding import cluster_count, given_centers
-from centroidal.engine.init.starts import pool_size, starts_from
+from centroidal.engine.init.starts import coreset_size, starts_from
 from centroidal.engine.lloyd.driver import lloyd, settle
 from centroidal.engine.lloyd.numbering import ranking, reordered
 from centroidal.engine.options import EFFORTS, LloydOptions, geometry, gives_centers
@@ -22,11 +22,11 @@ from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.partitioned.checkpoint import Checkpoint, FitState
-from centroidal.partitioned.coreset import draw_pool
+from centroidal.partitioned.coreset import draw_from_parts
 from centroidal.partitioned.labelling import Labelling, Tracker
 from centroidal.partitioned.partition import PartsPartition, changes_labels
 from centroidal.partitioned.parts import Part, Parts
-from centroidal.partitioned.stats import DatasetStats, take_census
+from centroidal.partitioned.stats import DatasetStats, scan_parts
 from centroidal.progress import Event
 from centroidal.rows.dense import DenseRows
 
@@ -69,8 +69,8 @@ def fit(
     """The options are those of `kmeans`. A fit writes its state to `checkpoint`, and goes on from it if it exists."""
     options, effort = LloydOptions(**lloyd_options), one_of("effort", effort, EFFORTS)
     n_starts, rng = start_count(n_init, init, effort), generator(random_state)
-    spherical, ignores_gaps = geometry(metric, missing)
-    if ignores_gaps:
+    spherical, ignores_missing = geometry(metric, missing)
+    if ignores_missing:
         raise InputError('missing="ignore" needs all rows in memory. Fill the gaps, or give an array that fits.')
     if checkpoint is not None and options.record_centers:
         raise InputError("record_centers does not go with a checkpoint. Leave one of them out.")
@@ -81,32 +81,32 @@ def fit(
     k = cluster_count(k, _shaped(parts, parts.n_rows or 2**40))
     parts.budget.require_room(k, parts.layout.width)
     given = given_centers(init, _shaped(parts, k), k) if is_given else None
-    census = take_census(parts, hashes=not is_given or checkpoint is not None)
-    cluster_count(k, _shaped(parts, census.n_rows))
+    stats = scan_parts(parts, hashes=not is_given or checkpoint is not None)
+    cluster_count(k, _shaped(parts, stats.n_rows))
     if effort == "quick" and not is_given:
         options = quickened(options)
 
     identity = {
-        "the rows or their weights": [census.n_rows, parts.layout.width, parts.layout.dtype.name, census.digest],
+        "the rows or their weights": [stats.n_rows, parts.layout.width, parts.layout.dtype.name, stats.digest],
         "init": init if isinstance(init, str) else "function" if given is None else Labelling.nearest(given).key.hex(),
         "random_state": int(random_state) if isinstance(random_state, Integral) else None,
         **{"k": k, "n_init": n_starts, "effort": effort, "metric": metric, "on_empty": options.on_empty},
         **{name: float(getattr(options, name)) for name in ("max_iter", "tol", "inertia_tol")},
     }
     saver = Checkpoint(checkpoint, identity)
-    if (course := saver.load()) is None:
-        course = _started(parts, census, k, init, effort, n_starts, rng) if given is None else FitState([given])
-        saver.save(course)
-    while course.starts:
-        _run(parts, course, options, saver)
+    if (state := saver.load()) is None:
+        state = _started(parts, stats, k, init, effort, n_starts, rng) if given is None else FitState([given])
+        saver.save(state)
+    while state.starts:
+        _run(parts, state, options, saver)
 
-    assert course.best
-    result, labelling = course.best, Labelling.nearest(course.best.centers)
+    assert state.best
+    result, labelling = state.best, Labelling.nearest(state.best.centers)
     if not is_given:
-        result, labelling = _numbered(parts, result, course.has_ties, options)
+        result, labelling = _numbered(parts, result, state.has_ties, options)
     if options.on_empty == "reseed" or result.inertia == 0:
         warn_if_fewer(len(result.centers), k)
-    return PartsFit(_completed(result, census, course.is_exact), parts, labelling)
+    return PartsFit(_completed(result, stats, state.is_exact), parts, labelling)
 
 
 def _shaped(parts: Parts, n: int) -> DenseRows:
@@ -116,37 +116,37 @@ def _shaped(parts: Parts, n: int) -> DenseRows:
 
 
 def _started(
-    parts: Parts, census: DatasetStats, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
+    parts: Parts, stats: DatasetStats, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
 ) -> FitState:
     layout = parts.layout
     is_line = layout.width == 1 and not layout.spherical and effort in ("auto", "thorough")
     shaped, most = _shaped(parts, 1), parts.budget.sample_rows(layout.row_bytes)
-    wanted = max(_LINE_ROWS, 8 * k) if is_line else pool_size(shaped, census.n_distinct, k, init, effort)
-    if wanted <= sample_size(shaped, census.n_distinct, k):  # A larger pool is searched a region at a time.
+    wanted = max(_LINE_ROWS, 8 * k) if is_line else coreset_size(shaped, stats.n_distinct, k, init, effort)
+    if wanted <= sample_size(shaped, stats.n_distinct, k):  # A larger pool is searched a region at a time.
         most = min(most, parts.budget.cloud_rows(layout.width))
     size = min(wanted, max(most, 2 * k))
-    pool = draw_pool(parts, census, k, size, rng)
+    pool = draw_from_parts(parts, stats, k, size, rng)
     if is_line:
         return FitState([exact_centers(pool.rows, k)], pool.is_complete)
-    return FitState(starts_from(pool.rows, pool.distinct, census.n_distinct, k, init, effort, count, rng))
+    return FitState(starts_from(pool.rows, pool.distinct, stats.n_distinct, k, init, effort, count, rng))
 
 
-def _run(parts: Parts, course: FitState, options: LloydOptions, saver: Checkpoint) -> None:
+def _run(parts: Parts, state: FitState, options: LloydOptions, saver: Checkpoint) -> None:
     """Take the first of the course's starts to its end."""
-    centers, earlier = course.run.get("centers", course.starts[0]), course.run.get("history", np.empty(0)).tolist()
+    centers, earlier = state.run.get("centers", state.starts[0]), state.run.get("history", np.empty(0)).tolist()
     partition = PartsPartition(parts, centers, options, len(earlier))
-    if course.run:
-        partition.restore(course.run)
+    if state.run:
+        partition.restore(state.run)
 
     def save(centers: np.ndarray, history: list[float]) -> None:
-        if state := partition.state():
-            saver.save(replace(course, run=state | {"centers": centers, "history": np.array(history)}), if_due=True)
+        if totals := partition.state():
+            saver.save(replace(state, run=totals | {"centers": centers, "history": np.array(history)}), if_due=True)
 
     result = lloyd(partition, centers, options, earlier, save)
-    if course.best is None or result.inertia < course.best.inertia:
-        course.best, course.has_ties = result, partition.saw_ties
-    course.starts, course.run = course.starts[1:], {}
-    saver.save(course)
+    if state.best is None or result.inertia < state.best.inertia:
+        state.best, state.has_ties = result, partition.saw_ties
+    state.starts, state.run = state.starts[1:], {}
+    saver.save(state)
 
 
 def _numbered(
@@ -172,13 +172,13 @@ def _numbered(
             result = replace(result, centers=centers, inertia=partition.inertia(centers), sizes=partition.weights)
 
 
-def _completed(result: KMeansResult, census: DatasetStats, is_exact: bool) -> KMeansResult:
+def _completed(result: KMeansResult, stats: DatasetStats, is_exact: bool) -> KMeansResult:
     """Rows without a direction are in cluster 0, at a distance of 1."""
-    sizes, blank = result.sizes.copy(), census.blank_weight
+    sizes, blank = result.sizes.copy(), stats.blank_weight
     sizes[0] += blank
     return replace(
         result,
-        sizes=sizes if census.is_weighted else sizes.astype(np.int64),
+        sizes=sizes if stats.is_weighted else sizes.astype(np.int64),
         inertia=result.inertia + blank,
         history=result.history + blank,
         stop_reason="exact" if is_exact else result.stop_reason,

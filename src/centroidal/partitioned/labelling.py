@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from centroidal.engine.lloyd.steps.choice import choose_step, sketch_has_failed
+from centroidal.engine.lloyd.steps.choice import choose_step, pca_bound_has_failed
 from centroidal.engine.lloyd.steps.plain import PlainStep
-from centroidal.kernels.dense import nearest
 from centroidal.partitioned.parts import Part
 from centroidal.partitioned.stats import hashes_of
 
@@ -61,7 +60,7 @@ class Tracker:
 
     @property
     def saw_ties(self) -> bool:
-        return self._step is not None and self._step.lens.count(nearest.TIED) > 0
+        return self._step is not None and self._step.saw_ties
 
     def labels(self, part: Part, labelling: Labelling) -> np.ndarray:
         """The part's labels, in an array of their own."""
@@ -80,12 +79,12 @@ class Tracker:
         return labels
 
     def _step_for(self, part: Part, centers: np.ndarray) -> PlainStep:
-        fits = self._step is not None and self._step.lens.k == len(centers)
-        if self._step and fits and not sketch_has_failed(self._step.lens, self._passes_made):
+        fits = self._step is not None and self._step.scorer.k == len(centers)
+        if self._step and fits and not pca_bound_has_failed(self._step.scorer, self._passes_made):
             return self._step
         values, algorithm = part.rows.values, self._algorithm
         has_room = part.store.room >= values.nbytes // 2 + _STATE_PER_ROW * len(values)
         if algorithm == "auto" and not has_room and centers.size < _WORTH_SPILLING:
             algorithm = "lloyd"
         self._step, self._passes_made = None, 0
-        return choose_step(part.rows, centers, algorithm, self._passes, may_sketch=not fits)
+        return choose_step(part.rows, centers, algorithm, self._passes, may_project=not fits)

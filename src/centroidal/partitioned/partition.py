@@ -12,8 +12,8 @@ from weakref import proxy
 
 import numpy as np
 
-from centroidal.engine.lloyd.sphere import SphereLedger
-from centroidal.engine.lloyd.sums import ClusterSums
+from centroidal.engine.lloyd.sphere import SphericalSums
+from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.engine.options import LloydOptions
 from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
@@ -34,7 +34,7 @@ class _Change(NamedTuple):
         return _Change(*map(add, self, other))
 
 
-class _Moves(ClusterSums):
+class _Moves(RunningSums):
     """One part's change to totals that are kept elsewhere."""
 
     def between(self, before: np.ndarray | None, after: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, int]:
@@ -45,7 +45,7 @@ class _Moves(ClusterSums):
         return self._totals, moved
 
 
-class _Totals(ClusterSums):
+class _Totals(RunningSums):
     """The totals of all parts. It has no rows of its own, and asks its `owner` for those of stale clusters."""
 
     def __init__(self, centers: np.ndarray, n_threads: int, owner: "PartsPartition") -> None:
@@ -59,7 +59,7 @@ class _Totals(ClusterSums):
         self._owner.recount(self._stale.copy())
 
 
-class _SphereTotals(_Totals, SphereLedger):
+class _SphereTotals(_Totals, SphericalSums):
     pass
 
 
@@ -93,7 +93,7 @@ def changes_labels(parts: Parts, before: Labelling, after: Labelling, options: L
 class _FarRows(NamedTuple):
     values: np.ndarray
     costs: np.ndarray
-    homes: np.ndarray
+    labels: np.ndarray
     copies: np.ndarray
 
     def farthest(self, count: int) -> "_FarRows":
@@ -101,7 +101,7 @@ class _FarRows(NamedTuple):
         distinct = DenseRows(read_only(self.values), read_only(self.copies)).distinct()
         order = np.argsort(-self.costs[distinct.leaders], kind="stable")[:count]
         chosen = distinct.leaders[order]
-        return _FarRows(self.values[chosen], self.costs[chosen], self.homes[chosen], distinct.weights[order])
+        return _FarRows(self.values[chosen], self.costs[chosen], self.labels[chosen], distinct.weights[order])
 
 
 def _far_rows(labelling: Labelling, count: int, options: LloydOptions, part: Part) -> _FarRows:
@@ -125,55 +125,55 @@ class PartsPartition:
     def __init__(self, parts: Parts, centers: np.ndarray, options: LloydOptions, passes_made: int = 0) -> None:
         self._parts, self._options = parts, options
         self._stage = Event("passes", passes_made, options.max_iter)
-        self._ledger = self._new_ledger(centers)
+        self._sums = self._new_sums(centers)
         self.labelling: Labelling | None = None
         self.n_distances, self.saw_ties = 0, False
 
-    def _new_ledger(self, centers: np.ndarray) -> _Totals:
+    def _new_sums(self, centers: np.ndarray) -> _Totals:
         kind = _SphereTotals if self._parts.layout.spherical else _Totals
         return kind(centers, self._parts.n_threads, self)
 
     @property
     def weights(self) -> np.ndarray:
-        return self._ledger.weights
+        return self._sums.weights
 
     def state(self) -> dict[str, np.ndarray] | None:
         """What `restore` needs, or None just after a repair."""
         if self.labelling is None or not self.labelling.is_plain:
             return None
-        return {"assigned": self.labelling.centers, "anchors": self._ledger.anchors, "totals": self._ledger.totals}
+        return {"assigned": self.labelling.centers, "anchors": self._sums.anchors, "totals": self._sums.totals}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         self.labelling = Labelling.nearest(state["assigned"])
-        self._ledger.anchors[:], self._ledger.totals[:] = state["anchors"], state["totals"]
+        self._sums.anchors[:], self._sums.totals[:] = state["anchors"], state["totals"]
 
     def assign(self, centers: np.ndarray) -> int:
         return self._move(Labelling.nearest(centers))
 
     def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        means, inertia, shift = self._ledger.means(centers)
+        means, inertia, shift = self._sums.means(centers)
         self._stage = self._stage._replace(done=min(self._stage.done + 1, self._options.max_iter), inertia=inertia)
         return means, inertia, shift
 
     def inertia(self, centers: np.ndarray) -> float:
-        return self._ledger.cost(centers)
+        return self._sums.cost(centers)
 
     def has_empty(self) -> bool:
-        return not self._ledger.counts.all()
+        return not self._sums.counts.all()
 
     def reseed(self, centers: np.ndarray) -> None:
         """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""
         assert self.labelling
-        counts = self._ledger.counts.copy()
+        counts = self._sums.counts.copy()
         empty = np.flatnonzero(counts == 0).tolist()[::-1]
         # Each cluster holds back at most one distinct row, so k of them are enough.
         task = partial(_far_rows, self.labelling, len(counts), self._options)
         far = self._parts.fold(task, partial(_farthest_of_both, len(counts)), self._stage)
         assert far
         chosen, targets = [], []
-        for at, (home, copies) in enumerate(zip(far.homes, far.copies, strict=True)):
-            if empty and counts[home] > copies:
-                counts[home] -= copies
+        for at, (label, copies) in enumerate(zip(far.labels, far.copies, strict=True)):
+            if empty and counts[label] > copies:
+                counts[label] -= copies
                 chosen.append(at)
                 targets.append(empty.pop())
         if chosen:
@@ -183,9 +183,9 @@ class PartsPartition:
 
     def drop_empty(self, centers: np.ndarray) -> np.ndarray:
         assert self.labelling
-        kept = self._ledger.counts > 0
+        kept = self._sums.counts > 0
         labelling, self.labelling = self.labelling.renumbered(np.maximum(np.cumsum(kept) - 1, 0)), None
-        self._ledger = self._new_ledger(centers[kept])
+        self._sums = self._new_sums(centers[kept])
         self._move(labelling)
         return centers[kept]
 
@@ -194,10 +194,10 @@ class PartsPartition:
         self._move(self.labelling, stale)
 
     def _move(self, labelling: Labelling, stale: np.ndarray | None = None) -> int:
-        task = _Transition(self.labelling, labelling, self._ledger.anchors, stale, self._options)
+        task = _Transition(self.labelling, labelling, self._sums.anchors, stale, self._options)
         change = self._parts.fold(task, _Change.plus, self._stage, reads=stale is None)
         assert change
-        self._ledger.totals += change.totals
+        self._sums.totals += change.totals
         self.labelling = labelling
         self.n_distances += change.n_distances
         self.saw_ties |= change.ties > 0

@@ -45,17 +45,17 @@ class DatasetStats(NamedTuple):
         return estimated_count(self.least_hashes) if len(self.least_hashes) > FEW_ROWS else len(self.least_hashes)
 
 
-def take_census(parts: Parts, hashes: bool = True) -> DatasetStats:
+def scan_parts(parts: Parts, hashes: bool = True) -> DatasetStats:
     """Without `hashes` it is quicker, but has no digest and no count of distinct rows."""
-    census = parts.fold(partial(_count, hashes), _both, Event("checking"))
-    if census is None:
+    stats = parts.fold(partial(_count, hashes), _both, Event("checking"))
+    if stats is None:
         raise InputError("X has no rows: 0 sample(s) while a minimum of 1 is required.")
-    if not census.has_weight:
-        cause = "row of X is all zeros or has weight zero" if census.blank_weight else "sample weight is zero"
+    if not stats.has_weight:
+        cause = "row of X is all zeros or has weight zero" if stats.blank_weight else "sample weight is zero"
         raise InputError(f"Every {cause}. Give at least one row that counts.")
-    check_not_tiny(census.peak)
-    parts.lengths = census.lengths
-    return census
+    check_not_tiny(stats.peak)
+    parts.lengths = stats.lengths
+    return stats
 
 
 def _count(hashes: bool, part: Part) -> DatasetStats:

@@ -39,7 +39,7 @@ class Rows(ABC):
         """Each row's squared distance to its centre, unweighted."""
 
     @abstractmethod
-    def cell_counts(self, chosen: np.ndarray) -> np.ndarray:
+    def element_counts(self, chosen: np.ndarray) -> np.ndarray:
         """How many cells `listed` gives for each chosen row."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ from centroidal.kernels.runtime.compiler import read_only
 MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
 MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing
 MAX_SPARSE_COLUMNS = 2**31 - 1  # column numbers are 32 bits
-MAX_CENTER_CELLS = 2**30  # centres are dense even where rows are not
+MAX_CENTER_ELEMENTS = 2**30  # centres are dense even where rows are not
 # Within these, squares and their weighted sums neither overflow nor vanish in float64.
 LARGEST_VALUE, SMALLEST_VALUE = 1e100, 1e-100
 LARGEST_WEIGHT, SMALLEST_WEIGHT = 1e50, 1e-50
@@ -33,17 +33,17 @@ def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> str:
     return f"{name} at row {index[0]}, column {column_name(index[1], columns)}"
 
 
-def _refuse_cell(array: np.ndarray, name: str, columns: Any) -> NoReturn:
+def _refuse_element(array: np.ndarray, name: str, columns: Any) -> NoReturn:
     if not array.ndim:  # such as a path, a generator or a lazy frame
         raise InputTypeError(
             f"{name} is of type {type(array.item()).__name__}, not a number or an array of them. Give the values "
             "themselves, in memory."
         )
-    for index, cell in np.ndenumerate(array):
+    for index, element in np.ndenumerate(array):
         try:
-            if isinstance(cell, str | bytes):
-                raise ValueError(f"{str(cell)[:40]!r} is text")
-            float(cell)
+            if isinstance(element, str | bytes):
+                raise ValueError(f"{str(element)[:40]!r} is text")
+            float(element)
         except (TypeError, ValueError, OverflowError) as error:
             message = f"{_place(name, index, columns)} is not a number: {error}. Convert it, or leave the column out."
             raise (InputTypeError if isinstance(error, TypeError) else InputError)(message) from None
@@ -69,8 +69,8 @@ def shared_mapping(array: Any) -> mmap.mmap | None:
     return None
 
 
-def as_floats(values: Any, name: str, gaps: bool = False) -> np.ndarray:
-    """A C-ordered array of float32 if it was that, or else of float64. With `gaps`, pandas' NA is NaN too."""
+def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray:
+    """A C-ordered array of float32 if it was that, or else of float64. With `allow_missing`, pandas' NA is NaN too."""
     if is_dask(values):
         raise InputTypeError(
             f"{name} is a Dask collection, which only KMeans, kmeans and sums_of_squares take. Call .compute() on it "
@@ -88,26 +88,26 @@ def as_floats(values: Any, name: str, gaps: bool = False) -> np.ndarray:
         raise InputError(f"Complex data not supported: split {name} into real and imaginary columns.")
     columns = getattr(values, "columns", None)
     if array.dtype.kind in "US":
-        _refuse_cell(np.asarray(values, dtype=object), name, columns)
+        _refuse_element(np.asarray(values, dtype=object), name, columns)
     if array.dtype.kind not in "biufO":
-        _refuse_cell(np.empty(0, array.dtype), name, columns)
-    if gaps and array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
+        _refuse_element(np.empty(0, array.dtype), name, columns)
+    if allow_missing and array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
         array = np.where(pandas.isna(array), np.nan, array)
     single = array.dtype.kind == "f" and array.dtype.itemsize == 4
     try:
         return np.require(array, np.float32 if single else np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
     except (TypeError, ValueError, OverflowError):
-        _refuse_cell(array, name, columns)
+        _refuse_element(array, name, columns)
 
 
-def as_matrix(X: Any, name: str = "X", gaps: bool = False) -> np.ndarray:
+def as_matrix(X: Any, name: str = "X", allow_missing: bool = False) -> np.ndarray:
     """Read-only rows of floats, copied only if they must be. Their values are not looked at."""
-    matrix = as_floats(X, name, gaps)
+    matrix = as_floats(X, name, allow_missing)
     check_shape(matrix.shape, name, MAX_COLUMNS)
     return read_only(matrix)
 
 
-def check_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None:
+def check_shape(shape: tuple[int, ...], name: str, max_columns: int) -> None:
     if len(shape) != 2:
         raise InputError(
             f"{name} must be a 2D array of rows by columns, but its shape is {shape}. Reshape your data, "
@@ -118,9 +118,9 @@ def check_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None:
         raise InputError(f"{name} has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
     if d == 0:
         raise InputError(f"{name} has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    if n > MAX_ROWS or d > most_columns:
+    if n > MAX_ROWS or d > max_columns:
         raise InputError(
-            f"{name} has {n:,} rows and {d:,} columns; the limits are {MAX_ROWS:,} and {most_columns:,}. Use fewer."
+            f"{name} has {n:,} rows and {d:,} columns; the limits are {MAX_ROWS:,} and {max_columns:,}. Use fewer."
         )
 
 
@@ -151,10 +151,10 @@ def check_values(
     peaks = threads.run(lambda start, stop: largest_magnitude(matrix, start, stop), spans, n_threads)
     for (start, stop), peak in zip(spans, peaks, strict=True):
         if not peak <= LARGEST_VALUE:
-            cells = matrix.ravel()[start:stop].astype(np.float64)
-            first = int(np.argmin(np.abs(cells) <= LARGEST_VALUE))
+            elements = matrix.ravel()[start:stop].astype(np.float64)
+            first = int(np.argmin(np.abs(elements) <= LARGEST_VALUE))
             index = place(start + first) if place else divmod(start + first, matrix.shape[1])
-            value, where = cells[first], _place(name, index, columns)
+            value, where = elements[first], _place(name, index, columns)
             if isfinite(value):
                 raise InputError(f"{where} is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
             raise InputError(f"{where} is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")

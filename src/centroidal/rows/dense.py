@@ -22,7 +22,7 @@ class ArrayRows(Rows):
         values = read_only(self.values.take(chosen, axis=0))
         return replace(self, values=values, weights=None if weights is None else read_only(weights))
 
-    def cell_counts(self, chosen: np.ndarray) -> np.ndarray:
+    def element_counts(self, chosen: np.ndarray) -> np.ndarray:
         spans = threads.split(len(chosen), 64 * self.shape[1])
         return np.concatenate([self._is_listed(self.values[chosen[start:stop]]).sum(axis=1) for start, stop in spans])
 

@@ -7,23 +7,23 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
-from centroidal.kernels.sparse import missing as gaps
+from centroidal.kernels.sparse import missing
 from centroidal.rows.checks import LARGEST_VALUE, check_values, column_name
 from centroidal.rows.dense import ArrayRows
 from centroidal.rows.distinct import FEW_ROWS
 
 
-def observed_cells(values: np.ndarray, n_threads: int, columns: Any = None) -> tuple[np.ndarray, float]:
+def count_observed(values: np.ndarray, n_threads: int, columns: Any = None) -> tuple[np.ndarray, float]:
     """How many cells each row has, and their largest magnitude. Infinity and huge values are refused."""
     counts, spans = np.empty(len(values), np.int32), threads.split(len(values), 16 * values.shape[1])
-    peak = max(threads.run(lambda start, stop: gaps.count_observed(values, start, stop, counts), spans, n_threads))
+    peak = max(threads.run(lambda start, stop: missing.count_observed(values, start, stop, counts), spans, n_threads))
     if peak > LARGEST_VALUE:
         check_values(np.where(np.isnan(values), 0, values), "X", n_threads, columns)
     return counts, peak
 
 
 @dataclass(frozen=True, eq=False)
-class GappyRows(ArrayRows):
+class IncompleteRows(ArrayRows):
     """`fill` is each column's mean, which a centre takes where its rows observe nothing. Only a fit needs it."""
 
     fill: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -36,7 +36,7 @@ class GappyRows(ArrayRows):
 
         def total(start: int, stop: int) -> np.ndarray:
             totals = np.zeros((2, d))
-            gaps.total_observed(self.values, chosen[start:stop].astype(np.int32), weights[start:stop].copy(), totals)
+            missing.total_observed(self.values, chosen[start:stop].astype(np.int32), weights[start:stop].copy(), totals)
             return totals
 
         sums, masses = sum(threads.run(total, threads.split(len(chosen), 16 * d), self.n_threads), np.zeros((2, d)))
@@ -52,12 +52,12 @@ class GappyRows(ArrayRows):
         return np.where(np.isnan(rows), self.fill, rows)
 
     def costs(self, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return self._costs_by(gaps.row_costs, centers, labels)
+        return self._costs_by(missing.row_costs, centers, labels)
 
     def distances(self, centers: np.ndarray) -> np.ndarray:
         table = np.empty((self.shape[0], len(centers)), self.dtype)
         spans = threads.split(len(table), 16 * centers.size)
-        threads.run(lambda *span: gaps.distance_table(self.values, centers, *span, table), spans, self.n_threads)
+        threads.run(lambda *span: missing.distance_table(self.values, centers, *span, table), spans, self.n_threads)
         return table
 
     def _is_listed(self, slab: np.ndarray) -> np.ndarray:

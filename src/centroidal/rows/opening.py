@@ -17,7 +17,7 @@ from centroidal.rows.dense import DenseRows
 NO_BLANKS = read_only(np.empty(0, np.intp))
 
 
-def opened(X: Any, n_threads: int, spherical: bool, ignores_gaps: bool) -> tuple[Rows, np.ndarray, float]:
+def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tuple[Rows, np.ndarray, float]:
     """The checked rows, the numbers of the blank ones, and the largest magnitude.
 
     A blank row has no direction, or no observed cell. It is equally far from every centre.
@@ -25,21 +25,21 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_gaps: bool) -> tuple
     rows: Rows
     columns = getattr(X, "columns", None)
     if is_sparse(X):
-        from centroidal.rows.sparse import SparseRows, as_csr, check_cells
+        from centroidal.rows.sparse import SparseRows, as_csr, check_nonzeros
 
         rows = SparseRows(as_csr(X, n_threads), None, n_threads)
-        if ignores_gaps and np.isnan(rows.values.data).any():
+        if ignores_missing and np.isnan(rows.values.data).any():
             raise InputError(
                 "X is sparse and holds NaN. Ignoring gaps needs a dense array: convert it with .toarray()."
             )
-        peak = check_cells(rows.values, n_threads)
-    elif ignores_gaps:
-        from centroidal.rows.missing import GappyRows, observed_cells
+        peak = check_nonzeros(rows.values, n_threads)
+    elif ignores_missing:
+        from centroidal.rows.missing import IncompleteRows, count_observed
 
-        rows = DenseRows(as_matrix(X, gaps=True), None, n_threads)
-        counts, peak = observed_cells(rows.values, n_threads, columns)
+        rows = DenseRows(as_matrix(X, allow_missing=True), None, n_threads)
+        counts, peak = count_observed(rows.values, n_threads, columns)
         if counts.min() < rows.shape[1]:
-            return GappyRows(rows.values, None, n_threads), np.flatnonzero(counts == 0), peak
+            return IncompleteRows(rows.values, None, n_threads), np.flatnonzero(counts == 0), peak
     else:
         rows = DenseRows(as_matrix(X), None, n_threads)
         peak = check_values(rows.values, "X", n_threads, columns)
@@ -52,10 +52,10 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_gaps: bool) -> tuple
 
 
 def opened_for_fit(
-    X: Any, sample_weight: Any, n_threads: int, spherical: bool, ignores_gaps: bool
+    X: Any, sample_weight: Any, n_threads: int, spherical: bool, ignores_missing: bool
 ) -> tuple[Rows, np.ndarray, np.ndarray | None]:
     """Weighted rows in which the blank ones count for nothing, their numbers, and the weights as they were given."""
-    rows, blanks, peak = opened(X, n_threads, spherical, ignores_gaps)
+    rows, blanks, peak = opened(X, n_threads, spherical, ignores_missing)
     check_not_tiny(peak)
     weights = given = as_weights(sample_weight, rows.shape[0])
     if len(blanks):

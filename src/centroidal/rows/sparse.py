@@ -11,7 +11,7 @@ from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import CACHE_LINE, aligned, padded
 from centroidal.kernels.sparse import nearest as sparse_nearest
-from centroidal.kernels.sparse.nearest import WORD_COLUMNS, Centers, Space
+from centroidal.kernels.sparse.nearest import WORD_COLUMNS, Centers, Workspace
 from centroidal.kernels.sparse.rows import BROKEN, CANONICAL, Csr, copy_rows, inspect_rows
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import MAX_SPARSE_COLUMNS, as_floats, check_shape, check_values
@@ -48,11 +48,11 @@ def csr_of(data: np.ndarray, columns: np.ndarray, starts: np.ndarray, d: int) ->
     return Csr(read_only(data), read_only(columns), starts.astype(np.uint64), int(d))
 
 
-def spans_of(X: Csr, work_per_cell: float) -> list[tuple[int, int]]:
-    return threads.split(X.shape[0], work_per_cell * (len(X.data) / X.shape[0] + 8))
+def spans_of(X: Csr, work_per_element: float) -> list[tuple[int, int]]:
+    return threads.split(X.shape[0], work_per_element * (len(X.data) / X.shape[0] + 8))
 
 
-def check_cells(X: Csr, n_threads: int) -> float:
+def check_nonzeros(X: Csr, n_threads: int) -> float:
     """`check_values` for the stored cells."""
 
     def place(at: int) -> tuple[int, int]:
@@ -68,9 +68,9 @@ def described(centers: np.ndarray, n_threads: int) -> Centers:
     return result
 
 
-def space_for(centers: Centers) -> Space:
+def workspace_for(centers: Centers) -> Workspace:
     words = np.zeros(centers.blocks.shape[1], np.int64)
-    return Space(np.zeros(centers.values.shape[1]), words, aligned(len(centers.norms), np.float64))
+    return Workspace(np.zeros(centers.values.shape[1]), words, aligned(len(centers.norms), np.float64))
 
 
 def new_table(centers: np.ndarray, dtype: Any) -> np.ndarray:
@@ -90,14 +90,14 @@ class SparseRows(Rows):
     values: Csr
 
     def take(self, chosen: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        values = csr_of(*self.listed(chosen), np.append(0, np.cumsum(self.cell_counts(chosen))), self.shape[1])
+        values = csr_of(*self.listed(chosen), np.append(0, np.cumsum(self.element_counts(chosen))), self.shape[1])
         return replace(self, values=values, weights=None if weights is None else read_only(weights))
 
-    def cell_counts(self, chosen: np.ndarray) -> np.ndarray:
+    def element_counts(self, chosen: np.ndarray) -> np.ndarray:
         return (self.values.starts[chosen + 1] - self.values.starts[chosen]).astype(np.int64)
 
     def listed(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        count = self.cell_counts(chosen).sum()
+        count = self.element_counts(chosen).sum()
         values, columns = np.empty(count, self.dtype), np.empty(count, np.uint32)
         copy_rows(self.values, chosen.astype(np.int32), values, columns)
         return values, columns
@@ -105,14 +105,14 @@ class SparseRows(Rows):
     def dense(self, chosen: np.ndarray) -> np.ndarray:
         values, columns = self.listed(chosen)
         points = np.zeros((len(chosen), self.shape[1]), self.dtype)
-        points[np.repeat(np.arange(len(chosen)), self.cell_counts(chosen)), columns] = values
+        points[np.repeat(np.arange(len(chosen)), self.element_counts(chosen)), columns] = values
         return points
 
     def costs(self, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         targets, costs = described(centers, self.n_threads), np.empty(self.shape[0])
 
         def fill(start: int, stop: int) -> None:
-            sparse_nearest.row_costs(self.values, targets, labels, start, stop, costs, space_for(targets))
+            sparse_nearest.row_costs(self.values, targets, labels, start, stop, costs, workspace_for(targets))
 
         threads.run(fill, spans_of(self.values, 128), self.n_threads)
         return costs
@@ -123,7 +123,7 @@ class SparseRows(Rows):
         out = np.empty((self.shape[0], len(centers)), self.dtype)
 
         def fill(start: int, stop: int) -> None:
-            sparse_nearest.distance_table(self.values, targets, table, start, stop, out, space_for(targets))
+            sparse_nearest.distance_table(self.values, targets, table, start, stop, out, workspace_for(targets))
 
         threads.run(fill, spans_of(self.values, 8 * padded(len(centers))), self.n_threads)
         return out

@@ -14,15 +14,15 @@ def unit_rows(values: Any, n_threads: int = 1) -> tuple[Any, np.ndarray]:
     """A matrix or `Csr` with rows of length 1, copied only if it must be, and which rows are zero and stay so."""
     n, d = values.shape
     is_dense = isinstance(values, np.ndarray)
-    cells = read_only(values.reshape(-1) if is_dense else values.data)
+    elements = read_only(values.reshape(-1) if is_dense else values.data)
     starts = np.arange(0, n * d + 1, d, dtype=np.uint64) if is_dense else values.starts
-    kinds, spans = np.empty(n, np.int8), threads.split(n, 64 * len(cells) / n + 64)
-    threads.run(lambda start, stop: sphere.classify_rows(cells, starts, start, stop, kinds), spans, n_threads)
+    kinds, spans = np.empty(n, np.int8), threads.split(n, 64 * len(elements) / n + 64)
+    threads.run(lambda start, stop: sphere.classify_rows(elements, starts, start, stop, kinds), spans, n_threads)
     if kinds.max() == sphere.OTHER:
-        scaled = np.empty_like(cells)
+        scaled = np.empty_like(elements)
 
         def rescale(start: int, stop: int) -> None:
-            scaled[starts[start] : starts[stop]] = cells[starts[start] : starts[stop]]
+            scaled[starts[start] : starts[stop]] = elements[starts[start] : starts[stop]]
             sphere.rescale_rows(scaled, starts, start, stop, kinds)
 
         threads.run(rescale, spans, n_threads)

@@ -9,8 +9,8 @@ import polars as pl
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.init.breathing import tidied
-from centroidal.engine.init.coreset import Sample
+from centroidal.engine.init.breathing import tile_order
+from centroidal.engine.init.coreset import SearchSample
 from centroidal.engine.init.plusplus import plus_plus
 from centroidal.errors import InputError
 from centroidal.rows.dense import DenseRows
@@ -116,30 +116,30 @@ def choose_k(
     tried = wanted and [k for k in wanted if k <= len(survey)]
 
     survey, sample = _tidy(survey, rng)
-    contest = KSearch(survey, sample.cloud, declared, rng)
+    search = KSearch(survey, sample.points, declared, rng)
     if tried:
-        contest.sweep.cover(tried)
+        search.sweep.cover(tried)
     else:
-        contest.explore()
-    k, *runners_up = contest.winners(tried) or [1]
+        search.explore()
+    k, *runners_up = search.winners(tried) or [1]
 
-    found, listed = contest.sweep.found, tried or sorted(contest.sweep.found)
+    found, listed = search.sweep.found, tried or sorted(search.sweep.found)
     bend = [1, *([other for other in listed if 1 < other <= max(_ELBOW_REACH, 2 * k)] or listed[listed[0] == 1 :])]
     elbow = criteria.elbow(bend, [found[other].inertia for other in bend])
     apart = k
     if k == 1:
-        contest.sweep.polish(elbow)
-        best, apart = contest.most_lone(bend[1:], elbow)
+        search.sweep.polish(elbow)
+        best, apart = search.most_lone(bend[1:], elbow)
         k = best if apart else 1
     delivered = k if k > 1 else elbow
     return Choice(
         k=k,
         apart=apart,
-        reason=_reason(k, apart, listed, survey, contest.has_only_indicators),
+        reason=_reason(k, apart, listed, survey, search.has_only_indicators),
         runners_up=tuple(runners_up),
         elbow=elbow,
-        table=_table(contest, listed, elbow, survey, sample, rng),
-        notes=_notes(contest, survey, sample, len(outliers), skips_ks=tried != wanted),
+        table=_table(search, listed, elbow, survey, sample, rng),
+        notes=_notes(search, survey, sample, len(outliers), skips_ks=tried != wanted),
         sample_rows=len(survey) if survey.is_sample else None,
         outliers=outliers,
         centers=sample.means(survey.rows, found[delivered].labels, delivered),
@@ -164,18 +164,18 @@ def _with_copies(leaders: np.ndarray, distinct: Distinct) -> np.ndarray:
     return distinct.members[np.isin(distinct.groups, groups)]
 
 
-def _tidy(survey: SelectionSample, rng: np.random.Generator) -> tuple[SelectionSample, Sample]:
+def _tidy(survey: SelectionSample, rng: np.random.Generator) -> tuple[SelectionSample, SearchSample]:
     """Put near rows side by side, so that the search can pass over whole tiles of them."""
     sample = survey.laid_out(USUAL_REACH)
-    cloud = sample.cloud
-    order = tidied(cloud, cloud.points.rows[plus_plus(cloud, min(_TIDYING_CENTERS, len(cloud)), 1, rng)])
+    points = sample.points
+    order = tile_order(points, points.arrays.rows[plus_plus(points, min(_TIDYING_CENTERS, len(points)), 1, rng)])
     return survey.only(order), sample.reordered(order)._replace(chosen=np.arange(len(order)))
 
 
 def _table(
-    contest: KSearch, ks: list[int], elbow: int, survey: SelectionSample, sample: Sample, rng: np.random.Generator
+    search: KSearch, ks: list[int], elbow: int, survey: SelectionSample, sample: SearchSample, rng: np.random.Generator
 ) -> pl.DataFrame:
-    found, rows = contest.sweep.found, survey.rows
+    found, rows = search.sweep.found, survey.rows
     inertias = [
         (rows.costs(sample.means(rows, found[k].labels, k), found[k].labels) * survey.weights).sum() for k in ks
     ]
@@ -185,8 +185,8 @@ def _table(
         "inertia": np.minimum.accumulate(inertias),
         "elbow": [k == elbow for k in ks],
         "silhouette": criteria.silhouettes(survey, [found[k].labels for k in ks], rng),
-        "gap": criteria.gaps(sample.cloud, survey, {k: found[k].inertia for k in ks}, rng),
-        "bic": [contest.bic(k) - contest.bic(1) if np.isfinite(contest.bic(k)) else None for k in ks],
+        "gap": criteria.gaps(sample.points, survey, {k: found[k].inertia for k in ks}, rng),
+        "bic": [search.bic(k) - search.bic(1) if np.isfinite(search.bic(k)) else None for k in ks],
     }
     return pl.DataFrame(columns, schema_overrides=dict.fromkeys(("silhouette", "gap", "bic"), pl.Float64))
 
@@ -210,7 +210,7 @@ def _reason(k: int, apart: int, ks: list[int], survey: SelectionSample, has_only
 
 
 def _notes(
-    contest: KSearch, survey: SelectionSample, sample: Sample, n_outliers: int, skips_ks: bool
+    search: KSearch, survey: SelectionSample, sample: SearchSample, n_outliers: int, skips_ks: bool
 ) -> tuple[str, ...]:
     outliers = "1 far outlier was" if n_outliers == 1 else f"{n_outliers:,} far outliers were"
     notes = {
@@ -219,11 +219,11 @@ def _notes(
         f"The silhouette of each k is an estimate from {criteria.silhouette_rows(survey):,} rows.": (
             len(survey) > criteria.silhouette_rows(survey)
         ),
-        f"Each k was tried in the rows' {sample.cloud.points.rows.shape[1]} leading directions.": (
+        f"Each k was tried in the rows' {sample.points.arrays.rows.shape[1]} leading directions.": (
             sample.projection is not None
         ),
         "Yes-or-no columns shaped the clusters, but only the other columns were searched for valleys.": (
-            contest.has_indicators and not contest.has_only_indicators
+            search.has_indicators and not search.has_only_indicators
         ),
         f"There are only {len(survey):,} distinct rows, so no higher k was tried.": skips_ks,
     }

@@ -61,16 +61,16 @@ def silhouettes(survey: SelectionSample, labelings: list[np.ndarray], rng: np.ra
 
 
 def gaps(
-    cloud: DensePoints, survey: SelectionSample, inertias: dict[int, float], rng: np.random.Generator
+    points: DensePoints, survey: SelectionSample, inertias: dict[int, float], rng: np.random.Generator
 ) -> list[float | None]:
     """The gap statistic (Tibshirani, Walther and Hastie, 2001) of each inertia, which is in the cloud's units.
 
     The reference clouds are uniform in the box of the rows' principal directions.
     """
-    points, ks = cloud.points.rows.astype(np.float64), sorted(inertias)
+    coordinates, ks = points.arrays.rows.astype(np.float64), sorted(inertias)
     shares = survey.weights / survey.weights.sum()
-    points -= shares @ points
-    sides = np.ptp(points @ np.linalg.eigh((points.T * shares) @ points)[1], axis=0)
+    coordinates -= shares @ coordinates
+    sides = np.ptp(coordinates @ np.linalg.eigh((coordinates.T * shares) @ coordinates)[1], axis=0)
     size = min(round(survey.evidence), max(_REFERENCE_ROWS, 8 * ks[-1]))
     usable = [k for k in ks if k < size and inertias[k] > 0]
     generators = rng.spawn(_REFERENCES)
@@ -85,4 +85,4 @@ def gaps(
     expected = dict(
         zip(usable, np.mean(threads.run(log_mean_costs, spans, survey.rows.n_threads), axis=0), strict=True)
     )
-    return [float(expected[k] - np.log(inertias[k] / len(cloud))) if k in expected else None for k in ks]
+    return [float(expected[k] - np.log(inertias[k] / len(points))) if k in expected else None for k in ks]

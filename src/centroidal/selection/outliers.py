@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.engine.init.breathing import settled
+from centroidal.engine.init.breathing import local_optimum
 from centroidal.engine.init.plusplus import greedy_trials, plus_plus
 from centroidal.engine.lloyd.predict import distances
 from centroidal.methods.neighbours import smallest
@@ -36,9 +36,9 @@ def _far_rows(survey: SelectionSample, allowance: float, rng: np.random.Generato
     k = min(most, int(survey.evidence + 0.5) // _ROWS_PER_CENTER, len(survey) // 4)
     if k == 0:
         return np.zeros(len(survey), bool)
-    cloud = survey.laid_out(k).cloud
-    points = cloud.points.rows
-    rough = settled(cloud, points[plus_plus(cloud, k, greedy_trials(k), rng)], k, 1e-2)
+    points = survey.laid_out(k).points
+    coordinates = points.arrays.rows
+    rough = local_optimum(points, coordinates[plus_plus(points, k, greedy_trials(k), rng)], k, 1e-2)
     radii = np.sqrt(rough.costs[: len(survey)])
     reach = _REACH * float(np.quantile(radii, 0.9, weights=survey.weights, method="inverted_cdf"))
     if reach == 0:
@@ -51,7 +51,9 @@ def _far_rows(survey: SelectionSample, allowance: float, rng: np.random.Generato
     isolation = np.zeros(len(survey))
     for start in range(0, len(suspects), _SLAB_ROWS):
         slab = suspects[start : start + _SLAB_ROWS]
-        isolation[slab] = _span_of_group(distances(points[slab], points, survey.rows.n_threads), survey.copies)
+        isolation[slab] = _span_of_group(
+            distances(coordinates[slab], coordinates, survey.rows.n_threads), survey.copies
+        )
     while survey.weights[isolation > reach].sum() > max(allowance, 0):
         reach *= 2
     return isolation > reach
@@ -60,6 +62,6 @@ def _far_rows(survey: SelectionSample, allowance: float, rng: np.random.Generato
 def _span_of_group(table: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """For each row of a table of distances, how far it must reach to gather a group."""
     count = min(MIN_GROUP, table.shape[1])
-    near, gaps = smallest(table, count)
+    near, dists = smallest(table, count)
     last = (copies[near].cumsum(axis=1) < MIN_GROUP).sum(axis=1).clip(max=count - 1)
-    return gaps[np.arange(len(table)), last]
+    return dists[np.arange(len(table)), last]

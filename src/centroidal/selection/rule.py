@@ -25,9 +25,9 @@ class KSearch:
     """The clusterings of a survey, and the evidence for each."""
 
     def __init__(
-        self, survey: SelectionSample, cloud: DensePoints, declared: list[list[int]], rng: np.random.Generator
+        self, survey: SelectionSample, points: DensePoints, declared: list[list[int]], rng: np.random.Generator
     ) -> None:
-        self._survey, self.sweep = survey, Sweep(cloud, rng)
+        self._survey, self.sweep = survey, Sweep(points, rng)
         measures, two_valued = column_kinds(survey.rows.values, declared)
         self.has_only_indicators = not len(measures)
         self.has_indicators = bool(declared or len(two_valued))

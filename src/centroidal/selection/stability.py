@@ -10,7 +10,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.init.breathing import settled
+from centroidal.engine.init.breathing import local_optimum
 from centroidal.engine.init.dense_points import DensePoints
 from centroidal.engine.init.plusplus import greedy_trials, plus_plus
 from centroidal.errors import InputError
@@ -63,7 +63,7 @@ def stability(
     progress.report("resampling")
     survey = SelectionSample.of(rows, rows.distinct(), len(clusters), rng)
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
-    codes, points = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).cloud.points.rows
+    codes, coordinates = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).points.arrays.rows
 
     def resample(number: int, _: int) -> np.ndarray:
         own, copies = generators[number], np.minimum(survey.copies, _MAX_COPIES)
@@ -71,19 +71,21 @@ def stability(
         drawn = np.flatnonzero(weights)
         if not len(drawn):
             return np.full(len(clusters), np.nan)
-        return _best_overlaps(DensePoints.of(points[drawn], weights[drawn]), codes[drawn], len(clusters), own)
+        return _best_overlaps(DensePoints.of(coordinates[drawn], weights[drawn]), codes[drawn], len(clusters), own)
 
     spans = [(number, number + 1) for number in range(n_resamples)]
     scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
 
 
-def _best_overlaps(cloud: DensePoints, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    points, weights, present = cloud.points.rows, cloud.points.weights[: len(cloud)], np.unique(codes)
+def _best_overlaps(points: DensePoints, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    coordinates, weights, present = points.arrays.rows, points.arrays.weights[: len(points)], np.unique(codes)
     k = len(present)
-    means = np.array([np.average(points[codes == code], axis=0, weights=weights[codes == code]) for code in present])
-    starts = means, points[plus_plus(cloud, k, greedy_trials(k), rng)]
-    warm, fresh = (settled(cloud, start, k, _TOLERANCE) for start in starts)
+    means = np.array(
+        [np.average(coordinates[codes == code], axis=0, weights=weights[codes == code]) for code in present]
+    )
+    starts = means, coordinates[plus_plus(points, k, greedy_trials(k), rng)]
+    warm, fresh = (local_optimum(points, start, k, _TOLERANCE) for start in starts)
     # An unlucky start must not pass for instability. But in a close call, starting from the answer would flatter it.
     found = warm if fresh.inertia > warm.inertia * (1 + _CLEARLY_WORSE / k) else fresh
     shared = np.bincount(codes * k + found.labels, weights, n_clusters * k).reshape(n_clusters, k)[present]

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from centroidal.engine.init.coreset import Sample, draw_sample, sample_of
+from centroidal.engine.init.coreset import SearchSample, draw_sample, sample_of
 from centroidal.methods.sampling import are_whole
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
@@ -52,7 +52,7 @@ class SelectionSample:
         weights = self.weights[kept]
         return type(self)(self.rows.take(kept, weights), weights, self.chosen[kept], self.copies[kept], self.is_sample)
 
-    def laid_out(self, k: int) -> Sample:
+    def laid_out(self, k: int) -> SearchSample:
         """The rows as the search for up to k clusters needs them."""
         return sample_of(self.rows, np.arange(len(self)), self.weights, k)
 

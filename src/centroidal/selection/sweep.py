@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.dense_hartigan import DenseHartigan
 from centroidal.engine.init.dense_points import DensePoints
 from centroidal.engine.init.plusplus import more_seeds
@@ -14,7 +14,7 @@ from centroidal.kernels.runtime.host import UNROLL
 
 _TOLERANCE = 2e-3
 _TRIALS = 3 * UNROLL
-_POLISH = Budget(work=1e9, failures=6, tolerance=1e-4)
+_POLISH = SearchBudget(work=1e9, failures=6, tolerance=1e-4)
 
 
 class Solution(NamedTuple):
@@ -29,19 +29,19 @@ class Solution(NamedTuple):
 class Sweep:
     """`found[k]` is the best clustering seen for k. Its inertia never rises with k."""
 
-    def __init__(self, cloud: DensePoints, rng: np.random.Generator) -> None:
-        self._cloud, self._rng = cloud, rng
+    def __init__(self, points: DensePoints, rng: np.random.Generator) -> None:
+        self._points, self._rng = points, rng
         self.found: dict[int, Solution] = {}
         self.polished = {1}
-        self._keep(settled(cloud, cloud.points.rows[:1], 1, _TOLERANCE))
+        self._keep(local_optimum(points, points.arrays.rows[:1], 1, _TOLERANCE))
 
     def climb(self, ks: Iterable[int]) -> None:
         """Reach each k by adding centres where the clustering below it costs most."""
         for k in sorted(ks):
             below = self.found[max(known for known in self.found if known < k)]
-            seeds = more_seeds(self._cloud, below.costs.copy(), k - len(below.centers), _TRIALS, self._rng)
-            centers = np.concatenate([below.centers, self._cloud.points.rows[seeds]])
-            self._keep(settled(self._cloud, centers, k, _TOLERANCE))
+            seeds = more_seeds(self._points, below.costs.copy(), k - len(below.centers), _TRIALS, self._rng)
+            centers = np.concatenate([below.centers, self._points.arrays.rows[seeds]])
+            self._keep(local_optimum(self._points, centers, k, _TOLERANCE))
 
     def cover(self, ks: Iterable[int]) -> None:
         """Climb to the new ones of `ks`, then come down again, which undoes early choices that turned out badly."""
@@ -57,25 +57,29 @@ class Sweep:
         if k in self.polished:
             return
         self.polished.add(k)
-        self._keep(improved(settled(self._cloud, self.found[k].centers, k, _POLISH.tolerance), _POLISH, self._rng))
+        self._keep(
+            breathing_search(
+                local_optimum(self._points, self.found[k].centers, k, _POLISH.tolerance), _POLISH, self._rng
+            )
+        )
         if k > 2 and k - 1 in self.found:
             self._come_down(k, k - 1)
         self._restore_order()
 
     def _come_down(self, above: int, k: int) -> None:
         solution = self.found[above]
-        masses = np.bincount(solution.labels, self._cloud.points.weights[: len(self._cloud)], above)
-        self._keep(settled(self._cloud, _merged(solution.centers, masses, k), k, _TOLERANCE))
+        masses = np.bincount(solution.labels, self._points.arrays.weights[: len(self._points)], above)
+        self._keep(local_optimum(self._points, _merged(solution.centers, masses, k), k, _TOLERANCE))
 
     def _restore_order(self) -> None:
         for lower, higher in pairwise(sorted(self.found)):
             if self.found[higher].inertia > self.found[lower].inertia:
                 self.climb([higher])
 
-    def _keep(self, arrangement: DenseHartigan) -> None:
-        k = len(arrangement.centers)
-        if k not in self.found or arrangement.inertia < self.found[k].inertia:
-            self.found[k] = Solution(arrangement.centers, arrangement.labels, arrangement.costs, arrangement.inertia)
+    def _keep(self, search: DenseHartigan) -> None:
+        k = len(search.centers)
+        if k not in self.found or search.inertia < self.found[k].inertia:
+            self.found[k] = Solution(search.centers, search.labels, search.costs, search.inertia)
 
 
 def _merged(centers: np.ndarray, masses: np.ndarray, k: int) -> np.ndarray:

@@ -52,8 +52,8 @@ class _Clusters:
         self.counted: dict[tuple[int, int], Counts] = {}  # neighbours often pick each other
         self.members = members = members_of(labels)
         centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
-        self.gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
-        np.fill_diagonal(self.gaps, np.inf)
+        self.squared_distances = np.array([np.square(centers - center).sum(axis=1) for center in centers])
+        np.fill_diagonal(self.squared_distances, np.inf)
         self._apart = float(np.interp(len(members), _APART_AT_K, _APART))
 
         @cache
@@ -65,14 +65,20 @@ class _Clusters:
 
     def _separation(self, one: int, other: int) -> float:
         spread = self._deviations(one)[other] + self._deviations(other)[one]
-        return float(self.gaps[one, other] / spread) if spread else np.inf if self.gaps[one, other] else 0.0
+        return (
+            float(self.squared_distances[one, other] / spread)
+            if spread
+            else np.inf
+            if self.squared_distances[one, other]
+            else 0.0
+        )
 
     def are_apart(self, one: int, other: int, least: float | None = None) -> bool:
         return self._separation(one, other) > (least or self._apart)
 
     def least_apart_from(self, one: int) -> int:
         """Not just the nearest: half of a long group can lie nearer to the next group than to its other half."""
-        nearest = self.gaps[one].argsort(kind="stable")[:_NEIGHBOURS].tolist()
+        nearest = self.squared_distances[one].argsort(kind="stable")[:_NEIGHBOURS].tolist()
         return min(nearest, key=lambda other: self._separation(one, other))
 
 
@@ -87,7 +93,7 @@ class Valleys:
         self._weights = weights / weights.mean()
         values = spread_out(survey.rows.values[np.ix_(self._origins, columns)], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
-        self._points = sample_of(rows, np.arange(len(values)), weights, _MAX_ROWS).cloud.points.rows.astype(np.float64)
+        self._points = sample_of(rows, np.arange(len(values)), weights, _MAX_ROWS).points.arrays.rows.astype(np.float64)
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
 
     def part(self, labels: np.ndarray, k: int) -> bool:
@@ -95,7 +101,7 @@ class Valleys:
         if (clusters := self._clusters(labels, k)) is None:
             return False
         found: list[Counts] = []
-        for cluster in clusters.gaps.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
+        for cluster in clusters.squared_distances.min(axis=1).argsort(kind="stable"):  # the closest fail soonest
             found.append(self._count(clusters, cluster))
             n_shallow = sum(counts.depth <= _MIN_DEPTH for counts in found)
             if n_shallow > _PLAIN_SHALLOW_SHARE * k or found[-1].depth < _PEAK_DEPTH:

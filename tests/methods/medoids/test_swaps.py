@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from centroidal.methods.dissimilarity import Dissimilarity
-from centroidal.methods.medoids.swaps import FasterPam, Field
+from centroidal.methods.medoids.swaps import DistanceCache, FasterPam
 
 
 @pytest.mark.parametrize("k", [1, 2, 7])
@@ -13,10 +13,10 @@ def test_no_swap_gains_after_a_descent(k, keeps_table):
     X, weights = rng.random((70, 2)), rng.random(70)
     X[0] = 1e17  # beside its distances, the others' would vanish from a difference
     weights[0] = 1 if k > 1 else 0
-    field, D = Field(Dissimilarity(X, "euclidean"), np.arange(70), weights), cdist(X, X)
+    cache, D = DistanceCache(Dissimilarity(X, "euclidean"), np.arange(70), weights), cdist(X, X)
     if not keeps_table:
-        field.kept = None
-    swaps = FasterPam(field, np.arange(1, k + 1))
+        cache.kept = None
+    swaps = FasterPam(cache, np.arange(1, k + 1))
     swaps.descend()
     assert swaps.cost == pytest.approx(D[:, swaps.medoids].min(axis=1) @ weights)
     for medoid in range(k):

@@ -21,38 +21,40 @@ _NOISE = 0.15  # on the logarithm of each centre's loss, so that cycles do not k
 _DEPTH = 5  # centres moved in a cycle. It falls with each failure, and starts again after 1
 
 
-class Budget(NamedTuple):
+class SearchBudget(NamedTuple):
     work: float
     failures: int  # cycles in a row without a real gain
     tolerance: float  # the share of the inertia that counts as a real gain
 
 
-def tidied(cloud: DensePoints, centers: np.ndarray) -> np.ndarray:
+def tile_order(points: DensePoints, centers: np.ndarray) -> np.ndarray:
     """An order in which the points of a tile share their nearest centres, so that bounds can pass over tiles."""
-    arrangement = DenseHartigan(cloud, centers)
-    seconds = arrangement.thin(0)
-    return np.argsort(arrangement.labels.astype(np.int64) * len(arrangement.used) + seconds, kind="stable")
+    search = DenseHartigan(points, centers)
+    seconds = search.thin(0)
+    return np.argsort(search.labels.astype(np.int64) * len(search.used) + seconds, kind="stable")
 
 
-def settled(
-    cloud: DensePoints, centers: np.ndarray, k: int, tolerance: float, passes: int = _MAX_PASSES
+def local_optimum(
+    points: DensePoints, centers: np.ndarray, k: int, tolerance: float, passes: int = _MAX_PASSES
 ) -> DenseHartigan:
     """The local optimum reached from the best k of `centers`."""
     kind = (
         DenseHartigan
-        if isinstance(cloud, DensePoints)
+        if isinstance(points, DensePoints)
         else import_module("centroidal.engine.init.sparse").SparseHartigan
     )
-    arrangement = kind(cloud, centers, spare=max(0, k + _first_depth(cloud, k) - len(centers)))
-    arrangement.thin(len(centers) - k)
-    arrangement.descend(passes, tolerance / 10)
-    arrangement.recount()
-    return arrangement
+    search = kind(points, centers, spare=max(0, k + _first_depth(points, k) - len(centers)))
+    search.thin(len(centers) - k)
+    search.descend(passes, tolerance / 10)
+    search.recount()
+    return search
 
 
-def improved(best: DenseHartigan, budget: Budget, rng: np.random.Generator, reports: bool = False) -> DenseHartigan:
-    cloud, k = best.cloud, int(best.used.sum())
-    depth = first_depth = _first_depth(cloud, k)
+def breathing_search(
+    best: DenseHartigan, budget: SearchBudget, rng: np.random.Generator, reports: bool = False
+) -> DenseHartigan:
+    points, k = best.points, int(best.used.sum())
+    depth = first_depth = _first_depth(points, k)
     failures = cycles = 0
     while depth and best.inertia > 0 and failures < budget.failures and best.work < budget.work:
         trial = best.branch()
@@ -77,6 +79,6 @@ def improved(best: DenseHartigan, budget: Budget, rng: np.random.Generator, repo
     return best
 
 
-def _first_depth(cloud: DensePoints, k: int) -> int:
+def _first_depth(points: DensePoints, k: int) -> int:
     """How many centres the first cycles move."""
-    return min(max(min(_DEPTH, (k + 1) // 2), k // 10), k - 1, len(cloud) - k)
+    return min(max(min(_DEPTH, (k + 1) // 2), k // 10), k - 1, len(points) - k)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.engine.init.dense_points import DensePoints
-from centroidal.engine.init.pca import FEW_COLUMNS, MAX_COLUMNS, SLAB_CELLS, coordinates, narrowed
+from centroidal.engine.init.pca import FEW_COLUMNS, MAX_COLUMNS, SLAB_ELEMENTS, coordinates, project_pca
 from centroidal.engine.init.plusplus import plus_plus
-from centroidal.engine.lloyd.kinds import labels_of, ledger_for
+from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.pca_bound import Projection
 from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
@@ -29,36 +29,36 @@ _CHEAP_PASS = 1 << 27  # multiply-adds
 # Wide rows are searched by their listed cells if at most this share of them is not zero.
 _SPARSE_SHARE = 0.1
 _PROBED_ROWS = 64
-_MAX_LISTED_CELLS = 1 << 22
+_MAX_NONZEROS = 1 << 22
 
 
-class Sample(NamedTuple):
+class SearchSample(NamedTuple):
     chosen: np.ndarray  # row numbers
     weights: np.ndarray
-    cloud: Any  # a `DensePoints`, or from `search_sample` perhaps a `SparsePoints`
+    points: Any  # a `DensePoints`, or from `search_sample` perhaps a `SparsePoints`
     projection: Projection | None  # if the cloud holds only leading directions
 
     def place(self, centers: np.ndarray) -> np.ndarray:
         """Centres in the cloud's coordinates."""
-        return self.cloud.place(coordinates(self.projection, centers) if self.projection else centers)
+        return self.points.place(coordinates(self.projection, centers) if self.projection else centers)
 
-    def reordered(self, order: np.ndarray) -> "Sample":
-        return Sample(self.chosen[order], self.weights[order], self.cloud.reordered(order), self.projection)
+    def reordered(self, order: np.ndarray) -> "SearchSample":
+        return SearchSample(self.chosen[order], self.weights[order], self.points.reordered(order), self.projection)
 
     def means(self, rows: Rows, labels: np.ndarray, k: int) -> np.ndarray:
         """The centres, in the rows' own columns, of the sample's clusters."""
         members = np.full(k, self.chosen[0])
         members[labels] = self.chosen
         centers = rows.dense(members)
-        if len(self.chosen) * centers.shape[1] <= SLAB_CELLS:
+        if len(self.chosen) * centers.shape[1] <= SLAB_ELEMENTS:
             rows = rows.take(self.chosen, self.weights)
         else:  # all other rows go uncounted, which saves a copy
             weights, spread = np.zeros(rows.shape[0]), np.full(rows.shape[0], UNCOUNTED, np.int32)
             weights[self.chosen], spread[self.chosen] = self.weights, labels
             rows, labels = replace(rows, weights=read_only(weights)), spread
-        ledger = ledger_for(rows, centers)
-        ledger.record(labels)
-        return ledger.means(centers)[0]
+        sums = sums_for(rows, centers)
+        sums.record(labels)
+        return sums.means(centers)[0]
 
 
 def distinct_count(distinct: Distinct) -> int:
@@ -73,27 +73,27 @@ def estimated_count(hashes: np.ndarray) -> int:
     return max(FEW_ROWS + 1, (FEW_ROWS << 64) // int(hashes[FEW_ROWS]))
 
 
-def cloud_cells(rows: Rows, n_distinct: int) -> int:
+def search_elements(rows: Rows, n_distinct: int) -> int:
     """How many cells all clouds together may hold. Each takes about 20 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
     """
-    return SLAB_CELLS + n_distinct * rows.shape[1] * rows.dtype.itemsize // 64
+    return SLAB_ELEMENTS + n_distinct * rows.shape[1] * rows.dtype.itemsize // 64
 
 
 def sample_size(rows: Rows, n_distinct: int, k: int) -> int:
     width = min(rows.shape[1], MAX_COLUMNS)
-    return max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, cloud_cells(rows, n_distinct) // width))
+    return max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, search_elements(rows, n_distinct) // width))
 
 
-def draw_sample(rows: Rows, distinct: Distinct, k: int, rng: np.random.Generator) -> Sample:
+def draw_sample(rows: Rows, distinct: Distinct, k: int, rng: np.random.Generator) -> SearchSample:
     n_distinct = distinct_count(distinct)
-    pool = thinned(rows, distinct, k, sample_size(rows, n_distinct, k), rng)
-    return sample_of(rows, pool.leaders, pool.weights, k, cloud_cells(rows, n_distinct))
+    coreset = draw_coreset(rows, distinct, k, sample_size(rows, n_distinct, k), rng)
+    return sample_of(rows, coreset.leaders, coreset.weights, k, search_elements(rows, n_distinct))
 
 
-def thinned(rows: Rows, distinct: Distinct, k: int, size: int, rng: np.random.Generator) -> Distinct:
-    """At most `size` of the distinct rows, weighted to stand for all. `draw_pool` draws the same from parts."""
+def draw_coreset(rows: Rows, distinct: Distinct, k: int, size: int, rng: np.random.Generator) -> Distinct:
+    """At most `size` of the distinct rows, weighted to stand for all. `draw_from_parts` draws the same from parts."""
     if len(distinct.leaders) <= size:
         return distinct
     kept, weights = draw(distinct.hashes, distinct.weights, distinct.weights, PILOT_ROWS, rng)
@@ -109,7 +109,7 @@ def thinned(rows: Rows, distinct: Distinct, k: int, size: int, rng: np.random.Ge
 def rough_centers(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     n_rough = min(k, _MAX_ROUGH_CENTERS)
     pilot = search_sample(rows, chosen, weights, n_rough)
-    return rows.dense(pilot.chosen[plus_plus(pilot.cloud, n_rough, 1, rng)])
+    return rows.dense(pilot.chosen[plus_plus(pilot.points, n_rough, 1, rng)])
 
 
 def importance_of(
@@ -151,27 +151,31 @@ def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Genera
     return ranks
 
 
-def sample_of(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:
+def sample_of(
+    rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, max_elements: int = SLAB_ELEMENTS
+) -> SearchSample:
     """A sample of these very rows. Wide ones are narrowed, unless they are cheap as they are."""
     d = rows.shape[1]
-    cells = len(chosen) * d
-    is_cheap = d <= 2 * FEW_COLUMNS or (cells * k <= _CHEAP_PASS and cells <= most_cells)
-    points, projection = (rows.dense(chosen), None) if is_cheap else narrowed(rows, chosen, most_cells)
-    return Sample(chosen, weights, DensePoints.of(points, weights), projection)
+    elements = len(chosen) * d
+    is_cheap = d <= 2 * FEW_COLUMNS or (elements * k <= _CHEAP_PASS and elements <= max_elements)
+    values, projection = (rows.dense(chosen), None) if is_cheap else project_pca(rows, chosen, max_elements)
+    return SearchSample(chosen, weights, DensePoints.of(values, weights), projection)
 
 
-def search_sample(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, most_cells: int = SLAB_CELLS) -> Sample:
+def search_sample(
+    rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, max_elements: int = SLAB_ELEMENTS
+) -> SearchSample:
     """A sample in the form that suits these rows. Their content decides, so sparse and dense storage agree."""
-    d, has_gaps = rows.shape[1], isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
+    d, has_missing = rows.shape[1], isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
     probe = chosen[:: -(-len(chosen) // _PROBED_ROWS)]
-    if not has_gaps and (d <= 2 * FEW_COLUMNS or rows.cell_counts(probe).mean() > _SPARSE_SHARE * d):
-        return sample_of(rows, chosen, weights, k, most_cells)
+    if not has_missing and (d <= 2 * FEW_COLUMNS or rows.element_counts(probe).mean() > _SPARSE_SHARE * d):
+        return sample_of(rows, chosen, weights, k, max_elements)
     from centroidal.engine.init.sparse import SparsePoints  # here, so that other fits start no later
 
-    size = max(int(_MAX_LISTED_CELLS / rows.cell_counts(chosen).mean().clip(1)), _ROWS_PER_CENTER * k, PILOT_ROWS)
+    size = max(int(_MAX_NONZEROS / rows.element_counts(chosen).mean().clip(1)), _ROWS_PER_CENTER * k, PILOT_ROWS)
     if len(chosen) > size:
         # The order of the rows depends on their content alone, so numbers by place serve as hashes.
         rng = np.random.default_rng(0)
         distinct = Distinct(chosen, chosen, chosen, weights, rng.integers(2**64, size=len(chosen), dtype=np.uint64))
-        chosen, weights = thinned(rows, distinct, k, size, rng)[2:4]
-    return Sample(chosen, weights, SparsePoints.of(rows, chosen, weights), None)
+        chosen, weights = draw_coreset(rows, distinct, k, size, rng)[2:4]
+    return SearchSample(chosen, weights, SparsePoints.of(rows, chosen, weights), None)

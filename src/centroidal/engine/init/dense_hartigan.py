@@ -7,7 +7,7 @@ import numpy as np
 
 from centroidal.engine.init.dense_points import DensePoints
 from centroidal.engine.init.plusplus import more_seeds
-from centroidal.kernels.dense.hartigan import UNSEEN, UNUSED, Clusters, Space, hartigan_pass, rank_tiles, recount
+from centroidal.kernels.dense.hartigan import UNSEEN, UNUSED, Clusters, Workspace, hartigan_pass, rank_tiles, recount
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import aligned, padded
@@ -19,18 +19,18 @@ HOPEFUL_PASSES = 20
 class DenseHartigan:
     """Centres stand in slots, with `spare` free ones. `work` counts multiply-adds, or their equal in time."""
 
-    def __init__(self, cloud: DensePoints, centers: np.ndarray, spare: int = 0) -> None:
+    def __init__(self, points: DensePoints, centers: np.ndarray, spare: int = 0) -> None:
         """The points go to the nearest of `centers` at the first call of `thin`."""
-        (k, m), size, dtype = centers.shape, len(cloud.points.weights), cloud.dtype
+        (k, m), size, dtype = centers.shape, len(points.arrays.weights), points.dtype
         slots = padded(k + spare)
-        self.cloud, self.used, self.work, self.inertia = cloud, np.arange(slots) < k, 0, np.inf
+        self.points, self.used, self.work, self.inertia = points, np.arange(slots) < k, 0, np.inf
         self.costs = aligned(size, dtype)
         placed = np.zeros((slots, m), dtype)
         placed[:k] = centers
         slacks = np.tile(np.where(self.used, UNSEEN, UNUSED).astype(dtype), (size // TILE, 1))
         totals = np.zeros((slots, m)), np.zeros(slots), np.zeros(slots, np.intp)
         self._clusters = Clusters(np.zeros(size, np.int32), placed, *totals, slacks, placed.copy())
-        self._space = Space(
+        self._space = Workspace(
             candidates=np.empty(slots + UNROLL, np.int32),
             squares=aligned((slots + UNROLL) * TILE, dtype),
             drifts=np.zeros(slots, dtype),
@@ -45,7 +45,7 @@ class DenseHartigan:
 
     @property
     def labels(self) -> np.ndarray:
-        return (np.cumsum(self.used, dtype=np.int32) - 1)[self._clusters.labels[: len(self.cloud)]]
+        return (np.cumsum(self.used, dtype=np.int32) - 1)[self._clusters.labels[: len(self.points)]]
 
     def branch(self) -> Self:
         """A copy to experiment on, from the same thread."""
@@ -56,8 +56,8 @@ class DenseHartigan:
 
     def grow(self, count: int, n_trials: int, rng: np.random.Generator) -> None:
         """Draw some points as k-means++ does, and add them."""
-        self.add(more_seeds(self.cloud, self.costs, count, n_trials, rng))
-        self.work += 2 * count * UNROLL * self.cloud.points.tiles.size
+        self.add(more_seeds(self.points, self.costs, count, n_trials, rng))
+        self.work += 2 * count * UNROLL * self.points.arrays.tiles.size
 
     def add(self, seeds: np.ndarray) -> None:
         """Make each of these points a cluster of its own."""
@@ -75,22 +75,22 @@ class DenseHartigan:
         firsts, seconds = np.zeros(size, np.int32), np.zeros(size, np.int32)
         losses = np.where(self.used, 0.0, np.inf)
         ranking = firsts, seconds, np.zeros_like(self.costs), losses, self._space
-        self._spend(rank_tiles(self.cloud.points, clusters.centers, self.used, -1, *ranking))
+        self._spend(rank_tiles(self.points.arrays, clusters.centers, self.used, -1, *ranking))
         for _ in range(count):
             slot = int(np.where(self.used, losses * noise, np.inf).argmin())
             self.used[slot] = False
             clusters.slacks[:, slot] = UNUSED
-            self._spend(rank_tiles(self.cloud.points, clusters.centers, self.used, slot, *ranking))
+            self._spend(rank_tiles(self.points.arrays, clusters.centers, self.used, slot, *ranking))
         changed = (firsts != clusters.labels).reshape(-1, TILE).any(axis=1)
         clusters.slacks[changed] = np.where(self.used, UNSEEN, UNUSED)
         clusters.labels[:] = firsts
         self.recount()
-        return seconds[: len(self.cloud)]
+        return seconds[: len(self.points)]
 
     def descend(self, passes: int, tolerance: float, goal: float = np.inf) -> None:
         """Make Hartigan passes until one gains at most `tolerance` of the inertia, or `goal` is out of reach."""
         for _ in range(passes):
-            gain, measured = hartigan_pass(self.cloud.points, self._clusters, self._space)
+            gain, measured = hartigan_pass(self.points.arrays, self._clusters, self._space)
             self._spend(measured)
             self.work += 8 * self._clusters.slacks.size + 32 * len(self.costs)
             self.inertia -= gain
@@ -99,9 +99,9 @@ class DenseHartigan:
 
     def recount(self) -> None:
         """Make `inertia` exact and `costs` current; `descend` only subtracts its gains."""
-        self.inertia = recount(self.cloud.points, self._clusters, self.costs)
-        self.work += 16 * len(self.costs) * (self.cloud.points.rows.shape[1] + 12)
+        self.inertia = recount(self.points.arrays, self._clusters, self.costs)
+        self.work += 16 * len(self.costs) * (self.points.arrays.rows.shape[1] + 12)
 
     def _spend(self, measured: int) -> None:
-        self.work += measured * TILE * (self.cloud.points.rows.shape[1] + 12)
+        self.work += measured * TILE * (self.points.arrays.rows.shape[1] + 12)
         threads.give_up_if_stopped()

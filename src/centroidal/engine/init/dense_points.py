@@ -20,7 +20,7 @@ _FARTHEST = 1e120
 class DensePoints:
     """Points moved to the origin and scaled, in float32 where that tells them apart. Weights have a mean of 1."""
 
-    points: Points
+    arrays: Points
     origin: np.ndarray
     scale: float
 
@@ -35,15 +35,15 @@ class DensePoints:
         return cls(_laid_out(moved.astype(dtype, copy=False), weights / weights.mean()), origin, scale)
 
     def __len__(self) -> int:
-        return len(self.points.rows)
+        return len(self.arrays.rows)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.points.rows.dtype
+        return self.arrays.rows.dtype
 
     def at(self, seeds: np.ndarray) -> np.ndarray:
         """These points as centres."""
-        return self.points.rows[seeds]
+        return self.arrays.rows[seeds]
 
     def place(self, rows: np.ndarray) -> np.ndarray:
         """Other rows in the cloud's coordinates, held within the range that its type can square."""
@@ -51,7 +51,7 @@ class DensePoints:
         return (np.subtract(rows, self.origin, dtype=np.float64) * self.scale).clip(-limit, limit).astype(self.dtype)
 
     def reordered(self, order: np.ndarray) -> Self:
-        return replace(self, points=_laid_out(self.points.rows.take(order, axis=0), self.points.weights[order]))
+        return replace(self, arrays=_laid_out(self.arrays.rows.take(order, axis=0), self.arrays.weights[order]))
 
 
 def _laid_out(rows: np.ndarray, weights: np.ndarray) -> Points:
@@ -66,6 +66,6 @@ def _fits_float32(rows: np.ndarray, lengths: np.ndarray, weights: np.ndarray) ->
     # Among a few points, tight groups far apart show as gaps that are tiny beside the points' own size.
     step = -(-len(rows) // 64)
     few = rows[::step, :: -(-rows.shape[1] // 32)]
-    gaps = np.abs(few[:, None] - few).max(axis=2)
-    blurred = (gaps > 0) & (gaps < _ROUNDINGS_BETWEEN * 2.0**-24 * lengths[::step])
+    distances = np.abs(few[:, None] - few).max(axis=2)
+    blurred = (distances > 0) & (distances < _ROUNDINGS_BETWEEN * 2.0**-24 * lengths[::step])
     return bool(blurred.any(axis=1).mean() < 0.1)

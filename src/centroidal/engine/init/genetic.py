@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.breathing import Budget, improved, settled
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.dense_points import DensePoints
 from centroidal.kernels.runtime import threads
 
@@ -29,8 +29,8 @@ class _Member(NamedTuple):
     work: int
 
 
-def evolved(
-    cloud: DensePoints,
+def genetic_search(
+    points: DensePoints,
     first: np.ndarray,
     seeds: Callable[[np.random.Generator], np.ndarray],
     work: float,
@@ -39,14 +39,14 @@ def evolved(
 ) -> np.ndarray:
     """The best centres found from `first` and from further `seeds`, within about `work`."""
     k = len(first)
-    budget = Budget(work / (4 * _SIZE), _CHILD_FAILURES, _TOLERANCE)
+    budget = SearchBudget(work / (4 * _SIZE), _CHILD_FAILURES, _TOLERANCE)
 
     def raised(start: Callable[[int, np.random.Generator], np.ndarray], count: int) -> list[_Member]:
         generators = rng.spawn(count)
 
         def raise_one(number: int, _: int) -> _Member:
             own = generators[number]
-            found = improved(settled(cloud, start(number, own), k, _TOLERANCE), budget, own)
+            found = breathing_search(local_optimum(points, start(number, own), k, _TOLERANCE), budget, own)
             return _Member(found.inertia, found.centers, found.work)
 
         return threads.run(raise_one, [(number, number + 1) for number in range(count)], n_threads)

@@ -30,10 +30,10 @@ def drawn_by(chances: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
 
 
 def more_seeds(
-    cloud: DensePoints, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator
+    points: DensePoints, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
-    size, slots, dtype = len(cloud.points.weights), padded(n_trials, UNROLL), cloud.dtype
+    size, slots, dtype = len(points.arrays.weights), padded(n_trials, UNROLL), points.dtype
     space = (
         np.empty(size // TILE),
         np.empty(slots, np.int32),
@@ -41,21 +41,21 @@ def more_seeds(
         aligned(slots * size, dtype),
     )
     shares, seeds = rng.random((count, n_trials)), np.empty(count, np.int32)
-    for start, stop in threads.split(count, 4 * slots * cloud.points.tiles.size):
-        add_seeds(*cloud.points, costs, shares[start:stop], *space, seeds[start:stop])
+    for start, stop in threads.split(count, 4 * slots * points.arrays.tiles.size):
+        add_seeds(*points.arrays, costs, shares[start:stop], *space, seeds[start:stop])
         if count > _LONG_SEEDING:
             progress.report("seeding", stop, count)
     return seeds
 
 
-def plus_plus(cloud: "DensePoints | SparsePoints", k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
+def plus_plus(points: "DensePoints | SparsePoints", k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
     """The numbers of k points. The first is drawn by weight alone."""
-    if not isinstance(cloud, DensePoints):
-        return cloud.plus_plus(k, n_trials, rng)
-    n = len(cloud)
-    first = drawn_by(cloud.points.weights[:n], 1, rng)[0]
-    offsets = cloud.points.rows - cloud.points.rows[first]
-    costs = aligned(len(cloud.points.weights), cloud.dtype)
+    if not isinstance(points, DensePoints):
+        return points.plus_plus(k, n_trials, rng)
+    n = len(points)
+    first = drawn_by(points.arrays.weights[:n], 1, rng)[0]
+    offsets = points.arrays.rows - points.arrays.rows[first]
+    costs = aligned(len(points.arrays.weights), points.dtype)
     costs[:n] = np.einsum("ij,ij->i", offsets, offsets)
     del offsets
-    return np.append(first, more_seeds(cloud, costs, k - 1, n_trials, rng))
+    return np.append(first, more_seeds(points, costs, k - 1, n_trials, rng))

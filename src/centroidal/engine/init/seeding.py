@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.init.coreset import Sample, draw_sample
+from centroidal.engine.init.coreset import SearchSample, draw_sample
 from centroidal.engine.init.plusplus import greedy_trials, plus_plus
 from centroidal.engine.options import SEEDINGS
 from centroidal.errors import InputError
 from centroidal.rows.base import Rows
-from centroidal.rows.checks import MAX_CENTER_CELLS, as_matrix, check_values, is_sparse
+from centroidal.rows.checks import MAX_CENTER_ELEMENTS, as_matrix, check_values, is_sparse
 from centroidal.rows.dense import DenseRows
 
 
@@ -18,10 +18,10 @@ def cluster_count(k: Any, rows: Rows) -> int:
     k, n = whole_number("k (n_clusters)", k), rows.shape[0]
     if k > n:
         raise InputError(f"k={k} is above the number of rows (n_samples={n}). Ask for at most {n} clusters.")
-    if k * rows.shape[1] > MAX_CENTER_CELLS:
+    if k * rows.shape[1] > MAX_CENTER_ELEMENTS:
         raise InputError(
-            f"{k:,} centres of {rows.shape[1]:,} columns are dense, and above the limit of {MAX_CENTER_CELLS:,} cells. "
-            "Use fewer columns or fewer clusters."
+            f"{k:,} centres of {rows.shape[1]:,} columns are dense, and above the limit of {MAX_CENTER_ELEMENTS:,} "
+            "elements. Use fewer columns or fewer clusters."
         )
     return k
 
@@ -40,14 +40,14 @@ def given_centers(init: Any, rows: Rows, k: int) -> np.ndarray:
     return unit_centers(given.astype(rows.dtype), "init")
 
 
-def seed_points(sample: Sample, k: int, init: str, rng: np.random.Generator) -> np.ndarray:
+def seed_points(sample: SearchSample, k: int, init: str, rng: np.random.Generator) -> np.ndarray:
     """The places in the sample of k seeds."""
     if init == "random":
         return np.argsort(rng.exponential(size=len(sample.weights)) / sample.weights)[:k]
-    return plus_plus(sample.cloud, k, greedy_trials(k) if init == "k-means++" else 1, rng)
+    return plus_plus(sample.points, k, greedy_trials(k) if init == "k-means++" else 1, rng)
 
 
-def seed(rows: Rows, sample: Sample, k: int, init: Any, rng: np.random.Generator) -> np.ndarray:
+def seed(rows: Rows, sample: SearchSample, k: int, init: Any, rng: np.random.Generator) -> np.ndarray:
     """k starting centres, by a named method or from a callable."""
     if callable(init):
         return given_centers(init(rows.for_callers(), k, np.random.RandomState(rng.integers(2**32))), rows, k)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.breathing import Budget, improved, settled, tidied
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum, tile_order
 from centroidal.engine.init.coreset import (
-    Sample,
+    SearchSample,
     assigned,
-    cloud_cells,
     distinct_count,
     draw,
+    draw_coreset,
     sample_size,
+    search_elements,
     search_sample,
-    thinned,
 )
 from centroidal.engine.init.dense_points import DensePoints
-from centroidal.engine.init.genetic import evolved
+from centroidal.engine.init.genetic import genetic_search
 from centroidal.engine.init.seeding import seed, seed_points
 from centroidal.kernels.runtime import threads
 from centroidal.rows.base import Rows
@@ -39,7 +39,7 @@ _SPARE_SEEDS = 0.25  # of k, in a search on listed cells
 _MAX_AT_ONCE = 1024
 _CENTERS_PER_REGION = 256
 _ROWS_PER_CENTER = 32
-_POOL_ROWS_PER_CENTER = 96  # from which the regions draw theirs
+_CORESET_ROWS_PER_CENTER = 96  # from which the regions draw theirs
 _USUAL_DIMENSION = 16
 
 
@@ -48,13 +48,13 @@ def starts(
 ) -> list[np.ndarray]:
     """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
     n_distinct = distinct_count(distinct)
-    pool = thinned(rows, distinct, k, pool_size(rows, n_distinct, k, init, effort), rng)
-    return starts_from(rows, pool, n_distinct, k, init, effort, count, rng)
+    coreset = draw_coreset(rows, distinct, k, coreset_size(rows, n_distinct, k, init, effort), rng)
+    return starts_from(rows, coreset, n_distinct, k, init, effort, count, rng)
 
 
-def pool_size(rows: Rows, n_distinct: int, k: int, init: Any, effort: str) -> int:
+def coreset_size(rows: Rows, n_distinct: int, k: int, init: Any, effort: str) -> int:
     """How many distinct rows the starts are found on."""
-    return _POOL_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
+    return _CORESET_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
 
 
 def _needs_regions(k: int, init: Any, effort: str) -> bool:
@@ -63,7 +63,7 @@ def _needs_regions(k: int, init: Any, effort: str) -> bool:
 
 def starts_from(
     rows: Rows,
-    pool: Distinct,
+    coreset: Distinct,
     n_distinct: int,
     k: int,
     init: Any,
@@ -72,17 +72,19 @@ def starts_from(
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """As `starts`, from a pool that stands for `n_distinct` rows. `rows` need hold no others."""
-    if len(pool.leaders) <= k:
-        return [rows.dense(pool.leaders)]
+    if len(coreset.leaders) <= k:
+        return [rows.dense(coreset.leaders)]
     work = _MIN_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.shape[1] + 12, 256)
-    cells = cloud_cells(rows, n_distinct)
-    sample = None if _needs_regions(k, init, effort) else search_sample(rows, pool.leaders, pool.weights, k, cells)
+    elements = search_elements(rows, n_distinct)
+    sample = (
+        None if _needs_regions(k, init, effort) else search_sample(rows, coreset.leaders, coreset.weights, k, elements)
+    )
     found = []
     for done in range(count):
         if count > 1:
             progress.report("restarts", done, count)
         if sample is None:
-            found.append(_by_regions(rows, pool, k, init, effort, work, rng))
+            found.append(_by_regions(rows, coreset, k, init, effort, work, rng))
         elif effort == "plain":
             found.append(seed(rows, sample, k, init, rng))
         else:
@@ -92,7 +94,7 @@ def starts_from(
 
 def _searched(
     rows: Rows,
-    sample: Sample,
+    sample: SearchSample,
     k: int,
     init: Any,
     effort: str,
@@ -103,22 +105,24 @@ def _searched(
     def seeds(own: np.random.Generator) -> np.ndarray:
         if callable(init) or init == "box":
             return sample.place(seed(rows, sample, k, init, own))
-        if isinstance(sample.cloud, DensePoints):
-            return sample.cloud.at(seed_points(sample, k, init, own))
+        if isinstance(sample.points, DensePoints):
+            return sample.points.at(seed_points(sample, k, init, own))
         # One document says little about where its topic lies, so spare seeds grow a while before the best k stay.
-        count = min(k + ceil(k * _SPARE_SEEDS), len(sample.cloud))
-        spread = sample.cloud.at(seed_points(sample, count, init, own))
-        return settled(sample.cloud, spread, count, _TOLERANCE, _QUICK_PASSES).centers
+        count = min(k + ceil(k * _SPARE_SEEDS), len(sample.points))
+        spread = sample.points.at(seed_points(sample, count, init, own))
+        return local_optimum(sample.points, spread, count, _TOLERANCE, _QUICK_PASSES).centers
 
     centers = seeds(rng)
-    if isinstance(sample.cloud, DensePoints):
-        sample = sample.reordered(tidied(sample.cloud, centers))
+    if isinstance(sample.points, DensePoints):
+        sample = sample.reordered(tile_order(sample.points, centers))
     if effort == "quick":
-        return sample.means(rows, settled(sample.cloud, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
-    best = improved(settled(sample.cloud, centers, k, _TOLERANCE), Budget(work, _FAILURES, _TOLERANCE), rng, reports)
+        return sample.means(rows, local_optimum(sample.points, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
+    best = breathing_search(
+        local_optimum(sample.points, centers, k, _TOLERANCE), SearchBudget(work, _FAILURES, _TOLERANCE), rng, reports
+    )
     if effort == "thorough" and k > 1:
-        centers = evolved(sample.cloud, best.centers, seeds, _THOROUGH_WORK * work, rng, rows.n_threads)
-        best = settled(sample.cloud, centers, k, 0.0)
+        centers = genetic_search(sample.points, best.centers, seeds, _THOROUGH_WORK * work, rng, rows.n_threads)
+        best = local_optimum(sample.points, centers, k, 0.0)
     return sample.means(rows, best.labels, k)
 
 
@@ -128,8 +132,8 @@ def _by_regions(
     """Two levels, so that the cost grows with k rather than with its square."""
     n_regions = min(k // _CENTERS_PER_REGION, _MAX_AT_ONCE)
     n_distinct = distinct_count(distinct)
-    few = thinned(rows, distinct, n_regions, sample_size(rows, n_distinct, n_regions), rng)
-    sample = search_sample(rows, few.leaders, few.weights, n_regions, cloud_cells(rows, n_distinct))
+    few = draw_coreset(rows, distinct, n_regions, sample_size(rows, n_distinct, n_regions), rng)
+    sample = search_sample(rows, few.leaders, few.weights, n_regions, search_elements(rows, n_distinct))
     hubs = _searched(rows, sample, n_regions, init, "quick", 0, rng)
     del sample
     labels, costs = assigned(rows, distinct, hubs)
@@ -155,8 +159,8 @@ def _by_regions(
         progress.report("searching", number, len(regions))
         return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
 
-    cells = _ROWS_PER_CENTER * min(int(shares.max()), _MAX_AT_ONCE) * min(rows.shape[1], 256)
-    at_once = min(rows.n_threads, max(2, cloud_cells(rows, len(distinct.leaders)) // cells))
+    elements = _ROWS_PER_CENTER * min(int(shares.max()), _MAX_AT_ONCE) * min(rows.shape[1], 256)
+    at_once = min(rows.n_threads, max(2, search_elements(rows, len(distinct.leaders)) // elements))
     return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
 
 

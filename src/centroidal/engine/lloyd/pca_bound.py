@@ -1,4 +1,4 @@
-"""The leading-directions bound: score short sketches of the rows, and measure in full only what they leave open.
+"""The PCA bound: score short projections of the rows, and measure in full only what they leave open.
 
 It wins on wide rows whose variance lies mostly in a few directions, as that of images and embeddings does. It loses
 where variance is spread evenly.
@@ -11,7 +11,7 @@ import numpy as np
 from centroidal.engine.lloyd.scoring import Scorer, locate, score_error
 from centroidal.kernels.dense.nearest import View
 from centroidal.kernels.dense.pairs import WIDE_LANES
-from centroidal.kernels.dense.projection import orthonormalize, project_rows, sketch_error
+from centroidal.kernels.dense.projection import orthonormalize, project_rows, projection_error
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL
@@ -28,22 +28,22 @@ class Projection(NamedTuple):
 
     @property
     def error(self) -> float:
-        return sketch_error(self.basis.shape[1], len(self.basis))
+        return projection_error(self.basis.shape[1], len(self.basis))
 
     def leading(self, m: int) -> "Projection":
         return self._replace(basis=self.basis[:m])
 
-    def sketch(self, X: np.ndarray, n_threads: int) -> np.ndarray:
+    def project(self, X: np.ndarray, n_threads: int) -> np.ndarray:
         """An (n, m + 1) float32 array. Its last column is an upper bound on the length left out."""
         (n, d), m = X.shape, len(self.basis)
         directions = np.minimum(np.arange(padded(m, UNROLL), dtype=np.int32), m - 1)
         X, out = read_only(X), aligned(n * (m + 1), np.float32).reshape(n, m + 1)
 
-        def project(start: int, stop: int) -> None:
+        def fill(start: int, stop: int) -> None:
             space = np.empty(TILE, np.int32), aligned((d + 2 * len(directions) + 1) * TILE, np.float32)
             project_rows(X, start, stop, self.origin, self.scale, self.basis, directions, 4 * self.error, *space, out)
 
-        threads.run(project, threads.split(n, d * (m + 16), TILE), n_threads)
+        threads.run(fill, threads.split(n, d * (m + 16), TILE), n_threads)
         return out
 
 
@@ -72,7 +72,7 @@ def leading_directions(sample: np.ndarray, m: int, n_threads: int) -> Projection
 
 def _products(a: np.ndarray, b: np.ndarray, n_threads: int) -> np.ndarray:
     """a @ b.T"""
-    return Projection(np.zeros(a.shape[1], np.float32), 1.0, b).sketch(a, n_threads)[:, :-1]
+    return Projection(np.zeros(a.shape[1], np.float32), 1.0, b).project(a, n_threads)[:, :-1]
 
 
 def _orthonormal(vectors: np.ndarray) -> np.ndarray:
@@ -83,16 +83,16 @@ def _orthonormal(vectors: np.ndarray) -> np.ndarray:
     return work[:, :d].astype(np.float32)
 
 
-class SketchLens(Scorer):
+class PcaScorer(Scorer):
     def __init__(self, X: np.ndarray, k: int, projection: Projection, n_threads: int) -> None:
         self._projection, self._n_threads = projection, n_threads
         width = len(projection.basis) + 1
         # The coordinates' error enters a score twice, and the leftover's allowance, with what it allows for, 7 times.
         error = score_error(width) + 10 * projection.error
-        sketch = projection.sketch(X, n_threads)
+        projected = projection.project(X, n_threads)
         super().__init__(
-            View(X, read_only(sketch), np.zeros(width, np.float32), 1.0, projection.scale**2, error, True), k
+            View(X, read_only(projected), np.zeros(width, np.float32), 1.0, projection.scale**2, error, True), k
         )
 
     def scored(self, centers: np.ndarray) -> np.ndarray:
-        return self._projection.sketch(centers, self._n_threads)
+        return self._projection.project(centers, self._n_threads)

@@ -17,8 +17,8 @@ from centroidal.kernels.runtime.tiles import aligned, as_tiles
 from centroidal.rows.checks import as_matrix, as_weights, check_values
 from centroidal.rows.dense import DenseRows
 
-_SLAB_CELLS = 1 << 22
-_FLOAT32_SQUARES = 1e10  # float32 can square and sum the gaps between values from the inverse of this up to this
+_SLAB_ELEMENTS = 1 << 22
+_FLOAT32_SQUARES = 1e10  # float32 can square and sum the differences of values from the inverse of this up to this
 
 
 def check_width(d: int, centers: np.ndarray) -> None:
@@ -41,7 +41,7 @@ def _checked(X: Any, centers: np.ndarray) -> np.ndarray:
 
 def _slabs(values: np.ndarray, dtype: np.dtype, n_threads: int) -> Iterator[tuple[slice, DenseRows]]:
     """The rows as `dtype`: all at once if they have it, or else converted a slab at a time."""
-    size = len(values) if values.dtype == dtype else -(-_SLAB_CELLS // values.shape[1])
+    size = len(values) if values.dtype == dtype else -(-_SLAB_ELEMENTS // values.shape[1])
     for start in range(0, len(values), size):
         part = slice(start, start + size)
         yield part, DenseRows(read_only(values[part].astype(dtype, copy=False)), None, n_threads)
@@ -63,7 +63,7 @@ def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.nda
         with np.errstate(invalid="ignore", over="ignore"):  # the kernel finds bad values, which saves a sweep
             step = choose_step(rows, centers, "auto", passes=1)
         step.assign(centers)
-        if step.lens.count(NOT_FINITE) or not step.counts_bad_values:
+        if step.scorer.count(NOT_FINITE) or not step.counts_bad_values:
             check_values(values, "X", n_threads, getattr(X, "columns", None))
         parts.append(step.labels)
     return _joined(parts)

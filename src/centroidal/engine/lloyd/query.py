@@ -1,4 +1,4 @@
-"""Applying centres to rows that may be sparse, be directions, or have gaps. Plain rows go straight to `apply`."""
+"""Applying centres to rows that may be sparse, be directions, or lack values. Plain rows go straight to `predict`."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import thread_count
-from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.options import geometry
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.checks import as_matrix, is_sparse
 from centroidal.rows.dense import DenseRows
-from centroidal.rows.missing import GappyRows
+from centroidal.rows.missing import IncompleteRows
 from centroidal.rows.opening import NO_BLANKS, opened
 from centroidal.rows.sphere import unit_centers
 
@@ -28,25 +28,25 @@ class Query:
         missing: str = "error",
         n_threads: int | None = None,
     ) -> None:
-        self._spherical, ignores_gaps = geometry(metric, missing)
+        self._spherical, ignores_missing = geometry(metric, missing)
         self._n_threads, self._blanks = thread_count(n_threads), NO_BLANKS
         self._centers = unit_centers(centers, "the centres") if self._spherical else centers
         self._dense = X
         self._rows: Any = None  # unless they are dense and complete
-        if self._spherical or ignores_gaps or is_sparse(X):
-            rows, self._blanks, _ = opened(X, self._n_threads, self._spherical, ignores_gaps)
-            apply.check_width(rows.shape[1], centers)
+        if self._spherical or ignores_missing or is_sparse(X):
+            rows, self._blanks, _ = opened(X, self._n_threads, self._spherical, ignores_missing)
+            predict.check_width(rows.shape[1], centers)
             self._dense, self._dtype = rows.values, rows.dtype
             if not isinstance(rows, DenseRows):
                 self._centers = np.array(self._centers, np.result_type(centers, rows.dtype), order="C")
-                if isinstance(rows, GappyRows):
+                if isinstance(rows, IncompleteRows):
                     rows = replace(rows, values=read_only(rows.values.astype(self._centers.dtype, copy=False)))
                 self._rows = rows
 
     def nearest(self) -> np.ndarray:
         """Each row's nearest centre, with ties to the lower index."""
         if self._rows is None:
-            labels = apply.nearest(self._dense, self._centers, self._n_threads)
+            labels = predict.nearest(self._dense, self._centers, self._n_threads)
         else:
             labels = labels_of(self._rows, self._centers)
         labels[self._blanks] = 0
@@ -55,20 +55,20 @@ class Query:
     def costs(self, labels: np.ndarray) -> np.ndarray:
         """Each row's unweighted share of the inertia."""
         if self._rows is None:
-            costs = apply.costs(self._dense, self._centers, labels, self._n_threads)
+            costs = predict.costs(self._dense, self._centers, labels, self._n_threads)
         else:
-            costs = self._rows.costs(self._centers, apply.checked_labels(labels, self._rows.shape[0], self._centers))
+            costs = self._rows.costs(self._centers, predict.checked_labels(labels, self._rows.shape[0], self._centers))
         return self._from_squares(costs) if self._spherical else costs
 
     def inertia(self, sample_weight: Any = None) -> float:
         if self._rows is None and not isinstance(self._dense, np.ndarray):
             self._dense = as_matrix(self._dense)  # once, not for each of the two sweeps
-        return apply.weighted_total(self.costs(self.nearest()), sample_weight)
+        return predict.weighted_total(self.costs(self.nearest()), sample_weight)
 
     def distances(self) -> np.ndarray:
         """From each row to each centre, in the rows' float type."""
         if self._rows is None:
-            table = apply.distances(self._dense, self._centers, self._n_threads)
+            table = predict.distances(self._dense, self._centers, self._n_threads)
         else:
             table = self._rows.distances(self._centers).astype(self._dtype, copy=False)
         return self._from_squares(np.square(table, out=table)) if self._spherical else table

@@ -44,6 +44,11 @@ class Scorer:
         origin, scale = locate(X)
         return cls(View(X, X, origin, scale, scale * scale, score_error(X.shape[1]), False), k)
 
+    def bind(self, X: np.ndarray) -> None:
+        """Read the same rows from `X`. A scorer that outlives their mapping is bound to an empty array meanwhile."""
+        view = self.view
+        self.view = view._replace(rows=X, scored=X if view.scored is view.rows else view.scored)
+
     @property
     def work_per_row(self) -> int:
         """Roughly the multiply-adds, or their equal in time, that labelling one row takes."""
@@ -52,7 +57,7 @@ class Scorer:
     def scored(self, centers: np.ndarray) -> np.ndarray:
         return centers
 
-    def aim(self, centers: np.ndarray) -> Targets:
+    def prepare_centers(self, centers: np.ndarray) -> Targets:
         view, targets = self.view, Targets(centers, *self._prepared)
         nearest.prepare_targets(self.scored(centers), view.origin, view.scale, view.error, targets)
         return targets

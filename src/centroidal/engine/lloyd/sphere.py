@@ -6,7 +6,7 @@ as they are. Only the update differs: a centre is the direction of its rows' mea
 
 import numpy as np
 
-from centroidal.engine.lloyd.sums import ClusterSums
+from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.rows.sphere import unit_rows
 
 # A mean this short is what rounding leaves of rows that cancel.
@@ -19,7 +19,7 @@ def directions(means: np.ndarray, previous: np.ndarray, n_threads: int = 1) -> n
     return np.where(is_void[:, None], previous, unit_rows(means, n_threads)[0])
 
 
-class SphereLedger(ClusterSums):
+class SphericalSums(RunningSums):
     """Its costs are sums of 1 - cosine."""
 
     def cost(self, centers: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""The totals of each cluster, from which its mean and its cost follow without a look at its rows."""
+"""`ClusterSums` for dense rows: totals from which centroids and inertia follow without a look at the rows."""
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
 
 _UNWEIGHTED = read_only(np.empty(0))
-_MAX_PARTIAL_CELLS = 1 << 17
-_MAX_CELLS_AT_ONCE = 1 << 27  # keeps Ctrl-C prompt
+_MAX_PARTIAL_ELEMENTS = 1 << 17
+_MAX_ELEMENTS_AT_ONCE = 1 << 27  # keeps Ctrl-C prompt
 _MAX_RECOUNTS = 24  # each moves an anchor at least ten digits nearer its cluster
 
 
-class ClusterSums:
+class RunningSums:
     """Totals that change only by the rows that move, always in row order, so no step or thread count alters a bit.
 
     Where totals are small, each span of rows has its own, filled in the same pass that labels it and merged in
@@ -30,7 +30,7 @@ class ClusterSums:
         self._anchors = (centers.astype(np.float64).view(np.int64) & -(1 << 29)).view(np.float64)
 
         spans = threads.split(n, (d + 6) * (k + 16), TILE)
-        shared = len(spans) > 1 and len(spans) * k * (d + tally.SUMS) > _MAX_PARTIAL_CELLS
+        shared = len(spans) > 1 and len(spans) * k * (d + tally.SUMS) > _MAX_PARTIAL_ELEMENTS
         self.spans = None if shared else spans
         self._parts = np.zeros((1 if shared else len(spans), k, d + tally.SUMS))
         self._totals = self._parts[0] if len(self._parts) == 1 else np.zeros_like(self._parts[0])
@@ -40,7 +40,6 @@ class ClusterSums:
 
     @property
     def counts(self) -> np.ndarray:
-        """The rows of positive weight in each cluster."""
         return self._totals[:, tally.COUNT]
 
     @property
@@ -60,14 +59,13 @@ class ClusterSums:
         return moved
 
     def record(self, labels: np.ndarray) -> int:
-        """Record all rows, and return how many moved."""
         n_threads, k = self._rows.n_threads, len(self._anchors)
         if self.spans:
             threads.run(lambda start, stop: self.record_span(labels, start, stop), self.spans, n_threads)
         else:
             share = -(-k // n_threads)
             clusters = [(low, min(low + share, k)) for low in range(0, k, share)]
-            size = -(-_MAX_CELLS_AT_ONCE // self._anchors.shape[1])
+            size = -(-_MAX_ELEMENTS_AT_ONCE // self._anchors.shape[1])
             for start in range(0, len(labels), size):
                 span = start, min(start + size, len(labels))
                 threads.run(lambda *owned, at=span: self._tally(labels, at, owned, self._totals), clusters, n_threads)
@@ -78,7 +76,6 @@ class ClusterSums:
         return self._summarize(centers, centers, recenter=False)[0]
 
     def means(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        """The means, the inertia about them, and their squared shift from `centers`. Empty clusters stay put."""
         means = centers.copy()
         return means, *self._summarize(centers, means, recenter=True)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
-from centroidal.kernels.runtime.tiles import squared_gaps
+from centroidal.kernels.runtime.tiles import squared_differences
 from centroidal.kernels.runtime.vectors import absolute, fma, load, splat, sqrt, store
 
 EUCLIDEAN, MANHATTAN, SQUARED = range(3)
@@ -28,8 +28,8 @@ def distances_to_two(tiles: np.ndarray, i: int, points: np.ndarray, p: int, q: i
         return to_p, to_q
     for f in range(d):
         column = load(tiles, i * d + f * TILE)
-        gap_p, gap_q = column - points[p, f], column - points[q, f]
-        to_p, to_q = fma(gap_p, gap_p, to_p), fma(gap_q, gap_q, to_q)
+        diff_p, diff_q = column - points[p, f], column - points[q, f]
+        to_p, to_q = fma(diff_p, diff_p, to_p), fma(diff_q, diff_q, to_q)
     return (sqrt(to_p), sqrt(to_q)) if metric == EUCLIDEAN else (to_p, to_q)
 
 
@@ -50,7 +50,7 @@ def distance_table(
             for first in range(block, min(block + _ROWS_AT_ONCE, stop), UNROLL):
                 for u in range(UNROLL):
                     rows[u] = min(first + u, stop - 1)
-                squared_gaps(center_tiles, j * d, (0, d), X, rows, 0, None, squares)
+                squared_differences(center_tiles, j * d, (0, d), X, rows, 0, None, squares)
                 for u in range(UNROLL):
                     lengths = sqrt(load(squares, u * TILE))
                     if j + TILE <= k:

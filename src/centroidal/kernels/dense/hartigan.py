@@ -11,7 +11,7 @@ import numpy as np
 from centroidal.kernels.dense.pairs import squared_distance
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
-from centroidal.kernels.runtime.tiles import squared_gaps
+from centroidal.kernels.runtime.tiles import squared_differences
 from centroidal.kernels.runtime.vectors import (
     bits,
     gather,
@@ -50,7 +50,7 @@ class Clusters(NamedTuple):
     marks: np.ndarray  # the centres as the slacks know them
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     candidates: np.ndarray  # (slots + UNROLL,)
     squares: np.ndarray  # a vector for each of those
     drifts: np.ndarray  # (slots,)
@@ -71,33 +71,33 @@ def _shift(points: Points, i: int, weight: float, clusters: Clusters, j: int) ->
 @inline
 def _try_move(points: Points, i: int, clusters: Clusters, to: int) -> float:
     """Move a point if, with both means following, that lowers the inertia. Returns by how much."""
-    home, weight = np.intp(clusters.labels[i]), np.float64(points.weights[i])
-    mass, other = clusters.masses[home], clusters.masses[to]
-    if clusters.counts[home] == 1 or mass * _CLEAR_GAIN <= weight:
+    own, weight = np.intp(clusters.labels[i]), np.float64(points.weights[i])
+    mass, other = clusters.masses[own], clusters.masses[to]
+    if clusters.counts[own] == 1 or mass * _CLEAR_GAIN <= weight:
         return 0.0
-    stay = squared_distance(points.rows, i, clusters.centers, home) * mass / (mass - weight)
+    stay = squared_distance(points.rows, i, clusters.centers, own) * mass / (mass - weight)
     go = squared_distance(points.rows, i, clusters.centers, to) * other / (other + weight)
     if not go < stay * _CLEAR_GAIN:
         return 0.0
-    _shift(points, np.uintp(i), -weight, clusters, np.uintp(home))
+    _shift(points, np.uintp(i), -weight, clusters, np.uintp(own))
     _shift(points, np.uintp(i), weight, clusters, np.uintp(to))
-    clusters.counts[home] -= 1
+    clusters.counts[own] -= 1
     clusters.counts[to] += 1
     clusters.labels[i] = to
     return weight * (stay - go)
 
 
 @inline
-def _measure_tile(points: Points, at: int, centers: np.ndarray, count: int, space: Space) -> None:
+def _measure_tile(points: Points, at: int, centers: np.ndarray, count: int, space: Workspace) -> None:
     m = points.rows.shape[1]
     for slot in range(count, count + UNROLL):
         space.candidates[np.uintp(slot)] = space.candidates[0]
     for slot in range(0, count, UNROLL):
-        squared_gaps(points.tiles, at * m, (0, m), centers, space.candidates, slot, None, space.squares)
+        squared_differences(points.tiles, at * m, (0, m), centers, space.candidates, slot, None, space.squares)
 
 
 @kernel
-def hartigan_pass(points: Points, clusters: Clusters, space: Space) -> tuple[float, int]:
+def hartigan_pass(points: Points, clusters: Clusters, space: Workspace) -> tuple[float, int]:
     """Offer each point a move. Returns the fall of the inertia, and how many pairs of tile and centre were measured."""
     slots, candidates, squares = len(clusters.masses), space.candidates, space.squares
     for j in range(slots):
@@ -152,9 +152,9 @@ def hartigan_pass(points: Points, clusters: Clusters, space: Space) -> tuple[flo
         while movers:
             lane = lowest_bit(movers)
             movers &= movers - 1
-            home, to = clusters.labels[at + lane], np.intp(space.found[lane])
+            own, to = clusters.labels[at + lane], np.intp(space.found[lane])
             gain += _try_move(points, at + lane, clusters, to)
-            space.masses[home], space.masses[to] = clusters.masses[home], clusters.masses[to]
+            space.masses[own], space.masses[to] = clusters.masses[own], clusters.masses[to]
     return gain, measured
 
 
@@ -167,11 +167,11 @@ def recount(points: Points, clusters: Clusters, costs: np.ndarray) -> float:
         for f in range(m):
             clusters.sums[j, f] = 0
     for i in range(n):
-        home, weight = np.uintp(clusters.labels[i]), np.float64(points.weights[i])
-        clusters.masses[home] += weight
-        clusters.counts[home] += 1
+        own, weight = np.uintp(clusters.labels[i]), np.float64(points.weights[i])
+        clusters.masses[own] += weight
+        clusters.counts[own] += 1
         for f in range(m):
-            clusters.sums[home, f] += weight * points.rows[i, f]
+            clusters.sums[own, f] += weight * points.rows[i, f]
     for j in range(len(clusters.masses)):
         for f in range(m if clusters.counts[j] else 0):
             clusters.centers[j, f] = clusters.sums[j, f] / clusters.masses[j]
@@ -193,7 +193,7 @@ def rank_tiles(
     seconds: np.ndarray,
     stakes: np.ndarray,
     losses: np.ndarray,
-    space: Space,
+    space: Workspace,
 ) -> int:
     """Find each point's nearest two of the centres in `used`: everywhere, or only where `removed` was one of them.
 

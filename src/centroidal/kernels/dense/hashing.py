@@ -19,7 +19,7 @@ def scramble(word: np.uint64) -> np.uint64:
 
 
 @inline
-def cell_hash(value: float, column: int) -> np.uint64:
+def element_hash(value: float, column: int) -> np.uint64:
     """Neither the sign of a zero nor the kind of a NaN matters."""
     return scramble(
         np.float64(value + 0.0 if value == value else np.nan).view(np.uint64) + np.uint64(column + 1) * _ODD
@@ -33,7 +33,7 @@ def hash_rows(X: np.ndarray, rows: np.ndarray, start: int, stop: int, hashes: np
         i = np.uintp(rows[at])
         total = np.uint64(0)
         for f in range(X.shape[1]):
-            total += cell_hash(np.float64(X[i, f]), f)
+            total += element_hash(np.float64(X[i, f]), f)
         hashes[at] = scramble(total)
 
 

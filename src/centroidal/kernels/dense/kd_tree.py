@@ -123,8 +123,8 @@ def _candidates(
     for j in range(0, k, TILE):
         square = splat(columns, 0)
         for f in range(d):
-            gap = load(columns, j * d + f * TILE) - (corners[box, 0, f] + corners[box, 1, f]) / 2
-            square = fma(gap, gap, square)
+            diff = load(columns, j * d + f * TILE) - (corners[box, 0, f] + corners[box, 1, f]) / 2
+            square = fma(diff, diff, square)
         least = lane_min(square)
         if least < best:
             best, favourite = least, j + lowest_bit(bits(square == least))
@@ -138,8 +138,8 @@ def _candidates(
         for f in range(d):
             column = load(columns, j * d + f * TILE)
             corner = select(column < centers[favourite, f], splat(columns, corners[box, 0, f]), corners[box, 1, f])
-            gap, own_gap = corner - column, corner - centers[favourite, f]
-            theirs, ours = fma(gap, gap, theirs), fma(own_gap, own_gap, ours)
+            diff, own_diff = corner - column, corner - centers[favourite, f]
+            theirs, ours = fma(diff, diff, theirs), fma(own_diff, own_diff, ours)
         lanes = ~bits(fma(ours + theirs + diagonal, slop, ours) + tiny < theirs) & ((1 << min(TILE, k - j)) - 1)
         while lanes:
             out[np.uintp(count)] = j + lowest_bit(lanes)
@@ -189,8 +189,8 @@ def label_boxes(
                     j = np.uintp(candidates[slot])
                     square = splat(tiles, 0)
                     for f in range(d):
-                        gap = load(tiles, at * d + f * TILE) - centers[j, f]
-                        square = fma(gap, gap, square)
+                        diff = load(tiles, at * d + f * TILE) - centers[j, f]
+                        square = fma(diff, diff, square)
                     label = select(square < best, j, label)
                     second = minimum(maximum(square, best), second)
                     best = minimum(square, best)

@@ -9,7 +9,7 @@ from centroidal.kernels.runtime.vectors import absolute, fma, lane_max, lane_sum
 
 @kernel
 def largest_magnitude(X: np.ndarray, start: int, stop: int) -> float:
-    """The largest absolute value among cells `start` to `stop`, or NaN if any is not finite."""
+    """The largest absolute value among elements `start` to `stop`, or NaN if any is not finite."""
     peak = poison = splat(X, 0)
     whole = stop - (stop - start) % TILE
     for at in range(start, whole, TILE):

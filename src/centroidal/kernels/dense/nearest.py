@@ -4,7 +4,7 @@ Rows are scored in float32 as |x|^2 + |c|^2 - 2 x.c, about a point amid the data
 score is therefore a lower bound on the squared distance, and the best one has a known upper bound. Where another
 score falls between the two, direct differences decide. So labels are exact, whatever the data's type or offset.
 
-The same code scores a sketch of the rows (see `projection`): only the gap between the two bounds is wider.
+The same code scores a PCA projection of the rows (see `projection`): only the two bounds lie wider apart.
 """
 
 from typing import Any, NamedTuple
@@ -47,12 +47,12 @@ class View(NamedTuple):
     """The rows as the filter sees them: (scored - origin) * scale."""
 
     rows: np.ndarray  # (n, d)
-    scored: np.ndarray  # (n, m): the rows again, or their sketch
+    scored: np.ndarray  # (n, m): the rows again, or their projection
     origin: np.ndarray  # (m,)
     scale: float
     unit: float  # turns a true squared distance into the units of the scores
     error: float  # a score is off by at most error * (|x|^2 + |c|^2)
-    sketched: bool
+    projected: bool
 
 
 class Targets(NamedTuple):
@@ -61,7 +61,7 @@ class Targets(NamedTuple):
     centers: np.ndarray  # (k, d)
     factors: np.ndarray  # (k + 1, m): -2 c
     norms: np.ndarray  # (k + 1,): |c|^2, less its share of the error
-    leftovers: np.ndarray  # (k + 1,): the length of what a sketch leaves out
+    leftovers: np.ndarray  # (k + 1,): the length of what a projection leaves out
 
 
 class Scratch(NamedTuple):
@@ -187,7 +187,7 @@ def label_tile(view: View, targets: Targets, count: int, scratch: Scratch) -> tu
 
     best = second = splat(tile, np.inf)
     label = splat(candidates, candidates[0])
-    if view.sketched:
+    if view.projected:
         # A score takes the two leftovers as parallel. The likeliest case is at right angles, and the worst opposed.
         twice, lowest = load(tile, (m - 1) * TILE) * 2, best
         for slot in range(count):

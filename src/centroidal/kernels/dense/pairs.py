@@ -20,11 +20,11 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     whole = d - d % WIDE_LANES
     total = 0.0
     if whole:
-        gap = load_wide(a, i * d, WIDE_LANES) - load_wide(b, j * d, WIDE_LANES)
-        squares = gap * gap
+        diff = load_wide(a, i * d, WIDE_LANES) - load_wide(b, j * d, WIDE_LANES)
+        squares = diff * diff
         for f in range(WIDE_LANES, whole, WIDE_LANES):
-            gap = load_wide(a, i * d + f, WIDE_LANES) - load_wide(b, j * d + f, WIDE_LANES)
-            squares += gap * gap
+            diff = load_wide(a, i * d + f, WIDE_LANES) - load_wide(b, j * d + f, WIDE_LANES)
+            squares += diff * diff
         total = lane_sum(squares)
     for f in range(whole, d):
         step = np.float64(a[i, f]) - np.float64(b[j, f])
@@ -40,13 +40,13 @@ def rough_squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> floa
     even = odd = splat(a, 0)
     f = 0
     while f + 2 * TILE <= d:
-        gap, further = load(a, x + f) - load(b, y + f), load(a, x + f + TILE) - load(b, y + f + TILE)
-        even, odd = fma(gap, gap, even), fma(further, further, odd)
+        diff, further = load(a, x + f) - load(b, y + f), load(a, x + f + TILE) - load(b, y + f + TILE)
+        even, odd = fma(diff, diff, even), fma(further, further, odd)
         f += 2 * TILE
     while f < d:
         at = min(f, d - TILE)  # the last vector overlaps the one before
-        gap = select(lane_numbers() < f - at, 0, load(a, x + at) - load(b, y + at))
-        even = fma(gap, gap, even)
+        diff = select(lane_numbers() < f - at, 0, load(a, x + at) - load(b, y + at))
+        even = fma(diff, diff, even)
         f += TILE
     return np.float64(lane_sum(even + odd))
 

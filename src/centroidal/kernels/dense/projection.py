@@ -1,6 +1,6 @@
-"""Sketches: a row's coordinates along a few orthonormal directions, then the length of what they leave out.
+"""PCA projection: a row's coordinates along a few orthonormal directions, then the length of what they leave out.
 
-The distance between two sketches never exceeds that between their rows, whatever the directions are.
+The distance between two projections never exceeds that between their rows, whatever the directions are.
 """
 
 import numpy as np
@@ -15,8 +15,8 @@ from centroidal.kernels.runtime.vectors import fma, lane_sum, load, load_wide, m
 _BLOCK = 64
 
 
-def sketch_error(d: int, m: int) -> float:
-    """The worst error of a sketch's m coordinates together, as a share of the row's length."""
+def projection_error(d: int, m: int) -> float:
+    """The worst error of a projection's m coordinates together, as a share of the row's length."""
     return (m**0.5 * (_BLOCK + d / _BLOCK + 6) + m) * FLOAT32_ROUNDING
 
 
@@ -34,7 +34,7 @@ def project_rows(
     space: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Sketch (X - origin) * scale into `out`. The leftover's square is raised by `allowance` times the row's.
+    """Project (X - origin) * scale into `out`. The leftover's square is raised by `allowance` times the row's.
 
     `directions` numbers the rows of `basis`, padded to UNROLL; `space` holds a tile and twice that many vectors.
     """

@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
-from centroidal.kernels.runtime.tiles import squared_gaps
+from centroidal.kernels.runtime.tiles import squared_differences
 from centroidal.kernels.runtime.vectors import fma, lane_sum, load, maximum, minimum, splat, store
 
 
@@ -49,13 +49,13 @@ def add_seeds(
     running: np.ndarray,
     trials: np.ndarray,
     gains: np.ndarray,
-    gaps: np.ndarray,
+    trial_costs: np.ndarray,
     seeds: np.ndarray,
 ) -> None:
     """Add one seed for each row of `shares`, which holds a uniform number for each trial.
 
     A trial is a point drawn in proportion to weight times cost; the one that lowers the total most is kept, and
-    `costs` follow. `trials`, `gains` and `gaps` have room for the trials rounded up to UNROLL.
+    `costs` follow. `trials`, `gains` and `trial_costs` have room for the trials rounded up to UNROLL.
     """
     m, n_trials, size = points.shape[1], shares.shape[1], len(weights)
     for step in range(len(shares)):
@@ -64,9 +64,9 @@ def add_seeds(
             trials[trial] = _draw(weights, costs, running, shares[step, min(trial, n_trials - 1)])
             store(gains, trial * TILE, splat(gains, 0))
         for at in range(0, size, TILE):
-            squares = gaps[at * len(trials) :]
+            squares = trial_costs[at * len(trials) :]
             for slot in range(0, len(trials), UNROLL):
-                squared_gaps(tiles, at * m, (0, m), points, trials, slot, None, squares)
+                squared_differences(tiles, at * m, (0, m), points, trials, slot, None, squares)
             cost, weight = load(costs, at), load(weights, at)
             for trial in range(n_trials):
                 saved = maximum(cost - load(squares, trial * TILE), 0)
@@ -78,4 +78,4 @@ def add_seeds(
                 best, best_gain = trial, gain
         seeds[step] = trials[best]
         for at in range(0, size, TILE):
-            store(costs, at, minimum(load(gaps, at * len(trials) + best * TILE), load(costs, at)))
+            store(costs, at, minimum(load(trial_costs, at * len(trials) + best * TILE), load(costs, at)))

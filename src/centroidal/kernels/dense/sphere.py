@@ -21,7 +21,7 @@ def kind_of(row: np.ndarray) -> int:
 
 @inline
 def rescale(row: np.ndarray) -> None:
-    """Dividing by the largest cell first gives all multiples of a row the same bits, and keeps squares in range."""
+    """Dividing by the largest element first gives all multiples of a row the same bits, and keeps squares in range."""
     peak = total = 0.0
     for f in range(len(row)):
         peak = max(peak, abs(np.float64(row[f])))
@@ -33,13 +33,13 @@ def rescale(row: np.ndarray) -> None:
 
 
 @kernel
-def classify_rows(cells: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
+def classify_rows(elements: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
     for i in range(start, stop):
-        kinds[i] = kind_of(cells[starts[i] : starts[i + 1]])
+        kinds[i] = kind_of(elements[starts[i] : starts[i + 1]])
 
 
 @kernel
-def rescale_rows(cells: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
+def rescale_rows(elements: np.ndarray, starts: np.ndarray, start: int, stop: int, kinds: np.ndarray) -> None:
     for i in range(start, stop):
         if kinds[i] == OTHER:
-            rescale(cells[starts[i] : starts[i + 1]])
+            rescale(elements[starts[i] : starts[i + 1]])

@@ -25,13 +25,13 @@ def _add_row(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, j: int, 
     whole, sums = d - d % _LANES, j * (d + SUMS) + SUMS
     square = 0.0
     if whole:
-        gap = load_wide(X, i * d, _LANES) - load_wide(anchors, j * d, _LANES)
-        store(totals, sums, fma(gap, weight, load_wide(totals, sums, _LANES)))
-        squares = gap * gap
+        diff = load_wide(X, i * d, _LANES) - load_wide(anchors, j * d, _LANES)
+        store(totals, sums, fma(diff, weight, load_wide(totals, sums, _LANES)))
+        squares = diff * diff
         for f in range(_LANES, whole, _LANES):
-            gap = load_wide(X, i * d + f, _LANES) - load_wide(anchors, j * d + f, _LANES)
-            store(totals, sums + f, fma(gap, weight, load_wide(totals, sums + f, _LANES)))
-            squares = fma(gap, gap, squares)
+            diff = load_wide(X, i * d + f, _LANES) - load_wide(anchors, j * d + f, _LANES)
+            store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, _LANES)))
+            squares = fma(diff, diff, squares)
         square = lane_sum(squares)
     row, cluster = np.uintp(i), np.uintp(j)
     for f in range(whole, d):

@@ -55,7 +55,7 @@ def place_points(X: np.ndarray, rows: np.ndarray, origin: np.ndarray, scale: flo
 
 
 @inline
-def _gaps(points: np.ndarray, i: int, pair: np.ndarray) -> tuple[float, float]:
+def _squared_distances(points: np.ndarray, i: int, pair: np.ndarray) -> tuple[float, float]:
     width = points.shape[1]
     first = second = splat(points, 0)
     for f in range(0, width, TILE):
@@ -80,7 +80,9 @@ def seed_pair(points: np.ndarray, weights: np.ndarray, shares: np.ndarray, by_di
     for side in range(2):
         total, drawn, share = 0.0, 0, shares[side]
         for i in range(len(points)):
-            mass = weights[i] * (_gaps(points, i, pair)[0] if side and by_distance else np.float64(i != first))
+            mass = weights[i] * (
+                _squared_distances(points, i, pair)[0] if side and by_distance else np.float64(i != first)
+            )
             total += mass
             # A reservoir of one, which uses the same number again by stretching what is left of it.
             if share * total < mass:
@@ -102,7 +104,7 @@ def settle_pair(
     """
     inertia = left = right = 0.0
     for i in range(len(points)):
-        a, b = _gaps(points, i, pair)
+        a, b = _squared_distances(points, i, pair)
         sides[i] = b < a
     for i in range(len(points)):
         left, right = left + weights[i] * (1 - sides[i]), right + weights[i] * sides[i]
@@ -110,19 +112,19 @@ def settle_pair(
     for _ in range(passes):
         inertia = gain = 0.0
         for i in range(len(points)):
-            a, b = _gaps(points, i, pair)
+            a, b = _squared_distances(points, i, pair)
             weight, side = weights[i], np.intp(sides[i])
-            near, far, home, away = (b, a, right, left) if side else (a, b, left, right)
+            near, far, source, away = (b, a, right, left) if side else (a, b, left, right)
             inertia += weight * near
-            if far * away * (home - weight) < near * home * (away + weight) and home - weight > MIN_LEFT * home:
-                gain += weight * (near * home / (home - weight) - far * away / (away + weight))
-                _pull(pair, side, points, i, -weight / (home - weight))
+            if far * away * (source - weight) < near * source * (away + weight) and source - weight > MIN_LEFT * source:
+                gain += weight * (near * source / (source - weight) - far * away / (away + weight))
+                _pull(pair, side, points, i, -weight / (source - weight))
                 _pull(pair, 1 - side, points, i, weight / (away + weight))
-                left, right = (away + weight, home - weight) if side else (home - weight, away + weight)
+                left, right = (away + weight, source - weight) if side else (source - weight, away + weight)
                 sides[i] = 1 - side
         if gain <= tolerance * inertia:
             break
-    return _gaps(pair, 0, pair)[1] * left * right / (left + right)
+    return _squared_distances(pair, 0, pair)[1] * left * right / (left + right)
 
 
 @kernel
@@ -144,8 +146,8 @@ def part_members(
         side, cost = np.intp(b < a), min(a, b)
         sums = side * (SUMS + d) + SUMS
         for f in range(0, whole, WIDE_LANES):
-            gap = load_wide(X, i * d + f, WIDE_LANES) - load_wide(pivots, side * d + f, WIDE_LANES)
-            store(totals, sums + f, fma(gap, weight, load_wide(totals, sums + f, WIDE_LANES)))
+            diff = load_wide(X, i * d + f, WIDE_LANES) - load_wide(pivots, side * d + f, WIDE_LANES)
+            store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, WIDE_LANES)))
         half = np.uintp(side)
         for f in range(whole, d):
             totals[half, np.uintp(SUMS + f)] += weight * (X[np.uintp(i), np.uintp(f)] - pivots[half, np.uintp(f)])

@@ -16,12 +16,12 @@ TALLIES = 4  # for each medoid, so that a run of rows of one cluster does not wa
 
 @inline
 def _gower(tile: np.ndarray, points: np.ndarray, p: int) -> Any:
-    """The mean gap, at most 1 each, over the columns that are NaN on neither side; 1 if there is none."""
+    """Gower's distance: the mean difference, at most 1 each, over the columns observed on both sides, or else 1."""
     total = shared = splat(tile, 0.0)
     for f in range(points.shape[1]):
-        gap = absolute(load(tile, f * TILE) - points[p, f])
-        is_shared = gap == gap
-        total += select(is_shared, minimum(gap, 1.0), 0.0)
+        diff = absolute(load(tile, f * TILE) - points[p, f])
+        is_shared = diff == diff
+        total += select(is_shared, minimum(diff, 1.0), 0.0)
         shared = select(is_shared, shared + 1.0, shared)
     return select(shared == 0.0, 1.0, total / shared)
 

@@ -10,17 +10,17 @@ NOBODY = -1
 
 
 class Packing(NamedTuple):
-    """Unit u must stay apart from `foes[bounds[u] : bounds[u + 1]]`. Measure 0 is rows, and measure 1 weight."""
+    """Unit u must stay apart from `cannot_link[bounds[u] : bounds[u + 1]]`. Measure 0 is rows, and measure 1 weight."""
 
     bounds: np.ndarray
-    foes: np.ndarray
+    cannot_link: np.ndarray
     amounts: np.ndarray  # (measures, units)
     limits: np.ndarray  # (measures, least and most, k)
 
 
 class Fines(NamedTuple):
     loads: np.ndarray  # (measures, k): for each row, or each unit of weight, beyond a limit
-    links: np.ndarray  # for each of `Packing.foes`
+    links: np.ndarray  # for each of `Packing.cannot_link`
 
 
 @inline
@@ -42,20 +42,20 @@ def _load_fine(packing: Packing, fines: Fines, loads: np.ndarray, c: int, joins:
 
 
 @inline
-def _link_fine(packing: Packing, fines: Fines, homes: np.ndarray, u: int, c: int, leaves: int) -> float:
+def _link_fine(packing: Packing, fines: Fines, labels: np.ndarray, u: int, c: int, leaves: int) -> float:
     total = 0.0
     for link in range(packing.bounds[u], packing.bounds[u + 1]):
-        if homes[packing.foes[link]] == c and packing.foes[link] != leaves:
+        if labels[packing.cannot_link[link]] == c and packing.cannot_link[link] != leaves:
             total += fines.links[link]
     return total
 
 
 @inline
-def _move(packing: Packing, homes: np.ndarray, loads: np.ndarray, u: int, to: int) -> None:
+def _move(packing: Packing, labels: np.ndarray, loads: np.ndarray, u: int, to: int) -> None:
     for measure in range(2):
-        loads[measure, homes[u]] -= packing.amounts[measure, u]
+        loads[measure, labels[u]] -= packing.amounts[measure, u]
         loads[measure, to] += packing.amounts[measure, u]
-    homes[u] = to
+    labels[u] = to
 
 
 @kernel
@@ -63,7 +63,7 @@ def shift_and_swap(
     packing: Packing,
     fines: Fines,
     costs: np.ndarray,
-    homes: np.ndarray,
+    labels: np.ndarray,
     loads: np.ndarray,
     movers: np.ndarray,
     partners: np.ndarray,
@@ -74,28 +74,28 @@ def shift_and_swap(
     """
     moves = 0
     for u in movers:
-        home = homes[u]
-        stay = costs[u, home] + _link_fine(packing, fines, homes, u, home, NOBODY)
-        leaving = _load_fine(packing, fines, loads, home, NOBODY, u) - stay
-        least, to, partner = 0.0, home, NOBODY
+        source = labels[u]
+        stay = costs[u, source] + _link_fine(packing, fines, labels, u, source, NOBODY)
+        leaving = _load_fine(packing, fines, loads, source, NOBODY, u) - stay
+        least, to, partner = 0.0, source, NOBODY
         for c in range(costs.shape[1]):
             change = leaving + costs[u, c] + _load_fine(packing, fines, loads, c, u, NOBODY)
-            change += _link_fine(packing, fines, homes, u, c, NOBODY)
-            if c != home and change < least:
+            change += _link_fine(packing, fines, labels, u, c, NOBODY)
+            if c != source and change < least:
                 least, to = change, c
         for v in partners:
-            c = homes[v]
-            if c == home:
+            c = labels[v]
+            if c == source:
                 continue
-            change = (costs[u, c] - stay) + (costs[v, home] - costs[v, c])
-            change += _load_fine(packing, fines, loads, home, v, u) + _load_fine(packing, fines, loads, c, u, v)
-            change += _link_fine(packing, fines, homes, u, c, v) + _link_fine(packing, fines, homes, v, home, u)
-            change -= _link_fine(packing, fines, homes, v, c, NOBODY)
+            change = (costs[u, c] - stay) + (costs[v, source] - costs[v, c])
+            change += _load_fine(packing, fines, loads, source, v, u) + _load_fine(packing, fines, loads, c, u, v)
+            change += _link_fine(packing, fines, labels, u, c, v) + _link_fine(packing, fines, labels, v, source, u)
+            change -= _link_fine(packing, fines, labels, v, c, NOBODY)
             if change < least:
                 least, to, partner = change, c, v
-        if to != home:
-            _move(packing, homes, loads, u, to)
+        if to != source:
+            _move(packing, labels, loads, u, to)
             if partner != NOBODY:
-                _move(packing, homes, loads, partner, home)
+                _move(packing, labels, loads, partner, source)
             moves += 1
     return moves

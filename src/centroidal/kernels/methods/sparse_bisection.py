@@ -1,4 +1,4 @@
-"""`halves.settle_pair` for sparse rows. A half is kept as a sum, so moving a row touches only that row's cells."""
+"""`bisection.settle_pair` for sparse rows. A half is kept as a sum, so moving a row touches only its non-zeros."""
 
 import numpy as np
 
@@ -54,12 +54,12 @@ def settle_sparse_pair(
         for i in range(len(weights)):
             own, a, b = _products(X, i, pair)
             near, far = own - (2 * a - first / left) / left, own - (2 * b - second / right) / right
-            weight, home, away = weights[i], left, right
+            weight, source, away = weights[i], left, right
             if sides[i]:
-                near, far, home, away = far, near, right, left
+                near, far, source, away = far, near, right, left
             inertia += weight * near
-            saving = near * home / (home - weight) - far * away / (away + weight)
-            if saving > 0 and home - weight > MIN_LEFT * home:
+            saving = near * source / (source - weight) - far * away / (away + weight)
+            if saving > 0 and source - weight > MIN_LEFT * source:
                 gain += weight * saving
                 leftward = weight if sides[i] else -weight
                 _add(X, i, leftward, pair, 0)

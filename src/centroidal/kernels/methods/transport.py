@@ -118,13 +118,13 @@ def _run_of(options: Options, option: int) -> tuple[int, int]:
 @inline
 def _offer(options: Options, heaps: Heaps, used: int) -> None:
     """Put an item's other options in the heaps of the cluster that it is in."""
-    home = options.clusters[used]
+    origin = options.clusters[used]
     start, stop = _run_of(options, used)
     for option in range(start, stop):
         if option != used:
             heaps.keys[option], heaps.links[option, _CHILD] = options.costs[option] - options.costs[used], NONE
             to = options.clusters[option]
-            heaps.roots[home, to] = _meld(heaps, int(heaps.roots[home, to]), option)
+            heaps.roots[origin, to] = _meld(heaps, int(heaps.roots[origin, to]), option)
 
 
 @kernel
@@ -135,13 +135,13 @@ def fill_heaps(options: Options, heaps: Heaps, labels: np.ndarray, start: int, s
 
 
 @inline
-def _move(options: Options, heaps: Heaps, labels: np.ndarray, home: int, target: int) -> None:
-    chosen = int(heaps.roots[home, target])
+def _move(options: Options, heaps: Heaps, labels: np.ndarray, origin: int, target: int) -> None:
+    chosen = int(heaps.roots[origin, target])
     start, stop = _run_of(options, chosen)
     for option in range(start, stop):
         to = options.clusters[option]
-        if to != home:
-            heaps.roots[home, to] = _without(heaps, int(heaps.roots[home, to]), option)
+        if to != origin:
+            heaps.roots[origin, to] = _without(heaps, int(heaps.roots[origin, to]), option)
     labels[options.items[chosen]] = target
     _offer(options, heaps, chosen)
 
@@ -207,12 +207,12 @@ def balance(
             excess[source] -= 1
             excess[node] += 1
             while node != source:
-                home = int(previous[node])
+                origin = int(previous[node])
                 if node == k:
-                    quotas[home] += 1
-                elif home == k:
+                    quotas[origin] += 1
+                elif origin == k:
                     quotas[node] -= 1
                 else:
-                    _move(options, heaps, labels, home, node)
-                node = home
+                    _move(options, heaps, labels, origin, node)
+                node = origin
     return BALANCED

@@ -164,10 +164,10 @@ def accumulator(step: Callable[[Emitter, Any, Any, Any], Any]) -> Any:
     return accumulate
 
 
-def _add_squared_gap(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
-    gap = emit.builder.fsub(value, column)
-    return emit.fma(gap, gap, total)
+def _add_squared_difference(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
+    diff = emit.builder.fsub(value, column)
+    return emit.fma(diff, diff, total)
 
 
 dot_products = accumulator(Emitter.fma)
-squared_gaps = accumulator(_add_squared_gap)
+squared_differences = accumulator(_add_squared_difference)

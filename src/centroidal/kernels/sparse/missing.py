@@ -1,4 +1,4 @@
-"""Distances over the observed cells of rows in which NaN marks a gap."""
+"""Partial distances: over the observed elements of rows in which NaN marks a missing value."""
 
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from centroidal.kernels.runtime.vectors import (
 _UNDERFLOW = 1e-30
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working space."""
 
     rows: np.ndarray  # (TILE,)
@@ -37,26 +37,26 @@ class Space(NamedTuple):
     labels: np.ndarray  # (TILE,)
 
 
-def _add_observed_gap(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
+def _add_observed_difference(emit: Emitter, column: Any, value: Any, total: Any) -> Any:
     builder = emit.builder
-    gap = builder.select(builder.fcmp_ordered("ord", column, column), builder.fsub(value, column), column.type(None))
-    return emit.fma(gap, gap, total)
+    diff = builder.select(builder.fcmp_ordered("ord", column, column), builder.fsub(value, column), column.type(None))
+    return emit.fma(diff, diff, total)
 
 
-_observed_gaps = accumulator(_add_observed_gap)
+_observed_differences = accumulator(_add_observed_difference)
 
 
 @inline
 def _observed_distance(X: np.ndarray, i: int, centers: np.ndarray, j: int) -> float:
-    """`pairs.squared_distance` without the gaps. A complete row gets the same bits from both."""
+    """`pairs.squared_distance` without the missing values. A complete row gets the same bits from both."""
     d = X.shape[1]
     whole = d - d % WIDE_LANES
     total = 0.0
     if whole:
         squares = splat(load_wide(X, 0, WIDE_LANES), 0)
         for f in range(0, whole, WIDE_LANES):
-            gap = load_wide(X, i * d + f, WIDE_LANES) - load_wide(centers, j * d + f, WIDE_LANES)
-            squares += maximum(gap * gap, 0)
+            diff = load_wide(X, i * d + f, WIDE_LANES) - load_wide(centers, j * d + f, WIDE_LANES)
+            squares += maximum(diff * diff, 0)
         total = lane_sum(squares)
     for f in range(whole, d):
         step = np.float64(X[i, f]) - np.float64(centers[j, f])
@@ -66,7 +66,7 @@ def _observed_distance(X: np.ndarray, i: int, centers: np.ndarray, j: int) -> fl
 
 @kernel
 def label_rows(
-    X: np.ndarray, chosen: np.ndarray, centers: np.ndarray, labels: np.ndarray, leads: np.ndarray, space: Space
+    X: np.ndarray, chosen: np.ndarray, centers: np.ndarray, labels: np.ndarray, leads: np.ndarray, space: Workspace
 ) -> None:
     """Label the chosen rows, and bound from below how much nearer each one's centre is than any other.
 
@@ -80,7 +80,7 @@ def label_rows(
             prefetch_row(X, chosen[min(at + TILE + lane, last)])
         pack_tile(X, space.rows, space.origin, 1.0, space.tile, 0)
         for slot in range(0, k, UNROLL):
-            _observed_gaps(space.tile, 0, (0, d), centers, space.candidates, slot, None, space.squares)
+            _observed_differences(space.tile, 0, (0, d), centers, space.candidates, slot, None, space.squares)
         best = second = splat(X, np.inf)
         label = splat(labels, 0)
         for j in range(k):
@@ -118,7 +118,7 @@ def distance_table(X: np.ndarray, centers: np.ndarray, start: int, stop: int, ou
 
 @kernel
 def count_observed(X: np.ndarray, start: int, stop: int, counts: np.ndarray) -> float:
-    """Count each row's observed cells, and return the largest magnitude among them."""
+    """Count each row's observed elements, and return the largest magnitude among them."""
     peak = 0.0
     for i in range(np.uintp(start), np.uintp(stop)):
         count, largest = 0, 0.0
@@ -132,7 +132,7 @@ def count_observed(X: np.ndarray, start: int, stop: int, counts: np.ndarray) -> 
 
 @kernel
 def total_observed(X: np.ndarray, chosen: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
-    """Add the chosen rows' observed cells to `totals[0]`, and their weights to `totals[1]`."""
+    """Add the chosen rows' observed elements to `totals[0]`, and their weights to `totals[1]`."""
     for place in range(len(chosen)):
         row, weight = X[chosen[place]], weights[place]
         for f in range(len(row)):

@@ -1,6 +1,6 @@
 """Distances from sparse rows to dense centres.
 
-Centres are laid out column by column, so one stored cell meets a whole vector of them. That gives float32 scores with
+Centres are laid out column by column, so one non-zero meets a whole vector of them. That gives float32 scores with
 a known error. Close calls go to the same formula in float64, and the closest to `pairs.squared_distance` itself, bit
 for bit, so a sparse row gets the label of its dense twin.
 """
@@ -38,7 +38,7 @@ class Centers(NamedTuple):
     blocks: np.ndarray  # (k, words): a bit for each WIDE_LANES columns that are not all zero
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working space."""
 
     row: np.ndarray  # (d,) zeros between uses
@@ -56,9 +56,9 @@ def describe_centers(centers: Centers, start: int, stop: int) -> None:
             found, first = np.int64(0), word * WORD_COLUMNS
             squares = splat(load_wide(centers.norms, 0, WIDE_LANES), 0)
             for block in range(min(64, (whole - first) // WIDE_LANES)):
-                cells = load_wide(centers.values, j * d + first + block * WIDE_LANES, WIDE_LANES)
-                squares = fma(cells, cells, squares)
-                found |= np.int64(bits(cells != 0) != 0) << block
+                elements = load_wide(centers.values, j * d + first + block * WIDE_LANES, WIDE_LANES)
+                squares = fma(elements, elements, squares)
+                found |= np.int64(bits(elements != 0) != 0) << block
             centers.blocks[j, word] = found
             total += lane_sum(squares)
         for f in range(whole, d):
@@ -124,7 +124,7 @@ def _expanded(X: Csr, i: int, norm: float, centers: Centers, j: int) -> float:
 
 
 @inline
-def _direct(X: Csr, i: int, centers: Centers, j: int, space: Space) -> float:
+def _direct(X: Csr, i: int, centers: Centers, j: int, space: Workspace) -> float:
     """The sum of `pairs.squared_distance`, in its order, without the blocks in which both sides are zero."""
     whole = X.d - X.d % WIDE_LANES
     for at in range(X.starts[i], X.starts[i + 1]):
@@ -138,8 +138,8 @@ def _direct(X: Csr, i: int, centers: Centers, j: int, space: Space) -> float:
         while blocks:
             f = np.intp(word) * WORD_COLUMNS + lowest_bit(blocks) * WIDE_LANES
             blocks &= blocks - 1
-            gap = load_wide(space.row, f, WIDE_LANES) - load_wide(centers.values, j * X.d + f, WIDE_LANES)
-            squares += gap * gap
+            diff = load_wide(space.row, f, WIDE_LANES) - load_wide(centers.values, j * X.d + f, WIDE_LANES)
+            squares += diff * diff
     total = lane_sum(squares)
     for column in range(whole, X.d):
         step = space.row[column] - np.float64(centers.values[j, column])
@@ -150,7 +150,7 @@ def _direct(X: Csr, i: int, centers: Centers, j: int, space: Space) -> float:
 
 
 @inline
-def _settle(X: Csr, i: int, norm: float, centers: Centers, reach: float, space: Space) -> int:
+def _settle(X: Csr, i: int, norm: float, centers: Centers, reach: float, space: Workspace) -> int:
     """The nearest of the centres whose score is not above `reach`."""
     k, scores = len(centers.values), space.scores
     error, limit = (np.intp(X.starts[i + 1] - X.starts[i]) + X.d // WIDE_LANES + 128) * 2.0**-51, np.inf
@@ -182,7 +182,7 @@ def label_rows(
     skips_empty: bool,
     labels: np.ndarray,
     leads: np.ndarray,
-    space: Space,
+    space: Workspace,
 ) -> None:
     """Label the chosen rows, and bound from below how much nearer each one's centre is than any other.
 
@@ -214,7 +214,7 @@ def label_rows(
 
 @kernel
 def row_costs(
-    X: Csr, centers: Centers, labels: np.ndarray, start: int, stop: int, out: np.ndarray, space: Space
+    X: Csr, centers: Centers, labels: np.ndarray, start: int, stop: int, out: np.ndarray, space: Workspace
 ) -> None:
     for i in range(start, stop):
         norm, j = squared_length(X, i), np.intp(labels[i])
@@ -225,7 +225,7 @@ def row_costs(
 
 @kernel
 def distance_table(
-    X: Csr, centers: Centers, table: np.ndarray, start: int, stop: int, out: np.ndarray, space: Space
+    X: Csr, centers: Centers, table: np.ndarray, start: int, stop: int, out: np.ndarray, space: Workspace
 ) -> None:
     """`table` holds the centres in float64."""
     for i in range(start, stop):

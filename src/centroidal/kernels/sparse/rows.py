@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.kernels.dense.hashing import cell_hash, grouper, scramble
+from centroidal.kernels.dense.hashing import element_hash, grouper, scramble
 from centroidal.kernels.runtime.compiler import inline, kernel
 
 CANONICAL, UNTIDY, BROKEN = range(3)
@@ -55,12 +55,12 @@ def copy_rows(X: Csr, chosen: np.ndarray, data: np.ndarray, columns: np.ndarray)
 def hash_rows(X: Csr, rows: np.ndarray, start: int, stop: int, hashes: np.ndarray) -> None:
     of_zeros = np.uint64(0)
     for column in range(X.d):
-        of_zeros += cell_hash(0.0, column)
+        of_zeros += element_hash(0.0, column)
     for place in range(start, stop):
         i, total = rows[place], of_zeros
         for at in range(X.starts[i], X.starts[i + 1]):
             f = np.intp(X.columns[at])
-            total += cell_hash(np.float64(X.data[at]), f) - cell_hash(0.0, f)
+            total += element_hash(np.float64(X.data[at]), f) - element_hash(0.0, f)
         hashes[place] = scramble(total)
 
 

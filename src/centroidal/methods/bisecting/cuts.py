@@ -20,9 +20,9 @@ from centroidal.rows.base import Rows
 
 STRATEGIES = ("biggest_gain", "biggest_inertia", "largest_cluster", "random")
 
-_SAMPLE_CELLS = 1 << 19
+_SAMPLE_ELEMENTS = 1 << 19
 _MIN_SAMPLE, _MAX_SAMPLE = 64, 2_048
-_CELLS_AT_ONCE = 1 << 26  # keeps Ctrl-C prompt
+_ELEMENTS_AT_ONCE = 1 << 26  # keeps Ctrl-C prompt
 # Totals about a pivot that lies far from its rows have lost digits, and are counted again about the mean.
 _TRUSTED_SHARE, _MAX_RECOUNTS = 1e-4, 24
 
@@ -68,10 +68,10 @@ class Cutter:
     def __init__(self, rows: Rows, members: Members, options: CutOptions) -> None:
         self._rows, self._members, self._options = rows, members, options
         self._width = padded(rows.shape[1])
-        self._sample_size = min(max(_SAMPLE_CELLS // self._width, _MIN_SAMPLE), _MAX_SAMPLE)
+        self._sample_size = min(max(_SAMPLE_ELEMENTS // self._width, _MIN_SAMPLE), _MAX_SAMPLE)
 
     def root(self, seed: int) -> Node:
-        members, count = self._members, min(_MIN_SAMPLE, _SAMPLE_CELLS // self._width + 1)
+        members, count = self._members, min(_MIN_SAMPLE, _SAMPLE_ELEMENTS // self._width + 1)
         few = slice(None, None, -(-len(members.rows) // count))
         pivot = np.average(self._rows.dense(members.rows[few]), axis=0, weights=members.weights[few])
         return self._parted(0, len(members.rows), np.array([pivot, pivot]), [seed, seed])[0]
@@ -133,7 +133,7 @@ class Cutter:
 
     def _tallied(self, start: int, stop: int, pivots: np.ndarray) -> tuple[int, np.ndarray]:
         X = self._rows.values
-        totals, middle, step = np.zeros((2, SUMS + X.shape[1])), start, _CELLS_AT_ONCE // (X.shape[1] + 8)
+        totals, middle, step = np.zeros((2, SUMS + X.shape[1])), start, _ELEMENTS_AT_ONCE // (X.shape[1] + 8)
         for first in range(start, stop, step):
             middle = halves.part_members(X, self._members, middle, first, min(first + step, stop), pivots, totals)
             threads.give_up_if_stopped()

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from centroidal.engine.lloyd.kinds import labels_of, ledger_for
+from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.kernels.methods.bisection import SQUARES, SUMS, WEIGHT, Members
 from centroidal.kernels.methods.sparse_bisection import settle_sparse_pair
 from centroidal.kernels.runtime import threads
 from centroidal.methods.bisecting.cuts import CutOptions, Cutter, Node
 from centroidal.rows.base import Rows
 
-_CELLS_AT_ONCE = 1 << 19
+_ELEMENTS_AT_ONCE = 1 << 19
 _MIN_SAMPLE, _MAX_SAMPLE = 64, 8_192
 
 
 def slabs(rows: Rows, chosen: np.ndarray) -> Iterator[slice]:
     """Parts of `chosen` whose rows are cheap to copy."""
-    size = max(1, _CELLS_AT_ONCE * len(chosen) // (int(rows.cell_counts(chosen).sum()) + len(chosen) + 1))
+    size = max(1, _ELEMENTS_AT_ONCE * len(chosen) // (int(rows.element_counts(chosen).sum()) + len(chosen) + 1))
     return (slice(start, start + size) for start in range(0, len(chosen), size))
 
 
@@ -53,11 +53,11 @@ class SparseCutter(Cutter):
             part = self._rows.take(span.rows[slab], span.weights[slab])
             labels = sides[slab] = labels_of(part, pivots)
             span.costs[slab] = part.costs(pivots, labels)
-            ledger = ledger_for(part, pivots)
-            ledger.record(labels)
-            totals[:, WEIGHT] += ledger.weights
+            sums = sums_for(part, pivots)
+            sums.record(labels)
+            totals[:, WEIGHT] += sums.weights
             totals[:, SQUARES] += np.bincount(labels, span.weights[slab] * span.costs[slab], 2)
-            totals[:, SUMS:] += (ledger.means(pivots)[0] - pivots) * ledger.weights[:, None]
+            totals[:, SUMS:] += (sums.means(pivots)[0] - pivots) * sums.weights[:, None]
             threads.give_up_if_stopped()
         order = sides.argsort(kind="stable")
         for column in span:

@@ -22,8 +22,8 @@ _MAX_NAMED = 12
 class Constraints:
     """Rows that no link or known label touches are free, and in no unit. Under limits on weight, none is free."""
 
-    puzzle: LinkGraph
-    pins: np.ndarray  # each unit's known label
+    graph: LinkGraph
+    known_labels: np.ndarray  # each unit's known label
     members: np.ndarray  # the units' rows, unit after unit
     free: np.ndarray
     names: np.ndarray  # the caller's number for each row
@@ -33,27 +33,27 @@ class Constraints:
     @property
     def kinds(self) -> dict[str, Any]:
         """Which kinds of demand on rows there are."""
-        puzzle = self.puzzle
+        graph = self.graph
         return {
-            "must_link": puzzle.sizes.max() > 1,
-            "cannot_link": len(puzzle.foes),
-            "known_labels": self.pins.max() >= 0,
+            "must_link": graph.sizes.max() > 1,
+            "cannot_link": len(graph.cannot_link),
+            "known_labels": self.known_labels.max() >= 0,
         }
 
     @property
     def all_limits(self) -> np.ndarray:
         """A column for each cluster."""
-        return np.vstack([self.puzzle.limits, *([] if self.weight_limits is None else [self.weight_limits])])
+        return np.vstack([self.graph.limits, *([] if self.weight_limits is None else [self.weight_limits])])
 
     @property
     def units(self) -> np.ndarray:
         """The unit of each of `members`."""
-        return np.repeat(np.arange(len(self.pins)), self.puzzle.sizes)
+        return np.repeat(np.arange(len(self.known_labels)), self.graph.sizes)
 
     @property
     def firsts(self) -> np.ndarray:
         """Where in `members` each unit starts."""
-        return np.cumsum(self.puzzle.sizes) - self.puzzle.sizes
+        return np.cumsum(self.graph.sizes) - self.graph.sizes
 
     def rows_of(self, units: Any) -> str:
         return listing(np.sort(self.names[self.members[np.isin(self.units, units)]]))
@@ -151,9 +151,9 @@ def known_clusters(given: Any, n: int, k: int) -> np.ndarray:
     if isinstance(given, dict):
         labels = np.full(n, float(UNKNOWN))
         rows = row_pairs("known_labels", [(row, row) for row in given], n)[:, 0]
-        labels[rows] = as_floats(list(given.values()), "known_labels", gaps=True)
+        labels[rows] = as_floats(list(given.values()), "known_labels", allow_missing=True)
     else:
-        labels = as_floats(given, "known_labels", gaps=True)
+        labels = as_floats(given, "known_labels", allow_missing=True)
     if labels.shape != (n,):
         raise InputError(
             f"known_labels has shape {labels.shape}. Give a label for each of the {n} rows; -1 is unknown."
@@ -187,42 +187,44 @@ def gathered(
     for a, b in cannot[groups[cannot[:, 0]] == groups[cannot[:, 1]]][:1]:
         cause = "they are one row" if a == b else f"must_link joins them, through rows {_chain(bonds, a, b)}"
         raise InputError(f"cannot_link parts rows {a} and {b}, but {cause}. Drop a link.")
-    pins, labelled = np.full(n_groups, UNKNOWN, np.int32), np.flatnonzero(known != UNKNOWN)
-    pins[groups[labelled]] = known[labelled]
-    for a in labelled[pins[groups[labelled]] != known[labelled]][:1]:
-        b = np.argmax((groups == groups[a]) & (known == pins[groups[a]]))
+    known_labels, labelled = np.full(n_groups, UNKNOWN, np.int32), np.flatnonzero(known != UNKNOWN)
+    known_labels[groups[labelled]] = known[labelled]
+    for a in labelled[known_labels[groups[labelled]] != known[labelled]][:1]:
+        b = np.argmax((groups == groups[a]) & (known == known_labels[groups[a]]))
         raise InputError(
             f"known_labels puts rows {a} and {b} in clusters {known[a]} and {known[b]}, but must_link joins them, "
             f"through rows {_chain(bonds, a, b)}. Drop a link or a label."
         )
-    ends = pins[groups[cannot]]
+    ends = known_labels[groups[cannot]]
     for a, b in cannot[(ends[:, 0] == ends[:, 1]) & (ends[:, 0] != UNKNOWN)][:1]:
         raise InputError(
             f"cannot_link parts rows {a} and {b}, but known_labels{' with must_link' if len(must) else ''} puts both "
-            f"in cluster {pins[groups[a]]}. Drop a link or a label."
+            f"in cluster {known_labels[groups[a]]}. Drop a link or a label."
         )
     if n_groups < k:
         raise InputError(
             f"must_link leaves {n_groups} separate groups of rows, too few for {k} clusters. Ask for fewer."
         )
 
-    is_unit = (np.bincount(groups) > 1) | (pins != UNKNOWN) | (by_weight is not None)
+    is_unit = (np.bincount(groups) > 1) | (known_labels != UNKNOWN) | (by_weight is not None)
     is_unit[groups[cannot]] = True
     is_bound = is_unit[groups[names]]
     bound = np.flatnonzero(is_bound)
     unit_groups, firsts, sizes = np.unique(groups[names[bound]], return_index=True, return_counts=True)
     order, units = firsts.argsort(), np.zeros(n_groups, np.intp)
     units[unit_groups[order]] = np.arange(len(order))
-    foes = graph_of(units[groups[cannot]], len(order))
-    puzzle = LinkGraph(foes.indptr.astype(np.intp), foes.indices.astype(np.intp), sizes[order], limits, n - len(bound))
+    cannot_link = graph_of(units[groups[cannot]], len(order))
+    graph = LinkGraph(
+        cannot_link.indptr.astype(np.intp), cannot_link.indices.astype(np.intp), sizes[order], limits, n - len(bound)
+    )
     members = bound[units[groups[names[bound]]].argsort(kind="stable")]
     unit_weights = np.bincount(units[groups[names[bound]]], None if weights is None else weights[bound])
     free = np.flatnonzero(~is_bound).astype(np.int32)
-    demands = Constraints(puzzle, pins[unit_groups[order]], members, free, names, by_weight, unit_weights)
-    _check_sizes(demands)
+    constraints = Constraints(graph, known_labels[unit_groups[order]], members, free, names, by_weight, unit_weights)
+    _check_sizes(constraints)
     if by_weight is not None:
-        _check_weights(demands, by_weight[1])
-    return demands
+        _check_weights(constraints, by_weight[1])
+    return constraints
 
 
 def _chain(bonds: csr_array, a: int, b: Any) -> str:
@@ -232,34 +234,34 @@ def _chain(bonds: csr_array, a: int, b: Any) -> str:
     return listing(chain)
 
 
-def _check_weights(demands: Constraints, high: np.ndarray) -> None:
-    weights = demands.unit_weights
+def _check_weights(constraints: Constraints, high: np.ndarray) -> None:
+    weights = constraints.unit_weights
     if _exceeds(weights.max(), high.max()):
-        is_linked = demands.puzzle.sizes[heaviest := weights.argmax()] > 1
+        is_linked = constraints.graph.sizes[heaviest := weights.argmax()] > 1
         raise InputError(
-            f"The weight of {'must_link rows' if is_linked else 'row'} {demands.rows_of(heaviest)} is "
+            f"The weight of {'must_link rows' if is_linked else 'row'} {constraints.rows_of(heaviest)} is "
             f"{weights.max():,.12g}, but weight_max is {high.max():,.12g}. Raise it."
         )
-    pinned = np.bincount(demands.pins + 1, weights, len(high) + 1)[1:]
-    for c in np.flatnonzero(_exceeds(pinned, high))[:1]:
+    known = np.bincount(constraints.known_labels + 1, weights, len(high) + 1)[1:]
+    for c in np.flatnonzero(_exceeds(known, high))[:1]:
         raise InputError(
-            f"known_labels puts a weight of {pinned[c]:,.12g} in cluster {c}, but its weight_max is {high[c]:,.12g}. "
+            f"known_labels puts a weight of {known[c]:,.12g} in cluster {c}, but its weight_max is {high[c]:,.12g}. "
             "Raise it."
         )
 
 
-def _check_sizes(demands: Constraints) -> None:
-    (low, high), sizes, pins = demands.puzzle.limits, demands.puzzle.sizes, demands.pins
+def _check_sizes(constraints: Constraints) -> None:
+    (low, high), sizes, known_labels = constraints.graph.limits, constraints.graph.sizes, constraints.known_labels
     if sizes.max(initial=0) > high.max():
         raise InputError(
-            f"must_link joins {sizes.max():,} rows ({demands.rows_of(sizes.argmax())}), but size_max is "
+            f"must_link joins {sizes.max():,} rows ({constraints.rows_of(sizes.argmax())}), but size_max is "
             f"{high.max():,}. Raise it, or drop links."
         )
-    cause = "known_labels with must_link" if sizes[pins != UNKNOWN].max(initial=1) > 1 else "known_labels"
-    pinned = np.bincount(pins + 1, sizes, len(low) + 1)[1:].astype(np.int64)
-    for c in np.flatnonzero(pinned > high)[:1]:
-        raise InputError(f"{cause} puts {pinned[c]:,} rows in cluster {c}, but its size_max is {high[c]:,}. Raise it.")
-    if (lack := np.maximum(low - pinned, 0)).sum() > (left := len(demands.names) - pinned.sum()):
+    cause = "known_labels with must_link" if sizes[known_labels != UNKNOWN].max(initial=1) > 1 else "known_labels"
+    known = np.bincount(known_labels + 1, sizes, len(low) + 1)[1:].astype(np.int64)
+    for c in np.flatnonzero(known > high)[:1]:
+        raise InputError(f"{cause} puts {known[c]:,} rows in cluster {c}, but its size_max is {high[c]:,}. Raise it.")
+    if (lack := np.maximum(low - known, 0)).sum() > (left := len(constraints.names) - known.sum()):
         raise InputError(
             f"{cause} leaves {left:,} rows open, but clusters {listing(np.flatnonzero(lack))} need {lack.sum():,} more "
             "to reach size_min (at least 1). Lower it, ask for fewer clusters, or drop labels."

@@ -35,12 +35,12 @@ from centroidal.methods.dissimilarity import Dissimilarity
 from centroidal.rows.dense import DenseRows
 
 MAX_CLUSTERS = 5_000  # each pair of clusters has a heap
-MAX_WEIGHED_CELLS = 20_000_000  # rows times clusters under limits on weight, whose search holds several such tables
+MAX_WEIGHED_ELEMENTS = 20_000_000  # rows times clusters under limits on weight, whose search holds several such tables
 _MAX_STARTS = 16
 _WORK_OF_STARTS = 2.8e8  # multiply-adds in one pass of each
 _WORK_OF_WEIGHING = 16  # how many times dearer a pass is under limits on weight
 _SCREENING_TOL = 1e-4
-_SMALL_CELLS = 1 << 22  # up to here rows are put in order, so that theirs cannot even break a tie
+_SMALL_ELEMENTS = 1 << 22  # up to here rows are put in order, so that theirs cannot even break a tie
 
 
 def constrained_kmeans(
@@ -75,10 +75,10 @@ def constrained_kmeans(
         return kmeans(rows.values, k, sample_weight=rows.weights, n_threads=n_threads, **usual)
     if k > MAX_CLUSTERS:
         raise InputError(f"With constraints, the limit is {MAX_CLUSTERS:,} clusters, not {k:,}. Split the data first.")
-    if by_weight is not None and n * k > MAX_WEIGHED_CELLS:
+    if by_weight is not None and n * k > MAX_WEIGHED_ELEMENTS:
         raise InputError(
-            f"With weight_min or weight_max, the limit on rows times clusters is {MAX_WEIGHED_CELLS:,}, and there are "
-            f"{n * k:,}. Split the data first."
+            f"With weight_min or weight_max, the limit on rows times clusters is {MAX_WEIGHED_ELEMENTS:,}, and there "
+            f"are {n * k:,}. Split the data first."
         )
     if isinstance(n_init, str):
         one_of("n_init", n_init, ["auto"])
@@ -87,19 +87,21 @@ def constrained_kmeans(
     n_init = whole_number("n_init", n_init)
 
     names = np.arange(n)
-    if has_units or n * d <= _SMALL_CELLS:
+    if has_units or n * d <= _SMALL_ELEMENTS:
         weights = np.ones(n) if rows.weights is None else rows.weights
         names = np.lexsort((known, weights, replace(rows, weights=None).distinct().groups))
         rows = rows.take(names, None if rows.weights is None else weights[names])
-    demands = gathered(limits, must, cannot, known, names, rows.weights, by_weight)
+    constraints = gathered(limits, must, cannot, known, names, rows.weights, by_weight)
 
     is_given = gives_centers(init)
-    seeds = [given_centers(init, rows, k)] if is_given else _seeds(rows, demands, init, n_init, generator(random_state))
-    result = _best_run(rows, demands, seeds, options)
+    seeds = (
+        [given_centers(init, rows, k)] if is_given else _seeds(rows, constraints, init, n_init, generator(random_state))
+    )
+    result = _best_run(rows, constraints, seeds, options)
     labels = np.empty_like(result.labels)
     labels[names] = result.labels
     result = replace(result, labels=labels, sizes=np.bincount(labels) if rows.weights is None else result.sizes)
-    return result if is_given else _numbered(result, demands)
+    return result if is_given else _numbered(result, constraints)
 
 
 def limited_labels(X: Any, centers: np.ndarray, size_min: Any, size_max: Any, n_threads: int | None) -> np.ndarray:
@@ -111,32 +113,36 @@ def limited_labels(X: Any, centers: np.ndarray, size_min: Any, size_max: Any, n_
     return transport.labels
 
 
-def _seeds(rows: DenseRows, demands: Constraints, init: Any, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _seeds(
+    rows: DenseRows, constraints: Constraints, init: Any, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     """The best unconstrained centres first, then plain seedings."""
     if isinstance(init, str):
         one_of("init", init, SEEDINGS)
-    distinct, k = rows.distinct(), demands.puzzle.limits.shape[1]
+    distinct, k = rows.distinct(), constraints.graph.limits.shape[1]
     seeds = starts(rows, distinct, k, init, "auto", 1, rng)
     if count > 1:
         seeds += starts(rows, distinct, k, init, "plain", count - 1, rng)
-    return [_matched(rows, demands, centers[np.arange(k) % len(centers)], turn) for turn, centers in enumerate(seeds)]
+    return [
+        _matched(rows, constraints, centers[np.arange(k) % len(centers)], turn) for turn, centers in enumerate(seeds)
+    ]
 
 
-def _matched(rows: DenseRows, demands: Constraints, centers: np.ndarray, turn: int) -> np.ndarray:
+def _matched(rows: DenseRows, constraints: Constraints, centers: np.ndarray, turn: int) -> np.ndarray:
     """Give each cluster the centre that suits its known rows and its limits. On odd turns known rows replace it."""
-    limits, k = demands.puzzle.limits, len(centers)
-    pins = demands.pins[demands.units]
-    if (demands.all_limits == demands.all_limits[:, :1]).all() and (pins == UNKNOWN).all():
+    limits, k = constraints.graph.limits, len(centers)
+    known_labels = constraints.known_labels[constraints.units]
+    if (constraints.all_limits == constraints.all_limits[:, :1]).all() and (known_labels == UNKNOWN).all():
         return centers
     labels = apply.nearest(rows.values, centers, rows.n_threads)
     misfits = _misfits(np.bincount(labels, minlength=k), limits)
-    if demands.weight_limits is not None:
-        misfits += _misfits(np.bincount(labels, rows.weights, k), demands.weight_limits)
+    if constraints.weight_limits is not None:
+        misfits += _misfits(np.bincount(labels, rows.weights, k), constraints.weight_limits)
     means = {}
-    for c in np.unique(pins[pins != UNKNOWN]):
-        means[c] = rows.values[demands.members[pins == c]].mean(axis=0, dtype=np.float64)
-        gaps = np.square(centers - means[c]).sum(axis=1)
-        misfits[c] += gaps / (gaps.mean() or 1.0)
+    for c in np.unique(known_labels[known_labels != UNKNOWN]):
+        means[c] = rows.values[constraints.members[known_labels == c]].mean(axis=0, dtype=np.float64)
+        squares = np.square(centers - means[c]).sum(axis=1)
+        misfits[c] += squares / (squares.mean() or 1.0)
     centers = centers[linear_sum_assignment(misfits)[1]]
     if turn % 2:
         for c, mean in means.items():
@@ -149,30 +155,36 @@ def _misfits(sizes: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return np.square((sizes[:, None] - sizes[:, None].clip(*limits)) / sizes.sum()).T
 
 
-def _best_run(rows: DenseRows, demands: Constraints, seeds: list[np.ndarray], options: LloydOptions) -> KMeansResult:
+def _best_run(
+    rows: DenseRows, constraints: Constraints, seeds: list[np.ndarray], options: LloydOptions
+) -> KMeansResult:
     """Threads share out the starts, which stop early. The best then goes on."""
-    homes = ConstrainedPartition(rows, seeds[0], demands).homes  # impossible demands are found out here, once
+    unit_labels = ConstrainedPartition(
+        rows, seeds[0], constraints
+    ).unit_labels  # impossible demands are found out here, once
     if len(seeds) == 1:
-        return lloyd(ConstrainedPartition(rows, seeds[0], demands, homes), seeds[0], options)
+        return lloyd(ConstrainedPartition(rows, seeds[0], constraints, unit_labels), seeds[0], options)
     alone, rough = replace(rows, n_threads=1), replace(options, tol=max(options.tol, _SCREENING_TOL))
 
     def run(number: int, _: int) -> KMeansResult:
         progress.report("restarts", number, len(seeds))
-        return lloyd(ConstrainedPartition(alone, seeds[number], demands, homes), seeds[number], rough)
+        return lloyd(ConstrainedPartition(alone, seeds[number], constraints, unit_labels), seeds[number], rough)
 
     results = threads.run(run, [(number, number + 1) for number in range(len(seeds))], rows.n_threads)
     best = min(results, key=lambda result: result.inertia)
     if best.stop_reason != "shift" or rough == options or best.n_iter == options.max_iter:
         return best
-    partition = ConstrainedPartition(rows, best.centers, demands, best.labels[demands.members[demands.firsts]])
+    partition = ConstrainedPartition(
+        rows, best.centers, constraints, best.labels[constraints.members[constraints.firsts]]
+    )
     more = lloyd(partition, best.centers, replace(options, max_iter=options.max_iter - best.n_iter))
     return replace(more, n_iter=best.n_iter + more.n_iter, history=np.append(best.history, more.history))
 
 
-def _numbered(result: KMeansResult, demands: Constraints) -> KMeansResult:
+def _numbered(result: KMeansResult, constraints: Constraints) -> KMeansResult:
     """By falling weight, then by centre, among clusters with the same limits. One with known rows keeps its number."""
     numbers = np.arange(len(result.centers))
-    kinds = (*demands.all_limits, np.where(np.isin(numbers, demands.pins), numbers, UNKNOWN))
+    kinds = (*constraints.all_limits, np.where(np.isin(numbers, constraints.known_labels), numbers, UNKNOWN))
     order = np.empty_like(numbers)
     order[np.lexsort(kinds)] = np.lexsort((*result.centers.T[::-1], -result.sizes, *kinds))
     labels = order.argsort().astype(np.int32)[result.labels]

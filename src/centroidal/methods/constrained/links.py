@@ -29,130 +29,132 @@ _WEIGHT_UNIT = 1e-3  # of the mean weight, as the solver's tolerance is absolute
 _INFEASIBLE = 2  # the status of `milp`
 
 
-def _loads(puzzle: LinkGraph, homes: np.ndarray) -> np.ndarray:
-    return np.bincount(homes, puzzle.sizes, puzzle.limits.shape[1]).astype(np.int64)
+def _loads(graph: LinkGraph, labels: np.ndarray) -> np.ndarray:
+    return np.bincount(labels, graph.sizes, graph.limits.shape[1]).astype(np.int64)
 
 
-def mended(puzzle: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray | None:
+def mended(graph: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray | None:
     """A cheap placing near `start` that breaks no demand, if a short search finds one. `costs` is (units, k)."""
-    homes = start.copy()
-    return homes if _mend(puzzle, costs, homes) else None
+    labels = start.copy()
+    return labels if _mend(graph, costs, labels) else None
 
 
-def _mend(puzzle: LinkGraph, costs: np.ndarray, homes: np.ndarray) -> bool:
+def _mend(graph: LinkGraph, costs: np.ndarray, labels: np.ndarray) -> bool:
     k, regrets = costs.shape[1], costs - costs.min(axis=1, keepdims=True)
     steps = _RAMP * (np.mean(regrets[np.isfinite(regrets)]) or 1.0)
-    state = regrets, homes, _loads(puzzle, homes), np.zeros(len(puzzle.foes)), np.zeros(k + 1)
-    for first, stop in threads.split(len(steps), 64 * (costs.size + len(puzzle.foes))):
+    state = regrets, labels, _loads(graph, labels), np.zeros(len(graph.cannot_link)), np.zeros(k + 1)
+    for first, stop in threads.split(len(steps), 64 * (costs.size + len(graph.cannot_link))):
         threads.give_up_if_stopped()
-        if mend(puzzle, *state, steps[first:stop], first, np.empty(k)):
+        if mend(graph, *state, steps[first:stop], first, np.empty(k)):
             return True
     return False
 
 
-def _wander(puzzle: LinkGraph, costs: np.ndarray, homes: np.ndarray) -> bool:
+def _wander(graph: LinkGraph, costs: np.ndarray, labels: np.ndarray) -> bool:
     """A long search that cares nothing for cost."""
-    n, clashes = len(homes), np.zeros(costs.shape, np.int32)
-    np.add.at(clashes, (puzzle.foes, homes.repeat(np.diff(puzzle.bounds))), 1)
-    state, space = (costs, homes, _loads(puzzle, homes), clashes), (np.empty(n + 1, np.intp), np.empty(n, np.bool_))
+    n, clashes = len(labels), np.zeros(costs.shape, np.int32)
+    np.add.at(clashes, (graph.cannot_link, labels.repeat(np.diff(graph.bounds))), 1)
+    state, space = (costs, labels, _loads(graph, labels), clashes), (np.empty(n + 1, np.intp), np.empty(n, np.bool_))
     size = min(_STEPS_AT_ONCE, _STEPS_A_UNIT * n)
     return any(
-        wander(puzzle, *state, _ODDS[walk % len(_ODDS)], walk * size, (walk + 1) * size, *space)
+        wander(graph, *state, _ODDS[walk % len(_ODDS)], walk * size, (walk + 1) * size, *space)
         for walk in range(_WALKS)
     )
 
 
-def polished(puzzle: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
+def polished(graph: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
     """A placing no dearer than `start`, which must break no demand."""
-    homes, loads, chain = start.copy(), _loads(puzzle, start), np.empty(len(start), np.intp)
+    labels, loads, chain = start.copy(), _loads(graph, start), np.empty(len(start), np.intp)
     for _ in range(_MAX_FLIP_SWEEPS):
-        if not flip_chains(puzzle, costs, homes, loads, np.zeros(costs.shape, np.bool_), chain):
+        if not flip_chains(graph, costs, labels, loads, np.zeros(costs.shape, np.bool_), chain):
             break
-    return homes
+    return labels
 
 
-def any_placing(demands: Constraints, costs: np.ndarray) -> np.ndarray:
+def any_placing(constraints: Constraints, costs: np.ndarray) -> np.ndarray:
     """A cluster for each unit that breaks no demand, or an error that names those that clash.
 
     Links mostly agree with the data, so `costs` about any fair centres are a strong hint.
     """
-    puzzle, pins, (n, k) = demands.puzzle, demands.pins, costs.shape
-    is_allowed, homes = np.isfinite(costs), costs.argmin(axis=1).astype(np.int32)
-    if _mend(puzzle, costs, homes):
-        return homes
-    foes = sparse.csr_array((np.ones(len(puzzle.foes), np.int32), puzzle.foes, puzzle.bounds), shape=(n, n))
-    core = _core(foes, pins, k)
-    if len(clique := _clique(foes, core)) > k:
+    graph, known_labels, (n, k) = constraints.graph, constraints.known_labels, costs.shape
+    is_allowed, labels = np.isfinite(costs), costs.argmin(axis=1).astype(np.int32)
+    if _mend(graph, costs, labels):
+        return labels
+    cannot_link = sparse.csr_array(
+        (np.ones(len(graph.cannot_link), np.int32), graph.cannot_link, graph.bounds), shape=(n, n)
+    )
+    core = _core(cannot_link, known_labels, k)
+    if len(clique := _clique(cannot_link, core)) > k:
         raise InputError(
             f"cannot_link keeps {len(clique)} rows or must_link groups all apart from each other (rows "
-            f"{demands.rows_of(clique)}), which {k} clusters cannot do. Ask for more clusters, or drop links."
+            f"{constraints.rows_of(clique)}), which {k} clusters cannot do. Ask for more clusters, or drop links."
         )
-    if _wander(puzzle, costs, homes):
-        return homes
+    if _wander(graph, costs, labels):
+        return labels
 
-    n_parts, parts = connected_components(foes[core][:, core], directed=False)
+    n_parts, parts = connected_components(cannot_link[core][:, core], directed=False)
     for units in (core[parts == part] for part in range(n_parts)):
-        links, ones = foes[units][:, units], np.ones(len(units), np.intp)
+        links, ones = cannot_link[units][:, units], np.ones(len(units), np.intp)
         unlimited = np.array([[0] * k, [n] * k])
         alone = LinkGraph(links.indptr.astype(np.intp), links.indices.astype(np.intp), ones, unlimited, 0)
-        if not _mend(alone, costs[units], homes[units]) and solved(alone, is_allowed[units]) is None:
-            labels = ", given their known_labels" if (pins[units] != UNKNOWN).any() else ""
+        if not _mend(alone, costs[units], labels[units]) and solved(alone, is_allowed[units]) is None:
+            given = ", given their known_labels" if (known_labels[units] != UNKNOWN).any() else ""
             raise InputError(
-                f"No {k} clusters can part all the cannot_link pairs among rows {demands.rows_of(units)}{labels}. Ask "
-                "for more clusters, or drop links."
+                f"No {k} clusters can part all the cannot_link pairs among rows {constraints.rows_of(units)}{given}. "
+                "Ask for more clusters, or drop links."
             )
-    if (solution := solved(puzzle, is_allowed)) is None:
-        used = demands.kinds
+    if (solution := solved(graph, is_allowed)) is None:
+        used = constraints.kinds
         raise InputError(
             f"No {k} clusters, none empty, can keep to size_min and size_max as well as "
-            f"{' and '.join(name for name in used if used[name])} on rows {demands.rows_of(np.arange(n))}. Widen the "
-            "limits, or drop some of those."
+            f"{' and '.join(name for name in used if used[name])} on rows {constraints.rows_of(np.arange(n))}. Widen "
+            "the limits, or drop some of those."
         )
     return solution
 
 
-def _core(foes: sparse.csr_array, pins: np.ndarray, k: int) -> np.ndarray:
+def _core(cannot_link: sparse.csr_array, known_labels: np.ndarray, k: int) -> np.ndarray:
     """The units that may be to blame. One with fewer than k foes can always be placed last."""
-    degrees, is_left = np.diff(foes.indptr), np.ones(len(pins), np.bool_)
-    easy = np.flatnonzero((degrees < k) & (pins == UNKNOWN)).tolist()
+    degrees, is_left = np.diff(cannot_link.indptr), np.ones(len(known_labels), np.bool_)
+    easy = np.flatnonzero((degrees < k) & (known_labels == UNKNOWN)).tolist()
     while easy:
         is_left[unit := easy.pop()] = False
-        others = foes.indices[foes.indptr[unit] : foes.indptr[unit + 1]]
+        others = cannot_link.indices[cannot_link.indptr[unit] : cannot_link.indptr[unit + 1]]
         degrees[others] -= 1
-        easy += others[(degrees[others] == k - 1) & (pins[others] == UNKNOWN)].tolist()
+        easy += others[(degrees[others] == k - 1) & (known_labels[others] == UNKNOWN)].tolist()
     return np.flatnonzero(is_left & (degrees > 0))
 
 
-def _clique(foes: sparse.csr_array, core: np.ndarray) -> list[int]:
+def _clique(cannot_link: sparse.csr_array, core: np.ndarray) -> list[int]:
     """A large set of units that are all foes, found greedily. An integer program is slow to refute one."""
     best: list[int] = []
-    for first in core[np.argsort(-np.diff(foes.indptr)[core], kind="stable")[:_CLIQUE_TRIES]]:
-        clique, rest = [first], foes[[first]].indices
+    for first in core[np.argsort(-np.diff(cannot_link.indptr)[core], kind="stable")[:_CLIQUE_TRIES]]:
+        clique, rest = [first], cannot_link[[first]].indices
         while len(rest):
-            clique.append(rest[foes[rest][:, rest].sum(axis=1).argmax()])
-            rest = np.intersect1d(rest, foes[[clique[-1]]].indices)
+            clique.append(rest[cannot_link[rest][:, rest].sum(axis=1).argmax()])
+            rest = np.intersect1d(rest, cannot_link[[clique[-1]]].indices)
         best = max(best, clique, key=len)
     return best
 
 
-def solved(puzzle: LinkGraph, is_allowed: np.ndarray, by_weight: Any = None) -> np.ndarray | None:
+def solved(graph: LinkGraph, is_allowed: np.ndarray, by_weight: Any = None) -> np.ndarray | None:
     """By an integer program: how many units of each kind, and how many free rows, each cluster gets.
 
     `by_weight` holds the units' weights and the limits on those, if there are any.
     """
     n, k = is_allowed.shape
-    degrees = np.diff(puzzle.bounds)
-    weights = by_weight[0] if by_weight else puzzle.sizes
-    traits = np.column_stack([np.where(degrees, np.arange(n), -1), puzzle.sizes, is_allowed, weights])
+    degrees = np.diff(graph.bounds)
+    weights = by_weight[0] if by_weight else graph.sizes
+    traits = np.column_stack([np.where(degrees, np.arange(n), -1), graph.sizes, is_allowed, weights])
     _, firsts, kinds, counts = np.unique(traits, axis=0, return_index=True, return_inverse=True, return_counts=True)
-    kinds, counts, sizes = kinds.ravel(), np.append(counts, puzzle.n_free), np.append(puzzle.sizes[firsts], 1)
-    links = np.column_stack([np.repeat(np.arange(n), degrees), puzzle.foes])
+    kinds, counts, sizes = kinds.ravel(), np.append(counts, graph.n_free), np.append(graph.sizes[firsts], 1)
+    links = np.column_stack([np.repeat(np.arange(n), degrees), graph.cannot_link])
     links = kinds[links[links[:, 0] < links[:, 1]]]
     ends = np.ones(links.size), links.ravel(), np.arange(0, links.size + 1, 2)
     each = sparse.eye_array(k)
     constraints = [
         LinearConstraint(sparse.kron(sparse.eye_array(len(counts)), np.ones((1, k))), counts, counts),
-        LinearConstraint(sparse.kron(sizes[None], each), *puzzle.limits),
+        LinearConstraint(sparse.kron(sizes[None], each), *graph.limits),
         LinearConstraint(sparse.kron(sparse.csr_array(ends, shape=(len(links), len(counts))), each), 0, 1),
     ]
     if by_weight:
@@ -169,9 +171,9 @@ def solved(puzzle: LinkGraph, is_allowed: np.ndarray, by_weight: Any = None) -> 
             f"In {_SOLVER_SECONDS} seconds, no way was found to obey all the demands with {k} clusters, "
             "and no proof that there is none. Widen the limits, ask for more clusters, or drop links."
         )
-    homes, placed = np.empty(n, np.int32), np.rint(result.x[:-k]).astype(np.intp)
-    homes[kinds.argsort(kind="stable")] = np.repeat(np.arange(len(placed)) % k, placed)
-    return homes
+    labels, placed = np.empty(n, np.int32), np.rint(result.x[:-k]).astype(np.intp)
+    labels[kinds.argsort(kind="stable")] = np.repeat(np.arange(len(placed)) % k, placed)
+    return labels
 
 
 def _interruptibly(function: Any, *arguments: Any, **options: Any) -> Any:

@@ -24,24 +24,24 @@ _RANDOM_TRIES = 8
 
 
 class Packer:
-    """Every row of `demands` must be in a unit. Prices are kept from one pass to the next."""
+    """Every row of `constraints` must be in a unit. Prices are kept from one pass to the next."""
 
-    def __init__(self, demands: Constraints) -> None:
-        assert demands.weight_limits is not None
-        puzzle, (low, high) = demands.puzzle, demands.weight_limits
-        self._demands, amounts = demands, np.array([puzzle.sizes, demands.unit_weights], np.float64)
-        limits = np.array([puzzle.limits, [low * (1 - WEIGHT_ROUNDING), high * (1 + WEIGHT_ROUNDING)]], np.float64)
-        self._packing, self._k = Packing(puzzle.bounds, puzzle.foes, amounts, limits), len(low)
-        self._owners = np.repeat(np.arange(len(puzzle.sizes)), np.diff(puzzle.bounds))  # of each of the foes
+    def __init__(self, constraints: Constraints) -> None:
+        assert constraints.weight_limits is not None
+        graph, (low, high) = constraints.graph, constraints.weight_limits
+        self._constraints, amounts = constraints, np.array([graph.sizes, constraints.unit_weights], np.float64)
+        limits = np.array([graph.limits, [low * (1 - WEIGHT_ROUNDING), high * (1 + WEIGHT_ROUNDING)]], np.float64)
+        self._packing, self._k = Packing(graph.bounds, graph.cannot_link, amounts, limits), len(low)
+        self._owners = np.repeat(np.arange(len(graph.sizes)), np.diff(graph.bounds))  # of each of the foes
         self._prices = np.zeros((2, self._k))
 
-        n_rows, n_grains = int(puzzle.sizes.sum()), max(_MIN_GRAINS, _GRAINS_A_UNIT * len(puzzle.sizes))
+        n_rows, n_grains = int(graph.sizes.sum()), max(_MIN_GRAINS, _GRAINS_A_UNIT * len(graph.sizes))
         ends = amounts[_WEIGHT].cumsum()
         grain = ends[-1] / n_grains
         scaled = np.array([np.floor(low / grain), np.ceil(high / grain)]).clip(max=n_grains).astype(np.int64)
         self._grains = {_WEIGHT: (ends.searchsorted((np.arange(n_grains) + 0.5) * grain), scaled)}
-        if puzzle.limits[0].max() > 1 or puzzle.limits[1].min() < n_rows:
-            self._grains[_ROWS] = demands.units, puzzle.limits
+        if graph.limits[0].max() > 1 or graph.limits[1].min() < n_rows:
+            self._grains[_ROWS] = constraints.units, graph.limits
         self._transports = {measure: Transport(len(units), self._k) for measure, (units, _) in self._grains.items()}
 
     def any_placing(self, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -50,25 +50,25 @@ class Packer:
         rng, barred = np.random.default_rng(0), np.where(np.isfinite(costs), 0, np.inf)
         for turn in range(2 + _RANDOM_TRIES):
             table = priced if turn < 2 else barred + rng.random(costs.shape)
-            if (homes := self._mended(table, start if turn == 1 else table.argmin(axis=1))) is not None:
-                return homes
-        demands = self._demands
-        homes = solved(demands.puzzle, np.isfinite(costs), (demands.unit_weights, demands.weight_limits))
-        if homes is None or not self._holds(homes):
-            others = {"size_min and size_max": _ROWS in self._grains} | demands.kinds
+            if (labels := self._mended(table, start if turn == 1 else table.argmin(axis=1))) is not None:
+                return labels
+        constraints = self._constraints
+        labels = solved(constraints.graph, np.isfinite(costs), (constraints.unit_weights, constraints.weight_limits))
+        if labels is None or not self._holds(labels):
+            others = {"size_min and size_max": _ROWS in self._grains} | constraints.kinds
             named = " and ".join(name for name in others if others[name])
             raise InputError(
                 f"No {self._k} clusters of whole rows, none empty, can keep to weight_min and weight_max"
                 f"{f' as well as {named}' if named else ''}. Widen the limits."
             )
-        return homes
+        return labels
 
-    def improved(self, costs: np.ndarray, homes: np.ndarray) -> np.ndarray:
-        """A placing no dearer than `homes`, which must break no demand."""
+    def improved(self, costs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """A placing no dearer than `labels`, which must break no demand."""
         priced = self._priced(costs)
-        starts = homes, self._mended(priced, priced.argmin(axis=1))
+        starts = labels, self._mended(priced, priced.argmin(axis=1))
         placings = (self._polished(costs, priced, start) for start in starts if start is not None)
-        return min([homes, *placings], key=lambda placing: costs[np.arange(len(placing)), placing].sum())
+        return min([labels, *placings], key=lambda placing: costs[np.arange(len(placing)), placing].sum())
 
     def _priced(self, costs: np.ndarray) -> np.ndarray:
         amounts, prices = self._packing.amounts, self._prices
@@ -82,34 +82,34 @@ class Packer:
         return costs + amounts.T @ prices
 
     def _mended(self, costs: np.ndarray, start: np.ndarray) -> np.ndarray | None:
-        homes, amounts, regrets = start.astype(np.int32), self._packing.amounts, costs - costs.min(axis=1)[:, None]
+        labels, amounts, regrets = start.astype(np.int32), self._packing.amounts, costs - costs.min(axis=1)[:, None]
         fines = Fines(np.zeros((2, self._k)), np.zeros(len(self._owners)))
         order = self._by_regret(costs)
         for step in _RAMP * (np.mean(regrets[np.isfinite(regrets)]) or 1.0):
-            misfits, clashes = self._faults(homes)
+            misfits, clashes = self._faults(labels)
             if not (misfits.any() or clashes.any()):
-                return homes
+                return labels
             fines.loads[:] += step * misfits / amounts.mean(axis=1)[:, None]
             fines.links[:] += step * clashes
-            self._sweep(fines, regrets, homes, order)
+            self._sweep(fines, regrets, labels, order)
         return None
 
     def _polished(self, costs: np.ndarray, priced: np.ndarray, start: np.ndarray) -> np.ndarray:
-        homes, order = start.copy(), self._by_regret(priced)
+        labels, order = start.copy(), self._by_regret(priced)
         fines = Fines(np.full((2, self._k), np.inf), np.full(len(self._owners), np.inf))
         for _ in range(_MAX_POLISHES):
-            if not self._sweep(fines, costs, homes, order):
+            if not self._sweep(fines, costs, labels, order):
                 break
-        return homes if self._holds(homes) else start  # Running sums round otherwise than fresh ones.
+        return labels if self._holds(labels) else start  # Running sums round otherwise than fresh ones.
 
-    def _sweep(self, fines: Fines, costs: np.ndarray, homes: np.ndarray, order: np.ndarray) -> int:
+    def _sweep(self, fines: Fines, costs: np.ndarray, labels: np.ndarray, order: np.ndarray) -> int:
         """Any unit may move, and the first of each cluster may swap."""
         threads.give_up_if_stopped()
         share = max(1, int(np.clip(_SWAPPERS_A_CLUSTER * self._k, _MIN_SWAPPERS, _MAX_SWAPPERS)) // self._k)
-        by_home = homes[order].argsort(kind="stable")
-        sorted_homes = homes[order[by_home]]
-        swappers = order[np.sort(by_home[np.arange(len(order)) - sorted_homes.searchsorted(sorted_homes) < share])]
-        state = self._packing, fines, costs, homes, self._loads(homes)
+        by_label = labels[order].argsort(kind="stable")
+        sorted_labels = labels[order[by_label]]
+        swappers = order[np.sort(by_label[np.arange(len(order)) - sorted_labels.searchsorted(sorted_labels) < share])]
+        state = self._packing, fines, costs, labels, self._loads(labels)
         return shift_and_swap(*state, swappers, swappers) + shift_and_swap(*state, order, order[:0])
 
     def _by_regret(self, costs: np.ndarray) -> np.ndarray:
@@ -118,13 +118,15 @@ class Packer:
         weights = self._packing.amounts[_WEIGHT]
         return ((two[:, -1] - two[:, 0]) / (weights + weights.mean())).argsort(kind="stable")
 
-    def _loads(self, homes: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(homes, amounts, self._k) for amounts in self._packing.amounts])
+    def _loads(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(labels, amounts, self._k) for amounts in self._packing.amounts])
 
-    def _faults(self, homes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _faults(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which limits are broken, of shape (measures, k), and which links."""
-        loads, limits = self._loads(homes), self._packing.limits
-        return (loads < limits[:, 0]) | (loads > limits[:, 1]), homes[self._owners] == homes[self._packing.foes]
+        loads, limits = self._loads(labels), self._packing.limits
+        return (loads < limits[:, 0]) | (loads > limits[:, 1]), labels[self._owners] == labels[
+            self._packing.cannot_link
+        ]
 
-    def _holds(self, homes: np.ndarray) -> bool:
-        return not any(faults.any() for faults in self._faults(homes))
+    def _holds(self, labels: np.ndarray) -> bool:
+        return not any(faults.any() for faults in self._faults(labels))

@@ -8,7 +8,7 @@ so the inertia never rises.
 
 import numpy as np
 
-from centroidal.engine.lloyd.sums import ClusterSums
+from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.methods.constrained.constraints import UNKNOWN, Constraints
 from centroidal.methods.constrained.links import any_placing, mended, polished
 from centroidal.methods.constrained.packing import Packer
@@ -22,47 +22,50 @@ _NUDGE = 1e-5  # of the mean cost
 
 
 class ConstrainedPartition:
-    """The `lloyd.Partition` of rows under demands. `homes` is any placing of the units that obeys them, if known."""
+    """The `Partition` of rows under constraints. `unit_labels` is any placing of the units that obeys them."""
 
     def __init__(
-        self, rows: DenseRows, centers: np.ndarray, demands: Constraints, homes: np.ndarray | None = None
+        self, rows: DenseRows, centers: np.ndarray, constraints: Constraints, unit_labels: np.ndarray | None = None
     ) -> None:
-        self._rows, self._demands = rows, demands
+        self._rows, self._constraints = rows, constraints
         self._space = Dissimilarity(rows.values, "squared", rows.n_threads)
-        self._ledger = ClusterSums(rows, centers)
+        self._sums = RunningSums(rows, centers)
         self._loose = Transport(len(rows.values), len(centers))
-        self._rest = Transport(len(demands.free), len(centers))
-        self._units, self._firsts = demands.units, demands.firsts
-        self._nudges = _NUDGE * np.random.default_rng(0).random((len(demands.pins), len(centers)))
+        self._rest = Transport(len(constraints.free), len(centers))
+        self._units, self._firsts = constraints.units, constraints.firsts
+        self._nudges = _NUDGE * np.random.default_rng(0).random((len(constraints.known_labels), len(centers)))
         self._pulls = weights = rows.weights
         if weights is not None:
             self._pulls = np.where(weights > 0, weights, _WEIGHTLESS * weights[weights > 0].min())
         self.labels = np.zeros(len(rows.values), np.int32)
         self.n_distances = 0
-        self._packer = None if demands.weight_limits is None else Packer(demands)
-        if homes is None and len(demands.pins):
+        self._packer = None if constraints.weight_limits is None else Packer(constraints)
+        if unit_labels is None and len(constraints.known_labels):
             costs = self._unit_costs(centers.astype(np.float64))
-            homes = any_placing(demands, costs)
-            homes = self._packer.any_placing(costs, homes) if self._packer else homes
-        self.homes = np.empty(0, np.int32) if homes is None else homes
+            unit_labels = any_placing(constraints, costs)
+            unit_labels = self._packer.any_placing(costs, unit_labels) if self._packer else unit_labels
+        self.unit_labels = np.empty(0, np.int32) if unit_labels is None else unit_labels
 
     @property
     def weights(self) -> np.ndarray:
-        return self._ledger.weights
+        return self._sums.weights
 
     def assign(self, centers: np.ndarray) -> int:
-        demands, puzzle, points = self._demands, self._demands.puzzle, centers.astype(np.float64)
-        if not len(self.homes):
-            self._loose.solve(lambda items: self._costs(points, items), puzzle.limits)
+        constraints, graph, points = self._constraints, self._constraints.graph, centers.astype(np.float64)
+        if not len(self.unit_labels):
+            self._loose.solve(lambda items: self._costs(points, items), graph.limits)
             self.labels = self._loose.labels.copy()
-            return self._ledger.record(self.labels)
+            return self._sums.record(self.labels)
 
-        unit_costs, n_free = self._unit_costs(points), puzzle.n_free
+        unit_costs, n_free = self._unit_costs(points), graph.n_free
         if self._packer:
-            self.homes, self.labels = self._packer.improved(unit_costs, self.homes), np.empty_like(self.labels)
-            self.labels[demands.members] = self.homes[self._units]
-            return self._ledger.record(self.labels)
-        shares = unit_costs.T / puzzle.sizes
+            self.unit_labels, self.labels = (
+                self._packer.improved(unit_costs, self.unit_labels),
+                np.empty_like(self.labels),
+            )
+            self.labels[constraints.members] = self.unit_labels[self._units]
+            return self._sums.record(self.labels)
+        shares = unit_costs.T / graph.sizes
 
         def loose_costs(items: np.ndarray) -> np.ndarray:
             """The free rows come first. A unit's rows each bear an equal share of its cost, and may part."""
@@ -70,30 +73,30 @@ class ConstrainedPartition:
             table = np.empty((len(points), len(items)))
             table[:, len(free) :] = shares[:, self._units[bound]]
             if len(free):
-                table[:, : len(free)] = self._costs(points, demands.free[free])[:, : len(free)]
+                table[:, : len(free)] = self._costs(points, constraints.free[free])[:, : len(free)]
             return table
 
-        self._loose.solve(loose_costs, puzzle.limits)
+        self._loose.solve(loose_costs, graph.limits)
         free_labels, bound_labels = np.split(self._loose.labels, [n_free])
-        homes = bound_labels[self._firsts]
-        is_kept_apart = (np.repeat(homes, np.diff(puzzle.bounds)) != homes[puzzle.foes]).all()
-        if not (is_kept_apart and np.array_equal(homes[self._units], bound_labels)):
-            priced = unit_costs + puzzle.sizes[:, None] * self._loose.prices[:-1]
+        unit_labels = bound_labels[self._firsts]
+        is_kept_apart = (np.repeat(unit_labels, np.diff(graph.bounds)) != unit_labels[graph.cannot_link]).all()
+        if not (is_kept_apart and np.array_equal(unit_labels[self._units], bound_labels)):
+            priced = unit_costs + graph.sizes[:, None] * self._loose.prices[:-1]
             priced += self._nudges * unit_costs.min(axis=1).mean()
-            starts = self.homes, mended(puzzle, priced, priced.argmin(axis=1).astype(np.int32))
-            placings = [self.homes, *(polished(puzzle, priced, start) for start in starts if start is not None)]
+            starts = self.unit_labels, mended(graph, priced, priced.argmin(axis=1).astype(np.int32))
+            placings = [self.unit_labels, *(polished(graph, priced, start) for start in starts if start is not None)]
             distinct = {placing.tobytes(): placing for placing in placings}.values()
             filled = (self._filled(points, unit_costs, placing) for placing in distinct)
-            _, homes, free_labels = min(filled, key=lambda outcome: outcome[0])
-        self.homes, self.labels = homes, np.empty_like(self.labels)
-        self.labels[demands.free], self.labels[demands.members] = free_labels, homes[self._units]
-        return self._ledger.record(self.labels)
+            _, unit_labels, free_labels = min(filled, key=lambda outcome: outcome[0])
+        self.unit_labels, self.labels = unit_labels, np.empty_like(self.labels)
+        self.labels[constraints.free], self.labels[constraints.members] = free_labels, unit_labels[self._units]
+        return self._sums.record(self.labels)
 
     def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        return self._ledger.means(centers)
+        return self._sums.means(centers)
 
     def inertia(self, centers: np.ndarray) -> float:
-        return self._ledger.cost(centers)
+        return self._sums.cost(centers)
 
     def has_empty(self) -> bool:
         """Never, as every cluster's least size is 1 or more. So the driver repairs nothing."""
@@ -114,21 +117,21 @@ class ConstrainedPartition:
 
     def _unit_costs(self, points: np.ndarray) -> np.ndarray:
         """Of shape (units, k), and infinite where a known label bars the cluster."""
-        members, pins = self._demands.members, self._demands.pins[:, None]
+        members, known_labels = self._constraints.members, self._constraints.known_labels[:, None]
         costs = np.add.reduceat(self._costs(points, members)[:, : len(members)].T.copy(), self._firsts)
-        costs[(pins != UNKNOWN) & (pins != np.arange(len(points)))] = np.inf
+        costs[(known_labels != UNKNOWN) & (known_labels != np.arange(len(points)))] = np.inf
         return costs
 
     def _filled(
-        self, points: np.ndarray, unit_costs: np.ndarray, homes: np.ndarray
+        self, points: np.ndarray, unit_costs: np.ndarray, unit_labels: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """The total cost with the units at `homes`, those, and the best labels of the free rows."""
-        puzzle, free, rest = self._demands.puzzle, self._demands.free, self._rest
-        cost = unit_costs[np.arange(len(homes)), homes].sum()
+        """The total cost with the units at `unit_labels`, those, and the best labels of the free rows."""
+        graph, free, rest = self._constraints.graph, self._constraints.free, self._rest
+        cost = unit_costs[np.arange(len(unit_labels)), unit_labels].sum()
         if len(free):
-            room = puzzle.limits - np.bincount(homes, puzzle.sizes, len(points)).astype(np.int64)
+            room = graph.limits - np.bincount(unit_labels, graph.sizes, len(points)).astype(np.int64)
             rest.solve(lambda items: self._costs(points, free[items]), room.clip(0))
             self.labels[free] = rest.labels
             costs = self._rows.costs(points.astype(self._rows.values.dtype), self.labels)
             cost += (costs if self._pulls is None else costs * self._pulls)[free].sum()
-        return float(cost), homes, rest.labels.copy()
+        return float(cost), unit_labels, rest.labels.copy()

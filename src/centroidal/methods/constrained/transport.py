@@ -20,7 +20,7 @@ from centroidal.kernels.methods.transport import (
     list_options,
 )
 from centroidal.kernels.runtime import threads
-from centroidal.methods.dissimilarity import SLAB_CELLS
+from centroidal.methods.dissimilarity import SLAB_ELEMENTS
 
 # For some items, a table of shape (k, at least as many). Infinity bars an item from a cluster.
 Costs = Callable[[np.ndarray], np.ndarray]
@@ -55,7 +55,7 @@ class Transport:
 
         def table_of(start: int, stop: int) -> np.ndarray:
             table = tables[start] if start in tables else costs(np.arange(start, stop, dtype=np.int32))
-            if n * k <= SLAB_CELLS:
+            if n * k <= SLAB_ELEMENTS:
                 tables[start] = table
             return table
 

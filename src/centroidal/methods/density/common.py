@@ -26,9 +26,9 @@ class Regions(NamedTuple):
         if not len(self.reaches):
             return np.full(len(rows), NOISE, np.int32)
         reaches = self.reaches * _MIN_SLACK
-        found, gaps = closest(rows, self.points, n_threads, reaches.max())
+        found, dists = closest(rows, self.points, n_threads, reaches.max())
         labels = self.labels[found]
-        return np.where(gaps <= reaches[labels], labels, NOISE).astype(np.int32)
+        return np.where(dists <= reaches[labels], labels, NOISE).astype(np.int32)
 
     def numbered(self, labels: np.ndarray, weights: np.ndarray | None) -> tuple["Regions", np.ndarray]:
         """The regions and their rows' labels, with the heaviest cluster first."""

@@ -16,18 +16,18 @@ _FIRST_LINKS = 8
 def connected(points: np.ndarray, radius: float, n_threads: int) -> np.ndarray:
     """Number the sets of points that steps of at most `radius` connect."""
     labels = np.arange(len(points))
-    found, gaps = Neighbours(points, n_threads).of(labels, min(len(points), _FIRST_LINKS))
-    is_near = gaps <= radius
+    found, dists = Neighbours(points, n_threads).of(labels, min(len(points), _FIRST_LINKS))
+    is_near = dists <= radius
     labels = _joined(labels, is_near.nonzero()[0], found[is_near])
-    del found, gaps, is_near
+    del found, dists, is_near
     while True:
         # Any two parts differ in some bit of their numbers, so a round that joins nothing proves that none can be.
         parts = labels
         for bit in range(int(parts.max()).bit_length()):
             has_bit = (parts >> bit & 1).astype(bool)
             fewer, more = sorted((np.flatnonzero(has_bit), np.flatnonzero(~has_bit)), key=len)
-            found, gaps = closest(points[fewer], points[more], n_threads, radius)
-            labels = _joined(labels, fewer[gaps <= radius], more[found[gaps <= radius]])
+            found, dists = closest(points[fewer], points[more], n_threads, radius)
+            labels = _joined(labels, fewer[dists <= radius], more[found[dists <= radius]])
         if labels.max() == parts.max():
             return labels
 

@@ -84,8 +84,8 @@ def _spanning_order(points: np.ndarray, cores: np.ndarray) -> tuple[np.ndarray, 
     n = len(points)
     order, points, cores, links = np.arange(n), points.copy(), cores.copy(), np.full(n, np.inf)
     for done in range(1, n):
-        gaps = cdist(points[done - 1 : done], points[done:])[0].clip(min=cores[done - 1])
-        np.minimum(links[done:], np.maximum(gaps, cores[done:], out=gaps), out=links[done:])
+        dists = cdist(points[done - 1 : done], points[done:])[0].clip(min=cores[done - 1])
+        np.minimum(links[done:], np.maximum(dists, cores[done:], out=dists), out=links[done:])
         best = done + int(links[done:].argmin())
         for values in (order, cores, links):
             values[done], values[best] = values[best], values[done]

@@ -10,14 +10,14 @@ import numpy as np
 
 from centroidal.kernels.methods.medoids import TALLIES, first_swap
 from centroidal.kernels.runtime.tiles import padded
-from centroidal.methods.dissimilarity import SLAB_CELLS, Dissimilarity
+from centroidal.methods.dissimilarity import SLAB_ELEMENTS, Dissimilarity
 
 KEPT_ROWS = 3072  # the table of so many takes 75 MB
 _MIN_GAIN = 1e-12  # of the cost; less may be rounding
 _MIN_BLOCK = 4
 
 
-class Field:
+class DistanceCache:
     """Weighted rows, known by their place here. The table of their distances is kept if it is small."""
 
     def __init__(self, space: Dissimilarity, rows: np.ndarray, weights: np.ndarray) -> None:
@@ -43,22 +43,22 @@ class Field:
 class FasterPam:
     """Medoids, with each row's distances to the nearest two."""
 
-    def __init__(self, field: Field, medoids: np.ndarray) -> None:
-        n, width = len(field), padded(len(field))
-        self.field, self.medoids = field, medoids.copy()
+    def __init__(self, cache: DistanceCache, medoids: np.ndarray) -> None:
+        n, width = len(cache), padded(len(cache))
+        self.cache, self.medoids = cache, medoids.copy()
         self.work = 0  # distances looked at
-        self._weights = np.pad(field.weights, (0, width - n))
+        self._weights = np.pad(cache.weights, (0, width - n))
         self._distances, self._tallies = np.zeros((2, width)), np.zeros(width, np.uint32)
         self._seconds = np.zeros(n, np.int32)
         self._look_up(np.arange(n))
 
     @property
     def labels(self) -> np.ndarray:
-        return self._tallies[: len(self.field)] // TALLIES
+        return self._tallies[: len(self.cache)] // TALLIES
 
     @property
     def costs(self) -> np.ndarray:
-        return self._distances[0, : len(self.field)] * self.field.weights
+        return self._distances[0, : len(self.cache)] * self.cache.weights
 
     def branch(self) -> Self:
         twin = copy(self)
@@ -68,7 +68,7 @@ class FasterPam:
 
     def descend(self) -> None:
         """Go round the rows until a whole round brings no swap."""
-        n, kept = len(self.field), self.field.kept
+        n, kept = len(self.cache), self.cache.kept
         if kept is None:
             while self.offer(np.arange(n)):
                 pass
@@ -83,11 +83,11 @@ class FasterPam:
 
     def offer(self, candidates: np.ndarray) -> int:
         """Try each candidate once, and return how many became medoids."""
-        n, count = len(self.field), 0
-        size = max(_MIN_BLOCK, 2 * SLAB_CELLS // n)
+        n, count = len(self.cache), 0
+        size = max(_MIN_BLOCK, 2 * SLAB_ELEMENTS // n)
         for start in range(0, len(candidates), size):
             block = candidates[start : start + size]
-            table, at = self.field.table(block), 0
+            table, at = self.cache.table(block), 0
             while at < len(block):
                 at, medoid = self._first_swap(table, at, len(block))
                 if medoid >= 0:
@@ -111,10 +111,10 @@ class FasterPam:
         return found, medoid
 
     def _look_up(self, rows: np.ndarray) -> None:
-        size = -(-SLAB_CELLS // len(self.medoids))
+        size = -(-SLAB_ELEMENTS // len(self.medoids))
         for start in range(0, len(rows), size):
             part = rows[start : start + size]
-            table, columns = self.field.table(self.medoids, part), np.arange(len(part))
+            table, columns = self.cache.table(self.medoids, part), np.arange(len(part))
             labels = table.argmin(axis=0)
             self._tallies[part], self._distances[0, part] = labels * TALLIES + part % TALLIES, table[labels, columns]
             table[labels, columns] = np.inf

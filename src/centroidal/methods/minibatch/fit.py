@@ -15,7 +15,7 @@ from centroidal.engine.fit import for_all_rows, merged, start_count
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.starts import starts
 from centroidal.engine.lloyd.driver import settle
-from centroidal.engine.lloyd.kinds import labels_of, ledger_for
+from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.numbering import numbered, ranking
 from centroidal.engine.lloyd.partition import MemoryPartition
 from centroidal.engine.options import LloydOptions, gives_centers
@@ -148,9 +148,9 @@ def _stepped(batches: _Batches, centers: np.ndarray, options: BatchOptions) -> t
 
 def _mean_variance(batch: Rows) -> float:
     origin = batch.dense(np.array([0]))
-    ledger = ledger_for(batch, origin)
-    ledger.record(np.zeros(batch.shape[0], np.int32))
-    return float(ledger.means(origin)[1] / ledger.weights[0] / batch.shape[1])
+    sums = sums_for(batch, origin)
+    sums.record(np.zeros(batch.shape[0], np.int32))
+    return float(sums.means(origin)[1] / sums.weights[0] / batch.shape[1])
 
 
 def _labelled(rows: Rows, centers: np.ndarray) -> tuple[KMeansResult, bool]:

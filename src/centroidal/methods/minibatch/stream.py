@@ -46,12 +46,12 @@ def absorb(stream: Stream, batch: Rows, k: int, least_saving: float) -> tuple[St
 
 
 def _pull_sparse(stream: Stream, batch: SparseRows, weights: np.ndarray, labels: np.ndarray) -> None:
-    (means, counts), cells = stream, batch.values
+    (means, counts), csr = stream, batch.values
     totals = counts + np.bincount(labels, weights, len(counts))
     means *= np.divide(counts, totals, out=np.ones(len(counts)), where=totals > 0)[:, None]
-    shares, lengths = weights / np.where(weights > 0, totals[labels], 1.0), np.diff(cells.starts).astype(np.intp)
-    places = labels.repeat(lengths).astype(np.intp) * means.shape[1] + cells.columns
-    np.add.at(means.reshape(-1), places, cells.data * shares.repeat(lengths))
+    shares, lengths = weights / np.where(weights > 0, totals[labels], 1.0), np.diff(csr.starts).astype(np.intp)
+    places = labels.repeat(lengths).astype(np.intp) * means.shape[1] + csr.columns
+    np.add.at(means.reshape(-1), places, csr.data * shares.repeat(lengths))
     counts[:] = totals
 
 
@@ -66,14 +66,14 @@ def _reassigned(
 ) -> Stream:
     """Add the centres that are missing, then move others while each saves more than `least`."""
     for _ in range(k if k > 1 and (least < np.inf or len(stream.means) < k) else 0):
-        site, gaps, gain = _best_site(batch, weights, costs)
+        site, squares, gain = _best_site(batch, weights, costs)
         freed, is_missing = len(stream.means), len(stream.means) < k
         if gain <= (0 if is_missing else least):
             break
         if is_missing:
             stream = Stream(np.vstack([stream.means, site]), np.append(stream.counts, 0.0))
         else:
-            totals = stream.counts + np.bincount(labels, weights * (gaps >= costs), k)
+            totals = stream.counts + np.bincount(labels, weights * (squares >= costs), k)
             freed, into, rise = cheapest_merge(stream.means, totals, batch.n_threads)
             if gain - rise <= least:
                 break
@@ -83,7 +83,7 @@ def _reassigned(
             means[freed] = site
             labels = np.where(labels == freed, np.int32(into), labels)
             costs = batch.costs(means.astype(batch.dtype), labels)
-        labels, costs = np.where(gaps < costs, np.int32(freed), labels), np.minimum(gaps, costs)
+        labels, costs = np.where(squares < costs, np.int32(freed), labels), np.minimum(squares, costs)
     return stream
 
 
@@ -97,7 +97,7 @@ def _best_site(batch: Rows, weights: np.ndarray, costs: np.ndarray) -> tuple[np.
         if isinstance(batch, SparseRows)
         else apply.distances(batch.values, sites, batch.n_threads)
     )
-    gaps = np.square(lengths.T, dtype=np.float64, order="C")
-    gains = (np.maximum(costs - gaps, 0) * weights).sum(axis=1)
+    squares = np.square(lengths.T, dtype=np.float64, order="C")
+    gains = (np.maximum(costs - squares, 0) * weights).sum(axis=1)
     best = gains.argmax()
-    return sites[best], gaps[best], float(gains[best])
+    return sites[best], squares[best], float(gains[best])

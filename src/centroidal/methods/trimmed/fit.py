@@ -13,13 +13,13 @@ import numpy as np
 from centroidal import progress
 from centroidal.arguments import one_of, whole_number
 from centroidal.engine.fit import merged
-from centroidal.engine.init.breathing import Budget, improved, settled
-from centroidal.engine.init.coreset import Sample, draw_sample
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
+from centroidal.engine.init.coreset import SearchSample, draw_sample
 from centroidal.engine.init.dense_points import DensePoints
 from centroidal.engine.init.plusplus import more_seeds
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.ward import cheapest_merge
-from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.driver import lloyd, settle
 from centroidal.engine.lloyd.numbering import ranking
 from centroidal.engine.options import LloydOptions, gives_centers
@@ -35,7 +35,7 @@ _TOLERANCE = 1e-4
 _BRIEF, _LONG = LloydOptions(max_iter=2), LloydOptions(max_iter=30, inertia_tol=_TOLERANCE)
 _FAILURES = 4
 _SWAP_WORK = 2e10  # multiply-adds, were no pass pruned
-_SEARCH = Budget(work=4e9, failures=16, tolerance=_TOLERANCE)
+_SEARCH = SearchBudget(work=4e9, failures=16, tolerance=_TOLERANCE)
 
 
 class Trimmed(NamedTuple):
@@ -79,8 +79,8 @@ def trimmed(
 
 def label(X: Any, centers: np.ndarray, cutoff: float, n_threads: int | None) -> np.ndarray:
     """Each row's nearest centre, or -1 if its squared distance is above `cutoff`."""
-    labels = apply.nearest(X, centers, n_threads)
-    labels[apply.costs(X, centers, labels, n_threads) > cutoff] = OUTLIER
+    labels = predict.nearest(X, centers, n_threads)
+    labels[predict.costs(X, centers, labels, n_threads) > cutoff] = OUTLIER
     return labels
 
 
@@ -102,51 +102,56 @@ def _numbered(rows: DenseRows, run: Trimmed, trim: float) -> Trimmed:
     return run
 
 
-def _start(rows: DenseRows, sample: Sample, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
+def _start(rows: DenseRows, sample: SearchSample, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
     """Seed, swap centres between the groups that are kept and those that are trimmed, then search among the kept."""
-    cloud, points = sample.cloud, DenseRows(sample.cloud.points.rows, read_only(sample.weights), rows.n_threads)
-    best = _swapped(cloud, points, _run(points, _seeds(cloud, points, k, trim, rng), trim, _LONG), trim, rng)
+    points, sampled = sample.points, DenseRows(sample.points.arrays.rows, read_only(sample.weights), rows.n_threads)
+    best = _swapped(points, sampled, _run(sampled, _seeds(points, sampled, k, trim, rng), trim, _LONG), trim, rng)
     kept, found = np.flatnonzero(best.result.labels != OUTLIER), best.result.centers
-    searched = improved(settled(cloud.reordered(kept), found, len(found), _TOLERANCE), _SEARCH, rng, reports=True)
-    result = min(best, _run(points, searched.centers, trim, _LONG), key=lambda run: run.objective).result
+    searched = breathing_search(
+        local_optimum(points.reordered(kept), found, len(found), _TOLERANCE), _SEARCH, rng, reports=True
+    )
+    result = min(best, _run(sampled, searched.centers, trim, _LONG), key=lambda run: run.objective).result
     kept = np.flatnonzero(result.labels != OUTLIER)
     centers = sample.reordered(kept).means(rows, result.labels[kept], len(result.centers))
     return centers[np.arange(k) % len(centers)]  # Copies start empty, and so are reseeded among all rows.
 
 
-def _capped(cloud: DensePoints, points: DenseRows, centers: np.ndarray, trim: float) -> np.ndarray:
-    costs = points.costs(centers, apply.nearest(points.values, centers, points.n_threads))
-    capped = aligned(len(cloud.points.weights), cloud.dtype)
-    capped[: len(costs)] = np.minimum(costs, cutoff(costs, points.weights, trim))
+def _capped(points: DensePoints, sampled: DenseRows, centers: np.ndarray, trim: float) -> np.ndarray:
+    costs = sampled.costs(centers, predict.nearest(sampled.values, centers, sampled.n_threads))
+    capped = aligned(len(points.arrays.weights), points.dtype)
+    capped[: len(costs)] = np.minimum(costs, cutoff(costs, sampled.weights, trim))
     return capped
 
 
-def _seeds(cloud: DensePoints, points: DenseRows, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
+def _seeds(points: DensePoints, sampled: DenseRows, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++ on capped costs. The first seed is the best of a few as well, as it could be an outlier."""
-    assert points.weights is not None
-    weights, n = points.weights, len(cloud)
+    assert sampled.weights is not None
+    weights, n = sampled.weights, len(points)
     firsts = rng.choice(n, _TRIALS // 2, p=weights / weights.sum())
-    trials = ((first, _capped(cloud, points, points.values[[first]], trim)) for first in firsts)
+    trials = ((first, _capped(points, sampled, sampled.values[[first]], trim)) for first in firsts)
     first, costs = min(trials, key=lambda trial: (trial[1][:n] * weights).sum())
     seeds = [first]
     while len(seeds) < k:
         count = min(1 + len(seeds) // 16, k - len(seeds))  # The cutoff falls ever more slowly.
-        seeds.extend(more_seeds(cloud, costs, count, _TRIALS, rng))
+        seeds.extend(more_seeds(points, costs, count, _TRIALS, rng))
         np.minimum(costs, cutoff(costs[:n], weights, trim), out=costs)
         progress.report("seeding", len(seeds), k)
-    return points.values[seeds]
+    return sampled.values[seeds]
 
 
-def _swapped(cloud: DensePoints, points: DenseRows, best: Trimmed, trim: float, rng: np.random.Generator) -> Trimmed:
+def _swapped(points: DensePoints, sampled: DenseRows, best: Trimmed, trim: float, rng: np.random.Generator) -> Trimmed:
     """Add a centre and remove the least useful one, for as long as that helps."""
-    failures, cycle_work = 0, _LONG.max_iter / 4 * len(best.result.centers) * len(cloud) * (points.values.shape[1] + 12)
+    failures, cycle_work = (
+        0,
+        _LONG.max_iter / 4 * len(best.result.centers) * len(points) * (sampled.values.shape[1] + 12),
+    )
     for _ in range(min(int(_SWAP_WORK / cycle_work), _FAILURES + 2 * len(best.result.centers))):
         centers = best.result.centers
-        site = more_seeds(cloud, _capped(cloud, points, centers, trim), 1, 4 * _TRIALS, rng)
-        trial = _run(points, np.vstack([centers, points.values[site]]), trim, _BRIEF)
+        site = more_seeds(points, _capped(points, sampled, centers, trim), 1, 4 * _TRIALS, rng)
+        trial = _run(sampled, np.vstack([centers, sampled.values[site]]), trim, _BRIEF)
         if len(trial.result.centers) <= len(centers):
             break
-        trial = _run(points, _less_one(points, trial), trim, _LONG)
+        trial = _run(sampled, _less_one(sampled, trial), trim, _LONG)
         failures = 0 if trial.objective < best.objective * (1 - _TOLERANCE) else failures + 1
         best = min(best, trial, key=lambda run: run.objective)
         if failures == _FAILURES:
@@ -154,12 +159,14 @@ def _swapped(cloud: DensePoints, points: DenseRows, best: Trimmed, trim: float, 
     return best
 
 
-def _less_one(points: DenseRows, run: Trimmed) -> np.ndarray:
+def _less_one(sampled: DenseRows, run: Trimmed) -> np.ndarray:
     """The centres, with two clusters joined or one left to be trimmed, whichever costs less."""
     centers, sizes, labels = run.result.centers.copy(), run.result.sizes, run.result.labels
-    homes = np.maximum(labels, 0)
-    losses = np.bincount(homes, np.maximum(run.cutoff - points.costs(centers, homes), 0) * points.weights, len(sizes))
-    freed, into, rise = cheapest_merge(centers, sizes, points.n_threads)
+    kept_labels = np.maximum(labels, 0)
+    losses = np.bincount(
+        kept_labels, np.maximum(run.cutoff - sampled.costs(centers, kept_labels), 0) * sampled.weights, len(sizes)
+    )
+    freed, into, rise = cheapest_merge(centers, sizes, sampled.n_threads)
     if losses.min() < rise:
         return np.delete(centers, losses.argmin(), axis=0)
     centers[into] = np.average(centers[[freed, into]], axis=0, weights=sizes[[freed, into]])

@@ -37,9 +37,9 @@ class TrimmedPartition(MemoryPartition):
         self._step.assign(centers)
         self.costs = self._rows.costs(centers, self._step.labels)
         self.cutoff = cutoff(self.costs, self._rows.weights, self._trim)
-        kept_before = self._ledger.counts.sum()
-        entered = self._ledger.record(np.where(self.costs > self.cutoff, np.int32(OUTLIER), self._step.labels))
-        return entered or int(kept_before - self._ledger.counts.sum())
+        kept_before = self._sums.counts.sum()
+        entered = self._sums.record(np.where(self.costs > self.cutoff, np.int32(OUTLIER), self._step.labels))
+        return entered or int(kept_before - self._sums.counts.sum())
 
     def objective(self, centers: np.ndarray) -> float:
         """The inertia, less that of rows at the cutoff that a full trim would take. It is fair between runs."""

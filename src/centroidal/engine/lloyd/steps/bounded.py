@@ -19,11 +19,11 @@ class BoundedStep(PlainStep):
     futile_share: float
     patience: int
 
-    def __init__(self, lens: Scorer, n_threads: int, may_rest: bool) -> None:
-        super().__init__(lens, n_threads)
+    def __init__(self, scorer: Scorer, n_threads: int, may_rest: bool) -> None:
+        super().__init__(scorer, n_threads)
         self._may_rest = may_rest
         self._previous: np.ndarray | None = None
-        self._drifts = aligned(padded(lens.k), np.float32)
+        self._drifts = aligned(padded(scorer.k), np.float32)
         self._futile_passes, self._resting, self._next_rest = 0, 0, _FIRST_REST
 
     def assign(self, centers: np.ndarray, spans: Spans | None = None, then: Follower | None = None) -> None:
@@ -35,10 +35,10 @@ class BoundedStep(PlainStep):
         if previous is None:
             self._restart(centers, spans, then)
             return
-        measure_drifts(previous, centers, self.lens.view.unit, self._drifts)
-        scored = self.lens.count(nearest.SCORED)
+        measure_drifts(previous, centers, self.scorer.view.unit, self._drifts)
+        scored = self.scorer.count(nearest.SCORED)
         self._advance(centers, self._drifts, spans, then)
-        share = (self.lens.count(nearest.SCORED) - scored) / len(self.labels) / len(centers)
+        share = (self.scorer.count(nearest.SCORED) - scored) / len(self.labels) / len(centers)
         self._futile_passes = self._futile_passes + 1 if share > self.futile_share else 0
         if self._may_rest and self._futile_passes == self.patience:
             self._previous, self._futile_passes = None, 0

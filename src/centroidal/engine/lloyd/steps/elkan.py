@@ -30,21 +30,23 @@ class ElkanStep(BoundedStep):
         self._order = _order_by(_neighbourly_ranks(centers, self.n_threads)[self.labels], k, reaches)
         self._placed = np.pad(self.labels[self._order], (0, padded(n) - n), "edge")
 
-        allowed = self.lens.view.rows.nbytes // 5 + 8 * n + (16 << 20)
+        allowed = self.scorer.view.rows.nbytes // 5 + 8 * n + (16 << 20)
         self._block_rows = padded(4 * n * padded(k) // allowed + 1)
         n_blocks = -(-n // self._block_rows)
         self._slacks = aligned(n_blocks * padded(k), np.float32).reshape(n_blocks, -1)
         self._slacks[:, k:] = np.inf
 
     def _advance(self, centers: np.ndarray, drifts: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
-        lens, targets = self.lens, self.lens.aim(centers)
+        scorer, targets = self.scorer, self.scorer.prepare_centers(centers)
         state = self._slacks, drifts, self._placed, self.labels
 
         def label(start: int, stop: int) -> None:
             lows = aligned(len(centers) * TILE, np.float32)
-            label_blocks(lens.view, targets, self._order, self._block_rows, start, stop, *state, lows, lens.scratch())
+            label_blocks(
+                scorer.view, targets, self._order, self._block_rows, start, stop, *state, lows, scorer.scratch()
+            )
 
-        threads.run(label, threads.split(len(self._slacks), self._block_rows * lens.work_per_row), self.n_threads)
+        threads.run(label, threads.split(len(self._slacks), self._block_rows * scorer.work_per_row), self.n_threads)
         if spans and then:
             threads.run(then, spans, self.n_threads)
 

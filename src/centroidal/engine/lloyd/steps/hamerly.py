@@ -35,7 +35,7 @@ class HamerlyStep(BoundedStep):
         self._label(centers, spans, then, everything=False)
 
     def _label(self, centers: np.ndarray, spans: Spans | None, then: Follower | None, everything: bool) -> None:
-        lens, targets, labels = self.lens, self.lens.aim(centers), self.labels
+        scorer, targets, labels = self.scorer, self.scorer.prepare_centers(centers), self.labels
         bounds = self._margins, self._travel
 
         def label(start: int, stop: int) -> None:
@@ -44,7 +44,7 @@ class HamerlyStep(BoundedStep):
                 chosen = np.empty(stop - start, np.int32)
                 chosen = chosen[: overtaken_rows(labels, *bounds, start, stop, chosen)]
                 places = 0, len(chosen)
-            label_rows(lens.view, targets, chosen, *places, labels, NO_REACHES, *bounds, lens.scratch())
+            label_rows(scorer.view, targets, chosen, *places, labels, NO_REACHES, *bounds, scorer.scratch())
             if then:
                 then(start, stop)
 

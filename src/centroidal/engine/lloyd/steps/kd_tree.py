@@ -1,5 +1,5 @@
-"""Rows sorted once into small boxes. A box that only one centre can win is labelled whole, and the rest see only
-their few candidates. It wins in few dimensions; in many, nearly every box touches a boundary.
+"""A k-d tree's leaves (after Kanungo et al., 2002). A box that only one centre can win is labelled whole, and the rest
+see only their few candidates. It wins in few dimensions; in many, nearly every box touches a boundary.
 """
 
 import numpy as np
@@ -20,14 +20,14 @@ _MAX_DEPTH = 15
 class KdTreeStep(PlainStep):
     counts_bad_values = False
 
-    def __init__(self, lens: Scorer, n_threads: int) -> None:
-        super().__init__(lens, n_threads)
-        X = lens.view.rows
+    def __init__(self, scorer: Scorer, n_threads: int) -> None:
+        super().__init__(scorer, n_threads)
+        X = scorer.view.rows
         d = X.shape[1]
-        self._order, self._edges, sizes = _sort_into_leaves(X, lens.k, n_threads)
+        self._order, self._edges, sizes = _sort_into_leaves(X, scorer.k, n_threads)
         self._tiles = aligned(len(self._order) * d, X.dtype)
         self._corners = np.empty((len(sizes), 2, d), X.dtype)
-        self._box_spans = threads.split(len(sizes), len(X) / len(sizes) * (128 + lens.work_per_row / 32))
+        self._box_spans = threads.split(len(sizes), len(X) / len(sizes) * (128 + scorer.work_per_row / 32))
 
         def fill(start: int, stop: int) -> None:
             zero = np.zeros(d, X.dtype)
@@ -40,11 +40,11 @@ class KdTreeStep(PlainStep):
         self._tolerances = 4 * (d + 4) * float(precision.eps), 1e4 * float(precision.tiny)
 
     def assign(self, centers: np.ndarray, spans: Spans | None = None, then: Follower | None = None) -> None:
-        layout = self.lens.view.rows, centers, as_tiles(centers), self._order, self._edges, self._tiles, self._corners
+        layout = self.scorer.view.rows, centers, as_tiles(centers), self._order, self._edges, self._tiles, self._corners
         state = self._owners, self._placed, self.labels
 
         def label(start: int, stop: int) -> None:
-            scratch = self.lens.scratch()
+            scratch = self.scorer.scratch()
             space = scratch.candidates, scratch.labels, scratch.counts
             boxes.label_boxes(*layout, start, stop, *self._tolerances, *state, *space)
 

@@ -1,6 +1,6 @@
-"""The assignment steps of sparse rows and of rows with gaps, both with Hamerly's bound.
+"""The assignment steps of sparse rows and of rows with missing values, both with Hamerly's bound.
 
-Over a row's observed cells a centre moves no farther than it does in all, so the bound holds with gaps too.
+Over a row's observed columns a centre moves no farther than it does in all, so the bound holds for those too.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import aligned, padded
-from centroidal.kernels.sparse import missing as gaps
+from centroidal.kernels.sparse import missing
 from centroidal.kernels.sparse import nearest as sparse_nearest
 from centroidal.rows import sparse
 from centroidal.rows.base import Rows
@@ -27,6 +27,8 @@ _ROUNDING = 1e-6  # more than a float64 sum over any allowed number of columns c
 
 class MarginStep:
     """Rows whose margin over their second centre exceeds the centres' travel are passed over, if it `prunes`."""
+
+    saw_ties = True  # They are not looked for.
 
     def __init__(self, rows: Rows, prunes: bool) -> None:
         self.rows, self.n_distances, self._prunes = rows, 0, prunes
@@ -41,7 +43,7 @@ class MarginStep:
             squares = DenseRows(self._previous, None, n_threads).costs(centers, np.arange(k, dtype=np.int32))
             self._travel = travelled(self._travel, np.sqrt(squares) * (1 + _ROUNDING))
         self._previous = read_only(centers.copy()) if self._prunes else None
-        label, spans = self._aim(centers)
+        label, spans = self._prepare_centers(centers)
 
         def sweep(start: int, stop: int) -> int:
             chosen = np.empty(stop - start, np.int32)
@@ -53,7 +55,7 @@ class MarginStep:
 
         self.n_distances += k * sum(threads.run(sweep, spans, n_threads))
 
-    def _aim(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
+    def _prepare_centers(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
         """A function that labels chosen rows and writes their leads, and the spans to call it on."""
         raise NotImplementedError
 
@@ -61,14 +63,14 @@ class MarginStep:
 class SparseStep(MarginStep):
     _table: np.ndarray | None = None
 
-    def _aim(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
+    def _prepare_centers(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
         rows, targets = self.rows, sparse.described(centers, self.rows.n_threads)
         scale = ldexp(1.0, -max(frexp(np.sqrt(targets.norms[: len(centers)].max()))[1], -400))
         table = self._table = sparse.new_table(centers, np.float32) if self._table is None else self._table
         sparse.lay_out(centers, scale, table, rows.n_threads)
 
         def label(chosen: np.ndarray, leads: np.ndarray) -> None:
-            space = sparse.space_for(targets)
+            space = sparse.workspace_for(targets)
             sparse_nearest.label_rows(
                 rows.values, chosen, targets, table, scale, rows.spherical, self.labels, leads, space
             )
@@ -76,15 +78,15 @@ class SparseStep(MarginStep):
         return label, sparse.spans_of(rows.values, 4 * padded(len(centers)))
 
 
-class GapStep(MarginStep):
-    def _aim(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
+class IncompleteStep(MarginStep):
+    def _prepare_centers(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
         X, (k, d) = self.rows.values, centers.shape
         candidates = np.minimum(np.arange(padded(k, UNROLL), dtype=np.int32), k - 1)
 
         def label(chosen: np.ndarray, leads: np.ndarray) -> None:
             rows, found = np.empty((2, TILE), np.int32)
             tile, squares = aligned(d * TILE, X.dtype), aligned(len(candidates) * TILE, X.dtype)
-            space = gaps.Space(rows, tile, np.zeros(d, X.dtype), candidates, squares, found)
-            gaps.label_rows(X, chosen, centers, self.labels, leads, space)
+            space = missing.Workspace(rows, tile, np.zeros(d, X.dtype), candidates, squares, found)
+            missing.label_rows(X, chosen, centers, self.labels, leads, space)
 
         return label, threads.split(len(X), 2 * (d + 6) * (k + 16), TILE)

@@ -1,4 +1,4 @@
-"""Every row against every centre. It wins when there are few rows, or when no bound can prune."""
+"""Brute force: every row against every centre. It wins when there are few rows, or when no bound can prune."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ ALL_ROWS, NO_REACHES, NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32
 
 
 class PlainStep:
-    """The base of all steps.
+    """The base of every `AssignmentStep` for dense rows.
 
     A step owns its labels and bounds. It learns how far each centre has moved by comparing the centres that it is
     given, so none can move behind its back.
@@ -24,13 +24,17 @@ class PlainStep:
 
     counts_bad_values = True  # so that a caller need not sweep the rows for NaN first
 
-    def __init__(self, lens: Scorer, n_threads: int) -> None:
-        self.lens, self.n_threads = lens, n_threads
-        self.labels = np.empty(len(lens.view.rows), np.int32)
+    def __init__(self, scorer: Scorer, n_threads: int) -> None:
+        self.scorer, self.n_threads = scorer, n_threads
+        self.labels = np.empty(len(scorer.view.rows), np.int32)
 
     @property
     def n_distances(self) -> int:
-        return self.lens.count(nearest.SCORED) + self.lens.count(nearest.MEASURED)
+        return self.scorer.count(nearest.SCORED) + self.scorer.count(nearest.MEASURED)
+
+    @property
+    def saw_ties(self) -> bool:
+        return self.scorer.count(nearest.TIED) > 0
 
     def assign(self, centers: np.ndarray, spans: Spans | None = None, then: Follower | None = None) -> None:
         """Bring `labels` up to date. `then(start, stop)` follows for each of `spans`, as soon as it is labelled."""
@@ -39,11 +43,20 @@ class PlainStep:
     def _sweep(
         self, centers: np.ndarray, spans: Spans | None, then: Follower | None, reaches: np.ndarray = NO_REACHES
     ) -> None:
-        lens, targets = self.lens, self.lens.aim(centers)
+        scorer, targets = self.scorer, self.scorer.prepare_centers(centers)
 
         def label(start: int, stop: int) -> None:
             nearest.label_rows(
-                lens.view, targets, ALL_ROWS, start, stop, self.labels, reaches, NO_MARGINS, NO_MARGINS, lens.scratch()
+                scorer.view,
+                targets,
+                ALL_ROWS,
+                start,
+                stop,
+                self.labels,
+                reaches,
+                NO_MARGINS,
+                NO_MARGINS,
+                scorer.scratch(),
             )
             if then:
                 then(start, stop)
@@ -51,4 +64,4 @@ class PlainStep:
         threads.run(label, spans or self._spans(), self.n_threads)
 
     def _spans(self) -> Spans:
-        return threads.split(len(self.labels), self.lens.work_per_row, TILE)
+        return threads.split(len(self.labels), self.scorer.work_per_row, TILE)

@@ -120,7 +120,7 @@ def low_rank(n, d):
 
 
 @pytest.mark.parametrize(
-    ("make", "k", "step", "sketched", "most"),
+    ("make", "k", "step", "projected", "most"),
     [
         (lambda: oracles.blobs(200_000, 2, 30), 50, KdTreeStep, False, 0.05),
         (lambda: oracles.blobs(100_000, 12, 8), 8, HamerlyStep, False, 0.4),

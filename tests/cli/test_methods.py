@@ -87,7 +87,7 @@ def test_mixture_matches_the_penguins_and_gives_probabilities():
     ("options", "complaint"),
     [
         ("--trim 0.1", "--trim does not apply to --method kmeans. Leave it out, or use --method trimmed."),
-        ("--method gmm --min-samples 3", "--method dbscan or hdbscan"),
+        ("--method gmm --min-samples 3", "--method dbscan or --method hdbscan"),
         ("--metric gower", "--method medoids"),
         ("--method dbscan -k 3", "Leave out -k"),
         ("--method gmm --effort quick", "--effort does not apply"),
@@ -96,7 +96,7 @@ def test_mixture_matches_the_penguins_and_gives_probabilities():
         ("--method trimmed --trim 5", "such as 0.05"),
         ("--method dbscan --radius 1e-9", "every row is noise"),
         ("--method dbscan --radius nan", "above 0"),
-        ("--method constrained", "needs a demand"),
+        ("--method constrained", "needs a constraint"),
         ("--method constrained -k 2 --size-max 1,000", "one for each cluster"),
         ("--method constrained -k 2 --size-max 10", "--size-max leaves room for 20 rows"),
         ("--method constrained --must-link 1,5", "no data row '1'"),
@@ -112,7 +112,7 @@ def test_a_wrong_option_is_explained(options, complaint):
     assert not Path("out").exists()
 
 
-def test_demands_name_rows_as_the_file_does():
+def test_constraints_name_rows_as_the_file_does():
     table = pl.read_csv("blobs.csv")
     first, second, third = (table.with_row_index().filter(kind=kind)["index"][2:].to_list() for kind in range(3))
     home, known = ([None] * len(table) for _ in range(2))
@@ -301,7 +301,7 @@ def test_size_limits_count_rows_and_weight_limits_weight():
     fit = "fit loads.csv --columns x,y -k 3 --method constrained"
     assert "--size-max counts rows" in run(f"{fit} --weight load --size-max 1300").stdout
     assert "give --weight-min" in run(f"{fit} --weight load --size-min 1000", status=2).stderr
-    assert "needs --weight COLUMN" in run(f"{fit} --weight-max 1300", status=2).stderr
+    assert "needs --weight." in run(f"{fit} --weight-max 1300", status=2).stderr
     assert "one weight, such as" in run(f"{fit} --weight load --weight-max 1,000", status=2).stderr
     assert "--weight-max leaves room for 3,000 in" in run(f"{fit} --weight load --weight-max 1e3", status=2).stderr
     said = run(f"{fit} --weight load --weight-min 1200 --weight-max 1250.5 -o out").stdout
@@ -312,7 +312,7 @@ def test_size_limits_count_rows_and_weight_limits_weight():
 
 def test_a_row_too_heavy_is_cited_as_the_file_numbers_it():
     pl.read_csv("blobs.csv").with_columns(load=1 + 199 * (pl.col("name") == "P005")).write_csv("loads.csv")
-    with pytest.raises(ct.InputError, match="weight of row 9 is 200, but --weight-max is 150"):
+    with pytest.raises(ct.InputError, match=r"weight of row 9 is 200, but weight_max=? is 150"):
         ct.segment("loads.csv", 3, method="constrained", weight="load", weight_max=150)
 
 

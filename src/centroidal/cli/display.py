@@ -1,10 +1,8 @@
 """Standard output: lines, tables and numbers laid out for a person."""
 
-import json
 import math
 import shutil
 from collections.abc import Sequence
-from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
@@ -13,7 +11,7 @@ from centroidal.cli.terminal import printable
 _MAX_ROWS = 50
 _MAX_COLUMNS = 30
 _WIDEST_HEADING = 40
-GAP = "  "
+_GUTTER = "  "
 
 TextColumn = tuple[str, Sequence[str]]
 
@@ -27,13 +25,9 @@ def say(*lines: str) -> None:
         print(printable(line))
 
 
-def say_json(summary: dict[str, Any]) -> None:
-    print(json.dumps(summary, indent=2))
-
-
-def size_columns(sizes: Sequence[int], noise: int = 0) -> list[TextColumn]:
+def size_columns(sizes: Sequence[int], noise: int = 0, unit: str = "rows") -> list[TextColumn]:
     total = max(1, sum(sizes) + noise)
-    return [("rows", [f"{size:,}" for size in sizes]), ("share", [f"{size / total:.1%}" for size in sizes])]
+    return [(unit, formatted(sizes, ",")), ("share", [f"{size / total:.1%}" for size in sizes])]
 
 
 def show_by_cluster(columns: Sequence[TextColumn]) -> None:
@@ -41,17 +35,21 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     if not columns:
         return
     k, room = len(columns[0][1]), line_width()
-    clusters = aligned("cluster", [str(cluster) for cluster in range(min(k, _MAX_ROWS))])
+    clusters = _aligned("cluster", [str(cluster) for cluster in range(min(k, _MAX_ROWS))])
     lines = clusters
     for heading, cells in columns[:_MAX_COLUMNS]:
-        column = aligned(heading, cells[:_MAX_ROWS])
-        if lines is not clusters and cell_len(lines[0] + GAP + column[0]) > room:
+        column = _aligned(heading, cells[:_MAX_ROWS])
+        if lines is not clusters and cell_len(lines[0] + _GUTTER + column[0]) > room:
             say(*lines, "")
             lines = clusters
-        lines = [line + GAP + cell for line, cell in zip(lines, column, strict=True)]
+        lines = [line + _GUTTER + cell for line, cell in zip(lines, column, strict=True)]
     say(*lines)
     if k > _MAX_ROWS or len(columns) > _MAX_COLUMNS:
         say("The table is cut short here. The JSON summary has all of it.")
+
+
+def side_by_side(columns: Sequence[TextColumn]) -> list[str]:
+    return [_GUTTER.join(cells) for cells in zip(*(_aligned(*column) for column in columns), strict=True)]
 
 
 def shortened(text: str) -> str:
@@ -59,14 +57,14 @@ def shortened(text: str) -> str:
     return set_cell_size(text, _WIDEST_HEADING - 3) + "..." if cell_len(text) > _WIDEST_HEADING else text
 
 
-def aligned(heading: str, cells: Sequence[str]) -> list[str]:
+def _aligned(heading: str, cells: Sequence[str]) -> list[str]:
     texts = [shortened(heading), *cells]
     width = max(map(cell_len, texts))
     return [" " * (width - cell_len(text)) + text for text in texts]
 
 
-def fixed(values: Sequence[float | None], decimals: int) -> list[str]:
-    return ["-" if value is None else f"{value:z,.{decimals}f}" for value in values]
+def formatted(values: Sequence[float | None], form: str) -> list[str]:
+    return ["-" if value is None else format(value, form) for value in values]
 
 
 def numbers(values: Sequence[float], digits: int) -> list[str]:

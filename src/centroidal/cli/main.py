@@ -12,15 +12,18 @@ from centroidal.cli.commands.compare import compare
 from centroidal.cli.commands.demo import demo
 from centroidal.cli.commands.evaluate import evaluate
 from centroidal.cli.commands.fit import fit
-from centroidal.cli.commands.image import image
+from centroidal.cli.commands.image import group, segment
 from centroidal.cli.commands.predict import predict
 from centroidal.cli.commands.quantize import quantize
-from centroidal.cli.groups import with_groups_spread
+from centroidal.cli.running import as_command
 from centroidal.wording import on_command_line
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, choose_k, compare, evaluate, quantize, demo):
-    app.command()(with_groups_spread(command))
+    app.command()(as_command(command))
+image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
+image.command()(as_command(segment))
+image.command()(as_command(group))
 app.add_typer(image, name="image")
 
 

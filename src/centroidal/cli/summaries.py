@@ -1,27 +1,41 @@
-"""What the commands on tables say about their results."""
+"""What the commands say about their results on tables, documents and sparse matrices."""
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len, set_cell_size
 
 from centroidal.cli.display import (
-    GAP,
     TextColumn,
-    aligned,
-    fixed,
+    formatted,
     line_width,
     numbers,
     say,
     shortened,
     show_by_cluster,
+    side_by_side,
     size_columns,
 )
 from centroidal.cli.terminal import printable
-from centroidal.wording import counted, joined
+from centroidal.methods.registry import Trait, has_trait
+from centroidal.wording import counted, joined, listed, quoted
+
+if TYPE_CHECKING:
+    from centroidal.workflows.inputs import Outcome
 
 _MIN_KS = 10
 _MAX_CENTERS = 12
 _MAX_NAMES = 100
+_COMPARED = {
+    "method": ("method", ""),
+    "k": ("clusters", ","),
+    "apart": ("apart", ","),
+    "noise": ("noise", ".1%"),
+    "silhouette": ("silhouette", "z.2f"),
+    "like_kmeans": ("like k-means", "z.2f"),
+}
+_AGAINST_TRUTH = {"matched": ("matched", ".1%"), "adjusted_rand": ("adj. Rand", "z.2f")}
 _USES = {
     "forms": "Columns that form the clusters:",
     "describes": "Columns that only describe them:",
@@ -30,24 +44,24 @@ _USES = {
 }
 
 
-def show_fit(summary: dict[str, Any]) -> None:
+def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
     from centroidal.explain import summary_lines
     from centroidal.explain.views import holding_line, method_line
-    from centroidal.workflows.table.options import OF_ANY_SHAPE
 
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
-    cost = "Sum of distances" if method["name"] == "medoids" else "Inertia"
+    cost = "Sum of distances" if has_trait(method["name"], Trait.SUMS_DISTANCES) else "Inertia"
     say(f"{counted(summary['k'], 'cluster')} of {scope}. {cost} {inertia}.")
-    if method["name"] != "kmeans" or method["used"]:
+    if not has_trait(method["name"], Trait.BASELINE) or method["used"]:
         say(method_line(method))
     if (score := summary["silhouette"]) is not None:
         error = summary["silhouette_standard_error"]
         kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
-        say(f"Silhouette {score:z.3f} ({kind}).{' It favours round clusters.' * (method['name'] in OF_ANY_SHAPE)}")
+        caveat = "" if has_trait(method["name"], Trait.ROUND) else " It favours round clusters."
+        say(f"Silhouette {score:z.3f} ({kind}).{caveat}")
     say("", *summary_lines(summary["explanation"]))
     say("", "Sizes and centres, in the file's own units:")
-    stability = [("stability", fixed(summary["stability"], 2))] if summary["stability"] else []
+    stability = [("stability", formatted(summary["stability"], "z.2f"))] if summary["stability"] else []
     show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
     if len(summary["centers"]) > _MAX_CENTERS:
         say(f"These are the {_MAX_CENTERS} columns that differ most. The JSON summary has all.")
@@ -67,7 +81,6 @@ def show_fit(summary: dict[str, Any]) -> None:
 
 
 def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = ()) -> None:
-
     share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
     say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
     say(*measures)
@@ -96,20 +109,18 @@ def _show_moves(table: list[list[int]]) -> None:
 
 
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
-    say(f"Recommended k: {summary['k']}", *_verdict(summary))
+    say(f"Recommended k: {summary['k']}", summary["reason"])
+    if summary["runners_up"]:
+        say(f"Runners-up: {', '.join(map(str, summary['runners_up']))}.")
     if summary["k"] == 1 < summary["elbow"]:
         say(f"To cut this one continuous cloud all the same, use the elbow: k = {summary['elbow']}.")
     table = {name: [row[name] for row in summary["table"]] for name in summary["table"][0]}
     marks = {"chosen": [summary["k"]], "runner-up": summary["runners_up"], "elbow": [summary["elbow"]]}
-    columns = [
-        aligned("k", [str(k) for k in table["k"]]),
-        aligned("inertia", numbers(table["inertia"], 6)),
-        aligned("silhouette", fixed(table["silhouette"], 3)),
-        aligned("gap", fixed(table["gap"], 3)),
-        aligned("BIC", fixed(table["bic"], 1)),
-        ["", *(", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])],
-    ]
-    lines = [GAP.join(cells).rstrip() for cells in zip(*columns, strict=True)]
+    columns = [("k", formatted(table["k"], "")), ("inertia", numbers(table["inertia"], 6))]
+    columns += [(name, formatted(table[name], "z,.3f")) for name in ("silhouette", "gap")]
+    heading, *rows = side_by_side([*columns, ("BIC", formatted(table["bic"], "z,.1f"))])
+    marked = (", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])
+    lines = [heading, *(f"{row}  {mark}".rstrip() for row, mark in zip(rows, marked, strict=True))]
     last = table["k"][-1] if in_full else max(_MIN_KS, 2 * summary["k"], *summary["runners_up"])
     shown = sum(k <= last for k in table["k"])
     say("", *lines[: shown + 1])
@@ -120,26 +131,12 @@ def show_choice(summary: dict[str, Any], in_full: bool) -> None:
 
 
 def show_comparison(summary: dict[str, Any]) -> None:
-    table = {name: [one[name] for one in summary["methods"]] for name in summary["methods"][0]}
-
-    def written(name: str, form: str) -> list[str]:
-        return ["-" if value is None else format(value, form) for value in table[name]]
-
+    measures = _COMPARED | _AGAINST_TRUTH if summary["truth"] else _COMPARED
     columns = [
-        aligned("method", table["method"]),
-        aligned("clusters", written("k", ",")),
-        aligned("apart", written("apart", ",")),
-        aligned("noise", written("noise", ".1%")),
-        aligned("silhouette", written("silhouette", "z.2f")),
-        aligned("like k-means", written("like_kmeans", "z.2f")),
+        (title, formatted([one[key] for one in summary["methods"]], form)) for key, (title, form) in measures.items()
     ]
-    if summary["truth"]:
-        columns += [
-            aligned("matched", written("matched", ".1%")),
-            aligned("adj. Rand", written("adjusted_rand", "z.2f")),
-        ]
     sample = f", by a sample of {size:,} rows" if (size := summary["sample_rows"]) else ""
-    say(f"Compared on {_scope(summary)}{sample}.", "", *map(GAP.join, zip(*columns, strict=True)), "")
+    say(f"Compared on {_scope(summary)}{sample}.", "", *side_by_side(columns), "")
     say("Apart: the clusters that gaps part from all others. The silhouette favours round clusters, and omits noise.")
     if summary["truth"]:
         say(f"The last two are against {summary['truth']}. Noise matches nothing.")
@@ -147,13 +144,7 @@ def show_comparison(summary: dict[str, Any]) -> None:
     show_preparation(summary)
 
 
-def _verdict(choice: dict[str, Any]) -> list[str]:
-    others = ", ".join(map(str, choice["runners_up"]))
-    return [choice["reason"], *([f"Runners-up: {others}."] if others else [])]
-
-
 def _scope(summary: dict[str, Any]) -> str:
-
     n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
     return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"
 
@@ -170,13 +161,11 @@ def show_preparation(summary: dict[str, Any]) -> None:
         if groups:
             say(heading)
         for treatment, names in groups.items():
-            more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-            line = printable(f"{treatment}: {', '.join(names[:_MAX_NAMES])}{more}")
-            say(*wrapper.wrap(line))
-    show_notes(summary)
+            say(*wrapper.wrap(printable(f"{treatment}: {listed(names, _MAX_NAMES)}")))
+    _show_notes(summary)
 
 
-def show_notes(summary: dict[str, Any]) -> None:
+def _show_notes(summary: dict[str, Any]) -> None:
     """What became of the input's lines, and what was assumed or repaired."""
     if (lines := summary.get("lines")) and lines["total"] > lines["data"] + 1:
         kinds = {"header": "of names", "data": "of data", "empty": "empty", "skipped": "skipped"}
@@ -185,8 +174,57 @@ def show_notes(summary: dict[str, Any]) -> None:
     say(*summary["warnings"])
 
 
-def show_written(what: str, names: Sequence[str], added: Sequence[str]) -> None:
-    from centroidal.tables.io.writing import added_name
+def written_line(outcome: "Outcome") -> str:
+    added = outcome.new_columns
+    new = f" The new {'column is' if len(added) == 1 else 'columns are'} {', '.join(map(repr, added))}."
+    return f"Wrote {outcome.written}.{new if added else ''}"
 
-    new = ", ".join(repr(added_name(names, name)) for name in added)
-    say(f"Wrote {what}. The new {'column is' if len(added) == 1 else 'columns are'} {new}.")
+
+def _show_prediction(summary: dict[str, Any], outcome: "Outcome") -> None:
+    from centroidal.tables.drift.baseline import ENOUGH_ROWS
+
+    say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
+    show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])
+    say("", f"{counted(summary['unusual'], 'unusual row')}, far from every cluster.")
+    if summary["noise"]:
+        say(f"Of those, {summary['noise']:,} are noise, and have the cluster -1.")
+    if min(summary["rows"], sum(summary["fitted_sizes"])) < ENOUGH_ROWS:
+        say("There are too few rows to judge drift.")
+    elif not any(record["drifted"] for record in summary["drift"]):
+        say("No column has drifted.")
+    if summary["as_of"] and not any(summary["as_of"] in note for note in summary["warnings"]):
+        say(f"Measured dates from {summary['as_of']}.")
+    _show_notes(summary)
+    say(outcome.model.summary["method"]["rule"])
+
+
+def _show_topics(summary: dict[str, Any], outcome: "Outcome") -> None:
+    if verdict := summary.get("verdict"):
+        say(f"{verdict['headline']}.", verdict["text"], "")
+    else:
+        say(f"Put {counted(summary['rows'], 'document')} into {counted(summary['k'], 'topic')}.", "")
+    lines = [", ".join(own[:6]) for own in outcome.model.terms]
+    width = max(map(cell_len, lines))
+    # Padded, as columns are set to the right.
+    show_by_cluster([*size_columns(summary["sizes"]), ("terms", [set_cell_size(line, width) for line in lines])])
+    if truth := summary.get("truth"):
+        show_truth(truth)
+    if "unusual" in summary:
+        say("", f"{counted(summary['unusual'], 'unusual document')}, far from every topic.")
+    say("", *summary["warnings"])
+    if outcome.unreadable:
+        say(f"Unreadable: {listed([*map(quoted, outcome.unreadable)])}.")
+    if summary["unlabelled"]:
+        say(f"Left {counted(summary['unlabelled'], 'document')} without a topic, for lack of any known word.")
+
+
+def _show_sparse(summary: dict[str, Any], outcome: "Outcome") -> None:
+    inertia = f" Inertia {summary['inertia']:,.6g}." if "inertia" in summary else ""
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'sparse row')}.{inertia}", "")
+    show_by_cluster(size_columns(summary["sizes"]))
+    say("", *summary["warnings"], *([summary["method"]["rule"]] if "method" in summary else []))
+
+
+# By the name of the input's kind.
+SHOW_FIT = {"a table": _show_fit, "documents": _show_topics, "a sparse matrix": _show_sparse}
+SHOW_PREDICTION = SHOW_FIT | {"a table": _show_prediction}

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,17 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.estimators.migrations import migrated
 from centroidal.files import StrPath, atomic_write
+from centroidal.methods.registry import METHODS
 
 FORMAT = "centroidal-model"
 VERSION = 2
 
 # A file picks from this table, so it can never name a module to import.
 _CLASSES = {
-    "kmeans": ("centroidal.estimators.kmeans", "KMeans"),
-    "bisecting": ("centroidal.estimators.bisecting", "BisectingKMeans"),
-    "minibatch": ("centroidal.estimators.minibatch", "MiniBatchKMeans"),
-    "trimmed": ("centroidal.estimators.trimmed", "TrimmedKMeans"),
-    "medoids": ("centroidal.estimators.medoids", "KMedoids"),
-    "constrained": ("centroidal.estimators.constrained", "ConstrainedKMeans"),
-    "gmm": ("centroidal.estimators.mixture", "GaussianMixture"),
-    "dbscan": ("centroidal.estimators.density", "DBSCAN"),
-    "hdbscan": ("centroidal.estimators.density", "HDBSCAN"),
-    "hierarchical": ("centroidal.estimators.hierarchical", "Hierarchical"),
-    "segmentation": ("centroidal.workflows.table.result", "Segmentation"),
-    "visual_words": ("centroidal.images.words", "VisualWords"),
-    "topics": ("centroidal.workflows.documents.result", "Topics"),
+    **{name: method.estimator for name, method in METHODS.items()},
+    "segmentation": "centroidal.workflows.table.result:Segmentation",
+    "visual_words": "centroidal.images.words:VisualWords",
+    "topics": "centroidal.workflows.documents.result:Topics",
 }
 # What reading well-formed JSON of the wrong structure can raise.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -40,8 +32,7 @@ def load(path: StrPath) -> Any:
     kind, body = read_model(path)
     if kind not in _CLASSES:
         raise InputError(f"{path} holds an unknown kind of model, {kind!r}. A newer Centroidal may open it.")
-    module, name = _CLASSES[kind]
-    model_class = getattr(import_module(module), name)
+    model_class = resolve_name(_CLASSES[kind])
     try:
         return model_class.from_saved(body)
     except _MALFORMED as error:

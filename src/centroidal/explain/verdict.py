@@ -39,7 +39,7 @@ def verdict_of(
     elif not evidence.follows_groups and finding in ("separate", "touching", "partly"):
         finding, headline = "other_borders", f"{k} segments that cut across the natural groups"
         text = "The rows fall into natural groups, but these segments divide them differently. K-means finds them."
-    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.method == "dbscan"):
+    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.shape == "not round"):
         finding, headline = "other_shape", f"{counted(k, 'segment')}, but the groups have another shape"
         text = shape.sentence
     elif shape:

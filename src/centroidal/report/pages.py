@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
 from centroidal.explain.views import holding_line, method_line
+from centroidal.methods.registry import DEFAULT_METHOD, METHODS, Trait
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
 from centroidal.report import charts, grids, maps, trees
@@ -35,6 +36,7 @@ def page(
         "page.html",
         summary,
         title=title,
+        traits=METHODS[summary.get("method", {}).get("name", DEFAULT_METHOD)].traits,
         examples=explanation,
         instances=explanation and _instances(explanation),
         map=explanation and maps.drawn(explanation.plane, k),
@@ -76,6 +78,7 @@ def environment() -> Environment:
     templates.filters.update(percent=percent, short=short, counted=counted, listed=listed)
     templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
     templates.globals.update(option=option, palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
+    templates.globals.update(Trait=Trait)
     templates.filters.update(method_line=method_line, holding_line=holding_line)
     return templates
 

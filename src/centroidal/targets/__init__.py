@@ -12,7 +12,7 @@ from typing import Any
 
 from centroidal.errors import InputError
 from centroidal.files import is_writable
-from centroidal.targets.claims import claim, try_claim
+from centroidal.targets.claims import PlaceError, claim, try_claim
 from centroidal.targets.record import RECORD_NAME, earlier_results, write_record
 from centroidal.targets.unrecorded import SUMMARY_NAME
 from centroidal.wording import option
@@ -49,26 +49,19 @@ def claim_folder(folder: Path) -> None:
 def _check_writable(folder: Path) -> None:
     folder = nearest_existing(folder)
     if not is_writable(folder):
-        raise InputError(
-            f"Cannot write in {folder}: it is not a writable folder. Choose another place with {option('out')}."
-        )
+        raise PlaceError(f"Cannot write in {folder}: it is not a writable folder. Choose")
 
 
 def _check_replaceable(target: Path, inputs: Iterable[Path]) -> None:
     if target.exists() and any(file.exists() and target.samefile(file) for file in inputs):
-        raise InputError(
-            f"{target} is an input, and inputs are never replaced. Choose another place with {option('out')}."
-        )
+        raise PlaceError(f"{target} is an input, and inputs are never replaced. Choose")
     if target.exists() and not target.is_file():
-        raise InputError(f"{target} exists and is not a regular file. Choose another place with {option('out')}.")
+        raise PlaceError(f"{target} exists and is not a regular file. Choose")
 
 
 def _check_forced(target: Path, force: bool) -> None:
     if os.path.lexists(target) and not force:
-        raise InputError(
-            f"{target} already exists. Replace it with {option('force', True)}, or choose another place with"
-            f" {option('out')}."
-        )
+        raise PlaceError(f"{target} already exists. Replace it with {option('force', True)}, or choose")
 
 
 def _refuse_foreign(folder: Path, names: Iterable[str], ours: set[str]) -> None:

@@ -19,6 +19,14 @@ _PATIENCE = 0.2  # seconds. Another run's sweep holds a free lock for a moment
 _claims: ContextVar[tuple[ExitStack, set[Path]] | None] = ContextVar("claims", default=None)
 
 
+class PlaceError(InputError):
+    """A place that cannot be written. `lead` is the message up to its advice on the option `given_as`."""
+
+    def __init__(self, lead: str, given_as: str = "out") -> None:
+        super().__init__(f"{lead} another place with {option(given_as)}.")
+        self.lead = lead
+
+
 @contextmanager
 def claiming() -> Iterator[None]:
     """Claims last until this block ends. Outside such a block nothing is claimed."""
@@ -29,7 +37,7 @@ def claiming() -> Iterator[None]:
 
 def claim(target: Path) -> None:
     if not try_claim(target):
-        raise InputError(f"Another run is writing {target}. Wait for it, or choose another place with {option('out')}.")
+        raise PlaceError(f"Another run is writing {target}. Wait for it, or choose")
 
 
 def try_claim(target: Path) -> bool:
@@ -49,9 +57,7 @@ def try_claim(target: Path) -> bool:
             if any(_is_held(other) for other in _lock_files(path) if other != home):
                 return False
         except OSError as error:
-            raise InputError(
-                f"Cannot write in {home.parent}: {error.strerror or error}. Choose another place with {option('out')}."
-            ) from None
+            raise PlaceError(f"Cannot write in {home.parent}: {error.strerror or error}. Choose") from None
         claims[0].push(stack.pop_all())
     claims[1].add(path)
     return True

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from centroidal import targets
 from centroidal.errors import InputError
@@ -14,7 +14,7 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.io.sources import STANDARD_INPUT, input_files, names_many
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.targets.claims import claim
+from centroidal.targets.claims import PlaceError, claim
 from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
 from centroidal.wording import option
@@ -28,9 +28,12 @@ _RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.jso
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 
 
-def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
+def check_target(target: Path, inputs: Iterable[Path], force: bool, given_as: str = "out") -> None:
     """Refuse a file that must not or cannot be written, before any long work."""
-    targets.check_target(target, (file for source in inputs for file in _files_read(source)), force)
+    try:
+        targets.check_target(target, (file for source in inputs for file in _files_read(source)), force)
+    except PlaceError as error:
+        raise PlaceError(error.lead, given_as) from None
 
 
 def _files_read(source: Path) -> list[Path]:
@@ -51,11 +54,15 @@ def rows_name(table: Table) -> str:
     return "clusters.parquet" if table.form == "parquet" else "clusters.csv"
 
 
-def _names_written(source: Path) -> set[str]:
+def _names_written(source: Path, has_report: bool) -> set[str]:
     """The results of a fit of `source`, as far as can be told before it is read."""
     is_parquet = not holds_documents(source) and parquet_parts(source, ReadOptions()) is not None
-    report = [] if source.suffix.lower() == ".npz" else ["report.html"]
-    return {"clusters.parquet" if is_parquet else "clusters.csv", "summary.json", "model.json", *report}
+    return {
+        "clusters.parquet" if is_parquet else "clusters.csv",
+        "summary.json",
+        "model.json",
+        *["report.html"] * has_report,
+    }
 
 
 def _stem(source: Path) -> str:
@@ -70,7 +77,7 @@ class ResultFolder:
     path: Path
 
     @classmethod
-    def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None = None) -> "ResultFolder":
+    def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None, has_report: bool) -> Self:
         """Claim `wanted`, or else a fresh name in the working folder: sales-clusters, sales-clusters-2 and so on."""
         wanted = wanted or targets.fresh_name(f"{_stem(source)}-clusters")
         targets.claim_folder(wanted)
@@ -78,7 +85,7 @@ class ResultFolder:
             claim(wanted / name)  # against a command that writes one file, such as predict
         touched = earlier_results(wanted, _RESULT_NAMES)
         if any(os.path.lexists(wanted / name) for name in _RESULT_NAMES if name not in touched):
-            touched |= _names_written(source)
+            touched |= _names_written(source, has_report)
         inputs = (file for given in (source, like) if given and touched for file in _files_read(given))
         targets.check_results(wanted, sorted(touched), inputs, force)
         return cls(wanted)

@@ -9,13 +9,11 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.estimators.kmeans import KMeans
 from centroidal.estimators.storage import load, read_model
+from centroidal.methods.registry import Trait, methods_with
 from centroidal.wording import option
-from centroidal.workflows.methods.registry import estimator_for, rule_of
+from centroidal.workflows.methods.fitting import make_estimator, rule_of
 from centroidal.workflows.table.options import FitOptions
-
-_METHODS = ("kmeans", "bisecting", "minibatch")
 
 
 def read_sparse(path: Path) -> Any:
@@ -36,19 +34,14 @@ def read_sparse(path: Path) -> Any:
 
 def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:
     """The fitted estimator, and the summary."""
-    if options.method not in _METHODS:
-        raise InputError(
-            f"{option('method', options.method)} needs dense rows. For a sparse matrix, use {', '.join(_METHODS)}."
-        )
+    if not options.has(Trait.SPARSE):
+        others = ", ".join(methods_with(Trait.SPARSE))
+        raise InputError(f"{option('method', options.method)} needs dense rows. For a sparse matrix, use {others}.")
     if options.k is None:
         raise InputError(
             f"The number of clusters of a sparse matrix cannot be found from the data. Give {option('k')}."
         )
-    if options.method == "kmeans":
-        shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
-        model = KMeans(options.k, metric=options.metric, effort=options.effort, **shared)
-    else:
-        model = estimator_for(options.k, options)
+    model = make_estimator(options.k, options)
     summary = _counts(model.fit(read_sparse(path)).labels_, model)
     method = {"name": options.method, "options": options.to_saved(), "rule": rule_of(options)}
     note = "The values were used as they are. Whether the clusters are natural groups was not tested."
@@ -57,7 +50,7 @@ def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:
 
 
 def predict_sparse(model_path: Path, path: Path, n_threads: int | None) -> tuple[np.ndarray, dict[str, Any]]:
-    if read_model(model_path)[0] not in _METHODS:
+    if read_model(model_path)[0] not in methods_with(Trait.SPARSE):
         raise InputError(f"{model_path} cannot label a sparse matrix. Use a model that was fitted on a .npz file.")
     model = load(model_path).set_params(n_threads=n_threads)
     labels = model.predict(read_sparse(path))

@@ -6,12 +6,9 @@ from typing import Annotated
 
 import typer
 
-from centroidal.cli import options, plots
-from centroidal.cli.display import say, say_json
-from centroidal.cli.groups import Preparing, Reading
-from centroidal.cli.streaming import Scheduler, Streaming
+from centroidal.cli import options
+from centroidal.cli.running import Result
 from centroidal.cli.summaries import show_choice
-from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 
 
@@ -22,38 +19,31 @@ def choose_k(
         str | None,
         typer.Option("-k", metavar="LOW-HIGH", help="The k to try, such as 2-12. Default: as the data asks."),
     ] = None,
-    preparing: Preparing,
+    preparing: options.Preparing,
     weight: options.Weight = None,
     seed: options.Seed = 0,
-    threads: options.Threads = None,
-    streaming: Streaming,
-    scheduler: Scheduler = None,
+    run: options.Run,
+    streaming: options.Streaming,
+    scheduler: options.Scheduler = None,
     plot: options.Plot = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-    reading: Reading,
-) -> None:
+    reading: options.Reading,
+) -> Result:
     """Find how many groups a table's rows form, if any."""
-    with working(threads):
-        from centroidal.workflows.table.options import FitOptions
-        from centroidal.workflows.table.source import open_source
+    from centroidal.workflows import plots
+    from centroidal.workflows.table.options import FitOptions
+    from centroidal.workflows.table.source import open_source
 
-        wanted = None if ks is None else _range(ks)
-        if plot:
-            plots.check(plot, file, force)
-        with open_source(file, reading.options(), streaming.resources(threads, Path(), scheduler)) as source:
-            prepared = source.prepare(preparing.for_table(source.chunks[0], weight=weight), threads)
-            choice = source.choose_k(wanted, FitOptions(None, random_state=seed, n_threads=threads))
-        if plot:
-            plots.write_elbow(plot, choice)
+    wanted = None if ks is None else _range(ks)
+    plots.check(plot, file, run.force)
+    with open_source(file, reading.options(), streaming.resources(run.threads, Path(), scheduler)) as source:
+        prepared = source.prepare(preparing.for_table(source.chunks[0], weight=weight), run.threads)
+        choice = source.choose_k(wanted, FitOptions(None, random_state=seed, n_threads=run.threads))
+    if plot:
+        plots.write_elbow(plot, choice)
 
     summary = choice.summary() | {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
-    if as_json:
-        say_json(summary)
-        return
-    show_choice(summary, in_full=wanted is not None)
-    if plot:
-        say(f"Drew the elbow in {plot}.")
+    last = [f"Drew the elbow in {plot}."] if plot else []
+    return Result(summary, lambda summary: show_choice(summary, in_full=wanted is not None), last)
 
 
 def _range(text: str) -> range:

@@ -1,22 +1,21 @@
 """centroidal demo"""
 
 from importlib.resources import as_file, files
+from typing import Any
 
 import typer
 
 from centroidal.cli import options
 from centroidal.cli.commands.fit import fit
 from centroidal.cli.display import say
-from centroidal.cli.groups import Preparing, Reading
-from centroidal.cli.methods import Method
-from centroidal.cli.streaming import Streaming
+from centroidal.cli.running import Result
 
 _COLUMNS = "bill_length_mm,bill_depth_mm"
 
 
 def demo(
     context: typer.Context, out: options.OutFolder = None, force: options.Force = False, as_json: options.AsJson = False
-) -> None:
+) -> Result:
     """Cluster the Palmer penguins by the shape of their bills."""
     if not as_json:
         say(
@@ -27,17 +26,11 @@ def demo(
             "",
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
-        bills = Preparing(columns=[_COLUMNS])
-        fit(
-            context,
-            penguins,
-            k="3",
-            preparing=bills,
-            truth="species",
-            out=out,
-            force=force,
-            as_json=as_json,
-            streaming=Streaming(),
-            method=Method(),
-            reading=Reading(),
+        groups: dict[str, Any] = {
+            "run": options.Run(force=force),
+            "streaming": options.Streaming(),
+            "reading": options.Reading(),
+        }
+        return fit(
+            context, penguins, k="3", preparing=options.Preparing([_COLUMNS]), truth="species", out=out, **groups
         )

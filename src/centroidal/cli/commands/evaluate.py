@@ -1,22 +1,14 @@
 """centroidal evaluate"""
 
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from centroidal import progress
-from centroidal.cli import options, plots
-from centroidal.cli.display import say, say_json, show_by_cluster, size_columns
-from centroidal.cli.groups import Preparing, Reading
+from centroidal.cli import options
+from centroidal.cli.display import say, show_by_cluster, size_columns
+from centroidal.cli.running import Result
 from centroidal.cli.summaries import show_preparation, show_truth
-from centroidal.cli.terminal import working
-from centroidal.errors import InputError
 from centroidal.wording import counted, quoted
-
-if TYPE_CHECKING:
-    from centroidal.workflows.table.evaluate import Evaluation
 
 _METRICS = {"cosine": "between rows of length 1"}
 
@@ -25,11 +17,9 @@ def evaluate(
     file: options.TableFile,
     *,
     labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
-    truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="Known classes to compare them with.")] = None,
-    preparing: Preparing,
-    describe: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Columns that only described the clusters: not measured.")
-    ] = None,
+    truth: options.Truth = None,
+    preparing: options.Preparing,
+    describe: options.Describe = None,
     weight: options.Weight = None,
     metric: Annotated[
         Literal["euclidean", "manhattan", "cosine", "gower"],
@@ -38,60 +28,26 @@ def evaluate(
     exact: Annotated[bool, typer.Option("--exact", help="An exact silhouette, however long it takes.")] = False,
     seed: options.Seed = 0,
     plot: options.Plot = None,
-    threads: options.Threads = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-    reading: Reading,
-) -> None:
+    run: options.Run,
+    reading: options.Reading,
+) -> Result:
     """Measure clusters from any source.
 
     Says how tight and how far apart they are, and how well they agree with known classes.
     """
-    with working(threads):
-        from centroidal.workflows.table.evaluate import evaluate_table
+    from centroidal.workflows import plots
+    from centroidal.workflows.table.evaluate import evaluate_table
 
-        if plot is not None:
-            plots.check(plot, file, force)
-        table = reading.open(file)
-        evaluation = evaluate_table(
-            table,
-            labels,
-            preparing.for_table(table, describe=describe, weight=weight, truth=truth),
-            metric=metric,
-            exact=exact or None,
-            random_state=seed,
-            n_threads=threads,
-        )
-        if plot is not None:
-            progress.report("drawing")
-            _draw(plot, evaluation)
-
-    if as_json:
-        say_json(evaluation.summary)
-        return
-    _show(evaluation.summary)
-    if plot is not None:
-        say(f"Wrote {plot}.")
-
-
-def _draw(path: Path, evaluation: "Evaluation") -> None:
-    from centroidal import plot
-    from centroidal.plot.figures import Drawing, write
-
-    drawings: list[Drawing] = []
-    if evaluation.silhouette is not None:
-        drawings.append(partial(plot.silhouette, evaluation.silhouette))
-    if evaluation.contingency is not None:
-        drawings.append(partial(plot.contingency, evaluation.contingency))
-    if not drawings:
-        raise InputError(
-            "All rows have the same label or each has its own, so there is no silhouette. Leave out --plot."
-        )
-    write(path, drawings)
+    plots.check(plot, file, run.force)
+    table = reading.open(file)
+    columns = preparing.for_table(table, describe=describe, weight=weight, truth=truth)
+    evaluation = evaluate_table(table, labels, columns, metric, exact or None, seed, run.threads)
+    if plot:
+        plots.write_evaluation(plot, evaluation)
+    return Result(evaluation.summary, _show, [f"Wrote {plot}."] if plot else [])
 
 
 def _show(summary: dict[str, Any]) -> None:
-
     say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
     # The table's own first column counts from 0, which serves only if the labels do.
     is_from_zero = summary["clusters"] == [str(at) for at in range(summary["k"])]

@@ -7,11 +7,9 @@ import typer
 
 from centroidal import progress
 from centroidal.cli import options
-from centroidal.cli.display import say, say_json
-from centroidal.cli.terminal import working
+from centroidal.cli.display import say
+from centroidal.cli.running import Result
 from centroidal.targets import check_target, fresh_name
-
-Space = Annotated[Literal["rgb", "oklab"], typer.Option(help="Where colours are compared. oklab follows the eye.")]
 
 _MAX_SHOWN = 32
 _IN_A_LINE = 4
@@ -24,44 +22,27 @@ def quantize(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="OUT.png", help="A .png or .gif file. Default: a fresh name.")
     ] = None,
-    space: Space = "rgb",
+    space: options.Space = "rgb",
     dither: Annotated[bool, typer.Option("--dither", help="Hide bands in smooth shades with fine grain.")] = False,
     vivid: Annotated[bool, typer.Option("--vivid", help="Keep the colours of small vivid objects.")] = False,
     effort: Annotated[
         Literal["quick", "auto", "thorough"], typer.Option(help="How long to search for a better palette.")
     ] = "quick",
     seed: options.Seed = 0,
-    threads: options.Threads = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-) -> None:
+    run: options.Run,
+) -> Result:
     """Reduce a picture to few colours, as a palette PNG or GIF."""
-    with working(threads):
-        from centroidal import images
-        from centroidal.images.quantized import format_of
+    from centroidal import images
+    from centroidal.images.quantized import format_of
 
-        out = out or fresh_name(f"{picture.stem}-{k}-colours", ".gif" if picture.suffix.lower() == ".gif" else ".png")
-        is_png = format_of(out) == "PNG"
-        check_target(out, [picture], force)
-        result = images.quantize(
-            picture,
-            k,
-            space=space,
-            dither=dither,
-            vivid=vivid,
-            translucent=is_png,
-            effort=effort,
-            random_state=seed,
-            n_threads=threads,
-        )
-        progress.report("writing")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        summary = result.summary | {"bytes_after": result.save(out), "out": str(out)}
-
-    if as_json:
-        say_json(summary)
-    else:
-        _show(summary)
+    out = out or fresh_name(f"{picture.stem}-{k}-colours", ".gif" if picture.suffix.lower() == ".gif" else ".png")
+    is_png = format_of(out) == "PNG"
+    check_target(out, [picture], run.force)
+    looks: dict[str, Any] = {"space": space, "dither": dither, "vivid": vivid, "translucent": is_png}
+    result = images.quantize(picture, k, **looks, effort=effort, random_state=seed, n_threads=run.threads)
+    progress.report("writing")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    return Result(result.summary | {"bytes_after": result.save(out), "out": str(out)}, _show)
 
 
 def _show(summary: dict[str, Any]) -> None:

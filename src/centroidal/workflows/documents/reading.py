@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.text.folders import files_in, holds_documents, is_named_as_table
-from centroidal.wording import counted, listed, option, quoted
+from centroidal.wording import counted, joined, listed, option, quoted
 
 MAX_BYTES, MAX_FILE_BYTES = 512 << 20, 16 << 20
 
@@ -100,11 +101,13 @@ def _check_size(n_bytes: int) -> None:
 
 def _from_files(files: list[Path], folder: Path, encoding: str | None) -> Documents:
     texts: list[str | None] = []
-    faults, n_bytes = [], 0
+    faults, n_bytes, assumed = [], 0, Counter[str | None]()
     for file in files:
         progress.report("reading", len(texts), len(files))
         try:
-            texts.append(text := _read(file, encoding))
+            text, guess = _read(file, encoding)
+            texts.append(text)
+            assumed[guess] += 1
             n_bytes += len(text)
         except InputError as error:
             texts.append(None)
@@ -120,19 +123,23 @@ def _from_files(files: list[Path], folder: Path, encoding: str | None) -> Docume
     if faults:
         skipped = listed([f"document {number:,}" for number, _ in faults])
         notes = [f"Left {counted(len(faults), 'file')} unlabelled, as unreadable: {skipped}. The first: {faults[0][1]}"]
+    # Unlike a table's note, this quotes no example: a word that one document repeats may be a name.
+    guesses = joined([f"{counted(count, 'file')} as {guess}" for guess, count in assumed.items() if guess])
+    notes += [f"Read {guesses}. If that is wrong, name the {option('encoding')}."] if guesses else []
     unreadable = tuple(names[number - 1] for number, _ in faults)
     return Documents(open_table(frame), pl.Series(texts, dtype=pl.String), None, tuple(files), tuple(notes), unreadable)
 
 
-def _read(file: Path, encoding: str | None) -> str:
+def _read(file: Path, encoding: str | None) -> tuple[str, str | None]:
+    """The text, and the encoding that was assumed for it, if any."""
     with sources.opened(file) as source:
         if source.format != "text" or source.stream.peek(5).startswith(b"%PDF-"):
             raise InputError("This is not plain text. Save it as text first.")
-        data = b""
-        for block in TextBlocks(source.stream, encoding, sources.BLOCK_BYTES):
+        data, blocks = b"", TextBlocks(source.stream, encoding, sources.BLOCK_BYTES)
+        for block in blocks:
             data += block
             if b"\0" in block:
                 raise InputError("This is not text.")
             if len(data) > MAX_FILE_BYTES:
                 raise InputError(f"It is above the limit of {MAX_FILE_BYTES >> 20} MiB for a document. Split it.")
-    return html.unescape(data.decode()) if file.suffix.lower() in (".html", ".htm") else data.decode()
+    return html.unescape(data.decode()) if file.suffix.lower() in (".html", ".htm") else data.decode(), blocks.assumed

@@ -1,4 +1,4 @@
-"""The demands of constrained k-means, from the forms in which people name a table's rows."""
+"""The constraints of constrained k-means, from the forms in which people name a table's rows."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,12 +13,13 @@ import polars as pl
 
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
+from centroidal.methods.registry import method_options
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import numbered, read_classes, without_noise
 from centroidal.wording import counted, listed, option, quoted
-from centroidal.workflows.table.options import METHODS, SIZE_LIMITS, WEIGHT_LIMITS, FitOptions
+from centroidal.workflows.table.options import SIZE_LIMITS, WEIGHT_LIMITS, FitOptions
 
 MAX_PAIRS = 1_000_000
 _ROWS_NAMED = re.compile(r"(?:(?<=rows )|(?<=of row ))\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")
@@ -28,9 +29,9 @@ _ROWS_NAMED = re.compile(r"(?:(?<=rows )|(?<=of row ))\(?\d+(?:, \d+| and \d+(?!
 class Constraints:
     """Groups of positions in the table, and each row's known cluster or -1. `columns` are where they were read."""
 
-    together: list[np.ndarray]
-    apart: list[np.ndarray]
-    known: np.ndarray
+    must_link: list[np.ndarray]
+    cannot_link: list[np.ndarray]
+    known_labels: np.ndarray
     columns: list[str]
     row_numbers: np.ndarray
 
@@ -66,8 +67,8 @@ class Constraints:
         return replace(options, ignore=[*options.ignore, *(name for name in self.columns if name not in named)])
 
     @property
-    def least_k(self) -> int:
-        return int(self.known.max()) + 1
+    def min_k(self) -> int:
+        return int(self.known_labels.max()) + 1
 
     def notes(self, prepared: PreparedTable, result: KMeansResult, options: FitOptions) -> list[str]:
         """A known label is cited by its first row, as it may be somebody's name."""
@@ -75,7 +76,7 @@ class Constraints:
         if any(name in options.settings for name in WEIGHT_LIMITS):
             lightest, heaviest = result.sizes.min(), result.sizes.max()
             notes.append(f"The clusters' weights add up to between {lightest:,.10g} and {heaviest:,.10g} each.")
-        firsts = zip(*np.unique(self.known, return_index=True), strict=True)
+        firsts = zip(*np.unique(self.known_labels, return_index=True), strict=True)
         if pairs := [f"that of row {self.row_numbers[at]} is cluster {number}" for number, at in firsts if number >= 0]:
             notes.append(f"Of the known labels, {listed(pairs, 20)}.")
         return notes
@@ -83,9 +84,9 @@ class Constraints:
     def fit(self, prepared: PreparedTable, k: int, options: FitOptions) -> KMeansResult:
         from centroidal.methods.constrained import constrained_kmeans  # SciPy's solvers are slow to import.
 
-        if self.least_k > k:
+        if self.min_k > k:
             raise InputError(
-                f"{option('known_labels')} needs {counted(self.least_k, 'cluster')}, but k is {k}. Raise {option('k')}."
+                f"{option('known_labels')} needs {counted(self.min_k, 'cluster')}, but k is {k}. Raise {option('k')}."
             )
         has_value = prepared.has_value
         places, numbers = has_value.cumsum() - 1, self.row_numbers[has_value]
@@ -99,11 +100,10 @@ class Constraints:
                 k,
                 sample_weight=prepared.weights,
                 **{name: value for name, value in options.settings.items() if name in SIZE_LIMITS + WEIGHT_LIMITS},
-                must_link=pairs(self.together, pairwise),
-                cannot_link=pairs(self.apart, lambda group: combinations(group, 2)),
-                known_labels=self.known[has_value],
-                random_state=options.random_state,
-                n_threads=options.n_threads,
+                must_link=pairs(self.must_link, pairwise),
+                cannot_link=pairs(self.cannot_link, lambda group: combinations(group, 2)),
+                known_labels=self.known_labels[has_value],
+                **options.running,
             )
         except InputError as error:
             hints = _what_is_counted(prepared, options) if "size_m" in str(error) else []
@@ -123,7 +123,7 @@ def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
 
 def _in_the_files_terms(message: str, row_numbers: np.ndarray) -> str:
     message = _ROWS_NAMED.sub(lambda rows: re.sub(r"\d+", lambda at: str(row_numbers[int(at[0])]), rows[0]), message)
-    message = re.sub("|".join(METHODS["constrained"]), lambda name: option(name[0]), message)
+    message = re.sub("|".join(method_options()), lambda name: option(name[0]), message)
     return message.replace("but X has", "but the table has")
 
 

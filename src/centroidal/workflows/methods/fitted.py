@@ -1,9 +1,10 @@
 """Fitted clusters of any method, as they label prepared rows and as they are saved. A row in no cluster gets -1."""
 
+from abc import ABC, abstractmethod
 from copy import copy
-from dataclasses import dataclass, replace
-from importlib import import_module
-from typing import Any, Protocol, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from pkgutil import resolve_name
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,53 +12,56 @@ from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.engine.lloyd.query import Query
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
+from centroidal.methods.registry import DEFAULT_METHOD, METHODS
 from centroidal.wording import quoted
-from centroidal.workflows.table.options import METHODS
 
 _MAX_PROBABILITIES = 20
-_ESTIMATORS = {
-    "bisecting": "BisectingKMeans",
-    "minibatch": "MiniBatchKMeans",
-    "medoids": "KMedoids",
-    "trimmed": "TrimmedKMeans",
-    "gmm": "GaussianMixture",
-    "dbscan": "DBSCAN",
-    "hdbscan": "HDBSCAN",
-    "hierarchical": "Hierarchical",
-}
 
 
-class Clusters(Protocol):
+@dataclass(frozen=True, eq=False)
+class Clusters(ABC):
     """What a fitted method can do. `centers` stand for the clusters in displays, and need not define them."""
 
-    @property
-    def method(self) -> str: ...
+    centers: np.ndarray
+    method: str = DEFAULT_METHOD
 
-    @property
-    def centers(self) -> np.ndarray: ...
-
+    @abstractmethod
     def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray: ...
 
+    @abstractmethod
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
         """How far each row lies from its cluster or, if it has none, from the nearest."""
 
     def memberships(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Further columns of results, by name."""
+        return {}
+
+    def details(self, weights: np.ndarray | None) -> dict[str, Any]:
+        """For the summary, right after the fit: options as they were `used`, `rows_held`, and the method's own."""
+        return {"used": {}, "rows_held": 0}
 
     def reordered(self, order: np.ndarray) -> Self:
         """With the present cluster `order[j]` as cluster j."""
+        return replace(self, centers=self.centers[order])
 
+    @abstractmethod
     def to_saved(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, eq=False)
-class NearestCenter:
-    """Under the cosine metric only a centre's direction counts, and a distance is 1 - cosine."""
+class NearestCenter(Clusters):
+    """Under the cosine metric only a centroid's direction counts, and a distance is 1 - cosine."""
 
-    centers: np.ndarray
-    method: str = "kmeans"
     metric: str = "euclidean"
     missing: str = "error"
+
+    @classmethod
+    def of_estimator(cls, centers: np.ndarray, method: str, estimator: Any) -> Self:
+        return cls(centers, method)
+
+    @classmethod
+    def from_saved(cls, record: dict[str, Any]) -> Self:
+        return cls(decode_array(record["centers"]), record["method"], record["metric"], record["missing"])
 
     def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
         return Query(rows, self.centers, self.metric, self.missing, n_threads).nearest()
@@ -66,27 +70,32 @@ class NearestCenter:
         found = Query(rows, self.centers, self.metric, self.missing, n_threads).costs(labels)
         return found if self.metric == "cosine" else np.sqrt(found)
 
-    def memberships(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return {}
-
-    def reordered(self, order: np.ndarray) -> Self:
-        return replace(self, centers=self.centers[order])
-
     def to_saved(self) -> dict[str, Any]:
         return {"centers": encode_array(self.centers), "metric": self.metric, "missing": self.missing}
 
 
 @dataclass(frozen=True, eq=False)
-class Estimated:
+class Estimated(Clusters):
     """Clusters that an estimator labels. Its own cluster `order[j]` is cluster j."""
 
-    centers: np.ndarray
-    method: str
+    _: KW_ONLY
     estimator: Any
     order: np.ndarray
 
+    @classmethod
+    def of_estimator(cls, centers: np.ndarray, method: str, estimator: Any) -> Self:
+        return cls(centers, method, estimator=estimator, order=np.arange(len(centers)))
+
+    @classmethod
+    def from_saved(cls, record: dict[str, Any]) -> Self:
+        centers, method = decode_array(record["centers"]), record["method"]
+        if sorted(record["order"]) != list(range(len(centers))):
+            raise InputError("its clusters' numbers do not fit its centres")
+        estimator = resolve_name(METHODS[method].estimator).from_saved(record["estimator"])
+        return cls(centers, method, estimator=estimator, order=np.array(record["order"]))
+
     def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
-        return np.append(self.order.argsort(), -1).astype(np.int32)[self._using(n_threads).predict(self._seen(rows))]
+        return np.append(self.order.argsort(), -1).astype(np.int32)[self._using(n_threads).predict(rows)]
 
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
         if (is_noise := labels < 0).any():
@@ -94,30 +103,48 @@ class Estimated:
             labels[is_noise] = nearest(rows[is_noise], self.centers, n_threads)
         return np.sqrt(costs(rows, self.centers, labels, n_threads))
 
+    def details(self, weights: np.ndarray | None) -> dict[str, Any]:
+        method = METHODS[self.method]
+        return {"used": method.learned(self.estimator), "rows_held": method.rows_held(self.estimator)}
+
+    def reordered(self, order: np.ndarray) -> Self:
+        return replace(self, centers=self.centers[order], order=self.order[order])
+
+    def to_saved(self, **saving: Any) -> dict[str, Any]:
+        estimator = self._using(None).to_saved(**saving)
+        return {"centers": encode_array(self.centers), "estimator": estimator, "order": self.order.tolist()}
+
+    def _using(self, n_threads: int | None) -> Any:
+        return copy(self.estimator).set_params(n_threads=n_threads)
+
+
+class Mixture(Estimated):
     def memberships(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        if self.method != "gmm":
-            return {}
-        parts = np.array_split(rows, -(-len(rows) * len(self.order) // 2**20))
         if len(self.order) > _MAX_PROBABILITIES:
+            parts = np.array_split(rows, -(-len(rows) * len(self.order) // 2**20))
             own = [self.estimator.predict_proba(part).max(axis=1) for part in parts]
             return {"probability": np.concatenate(own).round(6)}
         shares = self.estimator.predict_proba(rows).round(6)
         each = {f"probability_of_{number}": shares[:, own] for number, own in enumerate(self.order)}
         return {"probability": shares.max(axis=1), **each}
 
-    def reordered(self, order: np.ndarray) -> Self:
-        return replace(self, centers=self.centers[order], order=self.order[order])
 
-    def to_saved(self) -> dict[str, Any]:
-        # Prepared rows hold codes, and no names.
-        estimator = self._using(None).to_saved(**({"keep_rare": True} if self.method == "medoids" else {}))
-        return {"centers": encode_array(self.centers), "estimator": estimator, "order": self.order.tolist()}
+class Hierarchy(Estimated):
+    @property
+    def renumbered_estimator(self) -> Any:
+        tree = copy(self.estimator)
+        tree.leaf_labels_ = self.order.argsort()[tree.leaf_labels_]
+        return tree
 
-    def _seen(self, rows: np.ndarray) -> np.ndarray:
-        return rows
+    def details(self, weights: np.ndarray | None) -> dict[str, Any]:
+        from centroidal.methods.linkage import tree_top  # SciPy's linkage is slow to import.
 
-    def _using(self, n_threads: int | None) -> Any:
-        return copy(self.estimator).set_params(n_threads=n_threads)
+        tree = self.renumbered_estimator
+        # A micro-cluster may be a single row, perhaps beside others that weigh nothing.
+        counts = np.bincount(tree.row_leaves_[slice(None) if weights is None else weights > 0])
+        held = len(tree.leaves_) if tree.is_exact_ else int((counts == 1).sum())
+        top = tree_top(tree.tree_, tree.leaf_weights_, tree.leaf_labels_)
+        return super().details(weights) | {"rows_held": held, "tree": top}
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,42 +153,35 @@ class Medoids(Estimated):
 
     spans: list[list[int]] | None = None
 
+    @classmethod
+    def from_saved(cls, record: dict[str, Any]) -> Self:
+        return replace(super().from_saved(record), spans=record["spans"])
+
+    def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
+        return super().label(decode_one_hot(rows, self.spans), n_threads)
+
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
-        estimator, seen = self._using(n_threads), self._seen(rows)
-        parts = np.array_split(seen, -(-len(seen) * len(self.order) // 2**22))
+        estimator = self._using(n_threads)
+        parts = np.array_split(decode_one_hot(rows, self.spans), -(-len(rows) * len(self.order) // 2**22))
         return np.concatenate([estimator.transform(part).min(axis=1) for part in parts]).astype(np.float64)
 
-    def to_saved(self) -> dict[str, Any]:
-        return super().to_saved() | {"spans": self.spans}
-
-    def _seen(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.spans is None else one_for_each_column(rows, self.spans)
+    def to_saved(self, **saving: Any) -> dict[str, Any]:
+        return super().to_saved(keep_rare=True) | {"spans": self.spans}  # Prepared rows hold codes, and no names.
 
 
-def one_for_each_column(rows: np.ndarray, spans: list[list[int]]) -> np.ndarray:
-    """With each category's indicators turned into a code. Rare and new categories share -1, and gaps stay NaN."""
+def decode_one_hot(rows: np.ndarray, spans: list[list[int]] | None) -> np.ndarray:
+    """A number for each span: a category's code. Rare and new categories share -1, and missing values stay NaN."""
 
-    def coded(part: np.ndarray) -> np.ndarray:
+    def decode(part: np.ndarray) -> np.ndarray:
         codes = np.where(np.count_nonzero(part, axis=1) == 1, part.argmax(axis=1), -1)
         return np.where(np.isnan(part[:, 0]), np.nan, codes)
 
-    return np.column_stack(
-        [rows[:, start] if stop - start == 1 else coded(rows[:, start:stop]) for start, stop in spans]
-    )
-
-
-def estimator_class(method: str) -> Any:
-    """Imported only now, because scikit-learn comes with it."""
-    return getattr(import_module("centroidal"), _ESTIMATORS[method])
+    if spans is None:
+        return rows
+    return np.column_stack([rows[:, at] if stop - at == 1 else decode(rows[:, at:stop]) for at, stop in spans])
 
 
 def clusters_from_saved(record: dict[str, Any]) -> Clusters:
     if (method := record["method"]) not in METHODS:
         raise InputError(f"its method, {quoted(method)}, is unknown to this release")
-    centers = decode_array(record["centers"])
-    if "estimator" not in record:
-        return NearestCenter(centers, method, record["metric"], record["missing"])
-    if sorted(record["order"]) != list(range(len(centers))):
-        raise InputError("its clusters' numbers do not fit its centres")
-    shared = centers, method, estimator_class(method).from_saved(record["estimator"]), np.array(record["order"])
-    return Medoids(*shared, record["spans"]) if method == "medoids" else Estimated(*shared)
+    return resolve_name(METHODS[method].clusters).from_saved(record)

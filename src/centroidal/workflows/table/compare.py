@@ -11,6 +11,7 @@ import polars as pl
 from centroidal import progress
 from centroidal.arguments import generator, one_of, thread_count
 from centroidal.errors import FewerClustersWarning, InputError
+from centroidal.methods.registry import DEFAULT_METHOD, METHODS, Trait, has_trait, methods_with
 from centroidal.metrics import adjusted_rand_index
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.borders import borders
@@ -23,14 +24,13 @@ from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import option
-from centroidal.workflows.methods.registry import fit_rows
+from centroidal.workflows.methods.fitting import fit_rows
 from centroidal.workflows.table.fit import check_enough_rows
-from centroidal.workflows.table.options import METHODS, FitOptions, cluster_count
+from centroidal.workflows.table.options import FitOptions, cluster_count
 from centroidal.workflows.table.quality import choose_for, widths_of
 
 MAX_ROWS = 4_000
-_MAX_CELLS, _MIN_ROWS = 400_000, 1_000
-_USUAL = tuple(name for name in METHODS if name not in ("minibatch", "constrained"))
+_MAX_ELEMENTS, _MIN_ROWS = 400_000, 1_000
 _MEASURES = ("k", "noise", "silhouette", "apart", "like_kmeans", "matched", "adjusted_rand")
 
 
@@ -89,16 +89,16 @@ def compare(
 def compare_table(
     table: Table, options: ColumnOptions, fitting: FitOptions, methods: Sequence[str] | None
 ) -> Comparison:
-    methods = [methods] if isinstance(methods, str) else methods or _USUAL
+    methods = [methods] if isinstance(methods, str) else methods or methods_with(Trait.COMPARED)
     for name in methods:
         one_of(f"Each of {option('methods')}", name, tuple(METHODS))
-    if "constrained" in methods:
-        raise InputError("constrained has no defaults to compare. Run it with fit, and give it your demands.")
+        if has_trait(name, Trait.CONSTRAINED):
+            raise InputError(f"{name} has no defaults to compare. Run it with fit, and give it your constraints.")
     if options.gaps == "ignore":
         raise InputError(
             f"Most methods cannot ignore gaps, so a comparison fills them. Leave out {option('gaps', 'ignore')}."
         )
-    runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys(["kmeans", *methods])]
+    runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys([DEFAULT_METHOD, *methods])]
     whole = PreparedTable.of(table, options, fitting.n_threads)
     prepared, positions = _sampled(whole, fitting.random_state)
     check_enough_rows(fitting.k, len(prepared.rows))
@@ -114,7 +114,9 @@ def compare_table(
             record["failure"] = str(error)
         else:
             labels[run.method] = fitted.labels
-            record |= _measured(prepared, fitted.labels, labels["kmeans"], run) | {"k": len(fitted.clusters.centers)}
+            record |= _measured(prepared, fitted.labels, labels[DEFAULT_METHOD], run) | {
+                "k": len(fitted.clusters.centers)
+            }
         records.append(record)
     suggested, advice = _advice(prepared, labels, choice, records, fitting.n_threads)
     summary = {
@@ -134,7 +136,7 @@ def _sampled(prepared: PreparedTable, random_state: int) -> tuple[PreparedTable,
     """Its rows, weights and classes cover the same rows. The second result is their positions in the table."""
     (n, d), weights = prepared.rows.shape, prepared.weights
     chosen = np.arange(n) if weights is None else np.flatnonzero(weights)
-    if len(chosen) > (most := int(np.clip(_MAX_CELLS // d, _MIN_ROWS, MAX_ROWS))):
+    if len(chosen) > (most := int(np.clip(_MAX_ELEMENTS // d, _MIN_ROWS, MAX_ROWS))):
         chosen = np.sort(generator(random_state).choice(chosen, most, replace=False))
     positions = np.flatnonzero(prepared.has_value)[chosen]
     classes = prepared.classes and (prepared.classes[0], prepared.classes[1].gather(positions))
@@ -166,24 +168,19 @@ def _advice(
     records: list[dict[str, Any]],
     n_threads: int | None,
 ) -> tuple[str, str]:
-    """It never looks at the known classes."""
-    if shape := diagnose(prepared.rows, labels["kmeans"], prepared.weights, n_threads):
+    """It never looks at the known classes. The first record is that of k-means."""
+    if shape := diagnose(prepared.rows, labels[DEFAULT_METHOD], prepared.weights, n_threads):
         return shape.method, shape.sentence
     clean = [one for one in records if one["apart"] and one["apart"] == one["k"] and one["noise"] < 0.15]
     best = max(clean, key=lambda one: one["k"], default=None)
-    if best and clean[0]["method"] != "kmeans" and _regroups(labels[best["method"]], labels["kmeans"]):
-        name = best["method"]
-        return (
-            name,
-            f"Gaps part all {best['k']} clusters of {name}, but not those of k-means. Try {option('method', name)}.",
-        )
+    if best and clean[0] is not records[0] and _regroups(labels[name := best["method"]], labels[DEFAULT_METHOD]):
+        finding = f"Gaps part all {best['k']} clusters of {name}, but not those of k-means."
+        return name, f"{finding} Try {option('method', name)}."
     if choice.k == 1 and not clean:
-        return (
-            "kmeans",
-            "No method parts all its clusters by gaps. To divide the rows all the same, k-means is simplest.",
-        )
+        finding = "No method parts all its clusters by gaps."
+        return DEFAULT_METHOD, f"{finding} To divide the rows all the same, k-means is simplest."
     touching = "" if records[0]["apart"] in (None, records[0]["k"]) else " Where clusters touch, gmm may yet do better."
-    return "kmeans", f"No gap in the rows calls for another method than k-means.{touching}"
+    return DEFAULT_METHOD, f"No gap in the rows calls for another method than k-means.{touching}"
 
 
 def _regroups(labels: np.ndarray, usual: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.methods.dissimilarity import Dissimilarity
 from centroidal.methods.medoids.fit import find_medoids
+from centroidal.methods.registry import Trait, methods_under
 from centroidal.rows.labelled import means_of, members_of
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
@@ -20,7 +21,7 @@ from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.roles import NothingToClusterError
 from centroidal.tables.features.truth import compare, numbered, read_classes, without_noise
 from centroidal.wording import counted, option, quoted
-from centroidal.workflows.methods.registry import for_gower
+from centroidal.workflows.methods.fitting import for_gower
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, widths_of, without_unclustered
 
@@ -40,11 +41,10 @@ def evaluate_table(
     table: Table,
     labels: str,
     options: ColumnOptions,
-    *,
-    metric: str = "euclidean",
-    exact: bool | None = None,
-    random_state: int = 0,
-    n_threads: int | None = None,
+    metric: str,
+    exact: bool | None,
+    random_state: int,
+    n_threads: int | None,
 ) -> Evaluation:
     """Columns are chosen and prepared as `segment` does it, over all rows. Then the labelled rows are measured."""
     labels, options = table.find(labels), options.spelled_as(table.names)
@@ -59,8 +59,7 @@ def evaluate_table(
             f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {option('describe')} or be the"
             f" {option('weight')}."
         )
-    method = "medoids" if metric in ("manhattan", "gower") else "kmeans"
-    fitting = FitOptions(None, "auto", random_state, n_threads, method, {"metric": metric})
+    fitting = FitOptions(None, "auto", random_state, n_threads, methods_under(metric)[0], {"metric": metric})
     options = fitting.preparing(options)
     notes: list[str] = []
     given = _read_labels(table, labels, notes)
@@ -156,7 +155,7 @@ def _inertia(prepared: PreparedTable, labels: np.ndarray, fitting: FitOptions) -
         columns = gower.columns_of(rows)
         rows = gower.prepared(columns, gower.scales_of(columns, categorical, prepared.weights))
     rows, labels, weights = rows[counts], labels[counts], weights[counts]
-    if fitting.method == "medoids":
+    if fitting.has(Trait.SUMS_DISTANCES):
         n_threads, rng = thread_count(fitting.n_threads), generator(fitting.random_state)
         return math.fsum(
             find_medoids(
@@ -169,8 +168,8 @@ def _inertia(prepared: PreparedTable, labels: np.ndarray, fitting: FitOptions) -
         return float(weights @ (1 - np.linalg.norm(means_of(rows, labels, weights), axis=1)[labels]))
     total = 0.0
     for column in rows.T:
-        cells, seen = np.nan_to_num(column), weights * ~np.isnan(column)
-        total += seen @ np.square(cells - means_of(cells[:, None], labels, seen)[labels, 0])
+        values, seen = np.nan_to_num(column), weights * ~np.isnan(column)
+        total += seen @ np.square(values - means_of(values[:, None], labels, seen)[labels, 0])
     return float(total)
 
 

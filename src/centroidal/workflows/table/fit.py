@@ -11,6 +11,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.explain import Clustering, explain
 from centroidal.files import StrPath
+from centroidal.methods.registry import Trait, method_options
 from centroidal.selection.choice import Choice
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions, Names
@@ -18,10 +19,10 @@ from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import counted
 from centroidal.workflows.methods.constraints import Constraints
-from centroidal.workflows.methods.registry import Fitted, method_summary
+from centroidal.workflows.methods.fitting import Fitted, method_summary
 from centroidal.workflows.table.labels import Labelled, Shown
 from centroidal.workflows.table.model import Model
-from centroidal.workflows.table.options import SETTINGS, FitOptions
+from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.predict import Predictor
 from centroidal.workflows.table.quality import as_judged, evidence_of, judge
 from centroidal.workflows.table.refit import inherited, moves, renumbered
@@ -89,7 +90,7 @@ def segment(
     Every decision is in `summary["preparation"]`, and whatever was skipped or repaired in `summary["warnings"]`.
     """
     old = like if like is None or isinstance(like, Segmentation) else Segmentation.load(like)
-    settings = {name: more.pop(name, None) for name in SETTINGS}
+    settings = {name: more.pop(name, None) for name in method_options()}
     fitting = FitOptions.of(k, effort, random_state, n_threads, method, settings, old.summary if old else None)
     by_column: tuple[Any, Any, Any] = roles or {}, transforms or {}, importance or {}
     options = ColumnOptions(columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label)
@@ -115,7 +116,7 @@ def fit_table(
     if old:
         earlier = Predictor(old.model, insist, options.as_of or "latest", n_threads)
         previous = earlier.assign(source)
-    constraints = Constraints.of(source.sample, fitting.settings) if fitting.method == "constrained" else None
+    constraints = Constraints.of(source.sample, fitting.settings) if fitting.has(Trait.CONSTRAINED) else None
     options = constraints.preparing(options) if constraints else options
     sample = source.prepare(fitting.preparing(options), n_threads)
     check_enough_rows(fitting.k, source.n_clustered)

@@ -13,7 +13,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.workflows.methods.fitted import Clusters, clusters_from_saved
-from centroidal.workflows.methods.registry import Fitted
+from centroidal.workflows.methods.fitting import Fitted
 
 _FENCE = 3  # interquartile ranges above the upper quartile: Tukey's "far out"
 _MIN_ROWS = 20  # for a cluster's quartiles to mean something

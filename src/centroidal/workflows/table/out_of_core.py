@@ -38,7 +38,7 @@ from centroidal.tables.sampling import draw_sample, joined, picked
 from centroidal.wording import option
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitted import NearestCenter
-from centroidal.workflows.methods.registry import Fitted, kmeans_notes
+from centroidal.workflows.methods.fitting import Fitted, kmeans_notes
 from centroidal.workflows.table.labels import Labelled, Shown, StratifiedSample, spread_over_chunks
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import choose_for

@@ -10,6 +10,7 @@ from centroidal import progress
 from centroidal.arguments import thread_count
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.explain.verdict import Evidence
+from centroidal.methods.registry import Trait
 from centroidal.metrics import Silhouette, adjusted_rand_index, silhouette
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.sphere import unit_rows
@@ -19,7 +20,7 @@ from centroidal.selection.diagnosis import diagnose
 from centroidal.selection.fitting import usual_weights
 from centroidal.selection.stability import MAX_CLUSTERS, stability
 from centroidal.tables.features.prepared import PreparedTable
-from centroidal.workflows.table.options import OF_ANY_SHAPE, FitOptions
+from centroidal.workflows.table.options import FitOptions
 
 _SAME_GROUPS = 0.8  # as an adjusted Rand index
 _MAX_COMPARED = 20_000
@@ -31,7 +32,7 @@ def as_judged(prepared: PreparedTable, options: FitOptions) -> PreparedTable:
 
 
 def choose_for(prepared: PreparedTable, ks: Iterable[int] | None, random_state: int, n_threads: int | None) -> Choice:
-    """`choose_k`, told which coordinates are categories: a filled gap would hide that."""
+    """`choose_k`, told which coordinates are categories: an imputed value would hide that."""
     return choose_k(
         prepared.rows,
         ks,
@@ -51,8 +52,10 @@ def widths_of(
     if not 1 < np.count_nonzero(np.bincount(counted)) < len(counted):
         return None
     progress.report("measuring")
-    shared: dict[str, Any] = {"random_state": options.random_state, "n_threads": options.n_threads}
-    shared |= {"metric": "manhattan" if options.metric == "manhattan" else "euclidean", "exact": exact}
+    shared: dict[str, Any] = options.running | {
+        "metric": "manhattan" if options.metric == "manhattan" else "euclidean",
+        "exact": exact,
+    }
     if is_sample and weights is not None:
         return _silhouette_of_sample(rows, labels, weights, **shared)
     return silhouette(rows, labels, sample_weight=weights, **shared)
@@ -75,12 +78,11 @@ def judge(
     """The summary's silhouette and stability, each None where it is not defined, and the silhouette in full."""
     widths, firmness = widths_of(prepared, labels, options, is_sample), None
     # Resamples are clustered by k-means, which says nothing of another method's clusters.
-    if 1 < k <= MAX_CLUSTERS and options.method in ("kmeans", "minibatch", "trimmed"):
+    if 1 < k <= MAX_CLUSTERS and options.has(Trait.RESAMPLES):
         rows, weights, labels = without_unclustered(prepared, labels)
         if options.k is None and options.is_plain:
             weights = usual_weights(choice, len(rows), weights)
-        seed, n_threads = options.random_state, options.n_threads
-        firmness = stability(rows, labels, sample_weight=weights, random_state=seed, n_threads=n_threads)
+        firmness = stability(rows, labels, sample_weight=weights, **options.running)
         firmness = firmness if len(firmness.scores) == k else None
     measures = {
         "silhouette": widths and widths.score,
@@ -94,16 +96,16 @@ def judge(
 
 def evidence_of(prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions) -> Evidence:
     """What the search for round groups, which `choice` holds, cannot tell about these clusters."""
-    if options.method == "kmeans":
+    if options.has(Trait.BASELINE):
         follows = True
     else:
         some = np.flatnonzero(labels >= 0)
         some = some[:: -(-len(some) // _MAX_COMPARED)]
         found = nearest(prepared.rows[some], choice.centers, options.n_threads)
         follows = k != choice.k or adjusted_rand_index(found, labels[some]) >= _SAME_GROUPS
-    if options.method not in OF_ANY_SHAPE:
-        # Demands and Gower's distance draw other borders on purpose.
-        is_free = options.method != "constrained" and options.metric != "gower"
+    if options.has(Trait.ROUND):
+        # Constraints and Gower's distance draw other borders on purpose.
+        is_free = not options.has(Trait.CONSTRAINED) and options.metric != "gower"
         shape = diagnose(prepared.rows, labels, prepared.weights, options.n_threads) if is_free else None
         return Evidence(follows, diagnosis=shape)
     if follows and 1 < k == choice.k == choice.apart:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.methods.registry import Trait, has_trait
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
-from centroidal.workflows.methods.registry import Fitted
+from centroidal.workflows.methods.fitting import Fitted
 
 
 def inherited(options: ColumnOptions, old_summary: dict[str, Any], table: Table) -> ColumnOptions:
@@ -61,7 +62,7 @@ def renumbered(fitted: Fitted, rows: np.ndarray, old_labels: np.ndarray, old_k: 
     shared[old_k:] += np.outer(np.arange(old_k, k), np.arange(k)) / (k**3 + 1)
     order = linear_sum_assignment(shared, maximize=True)[1]
     clusters = fitted.clusters.reordered(order)
-    if clusters.method == "constrained":
+    if has_trait(clusters.method, Trait.CONSTRAINED):
         return fitted._replace(clusters=clusters, labels=order.argsort().astype(np.int32)[fitted.labels])
     # Labelled afresh, because ties go to the lower number.
     return fitted._replace(clusters=clusters, labels=clusters.label(rows, n_threads))

@@ -21,7 +21,7 @@ from centroidal.tables.io.reading import open_table
 from centroidal.tables.io.writing import blocks_with, write_blocks
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.workflows.methods.constraints import Constraints
-from centroidal.workflows.methods.registry import Fitted, fit_rows
+from centroidal.workflows.methods.fitting import Fitted, fit_rows
 from centroidal.workflows.table.labels import Labelled, Shown, spread
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, choose_for

@@ -70,9 +70,14 @@ class TextBlocks:
             self._sample += text if self._sample or not text.isascii() else ""
         return text.encode()
 
+    @property
+    def assumed(self) -> str | None:
+        """After the last block: the encoding, if it was guessed and is not UTF-8."""
+        return self._encoding if self._is_assumed and not (self._encoding or "").lower().startswith("utf-8") else None
+
     def notes(self, names: Iterable[str]) -> list[str]:
         """After the last block: which encoding was assumed, unless UTF-8, with an example that identifies nobody."""
-        if not self._is_assumed or (self._encoding or "utf-8").lower().startswith("utf-8"):
+        if not self.assumed:
             return []
         example = _example([name for name in names if not name.isascii()], self._sample)
         shown = f", which gives {example}" if example else ""

@@ -1,0 +1,81 @@
+"""The pictures that the commands write for --plot. Matplotlib loads only when one is drawn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import gettempdir
+from typing import TYPE_CHECKING, Any
+
+from centroidal import plot, progress
+from centroidal.errors import InputError
+from centroidal.files import atomic_write
+from centroidal.methods.registry import Trait, has_trait
+from centroidal.targets import along_with_results
+from centroidal.wording import option
+from centroidal.workflows.methods.fitted import Hierarchy
+from centroidal.workflows.outputs import check_target
+from centroidal.workflows.table.labels import Shown
+from centroidal.workflows.table.result import Segmentation
+from centroidal.working_folders import working_folder
+
+if TYPE_CHECKING:
+    from centroidal.workflows.table.compare import Comparison
+    from centroidal.workflows.table.evaluate import Evaluation
+
+
+def check(path: Path | None, source: Path, force: bool, coming: Path | None = None) -> None:
+    """Refuse a bad place before any long work. It may lie in the folder `coming`, which does not exist yet."""
+    if path is not None:
+        is_coming = coming is not None and not path.parent.exists() and path.parent.resolve() == coming.resolve()
+        plot.figures.check_path(path.name if is_coming else path)
+        check_target(path, [source], force, "plot")
+
+
+def write_elbow(path: Path, choice: Any) -> None:
+    progress.report("drawing")
+    plot.figures.write(path, [partial(plot.elbow, choice)])
+
+
+def write_comparison(path: Path, found: "Comparison") -> None:
+    def draw(method: str, ax: Any) -> None:
+        plot.clusters(found.rows, found.labels[method], names=found.names, ax=ax)
+        ax.set_title(f"{method}: {ax.get_title('left')}", loc="left", fontsize=12, pad=20)
+
+    progress.report("drawing")
+    across = 2 if len(found.labels) == 4 else 3 if len(found.labels) < 7 else 4
+    plot.figures.write(path, [partial(draw, method) for method in found.labels], dpi=100, across=across)
+
+
+def write_evaluation(path: Path, found: "Evaluation") -> None:
+    progress.report("drawing")
+    results = {plot.silhouette: found.silhouette, plot.contingency: found.contingency}
+    if not (drawings := [partial(draw, result) for draw, result in results.items() if result is not None]):
+        raise InputError(
+            f"All rows have the same label or each has its own, so there is no silhouette. Leave out {option('plot')}."
+        )
+    plot.figures.write(path, drawings)
+
+
+@contextmanager
+def map_written(path: Path, shown: Shown, segmentation: Segmentation) -> Iterator[None]:
+    """Draw the clusters first, and put the picture in place together with the results that the block writes."""
+    progress.report("drawing")
+    rows, labels, model = shown.prepared.rows, shown.labels, segmentation.model
+    # Only two coordinates are drawn as they are, and so need their units.
+    names = [name for feature in model.preparation.features for name in feature.coordinate_names]
+    names = names if len(names) <= 2 else model.preparation.sources
+    centers = model.clusters.centers if has_trait(model.clusters.method, Trait.HAS_CENTERS) else None
+    drawings: list[Any] = [lambda ax: plot.clusters(rows, labels, centers, names=names, ax=ax)]
+    if isinstance(model.clusters, Hierarchy):
+        drawings.append(partial(plot.dendrogram, model.clusters.renumbered_estimator))
+    with working_folder(Path(gettempdir())) as folder:
+        plot.figures.write(folder / path.name, drawings)
+        picture = (folder / path.name).read_bytes()
+
+    def put_in_place() -> None:
+        with atomic_write(path) as file:
+            file.write(picture)
+
+    with along_with_results(put_in_place):
+        yield

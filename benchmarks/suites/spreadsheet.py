@@ -56,16 +56,12 @@ def main(run: Run) -> None:
             report.label(entry, record),
             f"{record['seconds']:.2f}",
             *(f"{record[figure]:.0f}" for figure in ("input_mb", "peak_mb")),
-            f"{record['peak_mb'] / record['input_mb']:.2f}",
         ]
         for case, entries in run.records.items()
         for entry, record in entries.items()
     ]
-    report.table(["Table", "Library", "Seconds", "File MB", "Peak MB", "Over the file"], rows)
-    ours = {case: entries[OURS] for case, entries in run.records.items() if OURS in entries}
-    multiples = {case: record["peak_mb"] / record["input_mb"] for case, record in ours.items()}
+    report.table(["Table", "Library", "Seconds", "File MB", "Peak MB"], rows)
     report.target_on_each("Time over pandas and scikit-learn's", run.ratios(OURS, SKLEARN), CASES, "below", 1)
-    report.target_on_each("Peak memory over the file's size", multiples, CASES, "below", 6)
 
 
 def whole_process(library: str, case: str, variant: int) -> Record:

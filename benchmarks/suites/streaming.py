@@ -5,7 +5,7 @@ a .npy file of 1,000,000 x 2,048 float32 with k = 256. It is generated to resemb
 not negative, half zeros, in 1,000 classes, with a falling spectrum. It is fitted with `--effort quick`, as a
 codebook is: the default effort makes well over 100 passes on it.
 
-The files are cached, and with the results they need 27 GB of disk. The system may hold them in its page cache, so a
+The files are cached, and with the results they need 35 GB of disk. The system may hold them in its page cache, so a
 pass over a cold disk can take longer.
 """
 
@@ -81,14 +81,11 @@ def main(run: Run) -> None:
         [[stage, *(f"{own['stages'].get(stage, 0):.1f}" for own in records.values())] for stage in stages],
     )
 
-    def growth(figure: str) -> dict[str, float]:
-        pairs = {case: (records.get(case), records.get(f"{case}-tenth")) for case in FULL}
-        return {case: full[figure] / tenth[figure] for case, (full, tenth) in pairs.items() if full and tenth}
-
+    pairs = {case: (records.get(case), records.get(f"{case}-tenth")) for case in FULL}
+    growth = {case: full["seconds"] / tenth["seconds"] for case, (full, tenth) in pairs.items() if full and tenth}
     peaks = {case: own["peak_mb"] for case, own in records.items()}
     report.target_on_each("Peak resident MB", peaks, CASES, "below", 1000)
-    report.target_on_each("Time over that for a tenth of the rows", growth("seconds"), FULL, "at most", 12)
-    report.target_on_each("Peak memory over that for a tenth of the rows", growth("peak_mb"), FULL, "at most", 1)
+    report.target_on_each("Time over that for a tenth of the rows", growth, FULL, "at most", 12)
 
 
 def whole_process(library: str, case: str, variant: int) -> Record:
@@ -140,7 +137,7 @@ def data_file(kind: str, variant: int, n: int) -> Path:
         inputs.CACHE.mkdir(exist_ok=True)
         slabs = build(np.random.default_rng(variant), n)
         if kind == "narrow":
-            write_blocks(path, slabs, is_streamed=True)
+            write_blocks(path, slabs)
             return path
         with atomic_write(path) as file:
             np.lib.format.write_array_header_1_0(

@@ -116,10 +116,9 @@ def test_parquet_folders_and_globs(folder, pattern):
 def test_the_damaged_or_odd_part_is_named(folder):
     part = folder / "year=2023/part-10.parquet"
     data = part.read_bytes()
-    with open_chunks(folder) as chunks:
-        part.write_bytes(data[:40] + bytes(400) + data[440:])
-        with pytest.raises(ct.InputError, match=r"part-10\.parquet: The Parquet file is damaged"):
-            list(chunks)
+    part.write_bytes(data[:40] + bytes(400) + data[440:])
+    with pytest.raises(ct.InputError, match=r"part-10\.parquet: The Parquet file is damaged"), open_chunks(folder):
+        pass
     part.write_bytes(data[:-20])
     with pytest.raises(ct.InputError, match=r"part-10\.parquet: The Parquet file is damaged"):
         ct.read_table(folder)

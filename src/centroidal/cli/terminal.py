@@ -16,7 +16,6 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from centroidal import progress
 from centroidal.errors import FewerClustersWarning, InputError
-from centroidal.memory import return_freed_memory
 from centroidal.targets.claims import claiming
 
 BAD_INPUT = 2
@@ -104,7 +103,6 @@ class _Reporter:
                 self._has_said_compiling = True
                 return
             if (event.stage, event.total) != self._stage:
-                return_freed_memory()
                 # Rich cannot give a task an unknown total again.
                 self._bar.remove_task(self._task)
                 self._task = self._bar.add_task(event.stage.capitalize(), total=event.total, start=True, pace="")

@@ -1,8 +1,8 @@
 """A table too large to hold, as a sequence of tables of bounded size.
 
 Text is parsed once, by the same code as a whole read, into a temporary file. So the header, the footer and every error
-are settled before the first chunk is seen, and further passes only unpack. A .npy file is read where it lies, and
-so is Parquet unless its row groups are large.
+are settled before the first chunk is seen, and further passes only unpack. Parquet is copied there too, as its
+row groups can have any size. A .npy file is read where it lies.
 """
 
 import os
@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -27,10 +27,11 @@ from centroidal.tables.cells.frames import ArrayCells, array_cells, mapped_array
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, line_counts, numbers_from
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io import sources
-from centroidal.tables.io.parquet_pieces import Piece, pieces_of
-from centroidal.tables.io.reading import NO_ROWS, parquet_parts, refuse_sheet, shelve, table_of
+from centroidal.tables.io.parquet import Part, common_schema
+from centroidal.tables.io.reading import NO_ROWS, TextReader, parquet_parts, reader_for, refuse_sheet, table_of
 from centroidal.tables.io.spool import Spool
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.wording import option
 
 Answer = TypeVar("Answer")
 Pieces = tuple[list[int], Callable[[int], Table]]
@@ -103,13 +104,13 @@ def open_chunks(
     chunk_bytes: int = 4 << 20,
     scratch: Path | None = None,
     n_readers: int = 1,
-    column_bytes: float = np.inf,
+    page_bytes: float = np.inf,
 ) -> Iterator[Chunks]:
     """Open delimited text, JSON Lines, Parquet or .npy. A chunk is about `chunk_bytes` of text, or of unpacked cells.
 
     Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
     the system's temporary one; the file there has no name and ends with the process. Aligned text, other JSON and a
-    workbook are also taken, but are parsed in one piece. `column_bytes` limits a column of a Parquet row group.
+    workbook are also taken, but are parsed in one piece. Parquet whose pages may exceed `page_bytes` is refused.
     """
     path, options = Path(source), options or ReadOptions()
     with ExitStack() as stack:
@@ -118,21 +119,21 @@ def open_chunks(
             return stack.enter_context(closing(Spool(scratch)))
 
         if (parts := parquet_parts(path, options)) is not None:
-            pieces = _parquet_chunks(list(pieces_of(parts, chunk_bytes, column_bytes, spool())), path, options)
+            pieces = _parquet_chunks(parts, path, options, chunk_bytes, page_bytes, spool())
         elif sources.is_array_file(path):
             pieces = _array_chunks(path, options, chunk_bytes)
         else:
-            pieces = _text_chunks(path, options, chunk_bytes, _Shelf(spool()))
+            pieces = _text_chunks(path, options, chunk_bytes, _SpooledBlocks(spool()))
         yield Chunks(*pieces, spool, n_readers)
 
 
-def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, shelf: "_Shelf") -> Pieces:
+def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, blocks: "_SpooledBlocks") -> Pieces:
     with sources.opened(path) as content:
-        if content.format in ("array", "parquet"):
+        if not isinstance(reader := reader_for(content, options), TextReader):
             raise InputError("An array or Parquet that is piped or gzipped cannot be read in chunks. Save it unpacked.")
-        form, layout = shelve(content, options, shelf, chunk_bytes)
+        form, layout = reader.store(content, options, blocks, chunk_bytes)
     origin = None if path == sources.STANDARD_INPUT else path
-    return shelf.lengths, lambda at: table_of([shelf[at]], form, layout, options, origin)
+    return blocks.lengths, lambda at: table_of([blocks[at]], form, layout, options, origin)
 
 
 def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
@@ -155,21 +156,38 @@ def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
     return [min(step, shape[0] - start) for start in range(0, shape[0], step)], read
 
 
-def _parquet_chunks(pieces: list[Piece], path: Path, options: ReadOptions) -> Pieces:
-    if not pieces:
+def _parquet_chunks(
+    parts: list[Part], path: Path, options: ReadOptions, chunk_bytes: int, page_bytes: float, spool: Spool
+) -> Pieces:
+    schema, meter = common_schema(parts), Meter(Event("reading"), sum(part.n_rows for part in parts))
+    lengths, places = list[int](), list[range]()  # of each chunk, and of its bands on the spool
+    for part in (part for part in parts if part.n_rows):
+        if part.has_huge_pages and (size := part.column_bytes or 0) > page_bytes:
+            raise InputError(
+                f"{part.content!s} holds {size / 1e6:,.0f} MB of one column in one row group, which can only be read"
+                f" whole. Raise {option('memory')}, or save the file with smaller row groups."
+            )
+        step, first = max(1, int(chunk_bytes / part.bytes_a_row(schema))), spool.count
+        for batch in chain.from_iterable(part.bands(schema, step)):
+            spool.append(batch)
+            meter.add(len(batch) * batch.width // len(schema))
+        own = [min(step, part.n_rows - start) for start in range(0, part.n_rows, step)]
+        lengths += own
+        places += [range(first + at, spool.count, len(own)) for at in range(len(own))]
+    if not lengths:
         raise InputError(f"{path}: {NO_ROWS}")
-    lengths = [piece.n_rows for piece in pieces]
     firsts = list(accumulate(lengths, initial=1))
 
     def read(at: int) -> Table:
-        numbers, lines = numbers_from(firsts[at], lengths[at]), line_counts(firsts[-1] - 1)
-        return Table(StoredCells(pieces[at].read()), numbers, "parquet", options, path, lines=lines)
+        columns = {column.name: column for place in places[at] for column in spool[place]}
+        cells, numbers = pl.DataFrame({name: columns[name] for name in schema}), numbers_from(firsts[at], lengths[at])
+        return Table(StoredCells(cells), numbers, "parquet", options, path, lines=line_counts(firsts[-1] - 1))
 
     return lengths, read
 
 
-class _Shelf:
-    """Blocks on a spool."""
+class _SpooledBlocks:
+    """A `BlockStore` on disk."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool, self._meter = spool, Meter(Event("reading"), None)

@@ -30,7 +30,7 @@ def draw_sample(chunks: Chunks) -> Table:
     # For each column in which all rows so far are alike: their cell, or nothing while they are empty.
     alike: dict[str, pl.Series | None] = dict.fromkeys(chunks.names)
     found = []
-    for at, chunk in enumerate(chunks.map(lambda _, chunk: chunk.unpacked(), "sampling")):
+    for at, chunk in enumerate(chunks.unpacked().map(lambda _, chunk: chunk, "sampling")):
         own = drawn[cuts[at] : cuts[at + 1]] - starts[at]
         if not isinstance(chunk.store, ArrayCells):  # An array's columns are used whether they vary or not.
             own = np.union1d(own, np.fromiter(_exceptions(chunk, own, alike), own.dtype))

@@ -10,7 +10,7 @@ import numpy as np
 from centroidal.tables.cells.frames import mapped_array
 from centroidal.tables.cells.storage import Block, PackedCells
 from centroidal.tables.io import sources
-from centroidal.tables.io.json import is_json, is_json_lines, shelve_records
+from centroidal.tables.io.json import is_json, is_json_lines, store_records
 from centroidal.tables.io.parquet import common_schema
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.io.sources import PROBE_BYTES
@@ -51,7 +51,7 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
         text = next(blocks, b"")
         ahead = len(content.stream.peek())
         share = content.file.tell() / path.stat().st_size * PROBE_BYTES / (PROBE_BYTES + ahead) if ahead else 1.0
-        shelf: list[Block] = []
+        store: list[Block] = []
         if not text.strip():
             return Size(0, 0, 0)
         if not is_json(text[:1024]):
@@ -60,8 +60,8 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             first = next(grid.blocks)
             rows, columns, held = len(first), first.width, PackedCells.of(first).n_bytes
         elif is_json_lines(text):
-            columns = len(shelve_records([text], True, shelf).names)
-            rows, held = sum(len(numbers) for _, numbers in shelf), sum(cells.n_bytes for cells, _ in shelf)
+            columns = len(store_records([text], True, store).names)
+            rows, held = sum(len(numbers) for _, numbers in store), sum(cells.n_bytes for cells, _ in store)
         else:
             return None
     return _size(round(rows / share), columns, held / share)

@@ -9,23 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from centroidal import targets
-from centroidal.errors import InputError
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.io.sources import STANDARD_INPUT, input_files, names_many
+from centroidal.tables.io.writing import WRITERS, writer_for
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.targets.claims import PlaceError, claim
 from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
-from centroidal.wording import option
 from centroidal.workflows.table.result import Segmentation
 from centroidal.workflows.table.source import TableSource, write_results
 
 if TYPE_CHECKING:
     from centroidal.workflows.documents.result import Topics
 
-_RESULT_NAMES = ("clusters.csv", "clusters.parquet", "report.html", "summary.json", "model.json")
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
+_RESULT_NAMES = (*(f"clusters{suffix}" for suffix in WRITERS), "report.html", "summary.json", "model.json")
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool, given_as: str = "out") -> None:
@@ -42,12 +40,9 @@ def _files_read(source: Path) -> list[Path]:
 
 
 def check_rows_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
-    """Any name but .parquet gets CSV, so one that promises another format is refused too."""
+    """As `check_target`, and refuse a name that promises a format which cannot be written."""
     check_target(target, inputs, force)
-    if target.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(
-            f"Cannot write a {target.suffix} file. End the name after {option('out')} with .csv or .parquet."
-        )
+    writer_for(target)
 
 
 def rows_name(table: Table) -> str:

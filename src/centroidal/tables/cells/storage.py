@@ -1,12 +1,10 @@
 """Cells in little memory.
 
 Polars spends 16 bytes on a text cell however short it is, which is four times the size of a file of short numbers. So
-each column of each block of rows is kept joined into one string, deflated if it is long, and is split when wanted.
+each column of each block of rows is kept joined into one string, and is split when wanted.
 """
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,8 +16,6 @@ from centroidal.errors import InputError
 MAX_COLUMNS = 10_000
 
 _JOINT = "\r"  # No cell holds one: line ends are made plain on reading.
-_DEFLATED = b"\xff"  # No UTF-8 text starts so.
-_MIN_DEFLATED_BYTES = 16_384
 _VIEW_CELLS = 1_000_000
 
 
@@ -57,11 +53,7 @@ class PackedCells:
     @classmethod
     def of(cls, text: pl.DataFrame) -> Self:
         joined = text.select(pl.all().fill_null("").str.join(_JOINT).cast(pl.Binary))
-        pieces = joined.row(0)
-        if max(map(len, pieces)) >= _MIN_DEFLATED_BYTES:
-            with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-                pieces = tuple(pool.map(lambda piece: _DEFLATED + zlib.compress(piece, 1), pieces))
-        return cls({name: [piece] for name, piece in zip(text.columns, pieces, strict=True)}, [len(text)])
+        return cls({name: [piece] for name, piece in zip(text.columns, joined.row(0), strict=True)}, [len(text)])
 
     @classmethod
     def joined(cls, parts: Sequence["PackedCells"], names: Mapping[str, str]) -> Self:
@@ -112,7 +104,6 @@ class Block(NamedTuple):
 
 
 def _split(pieces: list[bytes]) -> pl.Series:
-    pieces = [zlib.decompress(piece[1:]) if piece.startswith(_DEFLATED) else piece for piece in pieces]
     cells = pl.Series("cell", pieces, pl.Binary).cast(pl.String).str.split(_JOINT).explode()
     is_empty = cells == ""
     return cells.set(is_empty, None) if is_empty.any() else cells

@@ -32,7 +32,7 @@ def is_json_lines(start: bytes) -> bool:
         return False
 
 
-def shelve_records(blocks: Iterable[bytes], is_lines: bool, shelf: BlockStore) -> Layout:
+def store_records(blocks: Iterable[bytes], is_lines: bool, store: BlockStore) -> Layout:
     """A nested key becomes a column such as address.city. A list stays JSON text."""
     keys: dict[tuple[str, ...], str] = {}
     filled, first = set(), 1
@@ -56,7 +56,7 @@ def shelve_records(blocks: Iterable[bytes], is_lines: bool, shelf: BlockStore) -
         filled |= {key for key, cells in columns.items() if cells.count()}
         n_data, n_empty = (n_data + len(records), n_empty) if columns else (n_data, n_empty + len(records))
         if columns:
-            shelf.append(Block(PackedCells.of(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
+            store.append(Block(PackedCells.of(with_plain_line_ends(pl.DataFrame(columns))), pl.Series(list(records))))
     # An object that is null throughout a block looks like a column there.
     parents = {path[:length] for path in keys for length in range(1, len(path))}
     kept = {key: ".".join(path) for path, key in keys.items() if key in filled or path not in parents}

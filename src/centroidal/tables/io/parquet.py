@@ -1,12 +1,10 @@
 """One Parquet file, or the many of a folder or glob, as one table."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
-from math import ceil
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 from urllib.parse import unquote
 
 import polars as pl
@@ -26,108 +24,88 @@ _PROBE_ROWS, _VIEW_BYTES = 1000, 16
 _BAND_BYTES = 16 << 20
 
 
-class RowGroup(NamedTuple):
-    """The sizes are in bytes, as encoded but not compressed."""
-
-    n_rows: int
-    n_bytes: int
-    largest_column: int
-
-
 @dataclass(frozen=True, eq=False)
 class Part:
     """A file's rows, not yet read. `keys` come from folders with names such as year=2024."""
 
-    path: Path | None
-    fetch: Callable[[list[str], int, int], pl.DataFrame]  # these columns, from a row, for so many rows
+    content: Path | bytes
+    scan: pl.LazyFrame | None  # unless only PyArrow can read the file
     schema: pl.Schema
     n_rows: int
     keys: dict[str, str | None]
+    column_bytes: int | None  # the most that a column takes in a row group, unless only Polars can read the file
+    has_huge_pages: bool
 
     @classmethod
     def of(cls, content: Path | bytes, keys: dict[str, str | None] | None = None) -> Self:
-        from centroidal.tables.io.parquet_types import read_rows, survey  # PyArrow is slow to import.
+        from centroidal.tables.io.parquet_arrow import read_footer  # PyArrow is slow to import.
 
-        path = content if isinstance(content, Path) else None
-        with _guarded(path):
-            types, is_foreign, n_rows = survey(content)
-            if is_foreign:
-                fetch, schema = partial(read_rows, content), pl.Schema(types)
+        with _guarded(content):
+            footer = read_footer(content)
+            if footer.is_foreign:
+                scan, schema, n_rows = None, pl.Schema(footer.types), footer.n_rows
             else:
                 # An absolute path cannot be taken for a URL.
-                source = path.absolute() if path else content
-                scan = pl.scan_parquet(source, glob=False, hive_partitioning=False, schema=types or None)
+                source = content.absolute() if isinstance(content, Path) else content
+                scan = pl.scan_parquet(source, glob=False, hive_partitioning=False, schema=footer.types or None)
                 schema, n_rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
-                fetch = partial(_scanned, scan, {name: at for at, name in enumerate(schema)})
             check_width(len(schema))
             keys = {name: value for name, value in (keys or {}).items() if name not in schema}
-            return cls(path, fetch, schema, n_rows, keys)
+            return cls(content, scan, schema, n_rows, keys, footer.column_bytes, footer.has_huge_pages)
 
-    def read(self, schema: pl.Schema, start: int = 0, length: int | None = None) -> pl.DataFrame:
-        """The columns that `schema` names, in its order and types."""
-        n_rows = self.n_rows - start if length is None else min(length, self.n_rows - start)
-        names = [name for name in self.schema if name in schema]
-        with _guarded(self.path):
-            columns = self.fetch(names, start, n_rows).to_dict() if names else {}
-            if any(len(column) != n_rows for column in columns.values()):
-                raise InputError("The file changed while it was being read.")
-            columns |= {name: pl.repeat(key, n_rows, dtype=pl.String, eager=True) for name, key in self.keys.items()}
-            return pl.DataFrame({name: columns[name].cast(dtype) for name, dtype in schema.items()})
+    def read(self, schema: pl.Schema) -> pl.DataFrame:
+        """All rows, with the columns in the order and the types of `schema`."""
+        with _guarded(self.content):
+            frames = self._batches(list(self.schema), self.n_rows or 1) if self.scan is None else [self.scan.collect()]
+            return self._conformed(pl.concat([self.schema.to_frame(), *frames]), schema)
 
-    def bands(self, schema: pl.Schema, n_bytes: float, start: int, length: int) -> Iterator[pl.DataFrame]:
-        """Rows that lie in row groups of `n_bytes`, a few columns at a time."""
-        columns = list(schema.items())
-        count = min(len(columns), max(1, ceil(n_bytes / _BAND_BYTES)))
-        return (self.read(pl.Schema(columns[at::count]), start, length) for at in range(count))
+    def bands(self, schema: pl.Schema, n_rows: int) -> Iterator[Iterator[pl.DataFrame]]:
+        """For a few columns after another, all rows in batches of `n_rows`.
 
-    def read_in_bands(self, schema: pl.Schema, n_bytes: float, start: int, length: int) -> pl.DataFrame:
-        return side_by_side(self.bands(schema, n_bytes, start, length), schema)
+        A reader holds a page and a dictionary of every open column, which in a wide file would exceed any budget.
+        """
+        names, width = list(self.schema), max(1, _BAND_BYTES // (self.column_bytes or 1))
 
-    def row_groups(self) -> list[RowGroup]:
-        """Polars does not tell them. PyArrow does, unless the file has 128-bit integers: then the list is empty."""
-        import pyarrow as pa  # It is slow to import.
-        from pyarrow.parquet import read_metadata
+        def batches(band: list[str], keys: Iterable[str]) -> Iterator[pl.DataFrame]:
+            own, done = pl.Schema({name: schema[name] for name in (*band, *keys)}), 0
+            with _guarded(self.content):
+                for batch in self._batches(band, n_rows):
+                    done += len(batch)
+                    yield self._conformed(batch, own)
+                if done != self.n_rows:
+                    raise InputError("The file changed while it was being read.")
 
-        with _guarded(self.path), open(str(self.path), "rb") as file:
-            try:
-                footer = read_metadata(file)
-            except pa.ArrowException:
-                return []
-        return [
-            RowGroup(
-                group.num_rows,
-                group.total_byte_size,
-                max(group.column(at).total_uncompressed_size for at in range(group.num_columns)),
-            )
-            for group in map(footer.row_group, range(footer.num_row_groups))
-        ]
+        return (batches(names[at : at + width], () if at else self.keys) for at in range(0, len(names), width))
 
     def bytes_a_row(self, schema: pl.Schema) -> float:
         """In memory, judged by the first rows. Polars' estimate leaves out the view that each text cell has."""
-        is_large = self.path is not None and self.path.stat().st_size > _BAND_BYTES
-        n_bytes = max((group.n_bytes for group in self.row_groups()), default=0) if is_large else 0
-        probe = self.read_in_bands(schema, n_bytes, 0, _PROBE_ROWS)
-        return max(1.0, probe.estimated_size() / len(probe) + _VIEW_BYTES * schema.dtypes().count(pl.String()))
+        probes = map(next, self.bands(schema, _PROBE_ROWS))
+        n_bytes = sum(probe.estimated_size() / len(probe) for probe in probes)
+        return max(1.0, n_bytes + _VIEW_BYTES * schema.dtypes().count(pl.String()))
 
+    def _batches(self, names: list[str], n_rows: int) -> Iterator[pl.DataFrame]:
+        from centroidal.tables.io.parquet_arrow import read_batches
 
-def _scanned(scan: pl.LazyFrame, places: dict[str, int], names: list[str], start: int, n_rows: int) -> pl.DataFrame:
-    # By place, as Polars takes some names for patterns.
-    return scan.select(pl.nth([places[name] for name in names])).slice(start, n_rows).collect()
+        if self.column_bytes is None and (scan := self.scan) is not None:
+            return (scan.slice(start, n_rows).collect() for start in range(0, self.n_rows, n_rows))
+        return read_batches(self.content, names, n_rows)
 
-
-def side_by_side(bands: Iterable[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
-    columns = {column.name: column for band in bands for column in band}
-    return pl.DataFrame({name: columns[name] for name in schema})
+    def _conformed(self, cells: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+        keys = {name: pl.repeat(key, len(cells), dtype=pl.String, eager=True) for name, key in self.keys.items()}
+        columns = cells.to_dict() | keys
+        return pl.DataFrame({name: columns[name].cast(dtype) for name, dtype in schema.items()})
 
 
 @contextmanager
-def _guarded(path: Path | None) -> Iterator[None]:
+def _guarded(content: Path | bytes) -> Iterator[None]:
     from pyarrow import ArrowException
 
-    with blamed_on(path) if path else nullcontext():
+    with blamed_on(content) if isinstance(content, Path) else nullcontext():
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ArrowException) as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ArrowException, OSError) as error:
+            if isinstance(error, OSError) and error.errno:  # PyArrow's, for a damaged page, has no number.
+                raise
             reason = str(error).partition("\n")[0]
             raise InputError(f"The Parquet file is damaged, or is not Parquet: {reason}") from None
 
@@ -167,7 +145,7 @@ def common_schema(parts: list[Part]) -> pl.Schema:
     for part in others:
         own = {**part.schema, **dict.fromkeys(part.keys, pl.String())}
         if odd := sorted(own.keys() ^ schema.keys()):
-            raise InputError(f"Only one of {first.path} and {part.path} has the column {quoted(odd[0])}.")
+            raise InputError(f"Only one of {first.content!s} and {part.content!s} has the column {quoted(odd[0])}.")
         for name, dtype in own.items():
             if dtype != schema[name]:
                 try:
@@ -175,6 +153,6 @@ def common_schema(parts: list[Part]) -> pl.Schema:
                     schema[name] = pl.concat(pair, how="vertical_relaxed").dtypes[0]
                 except pl.exceptions.PolarsError:
                     raise InputError(
-                        f"{part.path}: Column {quoted(name)} is {dtype}, but {schema[name]} in earlier files."
+                        f"{part.content!s}: Column {quoted(name)} is {dtype}, but {schema[name]} in earlier files."
                     ) from None
     return schema

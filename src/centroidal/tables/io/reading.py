@@ -2,8 +2,9 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,11 +14,11 @@ from centroidal.tables.cells.frames import array_cells, npy_cells, pandas_cells
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
 from centroidal.tables.cells.table import Form, Table
 from centroidal.tables.io import sources
-from centroidal.tables.io.json import is_json, is_json_lines, shelve_records
+from centroidal.tables.io.json import is_json, is_json_lines, store_records
 from centroidal.tables.io.parquet import Part, common_schema, parts_of
 from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.io.text.delimited import split_cells, with_head
-from centroidal.tables.io.text.layout import BlockStore, Layout, shelve_rows
+from centroidal.tables.io.text.layout import BlockStore, Layout, store_rows
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import option
 
@@ -27,6 +28,25 @@ NO_ROWS = "The table has no rows of data."
 
 class TableWarning(UserWarning):
     """Something in a table was skipped, repaired or assumed."""
+
+
+class TypedReader(NamedTuple):
+    """For a kind of file whose cells have types. It is read in one piece."""
+
+    form: Form
+    read: Callable[[bytes], pl.DataFrame]
+
+
+class TextReader(NamedTuple):
+    """For a kind of file whose cells are text. `parse` stores the data rows in blocks of about so many bytes."""
+
+    parse: Callable[[sources.Source, ReadOptions, BlockStore, int], tuple[Form, Layout]]
+
+    def store(self, source: sources.Source, options: ReadOptions, into: BlockStore, size: int) -> tuple[Form, Layout]:
+        found = self.parse(source, options, into, size)
+        if not len(into):
+            raise InputError(NO_ROWS)
+        return found
 
 
 def read_table(path: Any, **options: Any) -> pl.DataFrame:
@@ -66,15 +86,10 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         with sources.blamed_on(path):
             return _stored(cells, "parquet", options, origin)
     with sources.opened(path, MAX_UNPACKED_BYTES) as source:
-        if source.format != "workbook":
-            refuse_sheet(options)
-        if source.format == "parquet":
-            part = Part.of(source.stream.read())
-            return _stored(part.read(part.schema), "parquet", options, origin)
-        if source.format == "array":
-            return _stored(npy_cells(source.stream.read()), "array", options, origin)
+        if isinstance(reader := reader_for(source, options), TypedReader):
+            return _stored(reader.read(source.stream.read()), reader.form, options, origin)
         blocks: list[Block] = []
-        form, layout = shelve(source, options, blocks, sources.BLOCK_BYTES)
+        form, layout = reader.store(source, options, blocks, sources.BLOCK_BYTES)
         return table_of(blocks, form, layout, options, origin)
 
 
@@ -98,28 +113,43 @@ def refuse_sheet(options: ReadOptions) -> None:
         raise InputError(f"This is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
 
 
-def shelve(source: sources.Source, options: ReadOptions, shelf: BlockStore, block_bytes: int) -> tuple[Form, Layout]:
-    """Put the data rows of a text file or a workbook on a shelf."""
-    form: Form
-    if source.format == "workbook":
-        from centroidal.tables.io.workbook import sheet_grid  # Other formats need not wait for calamine to load.
+def reader_for(source: sources.Source, options: ReadOptions) -> TypedReader | TextReader:
+    if source.format != "workbook":
+        refuse_sheet(options)
+    return READERS[source.format]
 
-        grid = sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES)
-        form, layout = "workbook", shelve_rows(grid, options, shelf)
+
+def _read_parquet(content: bytes) -> pl.DataFrame:
+    part = Part.of(content)
+    return part.read(part.schema)
+
+
+def _parse_workbook(source: sources.Source, options: ReadOptions, store: BlockStore, _: int) -> tuple[Form, Layout]:
+    from centroidal.tables.io.workbook import sheet_grid  # Other formats need not wait for calamine to load.
+
+    return "workbook", store_rows(sheet_grid(source.stream.read(), options, MAX_UNPACKED_BYTES), options, store)
+
+
+def _parse_text(source: sources.Source, options: ReadOptions, store: BlockStore, n_bytes: int) -> tuple[Form, Layout]:
+    text = TextBlocks(source.stream, options.encoding, n_bytes)
+    first, blocks = with_head(iter(text))
+    start = first.lstrip()[:1024]
+    if start.startswith((b"<?xml", b"<!", b"<html", b"<table")):
+        raise InputError("XML and HTML cannot be read. Save the table as CSV.")
+    if is_json(start):
+        layout = store_records(blocks, is_json_lines(first), store)
     else:
-        text = TextBlocks(source.stream, options.encoding, block_bytes)
-        first, blocks = with_head(iter(text))
-        start = first.lstrip()[:1024]
-        if start.startswith((b"<?xml", b"<!", b"<html", b"<table")):
-            raise InputError("XML and HTML cannot be read. Save the table as CSV.")
-        if is_json(start):
-            form, layout = "json", shelve_records(blocks, is_json_lines(first), shelf)
-        else:
-            form, layout = "text", shelve_rows(split_cells(blocks, options.separator), options, shelf)
-        layout.notes[:0] = text.notes(layout.names.values())
-    if not len(shelf):
-        raise InputError(NO_ROWS)
-    return form, layout
+        layout = store_rows(split_cells(blocks, options.separator), options, store)
+    layout.notes[:0] = text.notes(layout.names.values())
+    return "json" if is_json(start) else "text", layout
+
+
+READERS: dict[sources.Format, TypedReader | TextReader] = {
+    "parquet": TypedReader("parquet", _read_parquet),
+    "array": TypedReader("array", npy_cells),
+    "workbook": TextReader(_parse_workbook),
+    "text": TextReader(_parse_text),
+}
 
 
 def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:

@@ -30,7 +30,7 @@ class Spool:
 
     def append(self, frame: pl.DataFrame) -> None:
         buffer = io.BytesIO()
-        frame.write_ipc(buffer)
+        frame.write_ipc(buffer, compression="lz4")
         with self._lock, blamed_on_scratch(self._scratch):
             self._file.seek(self._ends[-1])
             self._file.write(buffer.getbuffer())

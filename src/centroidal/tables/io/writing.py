@@ -1,8 +1,9 @@
 """Write a table's rows back as they came, with new columns after them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,15 @@ from centroidal.errors import InputError
 from centroidal.files import atomic_write
 from centroidal.tables.cells.names import unused_name
 from centroidal.tables.cells.table import Table
+from centroidal.tables.io.parquet_writer import write_parquet
 from centroidal.tables.parsing.numbers import is_number
+from centroidal.wording import option
+
+Writer = Callable[[BinaryIO, Iterable[pl.DataFrame]], None]
 
 MAX_ARRAY_CELLS = 10**8
 
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
@@ -43,10 +49,6 @@ def label_column(name: str, labels: np.ndarray) -> pl.Series:
     return column.set(column < 0, None)
 
 
-def with_results(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
-    return cells.hstack([column.alias(added_name(cells.columns, column.name)) for column in results])
-
-
 def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
     """`results` has a row for each of the table's."""
     write_blocks(path, blocks_with(table, results))
@@ -60,33 +62,40 @@ def blocks_with(table: Table, results: pl.DataFrame) -> Iterator[pl.DataFrame]:
     is_large = table.form == "array" and table.lines["data"] * len(table.names) > MAX_ARRAY_CELLS
     done = 0
     for cells in [pl.DataFrame({"row": table.row_numbers})] if is_large else table.blocks():
-        yield with_results(cells, results.slice(done, len(cells)))
+        added = results.slice(done, len(cells))
+        yield cells.hstack([column.alias(added_name(cells.columns, column.name)) for column in added])
         done += len(cells)
 
 
-def write_blocks(path: Path, blocks: Iterable[pl.DataFrame], is_streamed: bool = False) -> None:
-    """Write Parquet if `path` ends in .parquet, and CSV otherwise. If `blocks` raises, nothing is written.
-
-    Parquet is gathered first, unless it `is_streamed`.
-    """
+def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
+    """Write in the format that the path's suffix names. If `blocks` raises, nothing is written."""
+    write = writer_for(path)
     with atomic_write(path) as file:
         try:
-            if path.suffix.lower() == ".parquet":
-                if is_streamed:
-                    from centroidal.tables.io.row_groups import write_row_groups  # PyArrow is slow to import.
-
-                    write_row_groups(file, blocks)
-                else:
-                    pl.concat(blocks, rechunk=False).write_parquet(file)
-                return
-            for at, block in enumerate(blocks):
-                if at == 0:
-                    header = _as_text(pl.Series(block.columns))
-                    pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
-                _without_formulas(block).write_csv(file, include_header=False)
+            write(file, blocks)
         except pl.exceptions.PolarsError as error:
-            remedy = "" if path.suffix.lower() == ".parquet" else " A name that ends in .parquet keeps any type."
+            remedy = "" if write is write_parquet else " A name that ends in .parquet keeps any type."
             raise InputError(f"Cannot write {path}: {error}.{remedy}") from None
+
+
+def writer_for(path: Path) -> Writer:
+    """A suffix that has no writer gets CSV, unless it promises another format."""
+    if (suffix := path.suffix.lower()) in _OTHER_FORMATS and suffix not in WRITERS:
+        raise InputError(
+            f"Cannot write a {path.suffix} file. End the name after {option('out')} with {' or '.join(WRITERS)}."
+        )
+    return WRITERS.get(suffix, _write_csv)
+
+
+def _write_csv(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
+    for at, block in enumerate(blocks):
+        if at == 0:
+            header = _as_text(pl.Series(block.columns))
+            pl.DataFrame([header.to_list()], orient="row").write_csv(file, include_header=False)
+        _without_formulas(block).write_csv(file, include_header=False)
+
+
+WRITERS: dict[str, Writer] = {".csv": _write_csv, ".parquet": write_parquet}
 
 
 def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:

@@ -28,7 +28,7 @@ _CHUNKS_IN_BUDGET, _CHUNK_BYTES = 256, (1 << 18, 10**9 // 256)  # Budgets from 1
 _STORED_FACTOR = 4  # Cells that need no parsing can come in larger chunks.
 _READER_BYTES = 400 * 10**6
 _WHOLE_PROCESS = 10**9  # Smaller budgets leave out Python and its libraries.
-_COLUMN_COPIES = 3  # A Parquet column is held as stored and as decoded, beside all else.
+_PAGE_COPIES = 3  # A Parquet page is held as stored and as decoded, beside all else.
 _CONNECT_SECONDS = 10
 
 
@@ -77,7 +77,7 @@ class Resources:
             size,
             self.working_folder(),
             n_readers,
-            max(self.budget.total, _WHOLE_PROCESS) / _COLUMN_COPIES,
+            max(self.budget.total, _WHOLE_PROCESS) / _PAGE_COPIES,
         )
 
     def working_folder(self, workspace: "Workspace | None" = None) -> Path:

@@ -36,7 +36,7 @@ class BlockStore(Protocol):
 
 @dataclass(frozen=True)
 class Layout:
-    """What is known only after the last block. `names` maps the shelved blocks' columns to the table's."""
+    """What is known only after the last block. `names` maps the stored blocks' columns to the table's."""
 
     names: dict[str, str]
     lines: dict[str, int]
@@ -44,8 +44,8 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def shelve_rows(grid: Grid, options: ReadOptions, shelf: BlockStore) -> Layout:
-    return _Pass(grid, options, shelf).run()
+def store_rows(grid: Grid, options: ReadOptions, store: BlockStore) -> Layout:
+    return _Pass(grid, options, store).run()
 
 
 def skipped_note(numbers: list[int], kinds: str) -> list[str]:
@@ -54,8 +54,8 @@ def skipped_note(numbers: list[int], kinds: str) -> list[str]:
 
 
 class _Pass:
-    def __init__(self, grid: Grid, options: ReadOptions, shelf: BlockStore) -> None:
-        self.grid, self.options, self.shelf = grid, options, shelf
+    def __init__(self, grid: Grid, options: ReadOptions, store: BlockStore) -> None:
+        self.grid, self.options, self.store = grid, options, store
         self.top = find_top(grid, options.header_row)
         self.header = headings(grid, self.top)
         lengths = [len(row) for row in grid.head if row]
@@ -75,7 +75,7 @@ class _Pass:
         for rows in self._below_header():
             waiting.append(rows)
             while sum(len(cells) for cells, _ in waiting[1:]) >= n_reserved:
-                self._shelve(*waiting.pop(0))
+                self._store_block(*waiting.pop(0))
         n_footer = self.options.footer_rows
         if waiting:
             cells = pl.concat([cells for cells, _ in waiting], how="diagonal")
@@ -85,7 +85,7 @@ class _Pass:
             self.skipped.extend(numbers[end:])
             for block, _ in waiting:
                 length = min(len(block), end)
-                self._shelve(block.head(length), numbers.head(length))
+                self._store_block(block.head(length), numbers.head(length))
                 numbers, end = numbers[length:], end - length
         if self.n_data and self.width > 1 and self.options.totals != "keep":
             self._remove_totals(n_footer or 0)
@@ -110,7 +110,7 @@ class _Pass:
             if is_data.any():
                 yield _keep(cells, is_data), numbers.filter(is_data)
 
-    def _shelve(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
+    def _store_block(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
         if cells.is_empty():
             return
         cells, is_header = self.joins.aligned(cells, numbers)
@@ -129,19 +129,19 @@ class _Pass:
         if len(cells):
             self.n_data += len(cells)
             self.totals.watch(cells[:, min(self.kept, default=0) : self.width], numbers)
-            self.shelf.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
+            self.store.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
 
     def _remove_totals(self, n_footer: int) -> None:
-        shelf, options = self.shelf, self.options
-        blocks = (shelf[at] for at in range(len(shelf)))
+        store, options = self.store, self.options
+        blocks = (store[at] for at in range(len(store)))
         totals = self.totals.row_numbers(blocks, n_footer, options.footer_rows is not None, options.totals == "skip")
-        for at in reversed(range(len(shelf) if totals else 0)):
-            cells, numbers = shelf[at]
+        for at in reversed(range(len(store) if totals else 0)):
+            cells, numbers = store[at]
             is_data = ~numbers.is_in(totals)
             if not is_data.any():
-                del shelf[at]
+                del store[at]
             elif not is_data.all():
-                shelf[at] = Block(PackedCells.of(cells.whole().filter(is_data)), numbers.filter(is_data))
+                store[at] = Block(PackedCells.of(cells.whole().filter(is_data)), numbers.filter(is_data))
         self.skipped += totals
         self.n_data -= len(totals)
 

@@ -4,41 +4,39 @@ Polars' own sink queues a dozen groups or more while the disk is busy, and offer
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import polars as pl
-import pyarrow as pa
-from pyarrow.parquet import ParquetWriter
+from polars.io.plugins import register_io_source
 
 # The footer is held to the end, with a record for each column of each group. So short blocks are gathered.
 _ENOUGH_ROWS, _ENOUGH_BYTES = 1 << 16, 64 << 20
 
 
-def write_row_groups(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
+def write_parquet(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
     """Write one or more blocks of the same types."""
-    groups = map(_as_arrow, _gathered(blocks))
+    import pyarrow as pa  # It is slow to import.
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(blocks := iter(blocks))
+    groups = _row_groups(chain([first], blocks))
     try:
-        group = next(groups)
-        schema = group.schema
-        # Floats seldom repeat, and finding that out would take most of the time.
-        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        schema = first.clear().to_arrow().schema
+    except pa.ArrowInvalid:  # Arrow has no integers of 128 bits.
+        return register_io_source(lambda *_: groups, schema=first.schema).sink_parquet(file)
+    # Floats seldom repeat, and finding that out would take most of the time.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    try:
         with ParquetWriter(file, schema, use_dictionary=repeating, memory_pool=pa.system_memory_pool()) as writer:
-            while group is not None:
-                writer.write_table(group)
+            for group in groups:
+                writer.write_table(group.to_arrow())
                 del group  # before the next is gathered
-                group = next(groups, None)
     except pa.ArrowException as error:
         raise pl.exceptions.ComputeError(str(error)) from None
 
 
-def _as_arrow(group: pl.DataFrame) -> pa.Table:
-    """Arrow has no integers of 128 bits, so those become text."""
-    too_wide = [name for name, dtype in group.schema.items() if dtype in (pl.Int128, pl.UInt128)]
-    columns = group.to_dict()
-    return pl.DataFrame(columns | {name: columns[name].alias("cell").cast(pl.String) for name in too_wide}).to_arrow()
-
-
-def _gathered(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _row_groups(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     n_rows, n_bytes = 0, 0.0
     for block in blocks:

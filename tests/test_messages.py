@@ -21,20 +21,25 @@ from centroidal.wording import flag
 SOURCE = Path(ct.__file__).parent
 LIBRARY = [path for path in SOURCE.rglob("*.py") if "cli" not in path.relative_to(SOURCE).parts]
 FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[ko]\b)")
-ONLY_COMMANDS_TAKE = {"out", "force", "labels", "scheduler", "scratch"}
+ONLY_COMMANDS_TAKE = {"out", "force", "plot", "labels", "scheduler", "scratch"}
 
 
-def nodes(paths):
-    return [(path.name, node) for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+def nodes(paths, wanted):
+    """Those of the files in which the pattern occurs, as parsing all would take seconds."""
+    sources = [(path.name, path.read_text("utf-8")) for path in paths]
+    return [(name, node) for name, code in sources if re.search(wanted, code) for node in ast.walk(ast.parse(code))]
+
+
+def calls(found, function):
+    return [node for _, node in found if isinstance(node, ast.Call) and getattr(node.func, "id", "") == function]
 
 
 def texts(paths):
-    """Every string but the docstrings."""
-    found = nodes(paths)
-    docstrings = {node.value for _, node in found if isinstance(node, ast.Expr)}
-    constants = [
-        (name, node.value) for name, node in found if isinstance(node, ast.Constant) and node not in docstrings
-    ]
+    """The strings that may hold a flag, but for docstrings and the help of options."""
+    found = nodes(paths, "--| -[ko]")
+    exempt = {node.value for _, node in found if isinstance(node, ast.Expr)}
+    exempt |= {argument for call in calls(found, "Option") for argument in call.args[2:]}
+    constants = [(name, node.value) for name, node in found if isinstance(node, ast.Constant) and node not in exempt]
     return [(name, text) for name, text in constants if isinstance(text, str)]
 
 
@@ -54,8 +59,8 @@ def test_the_commands_spell_out_only_their_own_flags():
 
 
 def test_every_option_that_a_message_names_exists_for_both_callers():
-    calls = [node for _, node in nodes(LIBRARY) if isinstance(node, ast.Call) and ast.unparse(node.func) == "option"]
-    named = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+    firsts = [call.args[0] for call in calls(nodes(LIBRARY, r"option\("), "option")]
+    named = {first.value for first in firsts if isinstance(first, ast.Constant)}
     assert len(named) > 30
     assert set(map(flag, named)) <= flags_of(get_command(app))
     takers = [ct.segment, ct.compare, ct.topics, ct.kmeans, ct.images.segment, ct.ConstrainedKMeans, ReadOptions]

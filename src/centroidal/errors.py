@@ -3,8 +3,15 @@
 import inspect
 
 
+class Row(int):
+    """A row's position as a part of a message, which a caller that holds more of the rows can count afresh."""
+
+
 class InputError(ValueError):
-    """Data, an option or a file that cannot be used as it is."""
+    """Data, an option or a file that cannot be used as it is. The message is its arguments in a row."""
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
 
 
 class InputTypeError(InputError, TypeError):

@@ -109,7 +109,7 @@ def test_position_parts_two_areas_of_one_colour():
 @pytest.mark.parametrize(
     ("source", "options", "message"),
     [
-        (np.moveaxis(BANDS, 2, 0), {}, "band-axis"),
+        (np.moveaxis(BANDS, 2, 0), {}, "band_axis=0 or"),
         (BANDS * np.nan, {}, "no pixel with data"),
         (BANDS[None], {}, "must hold real numbers"),
         (BANDS, {"position": -1}, "position"),

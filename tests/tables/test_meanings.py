@@ -10,7 +10,7 @@ import pytest
 import centroidal as ct
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
-from centroidal.tables.features.values import read_like
+from centroidal.tables.features.roles import read_like
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.parsing.options import ReadOptions
 

@@ -4,14 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from centroidal.tables.features.quantiles import Sketch, Sketches
-from centroidal.tables.parsing.notes import Note, merged_notes
+from centroidal.tables.parsing.columns import Note, merged_notes
 
 
 def merged(values, weights, n_chunks, size):
     sketches = Sketches(size)
     for places in np.array_split(np.arange(len(values)), n_chunks):
         sketches.add(Sketch.of(values[places], None if weights is None else weights[places], size))
-    return sketches.merged()
+    merged, weights = sketches.merged()
+    return Sketch(merged.to_numpy(), weights)
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])

@@ -59,7 +59,7 @@ def test_gaps_are_filled_and_empty_rows_stay_unlabelled():
     assert found.labels.tolist() == [0, 0, 1, -1, 1]
     assert found.centers.rows() == [(1, 0), (7, 9)]
     assert found.summary["warnings"] == [
-        "Filled 1 gap with the column's mean: 'x' (1).",
+        "Imputed 1 missing value with the column's mean: 'x' (1).",
         "Left 1 row unlabelled, with no value in any clustered column.",
     ]
 

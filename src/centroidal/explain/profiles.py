@@ -17,7 +17,7 @@ def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
         "kind": variable.kind,
         "forms": variable.forms,
         "strength": round(variable.strength, 4),
-        "gaps": variable.gaps[:-1].tolist(),
+        "gaps": variable.missing_shares[:-1].tolist(),
     }
     if isinstance(variable, Quantity):
         return [about | _quantity_line(variable)]

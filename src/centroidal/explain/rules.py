@@ -94,7 +94,7 @@ def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list
 def _promise(variable: Quantity | Category, cluster: int) -> float:
     contrast = float(np.abs(variable.contrasts[cluster]).max())
     standing_out = contrast if isinstance(variable, Category) else max(contrast, variable.middling[cluster])
-    return standing_out * (1 - variable.gaps[cluster])
+    return standing_out * (1 - variable.missing_shares[cluster])
 
 
 def _measured(conditions: list[_Condition], data: Clustering, cluster: int) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def spoken(names: Sequence[str]) -> dict[str, str]:
 
 
 def _of_gaps(variable: Quantity | Category, cluster: int, name: str) -> Trait | None:
-    gaps, totals = variable.gaps, variable.sample.totals
+    gaps, totals = variable.missing_shares, variable.sample.totals
     if gaps[cluster] < _MOSTLY or gaps[cluster] < 2 * (overall := gaps @ totals / totals.sum()):
         return None
     texts = f"{short(variable.name)}: blank", percent(gaps[cluster]), percent(overall)
@@ -90,7 +90,7 @@ def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:
     elif direction and score < 0.45:
         word = f"fairly {word}"
     texts = short(variable.name), variable.typical_texts[cluster], variable.typical_texts[-1]
-    return Trait(variable, score * float(1 - variable.gaps[cluster]), direction, word, name, *texts)
+    return Trait(variable, score * float(1 - variable.missing_shares[cluster]), direction, word, name, *texts)
 
 
 def _of_category(variable: Category, cluster: int, name: str, all_levels: Counter[str]) -> Trait | None:
@@ -110,7 +110,7 @@ def _of_category(variable: Category, cluster: int, name: str, all_levels: Counte
         said = spoken(variable.levels[:-1])[level]
         subject = said if stands_alone else f"{name} {said}"
     word = words[0] if share >= 0.995 else words[1] if share >= _MOSTLY else words[2]
-    score = float(abs(contrasts[place]) * (1 - variable.gaps[cluster]))
+    score = float(abs(contrasts[place]) * (1 - variable.missing_shares[cluster]))
     texts = (
         f"{short(variable.name)}: {short(variable.levels[place])}",
         percent(shares[place]),

@@ -26,7 +26,7 @@ _FEW_VALUES = 12
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:
-    """Floats with NaN for gaps. Dates are seconds since 1970, by the clock of their own time zone."""
+    """Floats with NaN for missing values. Dates are seconds since 1970, by the clock of their own time zone."""
     if is_date(column):
         times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column.dt.replace_time_zone(None)
         return (times.dt.epoch("ms") // 1000).cast(pl.Float64).to_numpy()
@@ -48,7 +48,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray | float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """`codes` give each sampled row's place among `levels`, the distinct values; `len(levels)` is a gap."""
+    """`codes` give each sampled row's place among `levels`, the distinct values; `len(levels)` is missing."""
 
     name: str
     column: Held
@@ -67,7 +67,7 @@ class Variable:
         return self.sample.sums(self.is_present)
 
     @cached_property
-    def gaps(self) -> np.ndarray:
+    def missing_shares(self) -> np.ndarray:
         return ratio(self.sample.sums(~self.is_present), self.sample.totals)
 
     @cached_property

@@ -1,6 +1,5 @@
 """Dask arrays and data frames as blocks of whole rows. Dask is imported only once such a collection is given."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import isnan
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.errors import InputError
+from centroidal.errors import InputError, Row
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.checks import as_floats, as_weights, is_dask
 
@@ -84,5 +83,5 @@ def located(place: str, first_row: int = 0) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = re.sub(r"(?<= at row )\d+", lambda row: str(int(row[0]) + first_row), str(error), count=1)
-        raise type(error)(f"In {place}: {message}" if place else message) from None
+        parts = (Row(part + first_row) if isinstance(part, Row) else part for part in error.args)
+        raise type(error)(f"In {place}: " if place else "", *parts) from None

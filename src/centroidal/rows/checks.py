@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from centroidal.errors import InputError, InputTypeError
+from centroidal.errors import InputError, InputTypeError, Row
 from centroidal.kernels.dense.magnitude import largest_magnitude
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
@@ -27,10 +27,10 @@ def column_name(column: int, columns: Any) -> str:
     return str(column) if columns is None else repr(list(columns)[column])
 
 
-def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> str:
+def _place(name: str, index: tuple[Any, ...], columns: Any = None) -> list[str | Row]:
     if len(index) != 2:
-        return f"{name} at position {', '.join(map(str, index))}"
-    return f"{name} at row {index[0]}, column {column_name(index[1], columns)}"
+        return [f"{name} at position {', '.join(map(str, index))}"]
+    return [f"{name} at row ", Row(index[0]), f", column {column_name(index[1], columns)}"]
 
 
 def _refuse_element(array: np.ndarray, name: str, columns: Any) -> NoReturn:
@@ -45,8 +45,8 @@ def _refuse_element(array: np.ndarray, name: str, columns: Any) -> NoReturn:
                 raise ValueError(f"{str(element)[:40]!r} is text")
             float(element)
         except (TypeError, ValueError, OverflowError) as error:
-            message = f"{_place(name, index, columns)} is not a number: {error}. Convert it, or leave the column out."
-            raise (InputTypeError if isinstance(error, TypeError) else InputError)(message) from None
+            parts = *_place(name, index, columns), f" is not a number: {error}. Convert it, or leave the column out."
+            raise (InputTypeError if isinstance(error, TypeError) else InputError)(*parts) from None
     raise InputTypeError(f"{name} holds values of type {array.dtype}, not numbers. Convert them first.")
 
 
@@ -156,8 +156,8 @@ def check_values(
             index = place(start + first) if place else divmod(start + first, matrix.shape[1])
             value, where = elements[first], _place(name, index, columns)
             if isfinite(value):
-                raise InputError(f"{where} is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
-            raise InputError(f"{where} is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")
+                raise InputError(*where, f" is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")
+            raise InputError(*where, f" is {'NaN' if np.isnan(value) else 'infinity'}. Fill in or remove such values.")
     return max(peaks)
 
 
@@ -179,10 +179,8 @@ def as_weights(sample_weight: Any, n: int) -> np.ndarray | None:
     if not usable.all():
         row = int(np.argmin(usable))
         value = "NaN" if np.isnan(weights[row]) else f"{weights[row]:g}"
-        raise InputError(
-            f"sample_weight at row {row} is {value}. A weight must be finite and not negative: zero, or between "
-            f"{SMALLEST_WEIGHT:g} and {LARGEST_WEIGHT:g}."
-        )
+        rule = f"A weight must be finite and not negative: zero, or between {SMALLEST_WEIGHT:g} and {LARGEST_WEIGHT:g}."
+        raise InputError("sample_weight at row ", Row(row), f" is {value}. {rule}")
     if not weights.any():
         raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
     return read_only(weights)

@@ -4,20 +4,23 @@ A fault must be plain. A file of only the best customers, or of three rows, is u
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from centroidal.tables.drift.tallies import Tally
-from centroidal.tables.features.categorical import CategoryFeature
-from centroidal.tables.features.numeric import NumberFeature, latest_day
-from centroidal.tables.features.preparation import Feature
+from centroidal.tables.features.base import Feature
+from centroidal.tables.features.categorical import count_levels
+from centroidal.tables.features.quantiles import even_sample, sorted_values
+from centroidal.tables.features.roles import ROLES
+from centroidal.tables.parsing.floats import as_floats, round_bound
 from centroidal.wording import quoted
 
-_BINS = 10
+_BINS, _SKETCH, _MAX_LEVELS = 10, 4096, 10_000
 _MIN_SHIFT = 0.1  # of the rows
-_SURE = 3.3  # standard errors: one false alarm in 2,000
+_FALSE_ALARMS = 1 / 2000
 _FEW, ENOUGH_ROWS = 5, 30  # rows
 _QUANTILES = np.arange(1, 10) / 10
 _MEDIAN = 4
@@ -32,11 +35,44 @@ def shift(before: np.ndarray, after: np.ndarray) -> tuple[float, bool]:
     m, n, seen = before.sum(), after.sum(), before + after > 0
     if min(m, n) == 0 or seen.sum() < 2:
         return 0.0, False
-    gaps, free = (before / m - after / n)[seen], seen.sum() - 1
-    statistic = m * n * (gaps**2 / (before + after)[seen]).sum()
-    critical = free * (1 - 2 / (9 * free) + _SURE * math.sqrt(2 / (9 * free))) ** 3  # Wilson and Hilferty
-    moved = float(np.abs(gaps).sum() / 2)
-    return moved, bool(min(m, n) >= ENOUGH_ROWS and moved >= _MIN_SHIFT and statistic > critical)
+    differences = (before / m - after / n)[seen]
+    if (moved := float(np.abs(differences).sum() / 2)) < _MIN_SHIFT or min(m, n) < ENOUGH_ROWS:
+        return moved, False
+    from scipy.special import chdtri  # Slow to import, and most files do not get here.
+
+    statistic = m * n * (differences**2 / (before + after)[seen]).sum()
+    return moved, bool(statistic > chdtri(seen.sum() - 1, _FALSE_ALARMS))
+
+
+@dataclass
+class Tally:
+    """What a column looks like, gathered a chunk at a time in bounded memory.
+
+    `sample` holds the numbers or days in order: all of them, or evenly spaced quantiles.
+    """
+
+    role: str
+    n_rows: int = 0
+    n_missing: int = 0
+    sample: np.ndarray = field(default_factory=lambda: np.empty(0))
+    levels: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def n_values(self) -> int:
+        return self.n_rows - self.n_missing
+
+    def add(self, values: pl.Series) -> None:
+        """A `sample` that is there already stands for all chunks."""
+        self.n_rows += len(values)
+        self.n_missing += values.null_count()
+        if (view := ROLES[self.role].view(values)) is None:
+            return
+        if view.dtype == pl.Enum:
+            for level, count in zip(*count_levels(view), strict=True):
+                if count and (len(self.levels) < _MAX_LEVELS or level in self.levels):
+                    self.levels[level] += int(count)
+        elif not len(self.sample):
+            self.sample = even_sample(*sorted_values(as_floats(view), None), _SKETCH)
 
 
 @dataclass(frozen=True)
@@ -48,7 +84,7 @@ class Baseline:
     """
 
     n_rows: int
-    n_gaps: int
+    n_gaps: int  # missing values
     counts: list[float]
     spelling: dict[str, Any]
     edges: list[float] = field(default_factory=list)
@@ -59,21 +95,21 @@ class Baseline:
 
     @classmethod
     def of(cls, feature: Feature, tally: Tally, spelling: dict[str, Any]) -> Self:
-        if isinstance(feature, CategoryFeature):
-            return cls(tally.n_rows, tally.n_gaps, _by_level(feature, tally).tolist(), spelling)
-        amounts, n_bins = feature.amounts(tally.sample), min(_BINS, max(2, tally.n_values // _BINS))
+        if not len(tally.sample):
+            return cls(tally.n_rows, tally.n_missing, _by_level(feature, tally)[1].tolist(), spelling)
+        amounts, n_bins = feature.readings(tally.sample)[0], min(_BINS, max(2, tally.n_values // _BINS))
         edges = np.unique(np.quantile(amounts, np.arange(1, n_bins) / n_bins))
-        sizes = _sizes(amounts) if feature.reference is None else np.empty(0)
+        sizes = _sizes(amounts) if feature.role == "number" else np.empty(0)  # Only these can change unit.
         return cls(
             tally.n_rows,
-            tally.n_gaps,
+            tally.n_missing,
             _by_bin(edges, amounts, tally.n_values).tolist(),
             spelling,
             edges.tolist(),
             float(np.median(amounts)),
             float((amounts == 0).mean()),
             np.quantile(sizes, _QUANTILES).tolist() if len(sizes) else [],
-            [_rounded(sizes.min(), math.floor), _rounded(sizes.max(), math.ceil)] if len(sizes) else [],
+            [round_bound(sizes.min(), math.floor), round_bound(sizes.max(), math.ceil)] if len(sizes) else [],
         )
 
     def drift(self, feature: Feature, tally: Tally) -> dict[str, Any]:
@@ -81,35 +117,35 @@ class Baseline:
         before, name = np.array(self.counts), quoted(feature.name)
         if tally.n_values == 0:
             moved, is_drift, how = 0.0, False, ""
-        elif isinstance(feature, CategoryFeature):
-            after = _by_level(feature, tally)
+        elif not len(tally.sample):
+            names, after = _by_level(feature, tally)
             moved, is_drift = shift(before, after)
             old, new = before / before.sum(), after / after.sum()
             at = int(np.abs(new - old).argmax())
-            level = [*map(quoted, feature.levels), "rare categories", "new categories"][at]
-            how = f"{level} went from {old[at]:.0%} to {new[at]:.0%} of the rows"
+            how = f"{names[at]} went from {old[at]:.0%} to {new[at]:.0%} of the rows"
         else:
             (moved, is_drift), median = min(
                 (shift(before, _by_bin(np.array(self.edges), amounts, tally.n_values)), float(np.median(amounts)))
-                for amounts in _readings(feature, tally.sample)
+                for amounts in feature.readings(tally.sample)
             )
-            unit = "" if feature.reference is None else " days ago"
+            unit = " days ago" if feature.role == "date" else ""
             how = f"its median went from {_written(self.median)} to {_written(median)}{unit}"
             if _written(self.median) == _written(median):
                 how = f"{moved:.0%} of its values have moved, though the median has not"
         notes = [how] if is_drift else []
-        if shift(np.array([self.n_gaps, self.n_rows - self.n_gaps]), np.array([tally.n_gaps, tally.n_values]))[1]:
-            notes.append(f"gaps went from {self.n_gaps / self.n_rows:.0%} to {tally.n_gaps / tally.n_rows:.0%}")
+        if shift(np.array([self.n_gaps, self.n_rows - self.n_gaps]), np.array([tally.n_missing, tally.n_values]))[1]:
+            shares = f"{self.n_gaps / self.n_rows:.0%} to {tally.n_missing / tally.n_rows:.0%}"
+            notes.append(f"its missing values went from {shares}")
         note = f"Column {name} has drifted: {', and '.join(notes)}." if notes else None
         return {"column": feature.name, "shift": round(moved, 4), "drifted": bool(notes), "note": note}
 
     def fault(self, feature: Feature, tally: Tally) -> str | None:
         """Why the column plainly cannot be the one that was fitted, if that is so."""
-        name, usual_gaps = quoted(feature.name), self.n_gaps / self.n_rows
-        # In a row or two, or a few of a column that always had gaps, an empty column is just gaps.
-        if tally.n_values == 0 and max(usual_gaps, 0.05) ** tally.n_rows < 1e-3:
+        name, missing = quoted(feature.name), self.n_gaps / self.n_rows
+        # In a row or two, or a few of a column that was always incomplete, an empty column is chance.
+        if tally.n_values == 0 and max(missing, 0.05) ** tally.n_rows < 1e-3:
             return f"Column {name} has no values."
-        if tally.n_rows >= ENOUGH_ROWS and tally.n_values < 0.05 * (1 - usual_gaps) * tally.n_rows and usual_gaps < 0.5:
+        if tally.n_rows >= ENOUGH_ROWS and tally.n_values < 0.05 * (1 - missing) * tally.n_rows and missing < 0.5:
             return f"Column {name} is nearly empty: only {tally.n_values:,} of {tally.n_rows:,} rows have a value."
         if not self.sizes:
             return None
@@ -139,19 +175,10 @@ class Baseline:
         return math.exp(np.clip(middle, -700, 700)) if is_plain else None
 
 
-def _readings(feature: NumberFeature, sample: np.ndarray) -> list[np.ndarray]:
-    """Dates have not drifted if they are as they were, or if they are just as recent in a later file."""
-    if feature.reference is None:
-        return [sample]
-    return [feature.amounts(sample), np.maximum(max(latest_day(sample), feature.reference) - sample, 0)]
-
-
-def _by_level(feature: CategoryFeature, tally: Tally) -> np.ndarray:
-    counts = np.zeros(len(feature.levels) + 2)
-    for level, count in tally.levels.items():
-        counts[feature.code_of(level)] += count
+def _by_level(feature: Feature, tally: Tally) -> tuple[list[str], np.ndarray]:
+    names, counts = feature.bin_counts(tally.levels)
     counts[-1] += tally.n_values - counts.sum()  # those beyond what a tally lists
-    return counts
+    return names, counts
 
 
 def _by_bin(edges: np.ndarray, amounts: np.ndarray, total: int) -> np.ndarray:
@@ -160,11 +187,6 @@ def _by_bin(edges: np.ndarray, amounts: np.ndarray, total: int) -> np.ndarray:
 
 def _sizes(amounts: np.ndarray) -> np.ndarray:
     return np.abs(amounts[amounts != 0])
-
-
-def _rounded(size: float, towards: Any) -> float:
-    unit = 10.0 ** max(math.floor(math.log10(size)) - 1, -300)
-    return float(towards(size / unit) * unit)
 
 
 def _written(number: float, digits: int = 4) -> str:

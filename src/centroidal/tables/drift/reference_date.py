@@ -9,8 +9,7 @@ from datetime import date
 
 import numpy as np
 
-from centroidal.tables.drift.baseline import Baseline
-from centroidal.tables.drift.tallies import Tally
+from centroidal.tables.drift.baseline import Baseline, Tally
 from centroidal.tables.features.numeric import NumberFeature, latest_day
 from centroidal.tables.features.preparation import Preparation, Values
 from centroidal.tables.parsing import hints

@@ -1,4 +1,4 @@
-"""Categories as coordinates: 1 for a row's own category and 0 for the others.
+"""One-hot encoding of categories: 1 for a row's own category and 0 for the others.
 
 Two rows of different categories are then as far apart as two random rows are in a standardised number. Standardising
 the 0s and 1s instead would make the rarest category the strongest force in the table.
@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self, cast
@@ -16,10 +17,13 @@ import numpy as np
 import polars as pl
 
 from centroidal.disclosure import MIN_SHARE, may_name
+from centroidal.errors import InputError
+from centroidal.tables.features.base import Feature
+from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.categories import TYPOGRAPHIC
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.tables.parsing.missing import FORMULA_GUARD
-from centroidal.wording import counted
+from centroidal.wording import counted, option, quoted
 
 MAX_LEVELS = 30
 _MAX_COUNTED, _UNCOUNTED = 10_000, ""
@@ -35,20 +39,16 @@ def count_levels(values: pl.Series, weights: np.ndarray | None = None) -> tuple[
 
 @dataclass
 class LevelCounts:
-    """The rows and the weight of each category, which add up over chunks that each chose their own spellings."""
+    """The accumulator of categories: the rows and weight of each, over chunks that chose their own spellings."""
 
     rows: Counter[str] = field(default_factory=Counter)
     weights: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, values: pl.Series, weights: np.ndarray | None = None) -> Self:
+    def summarise(cls, values: pl.Series, weights: np.ndarray | None = None) -> Self:
         levels, rows = count_levels(values)
         totals = rows if weights is None else count_levels(values, weights)[1]
         return cls(*(Counter(dict(zip(levels, own.tolist(), strict=True))) for own in (rows, totals)))
-
-    @classmethod
-    def spelled_as(cls, sample: pl.Series) -> Self:
-        return cls.of(sample.clear())
 
     def add(self, more: Self) -> None:
         spellings = {_loosely(level): level for level in reversed(self.rows)}
@@ -57,6 +57,9 @@ class LevelCounts:
             usual = usual if usual in self.rows or len(self.rows) < _MAX_COUNTED else _UNCOUNTED
             self.rows[usual] += rows
             self.weights[usual] += more.weights[level]
+
+    def merged(self) -> tuple[Self, None]:
+        return self, None
 
     @property
     def shares(self) -> np.ndarray:
@@ -76,7 +79,7 @@ class LevelCounts:
 
 def is_scattered(values: pl.Series) -> bool:
     """Whether most rows are in categories too small to get a coordinate."""
-    counts = LevelCounts.of(values)
+    counts = LevelCounts.summarise(values)
     return bool(counts.shares[counts.common()].sum() < 0.5)
 
 
@@ -84,8 +87,8 @@ def _categories(values: pl.Series) -> pl.Series:
     return cast(pl.Enum, values.dtype).categories
 
 
-def _places(values: pl.Series, gap: int) -> np.ndarray:
-    return np.fmin(as_floats(values), gap).astype(np.intp)
+def _places(values: pl.Series, missing: int) -> np.ndarray:
+    return np.fmin(as_floats(values), missing).astype(np.intp)
 
 
 def _loosely(level: str) -> str:
@@ -95,33 +98,38 @@ def _loosely(level: str) -> str:
 
 
 @dataclass(frozen=True)
-class CategoryFeature:
-    """`levels` have a coordinate each, but two alone share one. Rare categories are 0 in all, and a gap is the mean.
+class CategoryFeature(Feature):
+    """`levels` have a coordinate each, but two alone share one. A missing value is the mean.
 
-    Rare categories are only counted, since one may stand for a person. If there were any, a new one joins them.
+    Rare categories are 0 in all, and only counted, since one may stand for a person. A new one joins them, if any.
     """
 
     encoding: ClassVar[str] = "category"
-    role: ClassVar[str] = "category"
+    is_indicator: ClassVar[bool] = True
 
-    name: str
     levels: list[str]
     shares: list[float]
     n_rare: int
-    importance: float = 1.0
 
     @classmethod
-    def learn(cls, name: str, counts: LevelCounts, keeps_all: bool) -> Self:
+    def learn(cls, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+        if (transform := options.transforms.get(name, "auto")) not in ("auto", "all"):
+            allowed = f"auto or all; to use it as a number, add {option('roles')}"
+            raise InputError(f"{option('transforms')} for {quoted(name)} must be {allowed}.")
+        counts = values if isinstance(values, LevelCounts) else LevelCounts.summarise(values, weights)
         levels, shares, common = list(counts.rows), counts.shares, counts.common()
         seen = np.argsort(-shares, kind="stable")[: np.count_nonzero(list(counts.weights.values()))]
         is_pair = len(seen) == 2 and counts.nameable()[seen].all()
         # A column with no common value is used only if the user names it.
-        kept = seen if keeps_all or is_pair or not len(common) else common
+        kept = seen if transform == "all" or is_pair or not len(common) else common
         return cls(name, [levels[at] for at in kept], shares[kept].tolist(), len(seen) - len(kept))
+
+    def accumulator(self, sample: pl.Series, size: int) -> LevelCounts:
+        return LevelCounts.summarise(sample.clear())  # no rows, but the sample's spellings
 
     @cached_property
     def _points(self) -> np.ndarray:
-        """A column for each level, then for a rare category, a new one and a gap."""
+        """A column for each level, then for a rare category, a new one and a missing value."""
         points = np.array([[0, math.sqrt(2)]]) if self._is_pair else np.eye(len(self.levels))
         mean = (points * self.shares).sum(axis=1)
         return np.column_stack([points, np.zeros(len(points)), mean, mean])
@@ -162,16 +170,19 @@ class CategoryFeature:
             return code
         return len(self.levels) + (self.n_rare == 0)
 
+    def bin_counts(self, levels: Mapping[str, int]) -> tuple[list[str], np.ndarray]:
+        names = [*map(quoted, self.levels), "rare categories", "new categories"]
+        return names, np.bincount([*map(self.code_of, levels)], list(levels.values()), len(names))
+
     def encode(self, values: pl.Series) -> np.ndarray:
-        """Shape (width, n)."""
         names = _categories(values)
         places, codes = _places(values, len(names)), np.full(len(names) + 1, len(self.levels) + 2)
         present = np.flatnonzero(np.bincount(places)[: len(names)])
         codes[present] = [self.code_of(names[at]) for at in present.tolist()]
         return self._points.take(codes[places], axis=1)
 
-    def decode(self, coordinates: np.ndarray) -> list[Any]:
+    def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         """The level that most rows have, at each point that is a mean of rows. None if there is no such level."""
         if self._is_pair:
-            return [self.levels[int(place > math.sqrt(0.5))] for place in coordinates[:, 0]]
-        return [self.levels[shares.argmax()] if shares.max() > 0.5 else None for shares in coordinates]
+            return {self.name: [self.levels[int(place > math.sqrt(0.5))] for place in coordinates[:, 0]]}
+        return {self.name: [self.levels[shares.argmax()] if shares.max() > 0.5 else None for shares in coordinates]}

@@ -7,7 +7,7 @@ distributions, from which the preparation is learned, and another applies it.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -16,15 +16,14 @@ from centroidal.errors import InputError
 from centroidal.tables.cells.frames import ArrayCells, mapped_array
 from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
-from centroidal.tables.features.categorical import LevelCounts
+from centroidal.tables.features.base import Accumulator, Feature
 from centroidal.tables.features.column_reader import ColumnReader
 from centroidal.tables.features.downcasting import Held
+from centroidal.tables.features.numeric import NumberFeature
 from centroidal.tables.features.options import ColumnOptions
-from centroidal.tables.features.preparation import Feature, Preparation, Values, learn_feature
-from centroidal.tables.features.prepared import PreparedTable, checked_weights, gap_notes, options_for
-from centroidal.tables.features.quantiles import Sketch, Sketches
-from centroidal.tables.parsing.floats import as_floats, as_moments
-from centroidal.tables.parsing.notes import Note, merged_notes
+from centroidal.tables.features.preparation import Preparation, Values, learn_feature
+from centroidal.tables.features.prepared import PreparedTable, checked_weights, imputation_notes, options_for
+from centroidal.tables.parsing.columns import Note, merged_notes
 from centroidal.tables.parsing.numbers import is_whole
 from centroidal.tables.sampling import picked
 
@@ -35,7 +34,7 @@ class _Seen(NamedTuple):
     """One chunk, summed up."""
 
     values: dict[str, pl.Series]
-    spreads: dict[str, Sketch | LevelCounts]
+    summaries: dict[str, Any]  # for the accumulators
     unlabelled: np.ndarray
     notes: list[Note]
 
@@ -49,7 +48,7 @@ class PreparedChunks:
     def __init__(self, chunks: Chunks, sample: Table, options: ColumnOptions, n_threads: int | None) -> None:
         self.chunks, self.sample, self._n_threads = chunks, sample, n_threads
         self.options = options_for(sample, options)
-        self._gaps, self._typed = chunks.spool(), chunks.spool() if sample.form in ("text", "json") else None
+        self._unlabelled, self._typed = chunks.spool(), chunks.spool() if sample.form in ("text", "json") else None
         self._decide()
         self.is_plain = self._learn_plain()
         if not self.is_plain:
@@ -58,7 +57,7 @@ class PreparedChunks:
     def _decide(self) -> None:
         self.prepared = PreparedTable.of(self.sample, self.options, self._n_threads)
         selection = self.prepared.selection
-        self._precedents = {
+        self._readers = {
             name: ColumnReader.of(
                 self.sample, name, selection.decisions[name].role, values[:], selection.spellings[name]
             )
@@ -80,92 +79,76 @@ class PreparedChunks:
         means = sum(self.chunks.map(total, "summarising"), np.zeros(preparation.width)) / self.chunks.n_rows
         if not np.isfinite(means).all():
             return False
-        features = [replace(one, fill=mean) for one, mean in zip(preparation.features, means.tolist(), strict=True)]
+        numbers = cast(list[NumberFeature], preparation.features)
+        features: list[Feature] = [replace(one, fill=mean) for one, mean in zip(numbers, means.tolist(), strict=True)]
         self.prepared = replace(self.prepared, preparation=replace(preparation, features=features))
         return True
 
     def _learn(self) -> None:
         size = int(np.clip(_SKETCH_CELLS // len(self._forming), *_SKETCH_SIZES))
-        sketches = {name: Sketches(size) for name in self._forming if self._precedents[name].role != "category"}
-        levels = {
-            name: LevelCounts.spelled_as(self.prepared.selection.values[name][:])
-            for name in self._forming
-            if name not in sketches
-        }
-        n_gaps, n_unlabelled, notes = Counter[str](), 0, list[Note]()
-        ends = {name: list[int]() for name in sketches if self._may_count_rows(name)}
-        for seen in self.chunks.map(lambda _, chunk: self._summed_up(chunk, size), "summarising"):
-            for name, spread in seen.spreads.items():
-                n_gaps[name] += seen.values[name].null_count()
-                if isinstance(spread, Sketch):
-                    sketches[name].add(spread)
-                else:
-                    levels[name].add(spread)
-            for name, own in ends.items():
-                own += [int(end) for end in (seen.values[name].min(), seen.values[name].max()) if end is not None]  # type: ignore[arg-type]
+        before = self.prepared
+        values, weights = self._values(self.sample, before.selection.values)
+        features = {feature.name: feature for feature in before.preparation.features}
+        accumulators = {name: own for name in values if (own := features[name].accumulator(values[name], size))}
+        n_missing, n_unlabelled, notes = Counter[str](), 0, list[Note]()
+        ends = {name: list[int]() for name, own in values.items() if self._may_count_rows(name, own)}
+        for seen in self.chunks.map(lambda _, chunk: self._summed_up(chunk, accumulators), "summarising"):
+            n_missing.update({name: seen.values[name].null_count() for name in values})
+            for name, summary in seen.summaries.items():
+                accumulators[name].add(summary)
+            for name, found in ends.items():
+                found += [int(end) for end in (seen.values[name].min(), seen.values[name].max()) if end is not None]  # type: ignore[arg-type]
             n_unlabelled, notes = n_unlabelled + len(seen.unlabelled), merged_notes(notes + seen.notes)
-            self._gaps.append(pl.DataFrame({"row": seen.unlabelled}))
+            self._unlabelled.append(pl.DataFrame({"row": seen.unlabelled}))
             if self._typed:
                 self._typed.append(pl.DataFrame(seen.values))
         # Evenly spaced values are IDs. A sample cannot show that they are, but their range over all rows does.
-        spans = {name: max(own) - min(own) for name, own in ends.items() if not n_gaps[name]}
+        spans = {name: max(own) - min(own) for name, own in ends.items() if not n_missing[name]}
         if counters := [name for name, span in spans.items() if span % (self.chunks.n_rows - 1) == 0]:
             self.options = replace(self.options, roles={**self.options.roles, **dict.fromkeys(counters, "id")})
-            self._gaps, self._typed = self.chunks.spool(), self._typed and self.chunks.spool()
+            self._unlabelled, self._typed = self.chunks.spool(), self._typed and self.chunks.spool()
             self._decide()
             return self._learn()
 
-        features = [
-            self._feature(name, sketches[name].merged() if name in sketches else levels[name]) for name in self._forming
-        ]
-        before = self.prepared
-        values, weights = self._values(self.sample, before.selection.values)
+        for name, own in accumulators.items():
+            features[name] = learn_feature(features[name].role, name, *own.merged(), self.options)
+        is_array, n_rows = self.sample.form == "array", self.chunks.n_rows
         preparation = Preparation.of(
-            features, values, weights, self.options, self.sample.form == "array", self.chunks.n_rows, self._n_threads
+            list(features.values()), values, weights, self.options, is_array, n_rows, self._n_threads
         )
         # A chunk alone cannot tell the usual spellings, or which values are common enough to quote. The sample can.
         counted = [note for note in notes if note.count]
         kinds = {(note.column, note.template) for note in counted}
         notes = counted + [note for note in before.selection.notes if (note.column, note.template) not in kinds]
         told = [*self.sample.notes, *map(str, notes)]
-        told += gap_notes(preparation, dict(n_gaps), n_unlabelled)
+        told += imputation_notes(preparation, dict(n_missing), n_unlabelled)
         rows = preparation.coordinates(values, self._n_threads)[0]
         self.prepared = replace(before, preparation=preparation, rows=rows, notes=told)
 
-    def _may_count_rows(self, name: str) -> bool:
-        values = self.prepared.selection.values[name][:]
+    def _may_count_rows(self, name: str, values: pl.Series) -> bool:
         if self.options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
         return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
 
-    def _feature(self, name: str, spread: Sketch | LevelCounts) -> Feature:
-        if isinstance(spread, Sketch):
-            values = as_moments(spread.values) if self._precedents[name].role == "date" else pl.Series(spread.values)
-            return learn_feature(name, values, spread.weights, self.options)
-        return learn_feature(name, spread, None, self.options)
-
     def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, Held]:
-        return {name: self._precedents[name].read(table).values for name in names}
+        return {name: self._readers[name].read(table).values for name in names}
 
     def _values(self, table: Table, typed: Values) -> tuple[dict[str, pl.Series], np.ndarray | None]:
         weight = self.options.weight
         weights = None if weight is None else checked_weights(table, weight, typed[weight][:])
         return {name: typed[name][:] for name in self._forming}, weights
 
-    def _summed_up(self, chunk: Table, size: int) -> _Seen:
-        columns = {name: precedent.read(chunk) for name, precedent in self._precedents.items()}
+    def _summed_up(self, chunk: Table, accumulators: dict[str, Accumulator]) -> _Seen:
+        columns = {name: reader.read(chunk) for name, reader in self._readers.items()}
         values, weights = self._values(chunk, {name: column.values for name, column in columns.items()})
-        spreads: dict[str, Sketch | LevelCounts] = {}
+        summaries = {name: own.summarise(values[name], weights) for name, own in accumulators.items()}
         is_empty = np.ones(chunk.n_rows, bool)
-        for name, own in values.items():
-            if own.dtype == pl.Enum:
-                spreads[name] = LevelCounts.of(own, weights)
-            else:
-                spreads[name] = Sketch.of(as_floats(own), weights, size)
+        for column in values.values():
             if is_empty.any():
-                is_empty &= own.is_null().to_numpy()
+                is_empty &= column.is_null().to_numpy()
         kept = values if self.options.weight is None else values | {self.options.weight: pl.Series(weights)}
-        return _Seen(kept, spreads, np.flatnonzero(is_empty), [note for own in columns.values() for note in own.notes])
+        notes = [note for column in columns.values() for note in column.notes]
+        return _Seen(kept, summaries, np.flatnonzero(is_empty), notes)
 
     def rows(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """Each chunk's prepared rows that have a value, and their weights. It can be called once."""
@@ -191,7 +174,7 @@ class PreparedChunks:
         """Which of a chunk's rows are clustered."""
         mask = np.ones(self.chunks.lengths[at], bool)
         if not self.is_plain:
-            mask[self._gaps[at]["row"].to_numpy()] = False
+            mask[self._unlabelled[at]["row"].to_numpy()] = False
         return mask
 
     def forget_sample(self) -> None:
@@ -201,7 +184,7 @@ class PreparedChunks:
 
     def of_rows(self, table: Table, weights: np.ndarray) -> PreparedTable:
         """Some of the table's rows, prepared as all were."""
-        values = self._typed_values(table, self._precedents)
+        values = self._typed_values(table, self._readers)
         rows, has_value = self.prepared.preparation.coordinates(values, self._n_threads)
         selection = replace(self.prepared.selection, values=values)
         return replace(

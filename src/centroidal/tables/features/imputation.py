@@ -1,7 +1,7 @@
-"""Estimating a gap from the rest of its row, by probabilistic PCA (Tipping and Bishop, 1999).
+"""Imputation of a missing value from the rest of its row, by probabilistic PCA (Tipping and Bishop, 1999).
 
-A column's mean would draw every row with gaps to the middle, where such rows make a false cluster of their own. The
-estimate is that mean only when the other columns say nothing. It assumes that the reason for a gap is not its value.
+A column's mean would draw every incomplete row to the middle, where such rows make a false cluster of their own. The
+estimate is that mean only when the other columns say nothing. It assumes that values are missing at random.
 """
 
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, scores: np.ndarray, weights: np.ndarray | None) -> Self:
-        """`scores` have shape (width, n), with NaN for gaps."""
+        """`scores` have shape (width, n), with NaN for missing values."""
         present = ~np.isnan(scores)
         n_rows = scores.shape[1] if weights is None else np.maximum(weights, weights > 0).sum()
         if weights is None and present.all():
@@ -65,7 +65,7 @@ class Factors:
         loadings = directions[:, -count:] * np.sqrt((variances[-count:] - noise).clip(min=0))
         return cls(loadings.round(_DECIMALS).tolist(), round(noise, _DECIMALS))
 
-    def filled(self, scores: np.ndarray) -> np.ndarray:
+    def imputed(self, scores: np.ndarray) -> np.ndarray:
         """Scores of shape (width, n), with an estimate in place of each NaN."""
         loadings, present = np.array(self.loadings), ~np.isnan(scores)
         count = loadings.shape[1]

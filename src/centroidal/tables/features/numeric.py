@@ -1,4 +1,4 @@
-"""Numbers and dates as coordinates: heavy tails compressed, standardised, and far values pulled in.
+"""Standardisation of numbers and dates, with heavy tails compressed and far values pulled in.
 
 Every rule rests on quantiles and ratios, so a column's unit does not change its coordinate. Compression suits amounts
 whose ratios matter. It loses where a long tail is the very thing to be split: `--transform COLUMN=standard` keeps it.
@@ -12,8 +12,11 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.parsing.floats import as_floats, written_day
-from centroidal.wording import quoted
+from centroidal.tables.features.base import Feature
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.quantiles import Sketches, even_sample, sorted_values
+from centroidal.tables.parsing.floats import as_floats, day_of, written_day
+from centroidal.wording import option, quoted
 
 _SAMPLE = 1 << 15
 _MIN_TO_JUDGE = 20  # values. Fewer show no shape
@@ -26,25 +29,6 @@ _SCALINGS = {
 }
 
 
-def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """The values that count and their weights, sorted so that row order cannot change the last bits of a sum."""
-    if weights is None:
-        return np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))], None
-    counts = ~np.isnan(values) & (weights > 0)
-    order = np.lexsort((weights[counts], values[counts]))
-    return values[counts][order], weights[counts][order]
-
-
-def even_sample(ordered: np.ndarray, weights: np.ndarray | None = None, most: int = _SAMPLE) -> np.ndarray:
-    """Sorted values of equal weight: all of them, repeated by whole weights, or else evenly spaced quantiles."""
-    places = (np.arange(most) + 0.5) / most
-    if weights is None:
-        return ordered if len(ordered) <= most else ordered[(places * len(ordered)).astype(np.intp)]
-    if weights.sum() <= most and (weights == np.floor(weights)).all():
-        return np.repeat(ordered, weights.astype(np.intp))
-    return ordered[np.searchsorted(weights.cumsum(), places * weights.sum(), "right")]
-
-
 def latest_day(ordered: np.ndarray) -> float:
     """The last of these sorted days, passing over placeholders and slips far beyond the rest, such as 9999-12-31."""
     low, high = np.quantile(ordered, [0.1, 0.9], method="inverted_cdf")
@@ -52,7 +36,7 @@ def latest_day(ordered: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class NumberFeature:
+class NumberFeature(Feature):
     """The coordinate is `(value - offset) / scale`, where `value` is `asinh(value / knee)` if there is a knee.
 
     A date's value is the days by which it precedes `reference`, or 0 if it is later.
@@ -61,7 +45,6 @@ class NumberFeature:
     encoding: ClassVar[str] = "number"
     width: ClassVar[int] = 1
 
-    name: str
     transform: str
     offset: float = 0.0
     scale: float = 1.0
@@ -69,11 +52,12 @@ class NumberFeature:
     knee: float | None = None
     reference: float | None = None
     is_yes_or_no: bool = False
-    importance: float = 1.0
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, transform: str, day: float | None) -> Self:
-        """`day` is the reference for dates, by default their latest."""
+    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+        day = None if options.as_of is None or options.as_of == "latest" else day_of(options.as_of)
+        if (transform := options.transforms.get(name, options.scale)) == "all":
+            raise InputError(f"{option('transforms')} for {quoted(name)} must be log, linear, standard or none.")
         ordered, weights = sorted_values(as_floats(values), weights)
         feature = cls(name, transform)
         if values.dtype.is_temporal():
@@ -84,7 +68,7 @@ class NumberFeature:
         if 0 < peak < 1e-100:
             raise InputError(f"Column {quoted(name)} has only values too small to square. Write it in a smaller unit.")
         is_varied = ordered[0] < ordered[-1]
-        sample = even_sample(ordered, weights)
+        sample = even_sample(ordered, weights, _SAMPLE)
         is_yes_or_no = _is_yes_or_no(sample)
         if transform == "auto":
             is_tame = len(sample) < _MIN_TO_JUDGE or is_yes_or_no or not _gains_by_compression(sample)
@@ -101,6 +85,9 @@ class NumberFeature:
         deviation = math.sqrt(np.average(np.square(ordered - mean), weights=weights))
         # A constant's computed deviation is rounding error, which must not be blown up to 1.
         return replace(feature, offset=mean, scale=deviation if is_varied and deviation > 0 else 1.0)
+
+    def accumulator(self, sample: pl.Series, size: int) -> Sketches:
+        return Sketches(size, of_dates=self.reference is not None)
 
     @property
     def role(self) -> str:
@@ -119,11 +106,28 @@ class NumberFeature:
     def coordinate_names(self) -> list[str]:
         return [self.name if self.treatment == "unscaled" else f"{self.name} (prepared)"]
 
+    @property
+    def mean(self) -> float:
+        return self.fill
+
+    @property
+    def is_standardised(self) -> bool:
+        return self.transform != "none"
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.is_yes_or_no
+
+    def readings(self, sample: np.ndarray) -> list[np.ndarray]:
+        """Dates have not drifted if they are as they were, or if they are just as recent in a later file."""
+        if self.reference is None:
+            return [sample]
+        return [self.amounts(sample), np.maximum(max(latest_day(sample), self.reference) - sample, 0)]
+
     def amounts(self, floats: np.ndarray) -> np.ndarray:
         return floats if self.reference is None else np.maximum(self.reference - floats, 0)
 
     def encode(self, values: pl.Series) -> np.ndarray:
-        """Shape (1, n), with NaN for a gap."""
         amounts = self.amounts(as_floats(values))
         scores = ((np.arcsinh(amounts / self.knee) if self.knee else amounts) - self.offset) / self.scale
         if self.transform in ("log", "linear"):
@@ -131,13 +135,14 @@ class NumberFeature:
             scores[far] = np.copysign(_REACH + np.log1p(np.abs(scores[far]) - _REACH), scores[far])
         return scores[None]
 
-    def decode(self, coordinates: np.ndarray) -> list[Any]:
+    def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         scores = coordinates[:, 0]
         if self.transform in ("log", "linear"):
             scores = scores.clip(-_REACH, _REACH) + np.sign(scores) * np.expm1((np.abs(scores) - _REACH).clip(min=0))
         amounts = scores * self.scale + self.offset
         amounts = np.sinh(amounts) * self.knee if self.knee else amounts
-        return amounts.tolist() if self.reference is None else [written_day(self.reference - days) for days in amounts]
+        own = amounts.tolist() if self.reference is None else [written_day(self.reference - days) for days in amounts]
+        return {self.name: own}
 
 
 def _is_yes_or_no(sample: np.ndarray) -> bool:

@@ -14,7 +14,6 @@ from centroidal.wording import option, quoted
 
 Names = Sequence[str] | str
 
-ROLES = ("number", "category", "date", "text", "id", "ignored")
 TRANSFORMS = ("auto", "log", "linear", "standard", "none", "all")
 
 
@@ -38,8 +37,6 @@ class ColumnOptions:
     def __post_init__(self) -> None:
         one_of(option("scale"), self.scale, ("auto", "standard", "none"))
         one_of(option("gaps"), self.gaps, ("auto", "mean", "ignore"))
-        for name, role in self.roles.items():
-            one_of(f"{option('roles')} for {quoted(name)}", role, ROLES)
         for name, transform in self.transforms.items():
             one_of(f"{option('transforms')} for {quoted(name)}", transform, TRANSFORMS)
         for name, factor in self.importance.items():

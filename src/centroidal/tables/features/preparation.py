@@ -19,19 +19,17 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.tables.cells.frames import ArrayCells
 from centroidal.tables.cells.table import Table
-from centroidal.tables.features import imputation as gaps
-from centroidal.tables.features.categorical import CategoryFeature, LevelCounts
+from centroidal.tables.features import imputation
+from centroidal.tables.features.base import Feature
+from centroidal.tables.features.categorical import CategoryFeature
 from centroidal.tables.features.downcasting import Held
-from centroidal.tables.features.numeric import NumberFeature
 from centroidal.tables.features.options import ColumnOptions
-from centroidal.tables.parsing.floats import day_of
+from centroidal.tables.features.roles import ROLES
 from centroidal.wording import option, quoted
 
-Feature = NumberFeature | CategoryFeature
 Values = Mapping[str, Held]
 
 MAX_INDICATORS = 2_000
-_ENCODINGS: dict[str, type[Feature]] = {kind.encoding: kind for kind in (NumberFeature, CategoryFeature)}
 _MAX_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.
 _BLOCK_CELLS, _MIN_BLOCK = 1 << 19, 2048
 _BLOCKS_A_ROUND = 16  # whose moments are held at once
@@ -43,25 +41,8 @@ class Preparation:
 
     features: list[Feature]
     dtype: str = "float64"
-    factors: gaps.Factors | None = None  # of the standardised features
-    keeps_gaps: bool = False  # as NaN, for a method that measures without them
-
-    @classmethod
-    def learn(
-        cls,
-        values: Values,
-        weights: np.ndarray | None,
-        options: ColumnOptions,
-        keeps_order: bool,
-        n_threads: int | None = None,
-    ) -> Self:
-        names, n_threads = list(values), thread_count(n_threads)
-
-        def learn(at: int, _: int) -> Feature:
-            return learn_feature(names[at], values[names[at]][:], weights, options)
-
-        features = threads.run(learn, list(pairwise(range(len(names) + 1))), n_threads)
-        return cls.of(features, values, weights, options, keeps_order, _length(values), n_threads)
+    factors: imputation.Factors | None = None  # of the standardised features
+    keeps_gaps: bool = False  # missing values as NaN, for a method that measures without them
 
     @classmethod
     def of(
@@ -95,18 +76,18 @@ class Preparation:
         is_large = found.width * n_rows > _MAX_DOUBLES and len(standardised) == n_numbers
         if is_large or all(column.dtype == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
-        if options.gaps != "mean" and 1 < len(standardised) <= gaps.MAX_COLUMNS:
+        if options.gaps != "mean" and 1 < len(standardised) <= imputation.MAX_COLUMNS:
             found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
         return replace(found, keeps_gaps=options.gaps == "ignore")
 
-    def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> gaps.Factors | None:
-        def moments(start: int, stop: int) -> gaps.Moments:
+    def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> imputation.Factors | None:
+        def moments(start: int, stop: int) -> imputation.Moments:
             scores = [feature.encode(values[feature.name][start:stop]) for feature, _ in self._standardised]
-            return gaps.Moments.of(np.concatenate(scores), None if weights is None else weights[start:stop])
+            return imputation.Moments.of(np.concatenate(scores), None if weights is None else weights[start:stop])
 
         blocks = self._blocks(_length(values))
         rounds = (blocks[at : at + _BLOCKS_A_ROUND] for at in range(0, len(blocks), _BLOCKS_A_ROUND))
-        return gaps.Factors.learn(part for spans in rounds for part in threads.run(moments, spans, n_threads))
+        return imputation.Factors.learn(part for spans in rounds for part in threads.run(moments, spans, n_threads))
 
     @property
     def width(self) -> int:
@@ -126,16 +107,11 @@ class Preparation:
     @property
     def indicators(self) -> list[list[int]]:
         """The coordinates of each category or yes-or-no column, as `choose_k` takes them."""
-        return [
-            list(range(span.start, span.stop))
-            for feature, span in self.spans
-            if isinstance(feature, CategoryFeature) or feature.is_yes_or_no
-        ]
+        return [list(range(span.start, span.stop)) for feature, span in self.spans if feature.is_indicator]
 
     @property
-    def _standardised(self) -> list[tuple[NumberFeature, int]]:
-        numbers = ((feature, span.start) for feature, span in self.spans if isinstance(feature, NumberFeature))
-        return [(feature, at) for feature, at in numbers if feature.transform != "none"]
+    def _standardised(self) -> list[tuple[Feature, int]]:
+        return [(feature, span.start) for feature, span in self.spans if feature.is_standardised]
 
     def leaves_alone(self, table: Table) -> bool:
         """Whether the table is an array whose rows, if they are finite, are their own coordinates."""
@@ -176,13 +152,13 @@ class Preparation:
             block[span] = feature.encode(values[feature.name])
         if self.factors:
             places = np.array([at for _, at in self._standardised])
-            gappy = np.ix_(places, np.flatnonzero(np.isnan(block[places]).any(axis=0)))
-            block[gappy] = self.factors.filled(block[gappy])
+            incomplete = np.ix_(places, np.flatnonzero(np.isnan(block[places]).any(axis=0)))
+            block[incomplete] = self.factors.imputed(block[incomplete])
         for feature, span in self.spans:
-            if isinstance(feature, NumberFeature) and values[feature.name].has_nulls():
-                np.copyto(block[span], feature.fill, where=np.isnan(block[span]))
-            if self.keeps_gaps and values[feature.name].has_nulls():
-                block[span, values[feature.name].is_null().to_numpy()] = np.nan
+            if (own := values[feature.name]).has_nulls():
+                np.copyto(block[span], feature.mean, where=np.isnan(block[span]))
+                if self.keeps_gaps:
+                    block[span, own.is_null().to_numpy()] = np.nan
             if feature.importance != 1:
                 block[span] *= feature.importance
         return block
@@ -190,9 +166,10 @@ class Preparation:
     def in_own_units(self, points: np.ndarray, order: Iterable[str]) -> dict[str, list[Any]]:
         """Prepared points as values of the columns, which come in `order` as far as it names them."""
         place = {name: at for at, name in enumerate(order)}
-        ordered = sorted(self.spans, key=lambda pair: place.get(pair[0].name, len(place)))
-        points = points.astype(np.float64)
-        return {feature.name: feature.decode(points[:, span] / feature.importance) for feature, span in ordered}
+        points, decoded = points.astype(np.float64), dict[str, list[Any]]()
+        for feature, span in self.spans:
+            decoded |= feature.decode(points[:, span] / feature.importance)
+        return dict(sorted(decoded.items(), key=lambda pair: place.get(pair[0], len(place))))
 
     def to_saved(self) -> dict[str, Any]:
         return {
@@ -204,12 +181,12 @@ class Preparation:
 
     @classmethod
     def from_saved(cls, record: dict[str, Any]) -> Self:
-        features = []
+        features, encodings = [], {role.feature.encoding: role.feature for role in ROLES.values() if role.feature}
         for fields in map(dict, record["features"]):
-            if (kind := _ENCODINGS.get(fields.pop("encoding"))) is None:
+            if (kind := encodings.get(fields.pop("encoding"))) is None:
                 raise InputError(f"column {quoted(fields['name'])} is prepared in a way that this release lacks")
             features.append(kind(**fields))
-        factors = record["factors"] and gaps.Factors(**record["factors"])
+        factors = record["factors"] and imputation.Factors(**record["factors"])
         return cls(features, np.dtype(record["dtype"]).name, factors, bool(record["keeps_gaps"]))
 
 
@@ -217,28 +194,11 @@ def _length(values: Values) -> int:
     return len(next(iter(values.values())))
 
 
-def learn_feature(
-    name: str, values: pl.Series | LevelCounts, weights: np.ndarray | None, options: ColumnOptions
-) -> Feature:
-    if isinstance(values, pl.Series) and values.dtype == pl.Enum:
-        values = LevelCounts.of(values, weights)
-    is_category, transform = isinstance(values, LevelCounts), options.transforms.get(name, "auto")
-    if transform != "auto" and is_category != (transform == "all"):
-        allowed = (
-            (f"auto or all; to use it as a number, add {option('roles')}")
-            if is_category
-            else "log, linear, standard or none"
-        )
-        raise InputError(f"{option('transforms')} for {quoted(name)} must be {allowed}.")
-    if isinstance(values, LevelCounts):
-        has_weight = any(values.weights.values())
-    else:
-        has_weight = weights is None or bool(weights[values.is_not_null().to_numpy()].any())
-    if not has_weight:
+def learn_feature(role: str, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
+    kind = ROLES[role].feature
+    assert kind
+    if weights is not None and not weights[values.is_not_null().to_numpy()].any():
         raise InputError(
             f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with {option('ignore')}."
         )
-    if isinstance(values, LevelCounts):
-        return CategoryFeature.learn(name, values, keeps_all=transform == "all")
-    day = None if options.as_of in (None, "latest") else day_of(options.as_of or "")
-    return NumberFeature.learn(name, values, weights, options.transforms.get(name, options.scale), day)
+    return kind.learn(name, values, weights, options)

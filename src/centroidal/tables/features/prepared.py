@@ -1,17 +1,20 @@
 """A table made ready for clustering: its coordinates, and the decisions that led to them."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from centroidal import progress
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError
+from centroidal.kernels.runtime import threads
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
-from centroidal.tables.features.preparation import Preparation
-from centroidal.tables.features.roles import Decision, Selection, select_columns
+from centroidal.tables.features.preparation import Preparation, learn_feature
+from centroidal.tables.features.selection import Decision, Selection, select_columns
 from centroidal.tables.features.truth import read_classes
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.wording import counted, listed, option, quoted
@@ -28,11 +31,11 @@ class PreparedTable:
     selection: Selection
     classes: tuple[str, pl.Series] | None  # the truth column's name and values
     notes: list[str]
-    gappy_rows: np.ndarray | None = None  # if the preparation keeps gaps, and there are any. `rows` have them filled
+    incomplete_rows: np.ndarray | None = None  # with NaN where `rows` are imputed, if the preparation keeps those
 
     @property
     def fitted_rows(self) -> np.ndarray:
-        return self.rows if self.gappy_rows is None else self.gappy_rows
+        return self.rows if self.incomplete_rows is None else self.incomplete_rows
 
     @classmethod
     def of(cls, table: Table, options: ColumnOptions, n_threads: int | None = None) -> Self:
@@ -46,25 +49,22 @@ class PreparedTable:
             weights = checked_weights(table, name, selection.values[name][:])
             if not weights.any():
                 raise InputError(f"Column {quoted(name)} is given as {option('weight')}, but every weight is 0.")
-        preparation = Preparation.learn(values, weights, options, is_array, n_threads)
+        columns = [(selection.decisions[name].role, name) for name in values]
+        features = threads.run(
+            lambda at, _: learn_feature(*columns[at], values[columns[at][1]][:], weights, options),
+            list(pairwise(range(len(columns) + 1))),
+            thread_count(n_threads),
+        )
+        preparation = Preparation.of(features, values, weights, options, is_array, table.n_rows, n_threads)
         rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)
-        has_gaps = preparation.keeps_gaps and any(column.null_count() for column in values.values())
-        gappy = preparation.coordinates(values, n_threads)[0] if has_gaps else None
+        n_missing = {name: column.null_count() for name, column in values.items()}
+        is_incomplete = preparation.keeps_gaps and any(n_missing.values())
+        incomplete = preparation.coordinates(values, n_threads)[0] if is_incomplete else None
         notes = [*table.notes, *map(str, selection.notes + (classes.notes if classes else []))]
-        notes += gap_notes(
-            preparation, {name: column.null_count() for name, column in values.items()}, len(has_value) - len(rows)
-        )
+        notes += imputation_notes(preparation, n_missing, len(has_value) - len(rows))
         known = None if options.truth is None or classes is None else (options.truth, classes.values)
-        return cls(
-            preparation,
-            rows,
-            None if weights is None else weights[has_value],
-            has_value,
-            selection,
-            known,
-            notes,
-            gappy,
-        )
+        weights = None if weights is None else weights[has_value]
+        return cls(preparation, rows, weights, has_value, selection, known, notes, incomplete)
 
     @property
     def decisions(self) -> dict[str, Decision]:
@@ -100,20 +100,20 @@ def checked_weights(table: Table, name: str, values: pl.Series) -> np.ndarray:
     return weights
 
 
-def gap_notes(preparation: Preparation, n_gaps: dict[str, int], n_unlabelled: int) -> list[str]:
+def imputation_notes(preparation: Preparation, n_missing: dict[str, int], n_unlabelled: int) -> list[str]:
     categories = {feature.name for feature in preparation.features if feature.role == "category"}
     mean = "the column's mean" + (", adjusted for the row's other numbers" if preparation.factors else "")
     notes = []
     for how, is_category in ((mean, False), ("the usual mix of categories", True)):
-        gaps = {
+        missing = {
             name: count - n_unlabelled
-            for name, count in n_gaps.items()
+            for name, count in n_missing.items()
             if count > n_unlabelled and (name in categories) == is_category
         }
-        if gaps:
-            where = listed([f"{quoted(name)} ({count:,})" for name, count in gaps.items()])
-            count = counted(sum(gaps.values()), "gap")
-            done = f"Left {count} out of the distances" if preparation.keeps_gaps else f"Filled {count} with {how}"
+        if missing:
+            where = listed([f"{quoted(name)} ({count:,})" for name, count in missing.items()])
+            count = counted(sum(missing.values()), "missing value")
+            done = f"Left {count} out of the distances" if preparation.keeps_gaps else f"Imputed {count} with {how}"
             notes.append(f"{done}: {where}.")
     if n_unlabelled:
         notes.append(f"Left {counted(n_unlabelled, 'row')} unlabelled, with no value in any clustered column.")

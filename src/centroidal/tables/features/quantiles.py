@@ -8,10 +8,30 @@ in a tree, so the error grows with the logarithm of their number, also when the 
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
-from centroidal.tables.features.numeric import sorted_values
+from centroidal.tables.parsing.floats import as_floats, as_moments
 
 _TAIL_GROWTH = 0.01  # from one step to the next
+
+
+def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values that count and their weights, sorted so that row order cannot change the last bits of a sum."""
+    if weights is None:
+        return np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))], None
+    counts = ~np.isnan(values) & (weights > 0)
+    order = np.lexsort((weights[counts], values[counts]))
+    return values[counts][order], weights[counts][order]
+
+
+def even_sample(ordered: np.ndarray, weights: np.ndarray | None, most: int) -> np.ndarray:
+    """Sorted values of equal weight: all of them, repeated by whole weights, or else evenly spaced quantiles."""
+    places = (np.arange(most) + 0.5) / most
+    if weights is None:
+        return ordered if len(ordered) <= most else ordered[(places * len(ordered)).astype(np.intp)]
+    if weights.sum() <= most and (weights == np.floor(weights)).all():
+        return np.repeat(ordered, weights.astype(np.intp))
+    return ordered[np.searchsorted(weights.cumsum(), places * weights.sum(), "right")]
 
 
 class Sketch(NamedTuple):
@@ -22,7 +42,7 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray | None, size: int) -> Self:
-        """About `size` of the values, which have NaN for a gap."""
+        """About `size` of the values, which have NaN for a missing value."""
         ordered, weights = sorted_values(values, weights)
         n = len(ordered)
         if n <= size:
@@ -45,11 +65,14 @@ class Sketch(NamedTuple):
 
 
 class Sketches:
-    """The sketches of a column's chunks, merged as they come."""
+    """The accumulator of numbers and dates: the sketches of a column's chunks, merged as they come."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self._count = size, 0
+    def __init__(self, size: int, of_dates: bool = False) -> None:
+        self._size, self._of_dates, self._count = size, of_dates, 0
         self._stack: list[Sketch] = []
+
+    def summarise(self, values: pl.Series, weights: np.ndarray | None) -> Sketch:
+        return Sketch.of(as_floats(values), weights, self._size)
 
     def add(self, sketch: Sketch) -> None:
         self._stack.append(sketch)
@@ -59,8 +82,9 @@ class Sketches:
             self._stack[-4:] = [Sketch.of(*_joined(self._stack[-4:]), self._size)]
             due //= 4
 
-    def merged(self) -> Sketch:
-        return Sketch.of(*_joined(self._stack), 4 * self._size)
+    def merged(self) -> tuple[pl.Series, np.ndarray]:
+        values, weights = Sketch.of(*_joined(self._stack), 4 * self._size)
+        return as_moments(values) if self._of_dates else pl.Series(values), weights
 
 
 def _joined(sketches: list[Sketch]) -> Sketch:

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from centroidal.disclosure import MIN_SHARE, may_name
-from centroidal.tables.parsing.columns import Column
+from centroidal.tables.parsing.columns import Column, Note
 from centroidal.tables.parsing.missing import MISSING_TEXT, for_each_spelling, without_missing
-from centroidal.tables.parsing.notes import Note
 from centroidal.wording import quoted
 
 MAX_CATEGORIES = 1000

@@ -1,18 +1,44 @@
-"""A typed column, and what the rest of the file says about it."""
+"""A typed column, its notes, and what the rest of the file says about it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
-from centroidal.tables.parsing.notes import Note
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.wording import quoted
-
-Kind = Literal["number", "date", "category", "text", "code", "empty", "other"]
+from centroidal.wording import counted, listed, quoted
 
 SAMPLE = 1000  # cells, which settle most questions about a column
+
+
+@dataclass(frozen=True)
+class Note:
+    """What was repaired or assumed in a column, as data, so that the notes of many chunks add up to those of one table.
+
+    Notes are shared with the results, so they cite rows by number and quote only what many rows hold. `template`
+    follows the column's name, and may hold {cells}, {row} (that of the first) and {values}.
+    """
+
+    column: str
+    template: str
+    count: int = 0
+    row: int = 0
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        told = self.template.format(cells=counted(self.count, "cell"), row=self.row, values=listed(self.values, 3))
+        return f"Column {quoted(self.column)}{told}"
+
+
+def merged_notes(notes: Iterable[Note]) -> list[Note]:
+    """One note of each kind for a column. The notes come in the order of their rows."""
+    merged: dict[tuple[str, str], Note] = {}
+    for note in notes:
+        if (first := merged.setdefault(key := (note.column, note.template), note)) is not note:
+            values = tuple(dict.fromkeys(first.values + note.values))
+            merged[key] = replace(first, count=first.count + note.count, values=values)
+    return list(merged.values())
 
 
 @dataclass(frozen=True)
@@ -24,7 +50,7 @@ class Column:
     plain data that quotes no cell, for `Table.column` to read another file alike.
     """
 
-    kind: Kind
+    kind: str  # number, date, category, text, code, empty or other; once it is read in a role, that role
     values: pl.Series
     notes: list[Note] = field(default_factory=list)
     doubt: str | None = None

@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 
 from centroidal.tables.parsing import hints
-from centroidal.tables.parsing.columns import SAMPLE, Column, Context, is_nearly_all
+from centroidal.tables.parsing.columns import SAMPLE, Column, Context, Note, is_nearly_all
 from centroidal.tables.parsing.dates import ALL_SHORT, OPEN_ORDER, compact_dates, parse_dates
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
-from centroidal.tables.parsing.notes import Note
 from centroidal.wording import option
 
 _USUAL_FUTURE, _FARTHEST_FUTURE = 12, 40  # years

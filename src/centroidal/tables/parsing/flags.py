@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from centroidal.tables.parsing.columns import Column, Context
-from centroidal.tables.parsing.notes import Note
+from centroidal.tables.parsing.columns import Column, Context, Note
 from centroidal.wording import quoted
 
 _YES = {"yes", "y", "true", "t", "1", "ja", "oui", "si", "sí", "wahr", "vrai"}

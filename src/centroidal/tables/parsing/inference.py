@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from centroidal.tables.parsing.categories import as_words
-from centroidal.tables.parsing.columns import Column, Context, Kind
+from centroidal.tables.parsing.columns import Column, Context
 from centroidal.tables.parsing.date_columns import or_compact_dates, written_dates
 from centroidal.tables.parsing.flags import or_flag
 from centroidal.tables.parsing.number_columns import stored_numbers, written_numbers
@@ -41,8 +41,8 @@ def _typed(cells: pl.Series, context: Context, as_number: bool) -> Column:
     return _written(cells.cast(pl.String), context, as_number)
 
 
-def _as_kind(kind: Kind, cells: pl.Series, context: Context) -> Column:
-    if cells.dtype.is_float():  # pandas makes floats of whole numbers that have gaps.
+def _as_kind(kind: str, cells: pl.Series, context: Context) -> Column:
+    if cells.dtype.is_float():  # pandas makes floats of whole numbers with missing values.
         cells = cells.cast(pl.String).str.strip_suffix(".0")
     column = as_words(cells.cast(pl.String), context.name, context.like.get("keeps_na"))
     return replace(column, kind=kind if column.values.count() else "empty")

@@ -3,9 +3,8 @@
 import polars as pl
 
 from centroidal.tables.parsing.categories import clean_text
-from centroidal.tables.parsing.columns import SAMPLE, Column, Context, is_nearly_all
+from centroidal.tables.parsing.columns import SAMPLE, Column, Context, Note, is_nearly_all
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
-from centroidal.tables.parsing.notes import Note
 from centroidal.tables.parsing.numbers import (
     both_readings,
     cast_plain,

@@ -13,7 +13,7 @@ DECIMAL_WORDS = {"point": ".", "comma": ","}
 
 @dataclass
 class ReadOptions:
-    """None means "work it out from the file". Messages name these as the command line spells them.
+    """None means "work it out from the file".
 
     Attributes
     ----------

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from centroidal.tables.parsing.columns import Column
-from centroidal.tables.parsing.floats import as_floats, day_of, written_day
-from centroidal.tables.parsing.notes import Note
+from centroidal.tables.parsing.columns import Column, Note
+from centroidal.tables.parsing.floats import as_floats, day_of, round_bound, written_day
 from centroidal.wording import option
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
@@ -45,7 +44,7 @@ def learn_placeholders(column: Column) -> dict[str, Any]:
         found = _among(distinct, counts, is_date)
         low, high = np.setdiff1d(distinct, found)[[0, -1]].tolist()
     margin = max(2 * (high - low), 3650 if is_date else 0)
-    bounds = [_rounded(low - margin, math.floor), _rounded(high + margin, math.ceil)]
+    bounds = [round_bound(low - margin, math.floor), round_bound(high + margin, math.ceil)]
     return {"placeholders": [written_day(own) if is_date else own for own in found], "range": bounds}
 
 
@@ -103,17 +102,17 @@ def _among(distinct: np.ndarray, counts: np.ndarray, is_date: bool) -> list[floa
 
 def _ends_before(rising: np.ndarray, counts: np.ndarray, stop: int, is_date: bool) -> bool:
     """Whether the values from `stop` on lie too far above the others to belong with them."""
-    gap, span = rising[stop] - rising[stop - 1], rising[stop - 1] - rising[0]
+    step, span = rising[stop] - rising[stop - 1], rising[stop - 1] - rising[0]
     if is_date:
-        return bool(gap > max(366, span / 10, 2 * np.median(np.diff(rising[:stop]))))
+        return bool(step > max(366, span / 10, 2 * np.median(np.diff(rising[:stop]))))
     if abs(rising[stop]) == 1:
         return False
     if counts[stop:].sum() < _OFTEN:
-        return bool(gap > 10 * span)
+        return bool(step > 10 * span)
     low, high = rising[np.searchsorted(counts[:stop].cumsum(), np.array([0.1, 0.9]) * counts[:stop].sum())]
     # A long tail may well go on.
     tail = (rising[stop - 1] - high) / (high - low) if high > low else np.inf
-    return bool(gap > span * np.clip(tail, 0.5, 2))
+    return bool(step > span * np.clip(tail, 0.5, 2))
 
 
 def _is_negative_code(distinct: np.ndarray, counts: np.ndarray, first: int) -> bool:
@@ -122,9 +121,3 @@ def _is_negative_code(distinct: np.ndarray, counts: np.ndarray, first: int) -> b
         return False
     n_zeros = counts[first] if distinct[first] == 0 else 0
     return bool(distinct[first - 1] < -1 or (len(distinct) - first >= 5 and counts[first - 1] > 2 * n_zeros))
-
-
-def _rounded(bound: float, towards: Any) -> float:
-    """To two digits, so that a model does not hold a row's value."""
-    unit = 10.0 ** max(math.floor(math.log10(abs(bound) or 1)) - 1, -300) if math.isfinite(bound) else 0
-    return float(towards(bound / unit) * unit) if unit else math.copysign(1e308, bound)

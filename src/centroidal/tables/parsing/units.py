@@ -5,9 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from centroidal.tables.parsing import hints
-from centroidal.tables.parsing.columns import SAMPLE, Column, Context, is_nearly_all
+from centroidal.tables.parsing.columns import SAMPLE, Column, Context, Note, is_nearly_all
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
-from centroidal.tables.parsing.notes import Note
 from centroidal.tables.parsing.number_columns import written_numbers
 from centroidal.tables.parsing.numbers import is_number
 from centroidal.wording import quoted

@@ -18,7 +18,7 @@ from centroidal.rows.labelled import means_of, members_of
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
-from centroidal.tables.features.roles import NothingToClusterError
+from centroidal.tables.features.selection import NothingToClusterError
 from centroidal.tables.features.truth import compare, numbered, read_classes, without_noise
 from centroidal.wording import counted, option, quoted
 from centroidal.workflows.methods.fitting import for_gower

@@ -192,7 +192,7 @@ def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
         return column if len(labels) == len(column) else column.filter(prepared.has_value)
 
     return Clustering(
-        columns={name: kept(values) for name, values in prepared.selection.used_for("forms", "describes").items()},
+        columns={name: kept(values) for name, values in prepared.selection.views().items()},
         rows=prepared.rows,
         sources=prepared.preparation.sources,
         labels=labels,

@@ -7,8 +7,7 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.rows.labelled import members_of
-from centroidal.tables.drift.baseline import Baseline
-from centroidal.tables.drift.tallies import Tally
+from centroidal.tables.drift.baseline import Baseline, Tally
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation
 from centroidal.tables.features.prepared import PreparedTable
@@ -34,7 +33,7 @@ class Model:
     def of(cls, prepared: PreparedTable, fitted: Fitted, options: ColumnOptions, n_threads: int | None) -> Self:
         baselines, clusters, labels = {}, fitted.clusters, fitted.labels
         for feature in prepared.preparation.features:
-            tally = Tally()
+            tally = Tally(feature.role)
             tally.add(prepared.selection.values[feature.name][:])
             baselines[feature.name] = Baseline.of(feature, tally, prepared.selection.spellings[feature.name])
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)

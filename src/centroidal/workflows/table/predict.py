@@ -16,20 +16,19 @@ from centroidal.errors import InputError, caller_level
 from centroidal.tables.cells.frames import ArrayCells
 from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
-from centroidal.tables.drift.baseline import shift
+from centroidal.tables.drift.baseline import Tally, shift
 from centroidal.tables.drift.reference_date import dated, late_notes, reference_day
-from centroidal.tables.drift.tallies import Tally
+from centroidal.tables.features.base import Feature
 from centroidal.tables.features.categorical import CategoryFeature
-from centroidal.tables.features.column_reader import ColumnReader, gaps, sketched_days
+from centroidal.tables.features.column_reader import ColumnReader, sketched_days
 from centroidal.tables.features.downcasting import rounded_like
-from centroidal.tables.features.preparation import Feature, Preparation
-from centroidal.tables.features.prepared import gap_notes
-from centroidal.tables.features.values import WrongKindError, read_like
+from centroidal.tables.features.preparation import Preparation
+from centroidal.tables.features.prepared import imputation_notes
+from centroidal.tables.features.roles import WrongKindError, all_missing, read_like
 from centroidal.tables.io.reading import TableWarning
 from centroidal.tables.io.spool import rows_of
-from centroidal.tables.parsing.columns import Column
+from centroidal.tables.parsing.columns import Column, Note, merged_notes
 from centroidal.tables.parsing.floats import written_day
-from centroidal.tables.parsing.notes import Note, merged_notes
 from centroidal.wording import counted, listed, option, quoted
 from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import Model
@@ -82,7 +81,7 @@ class Predictor:
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
         self._model, self._insist, self._as_of, self._n_threads = model, insist, as_of, n_threads
         self._preparation: Preparation | None = None
-        self._tallies = {feature.name: Tally() for feature in model.preparation.features}
+        self._tallies = {feature.name: Tally(feature.role) for feature in model.preparation.features}
         self._faults: dict[str, str] = {}
         self._notes: list[Note] = []
         self._table_notes: list[str] = []
@@ -119,7 +118,7 @@ class Predictor:
                 spelling = self._model.baselines[feature.name].spelling | column.spelling
                 name = sample.find(feature.name)
                 self._precedents[feature.name] = ColumnReader.of(sample, name, feature.role, column.values, spelling)
-        days = {one.name: gaps("date", 0) for one in features if one.role == "date"}
+        days = {one.name: all_missing("date", 0) for one in features if one.role == "date"}
         if self._as_of in (None, "latest"):
             days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
         self._preparation, self._table_notes = self._dated(days), sample.notes
@@ -141,7 +140,7 @@ class Predictor:
                 column = precedents[feature.name].read(table) if feature.name in precedents else None
             spelling = self._model.baselines[feature.name].spelling
             if column is None or column.kind == "empty":
-                values[feature.name] = gaps(feature.role, table.n_rows)
+                values[feature.name] = all_missing(feature.role, table.n_rows)
             else:
                 values[feature.name] = rounded_like(column.values, spelling)
             notes += column.notes if column else []
@@ -196,8 +195,8 @@ class Predictor:
             *late_notes(self._preparation, self._tallies),
             *self._table_notes,
             *map(str, self._notes),
-            *gap_notes(
-                self._preparation, {name: seen.n_gaps for name, seen in self._tallies.items()}, self._n_unlabelled
+            *imputation_notes(
+                self._preparation, {name: seen.n_missing for name, seen in self._tallies.items()}, self._n_unlabelled
             ),
         ]
         return {
@@ -279,7 +278,7 @@ def _new_note(feature: CategoryFeature, counts: list[tuple[str, int]]) -> str:
     how = (
         "categories that were new or rare, which count as rare"
         if feature.n_rare
-        else "new categories, which count as gaps"
+        else "new categories, which count as missing"
     )
     return f"Column {quoted(feature.name)} has {how}: {shown}."
 

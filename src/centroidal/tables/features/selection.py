@@ -1,0 +1,172 @@
+"""What each column is, and whether it forms the clusters, describes them, weights the rows or is left out."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+import polars as pl
+
+from centroidal.arguments import one_of
+from centroidal.errors import InputError
+from centroidal.tables.cells.table import Table
+from centroidal.tables.features.categorical import is_scattered
+from centroidal.tables.features.downcasting import Held, lightened
+from centroidal.tables.features.options import ColumnOptions
+from centroidal.tables.features.roles import ROLES, read_as, role_of
+from centroidal.tables.io.writing import result_columns
+from centroidal.tables.parsing import hints
+from centroidal.tables.parsing.categories import MAX_CATEGORIES
+from centroidal.tables.parsing.columns import Column, Note
+from centroidal.tables.parsing.placeholders import learn_placeholders, without_placeholders
+from centroidal.wording import listed, option, quoted
+
+Use = Literal["forms", "describes", "weights", "left out"]
+
+_MAX_MISSING = 0.6
+_WHEN_RECORDED = "says when a row was recorded"
+_REASONS = {"id": "ID", "text": "text", "empty": "empty", "other": "not numbers, dates or words"}
+
+
+class Decision(NamedTuple):
+    role: str
+    use: Use
+    treatment: str = ""  # how the column is prepared or, if it does not form the clusters, why not
+
+
+class NothingToClusterError(InputError):
+    """No column is fit to form clusters."""
+
+
+@dataclass
+class Selection:
+    """A decision for every column, and the typed values and spelling of those that are not left out."""
+
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    values: dict[str, Held] = field(default_factory=dict)
+    spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def used_for(self, *uses: Use) -> dict[str, Held]:
+        return {name: values for name, values in self.values.items() if self.decisions[name].use in uses}
+
+    def views(self) -> dict[str, Held]:
+        """The columns that an explanation shows."""
+        used = self.used_for("forms", "describes")
+        views = {name: ROLES[self.decisions[name].role].view(values) for name, values in used.items()}
+        return {name: view for name, view in views.items() if view is not None}
+
+
+def select_columns(table: Table, options: ColumnOptions) -> Selection:
+    """`options` must spell the names as the table does."""
+    for name, role in options.roles.items():
+        one_of(f"{option('roles')} for {quoted(name)}", role, list(ROLES))
+    selection, results = Selection(), result_columns(table.names)
+    for name in table.names:
+        decision, column = _decide(table, name, options, is_result=name in results)
+        selection.decisions[name] = decision
+        if column is not None:
+            # Of a column that is left out, no value may be quoted.
+            selection.notes += [note for note in column.notes if decision.use != "left out" or not note.values]
+            if decision.use != "left out":
+                is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
+                column, selection.values[name] = lightened(column) if is_scaled else (column, column.values)
+                selection.spellings[name] = column.spelling
+    for name, spelling in list(selection.spellings.items()):
+        for partner in spelling.get("partners", ()):
+            selection.decisions[partner] = selection.decisions[name]._replace(treatment=f"read with {quoted(name)}")
+            selection.values.pop(partner, None)
+    for name in _dates_of_periods(selection):
+        if not options.asks_for(name):
+            selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
+    if not selection.used_for("forms"):
+        reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
+        raise NothingToClusterError(
+            f"No column can form clusters: {listed(reasons)}. Name columns with {option('columns')}, or, if these are"
+            f" not the file's columns, set {option('separator')} or {option('header_row')}."
+        )
+    for setting in ("transforms", "importance"):
+        if idle := [name for name in getattr(options, setting) if selection.decisions[name].use != "forms"]:
+            reason = selection.decisions[idle[0]].treatment
+            raise InputError(
+                f"Column {quoted(idle[0])} does not form the clusters ({reason}), so {option(setting)} is idle."
+            )
+    return selection
+
+
+def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) -> tuple[Decision, Column | None]:
+    role, is_listed, describes = options.roles.get(name), name in (options.columns or ()), name in options.describe
+    if name == options.weight:
+        column = table.column(name, like={"kind": "number"})
+        return Decision("number", "weights", "weights the rows"), _with_values("number", table, name, column)
+    if name == options.truth:
+        return Decision("ignored", "left out", "known classes, kept for comparison"), None
+    if name in options.ignore:
+        return Decision("ignored", "left out", "ignored"), None
+    if role and not ROLES[role].feature:
+        if is_listed or describes:
+            raise InputError(
+                f"Column {quoted(name)} has the role {role}, so it cannot be in {option('columns')} or"
+                f" {option('describe')}."
+            )
+        return Decision(role, "left out", _REASONS.get(role, role)), None
+    if options.columns is not None and not is_listed and not describes:
+        return Decision("ignored", "left out", f"not in {option('columns')}"), None
+    is_wanted = options.asks_for(name)
+    if is_result and not is_wanted:
+        return Decision("ignored", "left out", "an earlier result"), None
+    if table.form != "array" and not is_wanted and hints.is_index(name, table.names):
+        return Decision("id", "left out", "a saved index"), None
+
+    column = table.column(name)
+    if role is None:
+        role = "number" if table.form == "array" and column.kind == "number" else role_of(table, name, column)
+        if is_wanted and not ROLES[role].feature:
+            role = "number" if table.column(name, as_number=True).kind == "number" else "category"
+    if not ROLES[role].feature:
+        return Decision(role, "left out", _REASONS.get(role) or _REASONS[column.kind]), column
+    is_judged = not is_wanted and table.form != "array"
+    if is_judged and _is_constant(column.values):
+        return Decision("ignored", "left out", "the same in every row"), column
+    column = _with_values(role, table, name, column)
+    if ROLES[role].has_placeholders:
+        given = table.options.placeholders
+        rule = learn_placeholders(column) if given is None and table.form != "array" else {"placeholders": []}
+        column = without_placeholders(column, name, rule, given)
+        if column.kind == "empty":
+            return Decision("ignored", "left out", "empty"), None
+    elif column.kind == "category" and is_scattered(column.values):
+        if is_judged:
+            return Decision(role, "left out", "too many small categories"), None
+        if (n_levels := column.values.drop_nulls().n_unique()) > MAX_CATEGORIES:
+            raise InputError(
+                f"Column {quoted(name)} has {n_levels:,} categories, and the limit is {MAX_CATEGORIES:,}."
+                " Group them, or leave the column out."
+            )
+    if describes:
+        return Decision(role, "describes", "as asked"), column
+    if is_judged and column.values.null_count() > _MAX_MISSING * len(column.values):
+        return Decision(role, "describes", "mostly empty"), column
+    if is_judged and hints.is_period(name, column.values):
+        return Decision(role, "describes", _WHEN_RECORDED), column
+    return Decision(role, "forms"), column
+
+
+def _dates_of_periods(selection: Selection) -> list[str]:
+    """The dates that would bring a period back into the clusters, since they tell which one a row is from."""
+    describing = selection.used_for("describes")
+    periods = [values[:] for name, values in describing.items() if hints.is_period(name, values[:])]
+    return [
+        name
+        for name, dates in selection.used_for("forms").items()
+        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates[:], own) for own in periods)
+    ]
+
+
+def _with_values(role: str, table: Table, name: str, column: Column) -> Column:
+    column = read_as(role, table, name, column)
+    if column.kind == "empty":
+        raise InputError(f"Column {quoted(name)} has no values.")
+    return replace(column, values=column.values.shrink_dtype()) if column.values.dtype.is_integer() else column
+
+
+def _is_constant(values: pl.Series) -> bool:
+    return all(part.drop_nulls().n_unique() <= 1 for part in (values.head(100), values))

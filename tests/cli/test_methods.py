@@ -119,10 +119,10 @@ def test_constraints_name_rows_as_the_file_does():
     home[first[0]] = home[third[0]] = "Elm Road"
     known[third[1]], known[first[1]] = "a", "c"
     known[second[1]] = "b"
-    table.with_columns(home=pl.Series(home), known=pl.Series(known)).write_csv("demands.csv")
+    table.with_columns(home=pl.Series(home), known=pl.Series(known)).write_csv("links.csv")
     links = f"--must-link home --must-link {first[3] + 2},{second[3] + 2} --known-labels known --size-max 60"
     names = f"name={table['name'][first[4]]},{table['name'][first[5]]}"
-    said = run(f"fit demands.csv --ignore kind -o out --method constrained {links} --cannot-link {names}").stdout
+    said = run(f"fit links.csv --ignore kind -o out --method constrained {links} --cannot-link {names}").stdout
     labels = pl.read_csv("out/clusters.csv")["cluster"]
     assert labels[first[0]] == labels[third[0]]
     assert labels[first[3]] == labels[second[3]]
@@ -312,7 +312,7 @@ def test_size_limits_count_rows_and_weight_limits_weight():
 
 def test_a_row_too_heavy_is_cited_as_the_file_numbers_it():
     pl.read_csv("blobs.csv").with_columns(load=1 + 199 * (pl.col("name") == "P005")).write_csv("loads.csv")
-    with pytest.raises(ct.InputError, match=r"weight of row 9 is 200, but weight_max=? is 150"):
+    with pytest.raises(ct.InputError, match="weight of row 9 is 200, but weight_max= is 150"):
         ct.segment("loads.csv", 3, method="constrained", weight="load", weight_max=150)
 
 

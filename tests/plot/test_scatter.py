@@ -10,7 +10,7 @@ from oracles import blobs
 
 import centroidal as ct
 from centroidal.plot import palette, voronoi
-from centroidal.plot.thinning import thinned
+from centroidal.plot.thinning import thin_out
 
 
 def dots(ax):
@@ -100,14 +100,14 @@ def test_thinning_keeps_shares_small_clusters_and_strays_in_any_row_order():
     rng = np.random.default_rng(0)
     points, groups = rng.normal(size=(100_000, 2)), np.repeat([0, 1, 2], [75_000, 24_990, 10])
     points[1] = 40, -40
-    kept = thinned(points, groups, 2000)
+    kept = thin_out(points, groups, 2000)
     assert np.bincount(groups[kept])[2] == 10
     assert np.mean(groups[kept] == 0) == pytest.approx(0.75, abs=0.01)
     assert 2000 <= len(kept) == len(set(kept)) < 2200
     np.testing.assert_allclose(np.median(np.abs(points[kept]), axis=0), 0.6745, atol=0.05)
     assert 1 in kept
     order = rng.permutation(len(points))
-    assert np.array_equal(order[thinned(points[order], groups[order], 2000)], kept)
+    assert np.array_equal(order[thin_out(points[order], groups[order], 2000)], kept)
 
 
 def test_a_thinned_plot_says_so(ax):

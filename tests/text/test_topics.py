@@ -122,6 +122,16 @@ def test_a_table_from_the_command_line():
     assert "--force" in run("fit notes.csv --text note -o out", 2).stderr
 
 
+@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "привет"), ("cp932", "こんにちは")])
+def test_a_folder_says_once_which_encoding_was_assumed(encoding, word):
+    Path("docs").mkdir()
+    for at, text in enumerate(corpus(60, 3)[0]):
+        Path(f"docs/{at}.txt").write_text(text + f"\n{word}" * 12 * (at < 20), encoding)
+    notes = topics("docs", 3).summary["warnings"]
+    assert notes == ["Read 20 files as Windows-1252. If that is wrong, name the encoding=."]
+    assert topics("docs", 3, encoding=encoding).summary["warnings"] == []
+
+
 def test_a_folder_from_the_command_line():
     for at, (text, kind) in enumerate(zip(*corpus(60, 3), strict=True)):
         Path(f"docs/{kind}").mkdir(parents=True, exist_ok=True)

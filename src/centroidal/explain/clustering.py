@@ -11,7 +11,7 @@ import polars as pl
 from centroidal.tables.features.downcasting import Held
 
 _MAX_ROWS = 25_000
-_MAX_CELLS = 4_000_000
+_MAX_ELEMENTS = 4_000_000
 _MIN_ROWS = 30  # of each cluster
 
 
@@ -30,8 +30,8 @@ class Clustering:
     Attributes
     ----------
     columns : mapping of name to Series
-        Numbers, dates or categories in the table's own units, with nulls for gaps. Those that are not among `sources`
-        describe the clusters without having formed them.
+        Numbers, dates or categories in the table's own units, with nulls for missing values. Those that are not
+        among `sources` describe the clusters without having formed them.
     rows : ndarray of shape (n, d)
         The coordinates that were clustered.
     sources : sequence of d names
@@ -90,7 +90,7 @@ class Sample:
 
     @classmethod
     def of(cls, data: Clustering) -> "Sample":
-        budget = min(_MAX_ROWS, _MAX_CELLS // max(len(data.columns), data.rows.shape[1]))
+        budget = min(_MAX_ROWS, _MAX_ELEMENTS // max(len(data.columns), data.rows.shape[1]))
         weights = np.broadcast_to(1.0, len(data.labels)) if data.weights is None else data.weights
         order = np.argsort(data.groups.astype(np.min_scalar_type(data.k)), kind="stable")
         if data.weights is not None:

@@ -19,13 +19,13 @@ _COLUMNS_SHOWN = 8
 def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[list[dict[str, Any]]]:
     """For each cluster, the rows nearest its mean, with their cells in the first few `variables`."""
     sample, shown = geometry.sample, variables[:_COLUMNS_SHOWN]
-    # A filled gap lies near the middle without being typical.
-    n_gaps = np.zeros(len(sample.chosen)) + sum(~one.is_present for one in shown if one.forms)
+    # An imputed value lies near the middle without being typical.
+    n_missing = np.zeros(len(sample.chosen)) + sum(~one.is_present for one in shown if one.forms)
     found = []
     for cluster, mean in enumerate(geometry.means):
         span = sample.span(cluster)
         squares = np.square(geometry.rows[span] - mean).sum(axis=1)
-        rows = sample.chosen[span][np.lexsort((squares, n_gaps[span]))[:_TYPICAL_ROWS]].tolist()
+        rows = sample.chosen[span][np.lexsort((squares, n_missing[span]))[:_TYPICAL_ROWS]].tolist()
         found.append([_about(geometry, row) | {"cells": {one.name: one.cell(row) for one in shown}} for row in rows])
     return found
 
@@ -33,8 +33,8 @@ def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
 def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[dict[str, Any]]:
     """Of all rows, those farthest from their cluster's mean, each with the columns that put it there."""
     data, labels = geometry.data, geometry.data.labels
-    filled = np.flatnonzero(data.totals[:-1])
-    if not len(filled):
+    non_empty = np.flatnonzero(data.totals[:-1])
+    if not len(non_empty):
         return []
     means, strays = (
         geometry.means.astype(data.rows.dtype),
@@ -42,7 +42,7 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
     )
     if len(strays):
         labels = labels.copy()
-        labels[strays] = filled[nearest(data.rows[strays], means[filled])]
+        labels[strays] = non_empty[nearest(data.rows[strays], means[non_empty])]
     distances = costs(data.rows, means, labels)
     np.sqrt(distances, out=distances)
     usual = float(np.median(distances)) or float(distances.mean())

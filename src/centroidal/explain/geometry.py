@@ -42,7 +42,7 @@ class Geometry:
         along = (self.rows[rows] - origin) @ means.T
         products = means @ means.T
         lengths = products.diagonal()
-        # (row - own mean) . (other mean - own mean), against the squared gap between the means
+        # (row - own mean) . (other mean - own mean), against the squared distance between the means
         ahead = along - along[np.arange(len(own)), own, None] - products[own] + lengths[own, None]
         is_near = (ahead > 3 / 8 * (lengths + lengths[:, None] - 2 * products)[own]) & (sample.totals[:-1] > 0)
         is_near[np.arange(len(own)), own] = False

@@ -9,7 +9,7 @@ _CLOCK_STEPS = (1, 60, 900, 3600, 6 * 3600, DAY)
 
 
 def round_cuts(levels: np.ndarray, codes: np.ndarray, are_dates: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Rising thresholds, each the roundest of its gap between quantiles, and how round each is: higher is rounder.
+    """Rising thresholds, each the roundest of its interval between quantiles, and how round each is: higher is rounder.
 
     `levels` are the distinct values in order, and `codes` the rows' places among them.
     """
@@ -26,7 +26,7 @@ def round_cuts(levels: np.ndarray, codes: np.ndarray, are_dates: bool) -> tuple[
 
 
 def _numbers(low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
-    """For ever longer steps (1, 5, 10, 50 and so on), the multiple that is nearest the middle of each gap."""
+    """For ever longer steps (1, 5, 10, 50 and so on), the multiple that is nearest the middle of each interval."""
     largest = int(np.log10(max(abs(low[0]), abs(high[-1]))))
     smallest = max(int(np.floor(np.log10((high - low).min()))) - 1, largest - 14)
     found = []

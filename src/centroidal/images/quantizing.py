@@ -48,7 +48,7 @@ def quantize(
     vivid : bool
         Weigh rare and saturated colours more, so that a small vivid object keeps its colour.
     translucent : bool
-        If False, each pixel becomes either clear or opaque, as GIF demands.
+        If False, each pixel becomes either clear or opaque, as GIF requires.
     effort, random_state, n_threads : as in `kmeans`.
     """
     k, chosen_space = entry_count(k, 256, "a palette"), SPACES[one_of("space", space, list(SPACES))]
@@ -70,7 +70,7 @@ def quantize(
     palette, entries = choose_palette(colors, weights, k, chosen_space, **options)
     palette, sizes, numbers = _by_area(palette, np.bincount(entries, counts))
     entries = numbers.take(entries)
-    indices = _looked_up(pixels, distinct, entries)
+    indices = _look_up(pixels, distinct, entries)
 
     if dither and len(colors) > k and palette[:, 3].max() == OPAQUE:
         _dither(frames, palette, indices)
@@ -106,7 +106,7 @@ def _by_area(palette: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.nda
     return palette[used], sizes[used].astype(np.int64), np.argsort(order).astype(np.uint8)
 
 
-def _looked_up(pixels: np.ndarray, distinct: np.ndarray, entries: np.ndarray) -> np.ndarray:
+def _look_up(pixels: np.ndarray, distinct: np.ndarray, entries: np.ndarray) -> np.ndarray:
     """Each pixel's entry: from a table of all opaque colours, or else by a search among the others."""
     first = int(distinct.searchsorted(np.uint32(_FIRST_OPAQUE)))
     table, indices = np.empty(1 << 24, np.uint8), np.empty(pixels.shape, np.uint8)
@@ -130,8 +130,8 @@ def _dither(frames: np.ndarray, palette: np.ndarray, indices: np.ndarray) -> Non
 def _squared_error(colors: np.ndarray, palette: np.ndarray, entries: np.ndarray) -> np.ndarray:
     """Of each colour from its entry, as the mean over the three channels."""
     channels = 3 if min(colors[:, 3].min(), palette[:, 3].min()) == OPAQUE else 4
-    gaps = SPACES["rgb"].points(colors[:, :channels]) - SPACES["rgb"].points(palette[:, :channels]).take(entries, 0)
-    return np.einsum("ij,ij->i", gaps, gaps).astype(np.float64) / 3
+    errors = SPACES["rgb"].points(colors[:, :channels]) - SPACES["rgb"].points(palette[:, :channels]).take(entries, 0)
+    return np.einsum("ij,ij->i", errors, errors).astype(np.float64) / 3
 
 
 def _total_error(frames: np.ndarray, palette: np.ndarray, indices: np.ndarray) -> float:

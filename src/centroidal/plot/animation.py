@@ -13,14 +13,14 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image
 
-from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath, atomic_write
 from centroidal.plot import figures, palette, style
 from centroidal.plot.scatter import checked_rows, rows_note
 from centroidal.plot.scene import Scene
-from centroidal.plot.thinning import thinned
+from centroidal.plot.thinning import thin_out
 from centroidal.plot.view import view_of
 from centroidal.wording import counted
 
@@ -62,7 +62,7 @@ def animate(X: Any, result: KMeansResult, *, names: Sequence[Any] | None = None,
     if values.shape != (len(result.labels), result.centers.shape[1]):
         raise InputError(f"X has shape {values.shape}, unlike the rows that were clustered. Give the X of the fit.")
     view, steps = view_of(values, names), list(_steps(result))
-    shown = thinned(view.points, result.labels, _ROWS_DRAWN)
+    shown = thin_out(view.points, result.labels, _ROWS_DRAWN)
     figure = Figure(figsize=style.PANEL_INCHES, dpi=dpi, layout="constrained")
     canvas, ax = FigureCanvasAgg(figure), style.axes(figure.subplots())
     scene = Scene(ax, view, view.place(np.vstack(steps[-1].trail)))
@@ -102,7 +102,7 @@ def _draw(scene: Scene, step: _Step, values: np.ndarray, points: np.ndarray) -> 
     groups = np.full(len(points), -1)
     if step.assigned_to is not None:
         centers = step.assigned_to if len(step.assigned_to) == len(trail[0]) else step.trail[-1]
-        groups = apply.nearest(values, centers)
+        groups = nearest(values, centers)
         scene.cells(centers, colors)
     scene.rows(points, groups, colors)
     paths = LineCollection(list(np.stack(trail, axis=1)), colors=palette.INK, linewidths=1, zorder=3)

@@ -31,10 +31,10 @@ def text_on(color: str) -> str:
 
 def map_colors(positions: np.ndarray) -> list[str]:
     """A colour for each position, such that those which share one lie far apart. The first eight are as in `colors`."""
-    gaps = np.full((len(COLORS), len(positions)), np.inf)  # from each position to the nearest use of each colour
+    distances = np.full((len(COLORS), len(positions)), np.inf)  # from each position to each colour's nearest use
     chosen = []
     for place, position in enumerate(positions):
-        color = int(gaps[:, place].argmax())
-        np.minimum(gaps[color], np.hypot(*(positions - position).T), out=gaps[color])
+        color = int(distances[:, place].argmax())
+        np.minimum(distances[color], np.hypot(*(positions - position).T), out=distances[color])
         chosen.append(COLORS[color])
     return chosen

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.errors import InputError
 from centroidal.plot import style
 from centroidal.plot.scene import Scene
-from centroidal.plot.thinning import thinned
+from centroidal.plot.thinning import thin_out
 from centroidal.plot.view import view_of
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.labelled import means_of
@@ -39,7 +39,7 @@ def clusters(
     centers = None if centers is None else _checked_centers(centers, values)
     known, groups = _grouped(labels, len(values), centers)
     view = view_of(values, names)
-    shown = thinned(view.points, groups + 1, _ROWS_DRAWN)
+    shown = thin_out(view.points, groups + 1, _ROWS_DRAWN)
     points, shown_groups = view.points[shown], groups[shown]
     positions = _middle_points(points, shown_groups) if centers is None else view.place(centers)
 
@@ -120,5 +120,5 @@ def _are_nearest(values: np.ndarray, groups: np.ndarray, centers: np.ndarray) ->
     values, groups = values[groups >= 0], groups[groups >= 0]
     if values.shape[1] > 2 or not len(values):
         return False
-    least = apply.costs(values, centers, apply.nearest(values, centers))
-    return bool((apply.costs(values, centers, groups) <= least * (1 + 1e-5)).all())
+    least = costs(values, centers, nearest(values, centers))
+    return bool((costs(values, centers, groups) <= least * (1 + 1e-5)).all())

@@ -22,9 +22,9 @@ def silhouette(result: Any, ax: Axes | None = None) -> Axes:
     bands = [np.sort(values[labels == cluster])[::-1] for cluster in result.clusters]
     sizes = np.array([len(band) for band in bands])
     heights = np.maximum(sizes / sizes.sum(), min(0.04, 0.5 / k))
-    gap = min(0.02, 0.15 / k)
-    tops = (heights + gap).cumsum() - heights
-    middles, bottom = tops + heights / 2, tops[-1] + heights[-1] + gap
+    spacing = min(0.02, 0.15 / k)
+    tops = (heights + spacing).cumsum() - heights
+    middles, bottom = tops + heights / 2, tops[-1] + heights[-1] + spacing
 
     outlines = [_outline(*band) for band in zip(bands, tops, heights, strict=True)]
     # Once colours no longer identify clusters, two that alternate are calmer to read.

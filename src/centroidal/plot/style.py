@@ -48,10 +48,10 @@ def size_in_points(ax: Axes) -> np.ndarray:
     return np.array(ax.bbox.size) * 72 / ax.figure.dpi
 
 
-def spaced(positions: Sequence[float] | np.ndarray, gap: float) -> list[int]:
-    """Which of these rising positions can carry a label, if labels must be `gap` apart."""
+def spaced(positions: Sequence[float] | np.ndarray, spacing: float) -> list[int]:
+    """Which of these rising positions can carry a label, if labels must be `spacing` apart."""
     kept = [0]
     for place, position in enumerate(positions):
-        if position - positions[kept[-1]] >= gap:
+        if position - positions[kept[-1]] >= spacing:
             kept.append(place)
     return kept

@@ -6,7 +6,7 @@ _MIN_ROWS = 40  # of each cluster
 _GRID = 64
 
 
-def thinned(points: np.ndarray, groups: np.ndarray, budget: int) -> np.ndarray:
+def thin_out(points: np.ndarray, groups: np.ndarray, budget: int) -> np.ndarray:
     """The indices of about `budget` points, in an order that favours no group when they are drawn over each other.
 
     Each group keeps its share, and a small one more. Every occupied square of a grid keeps a point. `groups` are

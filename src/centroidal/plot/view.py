@@ -9,7 +9,7 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.plot.style import literal
 
-_SLAB_CELLS = 1 << 20
+_SLAB_ELEMENTS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _principal(values: np.ndarray, names: Sequence[Any] | None) -> View:
     if (values[0] == values).all():
         return View(np.zeros((n, 2)), origin, np.eye(d, 2), "Principal component 1", "Principal component 2")
     # Centred first, the rows lose nothing visible in float32, whatever their offset.
-    centred, step = np.empty((n, d), np.float32), -(-_SLAB_CELLS // d)
+    centred, step = np.empty((n, d), np.float32), -(-_SLAB_ELEMENTS // d)
     for start in range(0, n, step):
         centred[start : start + step] = (values[start : start + step] - origin) / scale
     pca = PCA(2, random_state=0).fit(centred)

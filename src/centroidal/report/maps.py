@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from centroidal.explain.plane import Direction, Plane
 from centroidal.plot import palette
-from centroidal.plot.thinning import thinned
+from centroidal.plot.thinning import thin_out
 
 _SIZE = np.array([900, 540])
 _ROWS_DRAWN = 4000
@@ -27,12 +27,12 @@ _OUTLINES = (
 )
 
 
-def drawn(plane: Plane, k: int) -> dict[str, Any]:
+def draw_map(plane: Plane, k: int) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     points = plane.points if plane.y else np.column_stack([plane.points[:, 0], rng.random(len(plane.points))])
     low, span = _frame(points, is_to_scale=not plane.x.ticks)
     spots = (points - low) / span
-    shown = thinned(spots.clip(0, 1), plane.labels + 1, _ROWS_DRAWN)
+    shown = thin_out(spots.clip(0, 1), plane.labels + 1, _ROWS_DRAWN)
     spots, labels = (spots[shown] * [1, -1] + [0, 1]) * _SIZE, plane.labels[shown]
     n_pinned = int(((spots < 0) | (spots > _SIZE)).any(axis=1).sum())
     # Rows that share a place would look like one row.

@@ -39,7 +39,7 @@ def page(
         traits=METHODS[summary.get("method", {}).get("name", DEFAULT_METHOD)].traits,
         examples=explanation,
         instances=explanation and _instances(explanation),
-        map=explanation and maps.drawn(explanation.plane, k),
+        map=explanation and maps.draw_map(explanation.plane, k),
         curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
         bands=widths and charts.silhouette_bands(widths),
         tree=trees.dendrogram(root) if (root := summary.get("method", {}).get("tree")) else None,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 _TERMS, _NAMING_TERMS, _TYPICAL = 10, 3, 3
 _CLEAR = 1.5  # times as like its own topic as any other
-_SLAB_CELLS = 1 << 20
+_SLAB_ELEMENTS = 1 << 20
 
 
 class Closeness(NamedTuple):
@@ -25,7 +25,7 @@ def closeness(rows: sparse.csr_array, labels: np.ndarray, k: int) -> Closeness:
     """Between unit rows a mean cosine is a product with a sum, so the exact silhouette needs no pairs."""
     sums, sizes = _totals(rows, labels, k), np.bincount(labels, minlength=k)
     squares, columns, parts = np.square(sums).sum(axis=1), np.ascontiguousarray(sums.T), []
-    for start in range(0, len(labels), step := _SLAB_CELLS // k):
+    for start in range(0, len(labels), step := _SLAB_ELEMENTS // k):
         mine = labels[start : start + step]
         products, at = rows[start : start + step] @ columns, (np.arange(len(mine)), mine)
         inside, has_company = products[at] - 1, sizes[mine] > 1

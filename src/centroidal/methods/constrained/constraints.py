@@ -1,7 +1,8 @@
 """What a constrained fit must obey, checked, and gathered into units: groups of rows that move as one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from string import Template
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,20 @@ from centroidal.wording import listed
 UNKNOWN = -1
 WEIGHT_ROUNDING = 1e-12  # the share by which a sum of weights may pass its limit, as 0.1 + 0.2 passes 0.3
 _MAX_NAMED = 12
+
+
+class ConstraintError(InputError):
+    """Constraints that clash. In `template`, $X is the data, and any other $name is a key of `rows` or an argument."""
+
+    def __init__(self, template: str, **rows: Any) -> None:
+        self.template, self.rows = template, rows
+        self.arguments = set(Template(template).get_identifiers()) - {"X", *rows}
+        super().__init__(self.worded())
+
+    def worded(self, data: str = "X", spell: Callable[[str], str] = str, number: Callable[[int], int] = int) -> str:
+        """In a caller's own terms: its name for the data, its spelling of an argument, and its number for a row."""
+        rows = {name: _listing(map(number, np.ravel(own))) for name, own in self.rows.items()}
+        return Template(self.template).safe_substitute({name: spell(name) for name in self.arguments}, X=data, **rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +70,11 @@ class Constraints:
         """Where in `members` each unit starts."""
         return np.cumsum(self.graph.sizes) - self.graph.sizes
 
-    def rows_of(self, units: Any) -> str:
-        return listing(np.sort(self.names[self.members[np.isin(self.units, units)]]))
+    def rows_of(self, units: Any) -> np.ndarray:
+        return np.sort(self.names[self.members[np.isin(self.units, units)]])
 
 
-def listing(numbers: Iterable[int]) -> str:
+def _listing(numbers: Iterable[int]) -> str:
     return listed([str(number) for number in numbers], _MAX_NAMED)
 
 
@@ -68,19 +83,21 @@ def size_limits(size_min: Any, size_max: Any, n: int, k: int, least: int = 1) ->
     low, high = _sizes("size_min", size_min, k, 0), _sizes("size_max", size_max, k, np.inf)
     if (is_crossed := low > high).any():
         c = is_crossed.argmax()
-        raise InputError(
-            f"size_min ({low[c]:.0f}) is above size_max ({high[c]:.0f}) for cluster {c}. Swap or widen them."
+        raise ConstraintError(
+            f"$size_min ({low[c]:.0f}) is above $size_max ({high[c]:.0f}) for cluster {c}. Swap or widen them."
         )
     if high.min() < least:
-        raise InputError(f"size_max is 0 for cluster {high.argmin()}, but no cluster may be empty. Ask for fewer.")
+        raise ConstraintError(
+            f"$size_max is 0 for cluster {high.argmin()}, but no cluster may be empty. Ask for fewer."
+        )
     low = np.maximum(low, least)
     if low.sum() > n:
-        raise InputError(
-            f"size_min asks for {low.sum():,.0f} rows in {k} clusters, but X has {n:,}. Lower it, or ask for fewer."
+        raise ConstraintError(
+            f"$size_min asks for {low.sum():,.0f} rows in {k} clusters, but $X has {n:,}. Lower it, or ask for fewer."
         )
     if high.sum() < n:
-        raise InputError(
-            f"size_max leaves room for {high.sum():,.0f} rows in {k} clusters, but X has {n:,}. Raise it, or k."
+        raise ConstraintError(
+            f"$size_max leaves room for {high.sum():,.0f} rows in {k} clusters, but $X has {n:,}. Raise it, or k."
         )
     return np.array([low, np.minimum(high, n)], np.int64)
 
@@ -94,17 +111,17 @@ def weight_limits(weight_min: Any, weight_max: Any, weights: np.ndarray | None, 
     low, high = _limits("weight_min", weight_min, k, 0), _limits("weight_max", weight_max, k, np.inf)
     total = weights.sum()
     for c in np.flatnonzero(low > high)[:1]:
-        raise InputError(
-            f"weight_min ({low[c]:,.12g}) is above weight_max ({high[c]:,.12g}) for cluster {c}. Swap or widen them."
+        raise ConstraintError(
+            f"$weight_min ({low[c]:,.12g}) is above $weight_max ({high[c]:,.12g}) for cluster {c}. Swap or widen them."
         )
     if _exceeds(low.sum(), total):
-        raise InputError(
-            f"weight_min asks for {low.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. Lower "
+        raise ConstraintError(
+            f"$weight_min asks for {low.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. Lower "
             "it, or ask for fewer."
         )
     if _exceeds(total, high.sum()):
-        raise InputError(
-            f"weight_max leaves room for {high.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. "
+        raise ConstraintError(
+            f"$weight_max leaves room for {high.sum():,.12g} in {k} clusters, but the weights add up to {total:,.12g}. "
             "Raise it, or k."
         )
     return np.array([low, np.minimum(high, total)])
@@ -117,7 +134,7 @@ def _exceeds(weight: Any, limit: Any) -> Any:
 def _sizes(name: str, given: Any, k: int, default: float) -> np.ndarray:
     sizes = _limits(name, given, k, default)
     if (sizes != np.floor(sizes)).any():
-        raise InputError(f"{name} counts rows, so it needs whole numbers, not {given!r}.")
+        raise ConstraintError(f"${name} counts rows, so it needs whole numbers, not {given!r}.")
     return sizes
 
 
@@ -126,10 +143,10 @@ def _limits(name: str, given: Any, k: int, default: float) -> np.ndarray:
         return np.full(k, float(default))
     sizes = as_floats(given, name).astype(np.float64)
     if sizes.shape not in ((), (k,)):
-        raise InputError(f"{name} has shape {sizes.shape}. Give one limit, or one for each of the {k} clusters.")
+        raise ConstraintError(f"${name} has shape {sizes.shape}. Give one limit, or one for each of the {k} clusters.")
     sizes = np.where(np.isnan(sizes), default, sizes)
     if isinstance(given, bool) or (sizes < 0).any():
-        raise InputError(f"{name} needs numbers that are not negative, not {given!r}.")
+        raise ConstraintError(f"${name} needs numbers that are not negative, not {given!r}.")
     return np.broadcast_to(sizes, k)
 
 
@@ -180,30 +197,37 @@ def gathered(
     weights: np.ndarray | None,
     by_weight: np.ndarray | None,
 ) -> Constraints:
-    """The demands on the rows, which like `weights` are in the order of `names`. It refuses plain clashes."""
+    """The constraints on the rows, which like `weights` are in the order of `names`. It refuses plain clashes."""
     n, k = len(known), limits.shape[1]
     bonds = graph_of(must, n)
     n_groups, groups = connected_components(bonds, directed=False)
     for a, b in cannot[groups[cannot[:, 0]] == groups[cannot[:, 1]]][:1]:
-        cause = "they are one row" if a == b else f"must_link joins them, through rows {_chain(bonds, a, b)}"
-        raise InputError(f"cannot_link parts rows {a} and {b}, but {cause}. Drop a link.")
+        cause = "they are one row" if a == b else "$must_link joins them, through rows $chain"
+        raise ConstraintError(
+            f"$cannot_link parts rows $a and $b, but {cause}. Drop a link.", a=a, b=b, chain=_chain(bonds, a, b)
+        )
     known_labels, labelled = np.full(n_groups, UNKNOWN, np.int32), np.flatnonzero(known != UNKNOWN)
     known_labels[groups[labelled]] = known[labelled]
     for a in labelled[known_labels[groups[labelled]] != known[labelled]][:1]:
         b = np.argmax((groups == groups[a]) & (known == known_labels[groups[a]]))
-        raise InputError(
-            f"known_labels puts rows {a} and {b} in clusters {known[a]} and {known[b]}, but must_link joins them, "
-            f"through rows {_chain(bonds, a, b)}. Drop a link or a label."
+        raise ConstraintError(
+            f"$known_labels puts rows $a and $b in clusters {known[a]} and {known[b]}, but $must_link joins them, "
+            "through rows $chain. Drop a link or a label.",
+            a=a,
+            b=b,
+            chain=_chain(bonds, a, b),
         )
     ends = known_labels[groups[cannot]]
     for a, b in cannot[(ends[:, 0] == ends[:, 1]) & (ends[:, 0] != UNKNOWN)][:1]:
-        raise InputError(
-            f"cannot_link parts rows {a} and {b}, but known_labels{' with must_link' if len(must) else ''} puts both "
-            f"in cluster {known_labels[groups[a]]}. Drop a link or a label."
+        raise ConstraintError(
+            f"$cannot_link parts rows $a and $b, but $known_labels{' with $must_link' if len(must) else ''} puts both "
+            f"in cluster {known_labels[groups[a]]}. Drop a link or a label.",
+            a=a,
+            b=b,
         )
     if n_groups < k:
-        raise InputError(
-            f"must_link leaves {n_groups} separate groups of rows, too few for {k} clusters. Ask for fewer."
+        raise ConstraintError(
+            f"$must_link leaves {n_groups} separate groups of rows, too few for {k} clusters. Ask for fewer."
         )
 
     is_unit = (np.bincount(groups) > 1) | (known_labels != UNKNOWN) | (by_weight is not None)
@@ -227,25 +251,26 @@ def gathered(
     return constraints
 
 
-def _chain(bonds: csr_array, a: int, b: Any) -> str:
+def _chain(bonds: csr_array, a: int, b: Any) -> list[int]:
     parents, chain = breadth_first_order(bonds, b)[1], [a]
     while chain[-1] != b:
         chain.append(parents[chain[-1]])
-    return listing(chain)
+    return chain
 
 
 def _check_weights(constraints: Constraints, high: np.ndarray) -> None:
     weights = constraints.unit_weights
     if _exceeds(weights.max(), high.max()):
         is_linked = constraints.graph.sizes[heaviest := weights.argmax()] > 1
-        raise InputError(
-            f"The weight of {'must_link rows' if is_linked else 'row'} {constraints.rows_of(heaviest)} is "
-            f"{weights.max():,.12g}, but weight_max is {high.max():,.12g}. Raise it."
+        raise ConstraintError(
+            f"The weight of {'$must_link rows' if is_linked else 'row'} $rows is "
+            f"{weights.max():,.12g}, but $weight_max is {high.max():,.12g}. Raise it.",
+            rows=constraints.rows_of(heaviest),
         )
     known = np.bincount(constraints.known_labels + 1, weights, len(high) + 1)[1:]
     for c in np.flatnonzero(_exceeds(known, high))[:1]:
-        raise InputError(
-            f"known_labels puts a weight of {known[c]:,.12g} in cluster {c}, but its weight_max is {high[c]:,.12g}. "
+        raise ConstraintError(
+            f"$known_labels puts a weight of {known[c]:,.12g} in cluster {c}, but its $weight_max is {high[c]:,.12g}. "
             "Raise it."
         )
 
@@ -253,16 +278,18 @@ def _check_weights(constraints: Constraints, high: np.ndarray) -> None:
 def _check_sizes(constraints: Constraints) -> None:
     (low, high), sizes, known_labels = constraints.graph.limits, constraints.graph.sizes, constraints.known_labels
     if sizes.max(initial=0) > high.max():
-        raise InputError(
-            f"must_link joins {sizes.max():,} rows ({constraints.rows_of(sizes.argmax())}), but size_max is "
-            f"{high.max():,}. Raise it, or drop links."
+        raise ConstraintError(
+            f"$must_link joins {sizes.max():,} rows ($rows), but $size_max is {high.max():,}. Raise it, or drop links.",
+            rows=constraints.rows_of(sizes.argmax()),
         )
-    cause = "known_labels with must_link" if sizes[known_labels != UNKNOWN].max(initial=1) > 1 else "known_labels"
+    cause = "$known_labels" + " with $must_link" * bool(sizes[known_labels != UNKNOWN].max(initial=1) > 1)
     known = np.bincount(known_labels + 1, sizes, len(low) + 1)[1:].astype(np.int64)
     for c in np.flatnonzero(known > high)[:1]:
-        raise InputError(f"{cause} puts {known[c]:,} rows in cluster {c}, but its size_max is {high[c]:,}. Raise it.")
+        raise ConstraintError(
+            f"{cause} puts {known[c]:,} rows in cluster {c}, but its $size_max is {high[c]:,}. Raise it."
+        )
     if (lack := np.maximum(low - known, 0)).sum() > (left := len(constraints.names) - known.sum()):
-        raise InputError(
-            f"{cause} leaves {left:,} rows open, but clusters {listing(np.flatnonzero(lack))} need {lack.sum():,} more "
-            "to reach size_min (at least 1). Lower it, ask for fewer clusters, or drop labels."
+        raise ConstraintError(
+            f"{cause} leaves {left:,} rows open, but clusters {_listing(np.flatnonzero(lack))} need {lack.sum():,} "
+            "more to reach $size_min (at least 1). Lower it, ask for fewer clusters, or drop labels."
         )

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from centroidal.errors import InputError
 from centroidal.kernels.methods.links import LinkGraph, flip_chains, mend, wander
 from centroidal.kernels.runtime import threads
-from centroidal.methods.constrained.constraints import UNKNOWN, Constraints
+from centroidal.methods.constrained.constraints import UNKNOWN, ConstraintError, Constraints
 
 # Fines start far below the costs, so that cheap moves come first, and grow until costs no longer count.
 _RAMP = 1e-3 * 1.25 ** np.arange(160).clip(max=60)
@@ -85,9 +85,10 @@ def any_placing(constraints: Constraints, costs: np.ndarray) -> np.ndarray:
     )
     core = _core(cannot_link, known_labels, k)
     if len(clique := _clique(cannot_link, core)) > k:
-        raise InputError(
-            f"cannot_link keeps {len(clique)} rows or must_link groups all apart from each other (rows "
-            f"{constraints.rows_of(clique)}), which {k} clusters cannot do. Ask for more clusters, or drop links."
+        raise ConstraintError(
+            f"$cannot_link keeps {len(clique)} rows or $must_link groups all apart from each other (rows "
+            f"$rows), which {k} clusters cannot do. Ask for more clusters, or drop links.",
+            rows=constraints.rows_of(clique),
         )
     if _wander(graph, costs, labels):
         return labels
@@ -98,17 +99,19 @@ def any_placing(constraints: Constraints, costs: np.ndarray) -> np.ndarray:
         unlimited = np.array([[0] * k, [n] * k])
         alone = LinkGraph(links.indptr.astype(np.intp), links.indices.astype(np.intp), ones, unlimited, 0)
         if not _mend(alone, costs[units], labels[units]) and solved(alone, is_allowed[units]) is None:
-            given = ", given their known_labels" if (known_labels[units] != UNKNOWN).any() else ""
-            raise InputError(
-                f"No {k} clusters can part all the cannot_link pairs among rows {constraints.rows_of(units)}{given}. "
-                "Ask for more clusters, or drop links."
+            given = ", given their $known_labels" if (known_labels[units] != UNKNOWN).any() else ""
+            raise ConstraintError(
+                f"No {k} clusters can part all the $cannot_link pairs among rows ${{rows}}{given}. "
+                "Ask for more clusters, or drop links.",
+                rows=constraints.rows_of(units),
             )
     if (solution := solved(graph, is_allowed)) is None:
         used = constraints.kinds
-        raise InputError(
-            f"No {k} clusters, none empty, can keep to size_min and size_max as well as "
-            f"{' and '.join(name for name in used if used[name])} on rows {constraints.rows_of(np.arange(n))}. Widen "
-            "the limits, or drop some of those."
+        raise ConstraintError(
+            f"No {k} clusters, none empty, can keep to $size_min and $size_max as well as "
+            f"{' and '.join('$' + name for name in used if used[name])} on rows $rows. Widen "
+            "the limits, or drop some of those.",
+            rows=constraints.rows_of(np.arange(n)),
         )
     return solution
 
@@ -168,7 +171,7 @@ def solved(graph: LinkGraph, is_allowed: np.ndarray, by_weight: Any = None) -> n
         return None
     if result.x is None:
         raise InputError(
-            f"In {_SOLVER_SECONDS} seconds, no way was found to obey all the demands with {k} clusters, "
+            f"In {_SOLVER_SECONDS} seconds, no way was found to obey all the constraints with {k} clusters, "
             "and no proof that there is none. Widen the limits, ask for more clusters, or drop links."
         )
     labels, placed = np.empty(n, np.int32), np.rint(result.x[:-k]).astype(np.intp)

@@ -7,10 +7,9 @@ under growing fines mend the few limits that this breaks (Yagiura, Ibaraki and G
 
 import numpy as np
 
-from centroidal.errors import InputError
 from centroidal.kernels.methods.packing import Fines, Packing, shift_and_swap
 from centroidal.kernels.runtime import threads
-from centroidal.methods.constrained.constraints import WEIGHT_ROUNDING, Constraints
+from centroidal.methods.constrained.constraints import WEIGHT_ROUNDING, ConstraintError, Constraints
 from centroidal.methods.constrained.links import solved
 from centroidal.methods.constrained.transport import Transport
 
@@ -56,9 +55,9 @@ class Packer:
         labels = solved(constraints.graph, np.isfinite(costs), (constraints.unit_weights, constraints.weight_limits))
         if labels is None or not self._holds(labels):
             others = {"size_min and size_max": _ROWS in self._grains} | constraints.kinds
-            named = " and ".join(name for name in others if others[name])
-            raise InputError(
-                f"No {self._k} clusters of whole rows, none empty, can keep to weight_min and weight_max"
+            named = " and ".join(f"${name}" for name in others if others[name])
+            raise ConstraintError(
+                f"No {self._k} clusters of whole rows, none empty, can keep to $weight_min and $weight_max"
                 f"{f' as well as {named}' if named else ''}. Widen the limits."
             )
         return labels

@@ -13,7 +13,6 @@ import polars as pl
 
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
-from centroidal.methods.registry import method_options
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
@@ -22,7 +21,6 @@ from centroidal.wording import counted, listed, option, quoted
 from centroidal.workflows.table.options import SIZE_LIMITS, WEIGHT_LIMITS, FitOptions
 
 MAX_PAIRS = 1_000_000
-_ROWS_NAMED = re.compile(r"(?:(?<=rows )|(?<=of row ))\(?\d+(?:, \d+| and \d+(?![\d,]* more))*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +81,7 @@ class Constraints:
 
     def fit(self, prepared: PreparedTable, k: int, options: FitOptions) -> KMeansResult:
         from centroidal.methods.constrained import constrained_kmeans  # SciPy's solvers are slow to import.
+        from centroidal.methods.constrained.constraints import ConstraintError
 
         if self.min_k > k:
             raise InputError(
@@ -105,9 +104,9 @@ class Constraints:
                 known_labels=self.known_labels[has_value],
                 **options.running,
             )
-        except InputError as error:
-            hints = _what_is_counted(prepared, options) if "size_m" in str(error) else []
-            raise InputError(" ".join([_in_the_files_terms(str(error), numbers), *hints])) from None
+        except ConstraintError as error:
+            hints = _what_is_counted(prepared, options) if error.arguments & {*SIZE_LIMITS} else []
+            raise InputError(" ".join([error.worded("the table", option, numbers.item), *hints])) from None
 
 
 def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
@@ -119,12 +118,6 @@ def _what_is_counted(prepared: PreparedTable, options: FitOptions) -> list[str]:
         for size, weight in zip(SIZE_LIMITS, WEIGHT_LIMITS, strict=True)
         if size in options.settings
     ]
-
-
-def _in_the_files_terms(message: str, row_numbers: np.ndarray) -> str:
-    message = _ROWS_NAMED.sub(lambda rows: re.sub(r"\d+", lambda at: str(row_numbers[int(at[0])]), rows[0]), message)
-    message = re.sub("|".join(method_options()), lambda name: option(name[0]), message)
-    return message.replace("but X has", "but the table has")
 
 
 def _each(given: Any) -> Any:

@@ -123,8 +123,9 @@ class FitOptions:
                 )
             return replace(options, gaps="ignore") if options.gaps == "auto" else options
         if options.gaps == "ignore" and not self.is_plain:
+            gower = methods_under("gower")[0]
             raise InputError(
-                f"{option('gaps', 'ignore')} needs k-means with the Euclidean metric, or {option('method', 'medoids')}"
+                f"{option('gaps', 'ignore')} needs k-means with the Euclidean metric, or {option('method', gower)}"
                 f" {option('metric', 'gower')}. For any other method, leave it out, or give {option('gaps', 'mean')}."
             )
         # A direction is taken from zero, which standardising would move.

@@ -17,10 +17,9 @@ from partitioned.agreement import assert_same
 import centroidal as ct
 from centroidal import progress
 from centroidal.api import kmeans
-from centroidal.engine.fit import kmeans as in_memory
+from centroidal.engine.fit import fit_in_memory as in_memory
 from centroidal.partitioned import sources
 from centroidal.partitioned.dask import on_client
-from centroidal.partitioned.fit import fit
 
 X = blobs(30_000, 4, 6)
 UNEVEN = ((0, 1, 9000, 0, 20_000, 999), (3, 1))
@@ -73,7 +72,7 @@ def test_a_frame_with_weights_and_empty_partitions(client):
 def test_workers_read_a_file(client, expected, tmp_path):
     np.save(tmp_path / "rows.npy", X)
     with on_client(sources.from_npy(tmp_path / "rows.npy", memory="8MB"), client) as parts:
-        np.testing.assert_array_equal(np.concatenate(list(fit(parts, 6).labels())), expected.labels)
+        np.testing.assert_array_equal(kmeans(parts, 6).labels, expected.labels)
 
 
 def test_without_a_cluster_blocks_are_spooled(expected):

@@ -11,7 +11,7 @@ from partitioned.agreement import assert_same
 
 from centroidal import progress
 from centroidal.api import kmeans
-from centroidal.engine.fit import kmeans as in_memory
+from centroidal.engine.fit import fit_in_memory as in_memory
 from centroidal.engine.init.coreset import draw_coreset
 from centroidal.errors import FewerClustersWarning
 from centroidal.partitioned import sources, stats

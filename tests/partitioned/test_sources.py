@@ -14,12 +14,11 @@ from partitioned.agreement import assert_same
 import centroidal as ct
 from centroidal import progress
 from centroidal.api import kmeans
-from centroidal.engine.fit import kmeans as in_memory
+from centroidal.engine.fit import fit_in_memory as in_memory
 from centroidal.errors import InputError
 from centroidal.estimators.kmeans import KMeans
 from centroidal.partitioned import sources
-from centroidal.partitioned.budget import Budget
-from centroidal.partitioned.fit import fit
+from centroidal.partitioned.budget import MemoryBudget
 
 X = blobs(20_000, 4, 5).astype(np.float32)
 
@@ -73,9 +72,9 @@ def test_every_source_gives_the_same_and_leaves_no_file(kind, npy, expected, scr
 def test_a_file_is_labelled_part_by_part(npy, expected):
     np.save(npy, np.asfortranarray(X.astype(">f4")))
     with sources.from_npy(npy, memory="2MB") as parts:
-        labels = list(fit(parts, 5).labels())
-    assert len(labels) > 10
-    np.testing.assert_array_equal(np.concatenate(labels), expected.labels)
+        labels = kmeans(parts, 5).labels
+    assert len(parts.pieces) > 10
+    np.testing.assert_array_equal(labels, expected.labels)
 
 
 def test_chunks_with_weights_and_mixed_types():
@@ -125,7 +124,7 @@ def test_a_damaged_file_is_named(npy):
     parts = sources.from_npy(npy, memory="1MB")
     os.truncate(npy, 100_000)
     with pytest.raises(InputError, match=r"rows\.npy changed"):
-        fit(parts, 5)
+        kmeans(parts, 5)
     with pytest.raises(InputError, match=r"rows\.npy: it is damaged"):
         sources.from_npy(npy)
     np.save(npy, spoiled())
@@ -135,15 +134,15 @@ def test_a_damaged_file_is_named(npy):
 
 def test_a_folder_that_cannot_be_written_is_named(npy):
     with pytest.raises(InputError, match=r"Cannot write working files in .*absent"):
-        fit(sources.from_npy(npy, memory="1MB", scratch=npy.parent / "absent"), 5)
+        kmeans(sources.from_npy(npy, memory="1MB", scratch=npy.parent / "absent"), 5)
 
 
 def test_sizes_of_memory():
-    sizes = [Budget.of(size).total for size in ("1GB", "1.5 gb", "512MiB", "2G", 5_000_000, 1e9)]
+    sizes = [MemoryBudget.of(size).total for size in ("1GB", "1.5 gb", "512MiB", "2G", 5_000_000, 1e9)]
     assert sizes == [10**9, 1_500_000_000, 512 << 20, 2 * 10**9, 5_000_000, 10**9]
     for size in ("lots", "-1GB", 12, True, "1,5GB"):
-        with pytest.raises(InputError, match="memory must be a size"):
-            Budget.of(size)
+        with pytest.raises(InputError, match="memory= must be a size"):
+            MemoryBudget.of(size)
 
 
 @pytest.mark.parametrize("last_pass", [2, 6, 11])

@@ -8,22 +8,21 @@ from centroidal.partitioned.store import Scratch, Store
 
 
 @pytest.mark.parametrize("room", [0, 10**6], ids=["on disk", "in memory"])
-def test_state_survives_many_passes_without_growing_or_holding_the_rows(room):
-    store, rows, other_rows = Store(room), np.zeros((9, 2)), np.ones((9, 2))
-    store.keep("state", [rows, np.arange(10)[3:8], np.asfortranarray(np.eye(2, 3)), np.empty(0)], rows)
+def test_state_survives_many_passes_without_growing(room):
+    store = Store(room)
+    store.keep("state", [np.arange(10)[3:8], np.asfortranarray(np.eye(2, 3)), np.empty(0)])
 
     def passes(step):
         for _ in range(300):
-            state = store.recall("state", lambda: other_rows, take=True)
-            state[1] += step
-            store.keep("state", state, other_rows)
+            state = store.recall("state", take=True)
+            state[0] += step
+            store.keep("state", state)
 
     passes(step=1)
     assert_peak_below(100_000, lambda: passes(step=0))
-    state = store.recall("state", lambda: other_rows)
-    assert state[0] is other_rows
-    assert state[1].tolist() == [303, 304, 305, 306, 307]
-    assert state[2].tolist() == np.eye(2, 3).tolist()
+    state = store.recall("state")
+    assert state[0].tolist() == [303, 304, 305, 306, 307]
+    assert state[1].tolist() == np.eye(2, 3).tolist()
 
 
 def test_working_files_avoid_a_temporary_folder_in_memory(tmp_path, monkeypatch):

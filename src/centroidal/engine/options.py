@@ -5,6 +5,7 @@ from typing import Any
 
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.errors import InputError
+from centroidal.rows.base import Shaped
 
 ALGORITHMS = ("auto", "lloyd", "elkan")
 EFFORTS = ("auto", "plain", "quick", "thorough")
@@ -13,22 +14,33 @@ ON_EMPTY = ("reseed", "drop")
 METRICS = ("euclidean", "cosine")
 MISSING = ("error", "ignore")
 
+_QUICK_PASSES, _QUICK_GAIN = 12, 3e-4
+
 
 def gives_centers(init: Any) -> bool:
     """Whether `init` is the starting centres themselves, and not a way to find them."""
     return not isinstance(init, str) and not callable(init)
 
 
+def start_count(n_init: Any, init: Any, effort: str) -> int:
+    if isinstance(init, str):
+        one_of("init", init, SEEDINGS)
+    if isinstance(n_init, str):
+        one_of("n_init", n_init, ["auto"])
+        return 10 if effort == "plain" else 1
+    return whole_number("n_init", n_init)
+
+
 def geometry(metric: Any, missing: Any) -> tuple[bool, bool]:
-    """Whether rows are directions, and whether gaps are ignored."""
+    """Whether rows are directions, and whether missing values are ignored."""
     spherical, ignores_missing = (
         one_of("metric", metric, METRICS) == "cosine",
         one_of("missing", missing, MISSING) == "ignore",
     )
     if spherical and ignores_missing:
         raise InputError(
-            'metric="cosine" does not go with missing="ignore": a row with gaps has no known direction. Fill the gaps, '
-            'or use metric="euclidean".'
+            'metric="cosine" does not go with missing="ignore": an incomplete row has no known direction. Impute the '
+            'missing values, or use metric="euclidean".'
         )
     return spherical, ignores_missing
 
@@ -48,3 +60,38 @@ class LloydOptions:
         one_of("on_empty", self.on_empty, ON_EMPTY)
         finite_number("tol", self.tol)
         finite_number("inertia_tol", self.inertia_tol)
+
+
+@dataclass(frozen=True)
+class KMeansOptions(LloydOptions):
+    """The options of `kmeans` that decide its result."""
+
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    effort: str = "auto"
+    metric: str = "euclidean"
+    missing: str = "error"
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        start_count(self.n_init, self.init, one_of("effort", self.effort, EFFORTS))
+        geometry(self.metric, self.missing)
+
+    @property
+    def n_starts(self) -> int:
+        return start_count(self.n_init, self.init, self.effort)
+
+    @property
+    def has_centers(self) -> bool:
+        return gives_centers(self.init)
+
+    def solves_exactly(self, rows: Shaped) -> bool:
+        is_line = rows.shape[1] == 1 and not rows.spherical
+        return is_line and not self.has_centers and self.effort in ("auto", "thorough")
+
+    def for_passes(self) -> LloydOptions:
+        max_iter, gain = self.max_iter, self.inertia_tol
+        if self.effort == "quick" and not self.has_centers:
+            max_iter, gain = min(max_iter, _QUICK_PASSES), max(gain, _QUICK_GAIN)
+        return LloydOptions(max_iter, self.tol, gain, self.algorithm, self.on_empty, self.record_centers)

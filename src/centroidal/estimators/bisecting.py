@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from centroidal.arguments import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import weighted_total
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
@@ -134,7 +135,8 @@ class BisectingKMeans(CenterModel):
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the centres that `predict` gives it. `y` is ignored."""
         labels = self.predict(X)
-        return -weighted_total(self._query(X).costs(labels), sample_weight)
+        costs = MemoryQuery(X, self.cluster_centers_, n_threads=self.n_threads).costs(labels)
+        return -weighted_total(costs, sample_weight)
 
     def _follow(self, tree: Tree, leaves: np.ndarray | None) -> None:
         nodes = tree.leaves

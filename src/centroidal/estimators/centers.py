@@ -8,7 +8,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from centroidal.api import opened, outline, query
+from centroidal.api import open_dataset
+from centroidal.engine.dataset import Dataset
+from centroidal.engine.lloyd.query import Query
 from centroidal.engine.result import KMeansResult
 from centroidal.estimators.base import ClusterModel
 from centroidal.rows.checks import as_matrix, check_values
@@ -20,7 +22,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
     """Labels, distances and scores from `cluster_centers_`. A subclass supplies `fit`."""
 
     cluster_centers_: np.ndarray
-    _geometry = "euclidean", "error"  # the `metric`, and the rule for `missing` cells, of the last fit
+    _geometry = "euclidean", "error"  # the `metric`, and the rule for `missing` values, of the last fit
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of each row's nearest centre, with ties to the lower index."""
@@ -32,8 +34,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres, so that higher is better. `y` is ignored."""
-        X, sample_weight = self._opened(X, sample_weight)
-        return -self._query(X).inertia(sample_weight)
+        return -self._query(X, sample_weight).inertia()
 
     def fit_transform(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
@@ -52,15 +53,14 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
         check_values(centers, "cluster_centers_")
         self.cluster_centers_, self.n_features_in_ = centers.copy(), centers.shape[1]
 
-    def _opened(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
-        """Chunks and arrays beyond the budget become parts, which can be read more than once."""
-        return opened(X, sample_weight, getattr(self, "memory", None), self.n_threads)
+    def _open(self, X: Any, sample_weight: Any, resumable: bool = False) -> Dataset:
+        return open_dataset(X, sample_weight, getattr(self, "memory", None), self.n_threads, resumable)
 
-    def _query(self, X: ArrayLike) -> Any:
+    def _query(self, X: ArrayLike, sample_weight: Any = None) -> Query:
         check_is_fitted(self)
-        X = self._opened(X)[0]
-        self._check_columns(outline(X))
-        return query(X, self.cluster_centers_, *self._geometry, self.n_threads, getattr(self, "memory", None))
+        data = self._open(X, sample_weight)
+        self._check_columns(data.header)
+        return data.query(self.cluster_centers_, *self._geometry)
 
     @property
     def _n_features_out(self) -> int:

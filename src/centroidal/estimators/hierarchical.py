@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.shortfall import warn_if_fewer
@@ -89,7 +89,7 @@ class Hierarchical(LabelModel):
             row_leaves = nearest(rows.values, leaves, rows.n_threads)
         else:
             options: dict[str, Any] = {"effort": "quick", "random_state": rng, "n_threads": rows.n_threads}
-            micro = kmeans(rows.values, MICRO_CLUSTERS, sample_weight=rows.weights, **options)
+            micro = fit_in_memory(rows.values, MICRO_CLUSTERS, sample_weight=rows.weights, **options)
             leaves, weights, row_leaves = micro.centers, micro.sizes.astype(np.float64), micro.labels
         tree = build_tree(leaves, weights, linkage)
         whole = {"leaves_": leaves, "leaf_weights_": weights, "tree_": tree, "is_exact_": is_exact}

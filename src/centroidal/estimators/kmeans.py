@@ -1,12 +1,15 @@
 """`KMeans`: the engine's `kmeans` behind scikit-learn's estimator protocol."""
 
+from contextlib import closing
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from centroidal.api import kmeans, outline
+from centroidal.engine.fit import fit
+from centroidal.engine.options import KMeansOptions
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.estimators.notices import narrated
 from centroidal.files import StrPath
@@ -38,7 +41,7 @@ class KMeans(CenterModel):
     metric : "euclidean" or "cosine"
         With "cosine" only a row's direction counts. Centres have length 1; `transform` and the inertia use 1 - cosine.
     missing : "error" or "ignore"
-        With "ignore" NaN marks a gap, and distances and means are taken over the observed cells.
+        With "ignore" NaN marks a missing value, and distances and means are taken over the observed ones.
     on_empty : "reseed" or "drop"
         Whether a cluster that loses all its rows restarts at the farthest row, or is removed.
     n_threads : int or None
@@ -116,28 +119,11 @@ class KMeans(CenterModel):
 
         The fit keeps its state in the file `checkpoint`, and goes on from there if that exists.
         """
-        X, sample_weight = self._opened(X, sample_weight)
-        with narrated(self.verbose):
-            result = kmeans(
-                X,
-                self.n_clusters,
-                sample_weight=sample_weight,
-                init=self.init,
-                n_init=self.n_init,
-                max_iter=self.max_iter,
-                tol=self.tol,
-                inertia_tol=self.inertia_tol,
-                algorithm=self.algorithm,
-                effort=self.effort,
-                metric=self.metric,
-                missing=self.missing,
-                on_empty=self.on_empty,
-                random_state=self.random_state,
-                n_threads=self.n_threads,
-                memory=self.memory,
-                checkpoint=checkpoint,
-            )
-        self._record_columns(outline(X))
+        names = (option.name for option in fields(KMeansOptions) if option.name != "record_centers")
+        options = KMeansOptions(**{name: getattr(self, name) for name in names})
+        with narrated(self.verbose), closing(self._open(X, sample_weight, checkpoint is not None)) as data:
+            result = fit(data, self.n_clusters, options, checkpoint)
+        self._record_columns(data.header)
         self._record_result(result)
         self._geometry = self.metric, self.missing
         return self
@@ -146,7 +132,7 @@ class KMeans(CenterModel):
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
     ) -> Any:
         """`fit`, and return the distances from the rows to the centres."""
-        X, sample_weight = self._opened(X, sample_weight)  # once, as an iterator cannot be read again
+        X, sample_weight = self._open(X, sample_weight).source  # once, as an iterator cannot be read again
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
     @classmethod

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.arguments import finite_number, one_of, whole_number
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.estimators.labelling import LabelModel
 from centroidal.methods.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.methods.sampling import numbering
@@ -77,7 +77,7 @@ class GaussianMixture(LabelModel):
         kind = one_of("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         tol, reg_covar = finite_number("tol", self.tol), finite_number("reg_covar", self.reg_covar, least=1e-9)
         check_size(k, rows.values.shape[1], kind)
-        start = kmeans(
+        start = fit_in_memory(
             rows.values, k, sample_weight=rows.weights, random_state=self.random_state, n_threads=rows.n_threads
         )
         distinct = rows.distinct()

@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 
 from centroidal import progress
 from centroidal.arguments import generator, whole_number
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import costs
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.files import StrPath
@@ -101,7 +101,7 @@ def group(
 
     rows, notes = np.array([histograms[file] for file in read]), []
     with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):  # The result says it.
-        fit = kmeans(rows, wanted or _chosen_k(rows, rng, n_threads), random_state=rng, n_threads=n_threads)
+        fit = fit_in_memory(rows, wanted or _chosen_k(rows, rng, n_threads), random_state=rng, n_threads=n_threads)
     if not wanted and len(fit.centers) == 1:
         notes.append("The pictures form no clearly separate groups. Give k to sort them all the same.")
     if wanted and len(fit.centers) < wanted:

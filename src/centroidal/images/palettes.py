@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import generator, thread_count
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.coreset import draw_sample
 from centroidal.engine.init.seeding import seed_points
@@ -59,7 +59,7 @@ def choose_palette(
     if options["effort"] == "quick":
         rows, weights = _in_cells(colors, points, weights, k)
         options = options | {"init": _briefly_searched(rows, weights, k, options), "max_iter": _FINAL_PASSES}
-    palette = space.colors(kmeans(rows, k, sample_weight=weights, **options).centers)
+    palette = space.colors(fit_in_memory(rows, k, sample_weight=weights, **options).centers)
     entries = nearest(points, space.points(palette), options["n_threads"])
     return np.insert(palette, 3, OPAQUE, axis=1), entries
 
@@ -94,7 +94,7 @@ def _with_alpha(
     colors: np.ndarray, weights: np.ndarray, k: int, space: Space, options: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     points, is_opaque = space.points(colors), colors[:, 3] == OPAQUE
-    fit = kmeans(points, k, sample_weight=weights, **options)
+    fit = fit_in_memory(points, k, sample_weight=weights, **options)
     palette = space.colors(fit.centers)
     shares = np.bincount(fit.labels, weights * is_opaque) / fit.sizes
     solid = np.flatnonzero((shares > 0) & (shares >= min(0.5, shares.max())))

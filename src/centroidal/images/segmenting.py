@@ -10,7 +10,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import one_of
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.errors import FewerClustersWarning
 from centroidal.images.options import amount, entry_count
 from centroidal.images.rasters import open_raster
@@ -51,7 +51,7 @@ def segment(
         Pixels that are transparent, masked or not finite are always left out.
     band_axis : int, optional
         The axis of an array that holds the bands. By default the last, if that is the shortest.
-    effort, random_state, n_threads : as in `kmeans`.
+    effort, random_state, n_threads : as in `fit_in_memory`.
     """
     k, position = entry_count(k, NO_DATA, "a label map"), amount("position", position)
     one_of("space", space, list(SPACES))
@@ -63,7 +63,7 @@ def segment(
     if position:
         rows = _with_places(rows, raster.has_data, position)
     with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):  # The result says it.
-        fit = kmeans(rows, min(k, len(rows)), effort=effort, random_state=random_state, n_threads=n_threads)
+        fit = fit_in_memory(rows, min(k, len(rows)), effort=effort, random_state=random_state, n_threads=n_threads)
     del rows
 
     labels = np.full(raster.has_data.shape, -1, np.int16)

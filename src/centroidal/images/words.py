@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal import progress
 from centroidal.arguments import generator, one_of, whole_number
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import InputError
 from centroidal.estimators import state
@@ -106,7 +106,9 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             raise InputError(f"There are {count} patches or descriptors for {self.n_words} words. Lower n_words.")
         sample = np.concatenate(parts)
         self.whitening_ = patches.whitening(sample, self.color_weight) if self.input == "pictures" else None
-        fit = kmeans(self._whitened(sample), self.n_words, effort="quick", random_state=rng, n_threads=self.n_threads)
+        fit = fit_in_memory(
+            self._whitened(sample), self.n_words, effort="quick", random_state=rng, n_threads=self.n_threads
+        )
         self.words_ = fit.centers
         return self
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import FewerClustersWarning
 from centroidal.methods.sampling import copies
@@ -31,7 +31,7 @@ def whitened_partitions(
         whitened = points @ whitener
         with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):
             rows = whitened[drawn > 0]
-            found = kmeans(rows, min(k, len(rows)), sample_weight=drawn[drawn > 0], n_threads=n_threads)
+            found = fit_in_memory(rows, min(k, len(rows)), sample_weight=drawn[drawn > 0], n_threads=n_threads)
         other = nearest(whitened, found.centers, n_threads)
         if len(np.unique(other)) == k and all(len(np.unique(old.astype(np.int64) * k + other)) > k for old in seen):
             seen.append(other)

@@ -18,8 +18,7 @@ import numpy as np
 
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
-from centroidal.partitioned.apply import Model
-from centroidal.partitioned.budget import Budget
+from centroidal.partitioned.budget import MemoryBudget
 from centroidal.partitioned.parts import Answer, Layout, Part, Parts, merged, tree
 from centroidal.partitioned.sources import from_chunks, layout_of
 from centroidal.partitioned.store import Store
@@ -107,7 +106,13 @@ class ClusterParts(Parts):
     """`pieces` are futures. With `workers_of`, each part's tasks go to one worker for as long as that lives."""
 
     def __init__(
-        self, client: Any, pieces: list[Any], layout: Layout, budget: Budget, n_threads: int, workers_of: Any = None
+        self,
+        client: Any,
+        pieces: list[Any],
+        layout: Layout,
+        budget: MemoryBudget,
+        n_threads: int,
+        workers_of: Any = None,
     ) -> None:
         super().__init__(pieces, layout, budget, n_threads)
         self._client, self._workers_of = client, workers_of or [None] * len(pieces)
@@ -216,7 +221,7 @@ def on_client(parts: Parts, client: Any) -> ClusterParts:
     return remote
 
 
-def _layout(X: Any) -> Layout:
+def dask_layout(X: Any) -> Layout:
     if not hasattr(X, "columns"):
         return layout_of(X)
     return layout_of(as_floats(X._meta, "X"))._replace(names=tuple(X.columns))
@@ -227,13 +232,13 @@ def from_dask(
 ) -> Parts:
     """The blocks of a Dask array or data frame: held by the current client's workers, or spooled if there is none."""
     X = whole_rows(X)
-    layout, pairs = _layout(X), blocks(X, sample_weight=sample_weight)
+    layout, pairs = dask_layout(X), blocks(X, sample_weight=sample_weight)
     if (client := current_client()) is None:
         return from_chunks(_computed(pairs), memory=memory, n_threads=n_threads, unit="partition")
     ClusterWatch(client).workers()
     hold = dask.delayed(_hold_block, pure=False)
     held = client.compute([hold(number, layout, allow_missing, *pair) for number, pair in enumerate(pairs)])
-    return ClusterParts(client, held, layout, Budget.of(memory), thread_count(n_threads))
+    return ClusterParts(client, held, layout, MemoryBudget.of(memory), thread_count(n_threads))
 
 
 def _computed(pairs: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
@@ -242,31 +247,3 @@ def _computed(pairs: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
             yield dask.compute(*pair)
         except Exception as error:
             raise _unreadable(number, error) from error
-
-
-class _BlockAnswer:
-    def __init__(self, question: Callable[..., np.ndarray], nothing: np.ndarray) -> None:
-        self._question, self._nothing = question, nothing
-
-    def of_array(self, block: np.ndarray, block_id: tuple[int, ...] = (0,)) -> np.ndarray:
-        with located(f"partition {block_id[0]}"):
-            return self._question(block, None, 1) if len(block) else self._nothing
-
-    def of_frame(self, frame: Any, partition_info: Any = None) -> Any:
-        import pandas as pd
-
-        answer = self.of_array(frame, (partition_info["number"] if partition_info else 0,))
-        return pd.Series(answer, frame.index, name="cluster") if answer.ndim == 1 else pd.DataFrame(answer, frame.index)
-
-
-def lazily(X: Any, model: Model, distances: bool = False) -> Any:
-    """Labels or distances, not yet computed: an array for an array, and for a data frame with the frame's index."""
-    if client := current_client():
-        ClusterWatch(client).workers()
-    X, k = whole_rows(X), len(model.centers)
-    nothing = np.empty((0, k), _layout(X).dtype) if distances else np.empty(0, np.int32)
-    answer = _BlockAnswer(model.distances if distances else model.nearest, nothing)
-    if hasattr(X, "columns"):
-        return X.map_partitions(answer.of_frame, meta=answer.of_frame(X._meta))
-    shape = {"chunks": (X.chunks[0], (k,))} if distances else {"drop_axis": 1}
-    return X.map_blocks(answer.of_array, dtype=nothing.dtype, meta=nothing, **shape)

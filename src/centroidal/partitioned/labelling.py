@@ -12,6 +12,7 @@ from centroidal.partitioned.parts import Part
 from centroidal.partitioned.stats import hashes_of
 
 _TRACKER = "tracker"
+_NO_ROWS = np.empty((0, 0))
 _STATE_PER_ROW = 48  # bytes, besides half of the row's own
 # Below this many multiply-adds for each row, a plain pass is quicker than writing bounds to disk and reading them.
 _WORTH_SPILLING = 1 << 16
@@ -56,6 +57,8 @@ class Tracker:
         return tracker
 
     def keep(self, part: Part) -> None:
+        if self._step:
+            self._step.scorer.bind(_NO_ROWS)  # The rows may be mapped, and their pages must be given back.
         part.keep(_TRACKER, self)
 
     @property
@@ -79,6 +82,8 @@ class Tracker:
         return labels
 
     def _step_for(self, part: Part, centers: np.ndarray) -> PlainStep:
+        if self._step:
+            self._step.scorer.bind(part.rows.values)
         fits = self._step is not None and self._step.scorer.k == len(centers)
         if self._step and fits and not pca_bound_has_failed(self._step.scorer, self._passes_made):
             return self._step

@@ -118,13 +118,13 @@ def _farthest_of_both(count: int, a: _FarRows, b: _FarRows) -> _FarRows:
 
 
 class PartsPartition:
-    """The `lloyd.Partition` of rows in parts. It holds no labels, only the `labelling` that gives them."""
+    """The `Resumable` partition of rows in parts. It holds no labels, only the `labelling` that gives them."""
 
     labels = read_only(np.empty(0, np.int32))
 
-    def __init__(self, parts: Parts, centers: np.ndarray, options: LloydOptions, passes_made: int = 0) -> None:
+    def __init__(self, parts: Parts, centers: np.ndarray, options: LloydOptions) -> None:
         self._parts, self._options = parts, options
-        self._stage = Event("passes", passes_made, options.max_iter)
+        self._stage = Event("passes", 0, options.max_iter)
         self._sums = self._new_sums(centers)
         self.labelling: Labelling | None = None
         self.n_distances, self.saw_ties = 0, False
@@ -145,6 +145,7 @@ class PartsPartition:
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         self.labelling = Labelling.nearest(state["assigned"])
+        self._stage = self._stage._replace(done=len(state["history"]))
         self._sums.anchors[:], self._sums.totals[:] = state["anchors"], state["totals"]
 
     def assign(self, centers: np.ndarray) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.memory import return_freed_memory
-from centroidal.partitioned.budget import Budget
+from centroidal.partitioned.budget import MemoryBudget
 from centroidal.partitioned.store import Scratch, Store
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
@@ -68,7 +68,7 @@ class Part:
         self.number, self.piece, self.store, self.n_threads = number, piece, store, n_threads
         self.layout = layout
         self._rows: DenseRows | None = None
-        self.blanks, self.blank_weight = NO_BLANKS, 0.0  # of rows without a direction, once `rows` are read
+        self._blanks, self.blank_weight = NO_BLANKS, 0.0  # of rows without a direction, once `rows` are read
 
     @property
     def rows(self) -> DenseRows:
@@ -83,11 +83,15 @@ class Part:
                     self._rows = self._directions(self._rows)
         return self._rows
 
+    @property
+    def blanks(self) -> np.ndarray:
+        return self._blanks if self.layout.spherical and self.rows else NO_BLANKS
+
     def _directions(self, rows: DenseRows) -> DenseRows:
         check_values(rows.values, "X", self.n_threads, self.layout.names)
         values, is_zero = unit_rows(rows.values, self.n_threads)
-        self.blanks, weights = np.flatnonzero(is_zero), rows.weights
-        if len(self.blanks):
+        self._blanks, weights = np.flatnonzero(is_zero), rows.weights
+        if len(self._blanks):
             given = np.ones(len(values)) if weights is None else weights
             self.blank_weight, weights = float(given[is_zero].sum()), read_only(given * ~is_zero)
         return DenseRows(values, weights, self.n_threads, spherical=True)
@@ -100,10 +104,10 @@ class Part:
         return f"{name}-{self.number}-{self.layout.spherical:d}"
 
     def keep(self, name: str, value: Any) -> None:
-        self.store.keep(self._key(name), value, self._rows.values if self._rows else None)
+        self.store.keep(self._key(name), value)
 
     def recall(self, name: str, take: bool = False) -> Any:
-        return self.store.recall(self._key(name), lambda: self.rows.values, take)
+        return self.store.recall(self._key(name), take)
 
     def forget(self, *names: str) -> None:
         for name in names:
@@ -117,7 +121,12 @@ class Parts:
     """
 
     def __init__(
-        self, pieces: Sequence[Any], layout: Layout, budget: Budget, n_threads: int, scratch: Scratch | None = None
+        self,
+        pieces: Sequence[Any],
+        layout: Layout,
+        budget: MemoryBudget,
+        n_threads: int,
+        scratch: Scratch | None = None,
     ) -> None:
         self.pieces, self.layout, self.budget, self.n_threads = pieces, layout, budget, n_threads
         self.scratch = scratch or Scratch()

@@ -14,12 +14,12 @@ import numpy as np
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError, InputTypeError
 from centroidal.files import StrPath
-from centroidal.partitioned.budget import Budget
+from centroidal.partitioned.budget import MemoryBudget
 from centroidal.partitioned.parts import Layout, Parts
 from centroidal.partitioned.store import Scratch
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
-from centroidal.rows.checks import as_matrix, shared_mapping
+from centroidal.rows.checks import as_matrix, compute_dtype, shared_mapping
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,12 @@ class Slice:
                     mapping.madvise(mmap.MADV_DONTNEED, 0, high - start if array.strides[0] > 0 else len(mapping))
 
 
-def _slices(values: Any, weights: Any, budget: Budget, place: str, first_row: int = 0) -> list[Slice]:
+def _slices(values: Any, weights: Any, budget: MemoryBudget, place: str, first_row: int = 0) -> list[Slice]:
     n, d = values.shape
     row_bytes, is_in_order = d * values.dtype.itemsize, getattr(values, "order", "C") == "C"
     if isinstance(values, np.ndarray):
         row_bytes, is_in_order = max(row_bytes, abs(values.strides[0])), values.flags.c_contiguous
-    is_as_needed = is_in_order and values.dtype in (np.float32, np.float64)
+    is_as_needed = is_in_order and values.dtype == compute_dtype(values.dtype)
     size = budget.part_rows(row_bytes if is_as_needed else row_bytes + 8 * d)
     return [Slice(values, weights, slice(at, min(at + size, n)), place, first_row + at) for at in range(0, n, size)]
 
@@ -130,7 +130,7 @@ def layout_of(values: Any) -> Layout:
         raise InputError(f"X must be a 2D array of rows by columns, but its shape is {values.shape}.")
     if values.dtype.kind not in "biuf":
         raise InputTypeError(f"X holds values of type {values.dtype}, not real numbers. Convert them first.")
-    return Layout(values.shape[1], np.dtype(np.float32 if values.dtype.str[1:] == "f4" else np.float64))
+    return Layout(values.shape[1], compute_dtype(values.dtype))
 
 
 def _weights_for(n: int, weights: Any) -> Any:
@@ -144,7 +144,7 @@ def _weights_for(n: int, weights: Any) -> Any:
 
 def from_array(X: Any, sample_weight: Any = None, *, memory: Any = None, n_threads: int | None = None) -> Parts:
     """A memory-mapped array, or any other with `shape`, `dtype` and slices, such as those of HDF5 and Zarr."""
-    layout, budget = layout_of(X), Budget.of(memory)
+    layout, budget = layout_of(X), MemoryBudget.of(memory)
     pieces = _slices(X, _weights_for(X.shape[0], sample_weight), budget, str(getattr(X, "filename", None) or ""))
     return Parts(pieces, layout, budget, thread_count(n_threads))
 
@@ -164,7 +164,7 @@ def from_npy(
         reason = getattr(error, "strerror", None) or f"it is damaged, or no .npy file of numbers ({error})"
         raise InputError(f"Cannot read {path}: {reason}.") from error
     with located(str(path)):
-        layout, budget = layout_of(mapped), Budget.of(memory)
+        layout, budget = layout_of(mapped), MemoryBudget.of(memory)
     order: Literal["C", "F"] = "C" if mapped.flags.c_contiguous else "F"
     stored = _Stored(Path(path).absolute(), mapped.offset, mapped.dtype, mapped.shape, order, stamp)
     pieces = _slices(stored, _weights_for(len(mapped), sample_weight), budget, str(path))
@@ -184,7 +184,7 @@ def from_chunks(
 
     Progress is reported as `stage`, unless that is None.
     """
-    budget, folder = Budget.of(memory), Scratch(scratch)
+    budget, folder = MemoryBudget.of(memory), Scratch(scratch)
     try:
         spool = _Spool(folder, stage)
         for number, chunk in enumerate(chunks):
@@ -242,7 +242,7 @@ class _Spool:
             raise InputError("Its columns differ from those of earlier chunks, in their names or their order.")
         self.layout = known._replace(dtype=np.result_type(known.dtype, values.dtype))
 
-    def pieces(self, budget: Budget) -> list[Slice]:
+    def pieces(self, budget: MemoryBudget) -> list[Slice]:
         if not self._runs:
             raise InputError("The chunks hold no rows. An iterator can be read only once: make a new one.")
         pieces: list[Slice] = []

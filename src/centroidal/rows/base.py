@@ -2,11 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from centroidal.rows.distinct import Distinct, find_distinct
+
+
+class Shaped(Protocol):
+    """What is known of rows without reading them."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    @property
+    def spherical(self) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,8 +69,13 @@ def shared_mapping(array: Any) -> mmap.mmap | None:
     return None
 
 
+def compute_dtype(dtype: np.dtype) -> np.dtype:
+    """The type in which values of this one are clustered: float32 stays so, and all else becomes float64."""
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
+
+
 def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray:
-    """A C-ordered array of float32 if it was that, or else of float64. With `allow_missing`, pandas' NA is NaN too."""
+    """A C-ordered array of its `compute_dtype`. With `allow_missing`, pandas' NA is NaN too."""
     if is_dask(values):
         raise InputTypeError(
             f"{name} is a Dask collection, which only KMeans, kmeans and sums_of_squares take. Call .compute() on it "
@@ -93,9 +98,8 @@ def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray
         _refuse_element(np.empty(0, array.dtype), name, columns)
     if allow_missing and array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
         array = np.where(pandas.isna(array), np.nan, array)
-    single = array.dtype.kind == "f" and array.dtype.itemsize == 4
     try:
-        return np.require(array, np.float32 if single else np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+        return np.require(array, compute_dtype(array.dtype), ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
     except (TypeError, ValueError, OverflowError):
         _refuse_element(array, name, columns)
 

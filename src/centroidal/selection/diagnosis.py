@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.arguments import thread_count
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.errors import InputError
 from centroidal.methods.mixture import Mixture, fit_mixture
 from centroidal.methods.neighbours import Neighbours
@@ -142,7 +142,7 @@ class _Trial:
         # From their own means even long parallel stripes stay put, so at the user's k it starts afresh.
         k = len(centers)
         init = "k-means++" if k == self._labels.max() + 1 else centers
-        found = kmeans(points, k, init=init, sample_weight=weights, n_threads=1).labels
+        found = fit_in_memory(points, k, init=init, sample_weight=weights, n_threads=1).labels
         return _differing(labels, found, weights)
 
     def _cut(self, labels: np.ndarray) -> float:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import thread_count
-from centroidal.engine.fit import kmeans
-from centroidal.engine.lloyd.numbering import numbered
+from centroidal.engine.fit import fit_in_memory
+from centroidal.engine.lloyd.merged import MergedRows
+from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.lloyd.predict import costs
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
@@ -41,11 +42,11 @@ def fit_choice(
     weights = usual_weights(choice, len(X), given)
     init = choice.centers if effort == "auto" else "k-means++"
     k = len(choice.centers)
-    result = kmeans(
+    result = fit_in_memory(
         X, k, sample_weight=weights, init=init, effort=effort, random_state=random_state, n_threads=n_threads
     )
     rows = DenseRows.checked(X, weights, thread_count(n_threads))
-    result = numbered(rows, _counted(result, given), has_ties=True, options=LloydOptions())
+    result = number_clusters(MergedRows(rows), _counted(result, given), has_ties=True, options=LloydOptions())
     if not len(far := choice.outliers):
         return result
     far_costs = costs(X[far], result.centers, result.labels[far]) * (1 if given is None else given[far])

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from centroidal.engine.fit import kmeans
-from centroidal.engine.lloyd.query import Query
+from centroidal.engine.fit import fit_in_memory
+from centroidal.engine.lloyd.query import MemoryQuery
 
 _REFITS = 3
 
@@ -21,7 +21,7 @@ def group_documents(rows: sparse.csr_array, k: int, effort: str, seed: int, n_th
     """Lone documents sit out a new fit, and then join the nearest topic. If that does not help, topics are fewer."""
     others, k = rows, max(1, min(k, rows.shape[0] // 2))
     for _ in range(1 + _REFITS):
-        fitted = kmeans(others, k, metric="cosine", effort=effort, random_state=seed, n_threads=n_threads)
+        fitted = fit_in_memory(others, k, metric="cosine", effort=effort, random_state=seed, n_threads=n_threads)
         is_shared = np.bincount(fitted.labels) > 1
         if is_shared.all() or k == 1:
             break
@@ -30,8 +30,8 @@ def group_documents(rows: sparse.csr_array, k: int, effort: str, seed: int, n_th
     if others is rows:
         return Grouping(fitted.centers, fitted.labels, fitted.inertia)
     centers = fitted.centers[is_shared]
-    sizes = np.bincount(Query(rows, centers, "cosine", n_threads=n_threads).nearest(), minlength=len(centers))
+    sizes = np.bincount(MemoryQuery(rows, centers, "cosine", n_threads=n_threads).nearest(), minlength=len(centers))
     centers = centers[np.argsort(-sizes, kind="stable")]
-    query = Query(rows, centers, "cosine", n_threads=n_threads)
+    query = MemoryQuery(rows, centers, "cosine", n_threads=n_threads)
     labels = query.nearest()
     return Grouping(centers, labels, float(query.costs(labels).sum()))

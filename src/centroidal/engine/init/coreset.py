@@ -16,7 +16,7 @@ from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.pca_bound import Projection
 from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
-from centroidal.rows.base import Rows
+from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.dense import ArrayRows, DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 
@@ -73,7 +73,7 @@ def estimated_count(hashes: np.ndarray) -> int:
     return max(FEW_ROWS + 1, (FEW_ROWS << 64) // int(hashes[FEW_ROWS]))
 
 
-def search_elements(rows: Rows, n_distinct: int) -> int:
+def search_elements(rows: Shaped, n_distinct: int) -> int:
     """How many cells all clouds together may hold. Each takes about 20 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
@@ -81,7 +81,7 @@ def search_elements(rows: Rows, n_distinct: int) -> int:
     return SLAB_ELEMENTS + n_distinct * rows.shape[1] * rows.dtype.itemsize // 64
 
 
-def sample_size(rows: Rows, n_distinct: int, k: int) -> int:
+def sample_size(rows: Shaped, n_distinct: int, k: int) -> int:
     width = min(rows.shape[1], MAX_COLUMNS)
     return max(FEW_ROWS, 2 * k, min(_ROWS_PER_CENTER * k, search_elements(rows, n_distinct) // width))
 

@@ -9,12 +9,12 @@ from centroidal.engine.init.coreset import SearchSample, draw_sample
 from centroidal.engine.init.plusplus import greedy_trials, plus_plus
 from centroidal.engine.options import SEEDINGS
 from centroidal.errors import InputError
-from centroidal.rows.base import Rows
+from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.checks import MAX_CENTER_ELEMENTS, as_matrix, check_values, is_sparse
 from centroidal.rows.dense import DenseRows
 
 
-def cluster_count(k: Any, rows: Rows) -> int:
+def cluster_count(k: Any, rows: Shaped) -> int:
     k, n = whole_number("k (n_clusters)", k), rows.shape[0]
     if k > n:
         raise InputError(f"k={k} is above the number of rows (n_samples={n}). Ask for at most {n} clusters.")
@@ -26,7 +26,7 @@ def cluster_count(k: Any, rows: Rows) -> int:
     return k
 
 
-def given_centers(init: Any, rows: Rows, k: int) -> np.ndarray:
+def given_centers(init: Any, rows: Shaped, k: int) -> np.ndarray:
     """A checked copy of centres that the user supplied, in the rows' float type."""
     given, shape = as_matrix(init.toarray() if is_sparse(init) else init, "init"), (k, rows.shape[1])
     if given.shape != shape:

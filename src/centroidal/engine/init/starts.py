@@ -22,7 +22,7 @@ from centroidal.engine.init.dense_points import DensePoints
 from centroidal.engine.init.genetic import genetic_search
 from centroidal.engine.init.seeding import seed, seed_points
 from centroidal.kernels.runtime import threads
-from centroidal.rows.base import Rows
+from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.distinct import Distinct
 from centroidal.rows.labelled import members_of
 
@@ -52,7 +52,7 @@ def starts(
     return starts_from(rows, coreset, n_distinct, k, init, effort, count, rng)
 
 
-def coreset_size(rows: Rows, n_distinct: int, k: int, init: Any, effort: str) -> int:
+def coreset_size(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) -> int:
     """How many distinct rows the starts are found on."""
     return _CORESET_ROWS_PER_CENTER * k if _needs_regions(k, init, effort) else sample_size(rows, n_distinct, k)
 

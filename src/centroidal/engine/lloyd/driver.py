@@ -23,6 +23,10 @@ class Partition(Protocol):
     @property
     def n_distances(self) -> int: ...
 
+    @property
+    def saw_ties(self) -> bool:
+        """Whether some row may have been exactly as near to two centres."""
+
     def assign(self, centers: np.ndarray) -> int:
         """Put each row with its nearest centre, and return how many of positive weight moved."""
 

@@ -1,40 +1,37 @@
-"""One run of Lloyd's algorithm on rows in memory, and the numbering of its clusters."""
+"""Numbering clusters by falling weight, then by centre, so that equal clusterings get equal labels."""
 
 from dataclasses import replace
 from functools import cmp_to_key
+from typing import Protocol
 
 import numpy as np
 
-from centroidal.engine.lloyd.driver import lloyd, settle
-from centroidal.engine.lloyd.kinds import labels_of
-from centroidal.engine.lloyd.partition import MemoryPartition
+from centroidal.engine.lloyd.driver import Partition, lloyd, settle
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
-from centroidal.rows.base import Rows
 
 _MAX_SORT_KEYS = 4096  # `lexsort` spends kilobytes on each
 
 
-def run_from(rows: Rows, centers: np.ndarray, options: LloydOptions) -> tuple[KMeansResult, bool]:
-    """The result, and whether some row may be exactly as near to another centre as to its own."""
-    partition = MemoryPartition(rows, centers, options.algorithm, options.max_iter + 1)
-    return lloyd(partition, centers, options), partition.saw_ties
+class Clusterable(Protocol):
+    def partition(self, centers: np.ndarray, options: LloydOptions) -> Partition:
+        """A partition for a run from `centers`."""
+
+    def renumber(self, result: KMeansResult, order: np.ndarray, has_ties: bool, options: LloydOptions) -> bool:
+        """Take note that `result` is the last run with its clusters put in `order`, and say if that moves a row."""
 
 
-def numbered(rows: Rows, result: KMeansResult, has_ties: bool, options: LloydOptions) -> KMeansResult:
-    """Number the clusters by falling weight, then by centre.
+def number_clusters(data: Clusterable, result: KMeansResult, has_ties: bool, options: LloydOptions) -> KMeansResult:
+    """A tied row belongs to the lower number, so numbering can move it. The run then goes on from there.
 
-    A tied row belongs to the lower number, so numbering can move it. The run then goes on from there. That ends,
-    because a pass lowers the inertia and a moved row makes an earlier cluster heavier.
+    That ends, because a pass lowers the inertia and a moved row makes an earlier cluster heavier.
     """
-    while True:
-        order = ranking(result.centers, result.sizes)
-        if np.array_equal(order, np.arange(len(order))):
-            return result
+    while (np.diff(order := ranking(result.centers, result.sizes)) < 0).any():
         result = reordered(result, order)
-        if not has_ties or np.array_equal(result.labels, labels_of(rows, result.centers)):
-            return result
-        result = _resumed(rows, result, options)
+        if not data.renumber(result, order, has_ties, options):
+            break
+        result = _resume(data, result, options)
+    return result
 
 
 def ranking(centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -61,15 +58,15 @@ def reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:
     )
 
 
-def _resumed(rows: Rows, result: KMeansResult, options: LloydOptions) -> KMeansResult:
-    if result.n_iter >= options.max_iter:
-        partition = MemoryPartition(rows, result.centers, options.algorithm, passes=1)
+def _resume(data: Clusterable, result: KMeansResult, options: LloydOptions) -> KMeansResult:
+    passes_left = options.max_iter - result.n_iter
+    options = replace(options, max_iter=max(passes_left, 1))
+    partition = data.partition(result.centers, options)
+    if passes_left <= 0:
         centers = settle(partition, result.centers, options.on_empty)
-        inertia = partition.inertia(centers)
-        return replace(
-            result, centers=centers, labels=partition.labels, inertia=inertia, sizes=partition.weights.copy()
-        )
-    more, _ = run_from(rows, result.centers, replace(options, max_iter=options.max_iter - result.n_iter))
+        inertia, sizes = partition.inertia(centers), partition.weights.copy()
+        return replace(result, centers=centers, labels=partition.labels, inertia=inertia, sizes=sizes)
+    more = lloyd(partition, result.centers, options)
     return replace(
         more,
         n_iter=result.n_iter + more.n_iter,

@@ -1,7 +1,7 @@
 """Applying centres to rows that may be sparse, be directions, or lack values. Plain rows go straight to `predict`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,9 +17,19 @@ from centroidal.rows.opening import NO_BLANKS, opened
 from centroidal.rows.sphere import unit_centers
 
 
-class Query:
+class Query(Protocol):
     """Rows to be compared with fixed centres. Costs and distances are 1 - cosine under the cosine metric."""
 
+    def nearest(self) -> Any:
+        """Each row's nearest centre, with ties to the lower index."""
+
+    def distances(self) -> Any:
+        """From each row to each centre, in the rows' float type."""
+
+    def inertia(self) -> float: ...
+
+
+class MemoryQuery:
     def __init__(
         self,
         X: Any,
@@ -27,11 +37,12 @@ class Query:
         metric: str = "euclidean",
         missing: str = "error",
         n_threads: int | None = None,
+        sample_weight: Any = None,
     ) -> None:
         self._spherical, ignores_missing = geometry(metric, missing)
         self._n_threads, self._blanks = thread_count(n_threads), NO_BLANKS
         self._centers = unit_centers(centers, "the centres") if self._spherical else centers
-        self._dense = X
+        self._dense, self._weights = X, sample_weight
         self._rows: Any = None  # unless they are dense and complete
         if self._spherical or ignores_missing or is_sparse(X):
             rows, self._blanks, _ = opened(X, self._n_threads, self._spherical, ignores_missing)
@@ -44,7 +55,6 @@ class Query:
                 self._rows = rows
 
     def nearest(self) -> np.ndarray:
-        """Each row's nearest centre, with ties to the lower index."""
         if self._rows is None:
             labels = predict.nearest(self._dense, self._centers, self._n_threads)
         else:
@@ -60,13 +70,12 @@ class Query:
             costs = self._rows.costs(self._centers, predict.checked_labels(labels, self._rows.shape[0], self._centers))
         return self._from_squares(costs) if self._spherical else costs
 
-    def inertia(self, sample_weight: Any = None) -> float:
+    def inertia(self) -> float:
         if self._rows is None and not isinstance(self._dense, np.ndarray):
             self._dense = as_matrix(self._dense)  # once, not for each of the two sweeps
-        return predict.weighted_total(self.costs(self.nearest()), sample_weight)
+        return predict.weighted_total(self.costs(self.nearest()), self._weights)
 
     def distances(self) -> np.ndarray:
-        """From each row to each centre, in the rows' float type."""
         if self._rows is None:
             table = predict.distances(self._dense, self._centers, self._n_threads)
         else:

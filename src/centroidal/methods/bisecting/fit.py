@@ -8,8 +8,9 @@ import heapq
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.fit import for_all_rows, merged
-from centroidal.engine.lloyd.numbering import numbered, run_from
+from centroidal.engine.lloyd.driver import lloyd
+from centroidal.engine.lloyd.merged import MergedRows
+from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.kernels.methods.bisection import Members
@@ -42,9 +43,9 @@ def grow(rows: Rows, k: int, options: CutOptions, rng: np.random.Generator) -> t
 
 def refined(rows: Rows, tree: Tree, options: LloydOptions) -> KMeansResult:
     """Lloyd's passes from the leaves' centres."""
-    working, groups = merged(rows, rows.distinct())
-    result, has_ties = run_from(working, tree.centers[tree.leaves], options)
-    return for_all_rows(numbered(working, result, has_ties, options), rows, groups)
+    merged, centers = MergedRows(rows, rows.distinct()), tree.centers[tree.leaves]
+    partition = merged.partition(centers, options)
+    return merged.expand(number_clusters(merged, lloyd(partition, centers, options), partition.saw_ties, options))
 
 
 def _grown(

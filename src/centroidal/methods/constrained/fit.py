@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from centroidal import progress
 from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.seeding import cluster_count, given_centers
 from centroidal.engine.init.starts import starts
 from centroidal.engine.lloyd import predict as apply
@@ -62,7 +62,7 @@ def constrained_kmeans(
     random_state: Any = 0,
     n_threads: int | None = None,
 ) -> KMeansResult:
-    """As `kmeans`, under the demands that `ConstrainedKMeans` describes."""
+    """As `fit_in_memory`, under the demands that `ConstrainedKMeans` describes."""
     options = LloydOptions(max_iter, tol)
     rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
     (n, d), k = rows.values.shape, cluster_count(k, rows)
@@ -72,7 +72,7 @@ def constrained_kmeans(
     has_units = bool(len(must) or len(cannot) or known.max() != UNKNOWN or by_weight is not None)
     if size_min is None and size_max is None and not has_units:
         usual = {"init": init, "n_init": n_init, "max_iter": max_iter, "tol": tol, "random_state": random_state}
-        return kmeans(rows.values, k, sample_weight=rows.weights, n_threads=n_threads, **usual)
+        return fit_in_memory(rows.values, k, sample_weight=rows.weights, n_threads=n_threads, **usual)
     if k > MAX_CLUSTERS:
         raise InputError(f"With constraints, the limit is {MAX_CLUSTERS:,} clusters, not {k:,}. Split the data first.")
     if by_weight is not None and n * k > MAX_WEIGHED_ELEMENTS:

@@ -24,6 +24,8 @@ _NUDGE = 1e-5  # of the mean cost
 class ConstrainedPartition:
     """The `Partition` of rows under constraints. `unit_labels` is any placing of the units that obeys them."""
 
+    saw_ties = True  # They are not looked for.
+
     def __init__(
         self, rows: DenseRows, centers: np.ndarray, constraints: Constraints, unit_labels: np.ndarray | None = None
     ) -> None:

@@ -11,14 +11,14 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import finite_number, whole_number
-from centroidal.engine.fit import for_all_rows, merged, start_count
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.starts import starts
 from centroidal.engine.lloyd.driver import settle
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
-from centroidal.engine.lloyd.numbering import numbered, ranking
+from centroidal.engine.lloyd.merged import MergedRows
+from centroidal.engine.lloyd.numbering import number_clusters, ranking
 from centroidal.engine.lloyd.partition import MemoryPartition
-from centroidal.engine.options import LloydOptions, gives_centers
+from centroidal.engine.options import LloydOptions, gives_centers, start_count
 from centroidal.engine.result import KMeansResult
 from centroidal.methods.minibatch.stream import Stream, absorb
 from centroidal.rows.base import Rows
@@ -92,12 +92,12 @@ def minibatch(rows: Rows, k: int, options: BatchOptions, labelled: bool, rng: np
         counts = stream.counts[order] * (batches.total / stream.counts.sum())
         return BatchFit(Stream(stream.means[order], counts), None, inertia, n_steps, n_iter)
 
-    working, groups = merged(rows, distinct)
+    merged = MergedRows(rows, distinct)
     del distinct, batches
-    result, has_ties = _labelled(working, centers)
+    result, has_ties = _labelled(merged.rows, centers)
     if not options.has_centers:
-        result = numbered(working, result, has_ties, LloydOptions(max_iter=1))
-    result = for_all_rows(result, rows, groups)
+        result = number_clusters(merged, result, has_ties, LloydOptions(max_iter=1))
+    result = merged.expand(result)
     stream = Stream(result.centers.astype(np.float64), result.sizes.astype(np.float64))
     return BatchFit(stream, result.labels, result.inertia, n_steps, n_iter)
 

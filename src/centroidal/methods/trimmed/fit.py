@@ -4,7 +4,6 @@ Seeding and searching see each cost capped at the trimming's cutoff, so how far 
 them. The method loses where outliers outweigh the trim; and a real group lighter than the trim may be trimmed whole.
 """
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import one_of, whole_number
-from centroidal.engine.fit import merged
 from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.coreset import SearchSample, draw_sample
 from centroidal.engine.init.dense_points import DensePoints
@@ -20,15 +18,18 @@ from centroidal.engine.init.plusplus import more_seeds
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.ward import cheapest_merge
 from centroidal.engine.lloyd import predict
-from centroidal.engine.lloyd.driver import lloyd, settle
-from centroidal.engine.lloyd.numbering import ranking
+from centroidal.engine.lloyd.driver import lloyd
+from centroidal.engine.lloyd.merged import MergedRows
+from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.options import LloydOptions, gives_centers
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.tiles import aligned
 from centroidal.methods.trimmed.partition import OUTLIER, TrimmedPartition, cutoff
+from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import Distinct
 
 _TRIALS = 12
 _TOLERANCE = 1e-4
@@ -62,19 +63,31 @@ def trimmed(
         sample = draw_sample(rows, distinct, k, rng)
         starts = [_start(rows, sample, k, trim, rng) for _ in range(n_init)]
         del sample
-    working, groups = merged(rows, distinct)
+    merged = _TrimmedRows(rows, distinct, trim)
     del distinct
 
-    best = min((_run(working, start, trim, options) for start in starts), key=lambda run: run.objective)
-    if not is_given:
-        best = _numbered(working, best, trim)
-    labels, sizes = best.result.labels, best.result.sizes
-    if groups is not None and len(groups) < len(rows.values):
-        labels = label(rows.values, best.result.centers, best.cutoff, rows.n_threads)
-    elif groups is not None:
-        labels = labels.take(groups)
-    sizes = sizes.astype(np.int64) if rows.weights is None else sizes
-    return best._replace(result=replace(best.result, labels=labels, sizes=sizes))
+    best = min((_run(merged.rows, start, trim, options) for start in starts), key=lambda run: run.objective)
+    merged.last = best
+    result = best.result if is_given else number_clusters(merged, best.result, True, LloydOptions(max_iter=1))
+    return best._replace(result=merged.expand(result), cutoff=merged.last.cutoff)
+
+
+class _TrimmedRows(MergedRows):
+    last: Trimmed | TrimmedPartition  # whose cutoff holds
+
+    def __init__(self, rows: DenseRows, distinct: Distinct, trim: float) -> None:
+        super().__init__(rows, distinct)
+        self._trim = trim
+
+    def partition(self, centers: np.ndarray, options: LloydOptions) -> TrimmedPartition:
+        self.last = TrimmedPartition(self.rows, centers, self._trim, options.algorithm, passes=1)
+        return self.last
+
+    def renumber(self, result: KMeansResult, order: np.ndarray, has_ties: bool, options: LloydOptions) -> bool:
+        return True  # Some labels mark outliers, so rows are labelled again rather than compared.
+
+    def _label_afresh(self, centers: np.ndarray) -> np.ndarray:
+        return label(self._all.values, centers, self.last.cutoff, self._all.n_threads)
 
 
 def label(X: Any, centers: np.ndarray, cutoff: float, n_threads: int | None) -> np.ndarray:
@@ -84,22 +97,10 @@ def label(X: Any, centers: np.ndarray, cutoff: float, n_threads: int | None) -> 
     return labels
 
 
-def _run(rows: DenseRows, centers: np.ndarray, trim: float, options: LloydOptions) -> Trimmed:
+def _run(rows: Rows, centers: np.ndarray, trim: float, options: LloydOptions) -> Trimmed:
     partition = TrimmedPartition(rows, centers, trim, options.algorithm, options.max_iter + 1)
     result = lloyd(partition, centers, options)
     return Trimmed(result, partition.cutoff, partition.objective(result.centers))
-
-
-def _numbered(rows: DenseRows, run: Trimmed, trim: float) -> Trimmed:
-    """Number the clusters by falling weight, then by centre. That can move a tied row, so rows are labelled again."""
-    while (np.diff(order := ranking(run.result.centers, run.result.sizes)) < 0).any():
-        centers = run.result.centers[order]
-        partition = TrimmedPartition(rows, centers, trim, "auto", passes=1)
-        centers = settle(partition, centers, "reseed")
-        inertia, sizes = partition.inertia(centers), partition.weights.copy()
-        result = replace(run.result, centers=centers, labels=partition.labels, inertia=inertia, sizes=sizes)
-        run = run._replace(result=result, cutoff=partition.cutoff)
-    return run
 
 
 def _start(rows: DenseRows, sample: SearchSample, k: int, trim: float, rng: np.random.Generator) -> np.ndarray:

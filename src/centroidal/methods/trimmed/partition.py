@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.engine.lloyd.partition import MemoryPartition
 from centroidal.kernels.dense.sums import UNCOUNTED
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.base import Rows
 
 OUTLIER = UNCOUNTED
 _ROUND_UP = 1 + 1e-12  # 0.29 of 100 rows is 29, though the product falls short
@@ -29,7 +29,7 @@ def cutoff(costs: np.ndarray, weights: np.ndarray | None, trim: float) -> float:
 class TrimmedPartition(MemoryPartition):
     """The `lloyd.Partition` whose rows are outliers where their cost is above `cutoff`. Equal costs stay together."""
 
-    def __init__(self, rows: DenseRows, centers: np.ndarray, trim: float, algorithm: str, passes: int) -> None:
+    def __init__(self, rows: Rows, centers: np.ndarray, trim: float, algorithm: str, passes: int) -> None:
         super().__init__(rows, centers, algorithm, passes)
         self._trim, self.cutoff, self.costs = trim, np.inf, np.empty(0)
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from centroidal.engine.lloyd.query import Query
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath, atomic_write
@@ -81,7 +81,7 @@ class Topics:
         has_words = np.diff(rows.indptr) > 0
         labels, distances = np.full(len(has_words), UNLABELLED, np.int32), np.full(len(has_words), np.nan)
         if has_words.any():
-            query = Query(rows[has_words], self.centers, "cosine", n_threads=n_threads)
+            query = MemoryQuery(rows[has_words], self.centers, "cosine", n_threads=n_threads)
             labels[has_words] = query.nearest()
             distances[has_words] = query.costs(labels[has_words])
         unusual = distances > self.usual_distance + 1e-9

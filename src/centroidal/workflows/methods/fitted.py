@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal.engine.lloyd.predict import costs, nearest
-from centroidal.engine.lloyd.query import Query
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
 from centroidal.methods.registry import DEFAULT_METHOD, METHODS
@@ -64,10 +64,10 @@ class NearestCenter(Clusters):
         return cls(decode_array(record["centers"]), record["method"], record["metric"], record["missing"])
 
     def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
-        return Query(rows, self.centers, self.metric, self.missing, n_threads).nearest()
+        return MemoryQuery(rows, self.centers, self.metric, self.missing, n_threads).nearest()
 
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
-        found = Query(rows, self.centers, self.metric, self.missing, n_threads).costs(labels)
+        found = MemoryQuery(rows, self.centers, self.metric, self.missing, n_threads).costs(labels)
         return found if self.metric == "cosine" else np.sqrt(found)
 
     def to_saved(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.engine.fit import kmeans
+from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import costs
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
@@ -55,7 +55,7 @@ def fit_kmeans(task: Task) -> Fitted:
         result = fit_choice(rows, choice, given=weights, **shared)
         notes = kmeans_notes(result, choice, options)
     else:
-        result = kmeans(rows, k, sample_weight=weights, metric=metric, missing=missing, **shared)
+        result = fit_in_memory(rows, k, sample_weight=weights, metric=metric, missing=missing, **shared)
         notes = _fewer(len(result.centers), k) + _unconverged(result, options)
     centers = result.centers
     if metric == "cosine":

@@ -18,10 +18,10 @@ from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.errors import InputError
 from centroidal.explain.clustering import Population
 from centroidal.explain.explanation import MAX_COLUMNS
-from centroidal.partitioned.apply import answers
 from centroidal.partitioned.coreset import weighted_sample
-from centroidal.partitioned.fit import fit
+from centroidal.partitioned.dataset import fit_parts
 from centroidal.partitioned.parts import Parts
+from centroidal.partitioned.query import answers
 from centroidal.partitioned.sources import from_chunks, from_npy, without_rows
 from centroidal.selection.choice import Choice
 from centroidal.selection.rule import USUAL_REACH
@@ -117,10 +117,10 @@ class ChunkedSource:
         shared: dict[str, Any] = {"effort": fitting.effort, "random_state": fitting.random_state}
         shared["checkpoint"] = self._workspace and self._workspace.checkpoint
         if fitting.k is not None:
-            result = fit(self._parts(), fitting.k, **shared).result
+            result = fit_parts(self._parts(), fitting.k, **shared)
         else:
             init = choice.centers if fitting.effort == "auto" else "k-means++"
-            result = fit(self._parts(choice.outliers), len(choice.centers), init=init, **shared).result
+            result = fit_parts(self._parts(choice.outliers), len(choice.centers), init=init, **shared)
             result = reordered(result, ranking(result.centers, result.sizes))
         self._result, clusters = result, NearestCenter(result.centers)
         labels = clusters.label(self._table.prepared.rows, self._rows.n_threads)

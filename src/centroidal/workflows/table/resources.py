@@ -11,7 +11,7 @@ from typing import Any, Self
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.files import folder_on_disk, is_writable
-from centroidal.partitioned.budget import Budget
+from centroidal.partitioned.budget import MemoryBudget
 from centroidal.tables.chunks import Chunks, open_chunks
 from centroidal.tables.io import sources
 from centroidal.tables.io.reading import parquet_parts
@@ -34,7 +34,7 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Resources:
-    budget: Budget
+    budget: MemoryBudget
     is_stated: bool  # whether the user set the budget
     n_threads: int
     scratch: Path | None = None
@@ -50,7 +50,7 @@ class Resources:
         scheduler: str | None = None,
         out: Path | None = None,
     ) -> Self:
-        budget = Budget.of(memory)
+        budget = MemoryBudget.of(memory)
         if scratch is not None and not is_writable(scratch):
             raise InputError(f"{option('scratch')} must be a writable folder, and {scratch} is not.")
         return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler, out)
@@ -143,14 +143,14 @@ class Workspace:
     def _budget(self) -> Path:
         return self.path / "memory"
 
-    def earlier_budget(self) -> Budget | None:
+    def earlier_budget(self) -> MemoryBudget | None:
         """The budget cuts the rows, so a resumed fit needs the same one to give the same bits."""
         with suppress(OSError, ValueError):
-            return Budget.of(int(self._budget.read_text()))
+            return MemoryBudget.of(int(self._budget.read_text()))
         return None
 
     @contextmanager
-    def entered(self, budget: Budget) -> Iterator[None]:
+    def entered(self, budget: MemoryBudget) -> Iterator[None]:
         """The caller's claim on the results' folder keeps other fits out."""
         self.path.mkdir(PRIVATE, exist_ok=True)
         try:

@@ -1,14 +1,21 @@
-"""A fit's state between two passes, in a file of plain arrays that is replaced whole or not at all."""
+"""Checkpoints: a fit's state between two passes, in a file of plain arrays that is replaced whole or not at all."""
 
+import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Protocol, cast
 from zipfile import BadZipFile
 
 import numpy as np
 
+from centroidal.engine.dataset import Dataset
+from centroidal.engine.init.seeding import given_centers
+from centroidal.engine.lloyd.driver import Partition
+from centroidal.engine.options import KMeansOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath, atomic_write
@@ -30,11 +37,51 @@ class FitState:
     run: dict[str, np.ndarray] = field(default_factory=dict)  # the first of `starts`, after some passes
 
 
-class Checkpoint:
-    """`identity` is what the result depends on, by the name under which a difference is reported."""
+class Resumable(Protocol):
+    """A partition that can be taken up again between two passes."""
 
-    def __init__(self, path: StrPath | None, identity: dict[str, Any]) -> None:
-        self._path, self._identity, self._due = path, identity, 0.0
+    def state(self) -> dict[str, np.ndarray] | None: ...
+
+    def restore(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+def _identity(data: Dataset, k: int, options: KMeansOptions) -> dict[str, Any]:
+    """What the result depends on, by the name under which a difference is reported."""
+    assert data.digest is not None
+    init, seed, passes = options.init, options.random_state, options.for_passes()
+    if options.has_centers:
+        init = hashlib.sha256(given_centers(init, data, k).tobytes()).hexdigest()
+    return {
+        "the rows or their weights": [*data.shape, data.dtype.name, data.digest],
+        "init": init if isinstance(init, str) else "function",
+        "random_state": int(seed) if isinstance(seed, Integral) else None,
+        "k": k,
+        "n_init": options.n_starts,
+        **{name: getattr(options, name) for name in ("effort", "metric", "on_empty")},
+        **{name: float(getattr(passes, name)) for name in ("max_iter", "tol", "inertia_tol")},
+    }
+
+
+class Checkpoint:
+    """Without a `path` it does nothing."""
+
+    def __init__(self, path: StrPath | None, data: Dataset, k: int, options: KMeansOptions) -> None:
+        self._path, self._due = path, 0.0
+        self._identity = {} if path is None else _identity(data, k, options)
+
+    def follow(self, partition: Partition, state: FitState) -> Callable[[np.ndarray, list[float]], None] | None:
+        """Bring a new partition to where `state` left its run, and return what saves it between passes."""
+        if self._path is None:
+            return None
+        resumable = cast(Resumable, partition)
+        if state.run:
+            resumable.restore(state.run)
+
+        def save(centers: np.ndarray, history: list[float]) -> None:
+            if run := resumable.state():
+                self.save(replace(state, run=run | {"centers": centers, "history": np.array(history)}), if_due=True)
+
+        return save
 
     def save(self, state: FitState, if_due: bool = False) -> None:
         began = monotonic()

@@ -1,4 +1,4 @@
-"""Applying centres to rows in parts."""
+"""The `Query` of rows in parts."""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.engine.lloyd.query import Query
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.partitioned.parts import Part, Parts
+from centroidal.partitioned.sources import with_room_for
 from centroidal.progress import Event
 from centroidal.rows.blocks import block_weights, located
 
@@ -25,18 +26,14 @@ class Model(NamedTuple):
     missing: str = "error"
 
     def nearest(self, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
-        return Query(rows, *self, n_threads).nearest()
+        return MemoryQuery(rows, *self, n_threads).nearest()
 
     def distances(self, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
-        return Query(rows, *self, n_threads).distances()
-
-    def nearest_and_costs(self, rows: Any, weights: Any, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
-        query = Query(rows, *self, n_threads)
-        labels = query.nearest()
-        return labels, query.costs(labels)
+        return MemoryQuery(rows, *self, n_threads).distances()
 
     def inertia(self, rows: Any, weights: Any, n_threads: int) -> float:
-        costs = self.nearest_and_costs(rows, None, n_threads)[1]
+        query = MemoryQuery(rows, *self, n_threads)
+        costs = query.costs(query.nearest())
         weights = block_weights(weights, len(costs))
         return float(np.sum(costs if weights is None else costs * weights))
 
@@ -53,8 +50,19 @@ def answers(parts: Parts, question: Callable[..., Any]) -> Iterator[Any]:
     return parts.each(partial(_ask, question), _STAGE, reads=False)
 
 
-def inertia(parts: Parts, model: Model) -> float:
-    return parts.fold(partial(_ask, model.inertia), operator.add, _STAGE, reads=False) or 0.0
+class PartsQuery(NamedTuple):
+    parts: Parts
+    model: Model
+
+    def nearest(self) -> np.ndarray:
+        return joined(self.parts, answers(self.parts, self.model.nearest))
+
+    def distances(self) -> np.ndarray:
+        parts = with_room_for(self.parts, 16 * len(self.model.centers))
+        return joined(parts, answers(parts, self.model.distances))
+
+    def inertia(self) -> float:
+        return self.parts.fold(partial(_ask, self.model.inertia), operator.add, _STAGE, reads=False) or 0.0
 
 
 def joined(parts: Parts, arrays: Iterable[np.ndarray]) -> np.ndarray:

@@ -58,6 +58,14 @@ def test_the_commands_spell_out_only_their_own_flags():
     assert spelled <= flags_of(get_command(app))
 
 
+def test_code_that_both_callers_share_spells_out_no_argument():
+    shared = [path for part in ("cli", "workflows", "tables", "targets") for path in (SOURCE / part).rglob("*.py")]
+    raised = [ast.walk(node) for _, node in nodes(shared, r'"[^"\n]*[a-z]=') if isinstance(node, ast.Raise)]
+    told = [str(node.value) for parts in raised for node in parts if isinstance(node, ast.Constant)]
+    assert told
+    assert not [text for text in told if re.search(r"\b[a-z_]+=", text)]
+
+
 def test_every_option_that_a_message_names_exists_for_both_callers():
     firsts = [call.args[0] for call in calls(nodes(LIBRARY, r"option\("), "option")]
     named = {first.value for first in firsts if isinstance(first, ast.Constant)}

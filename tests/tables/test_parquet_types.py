@@ -7,7 +7,7 @@ import pytest
 from pyarrow.parquet import read_table, write_table
 
 import centroidal as ct
-from centroidal.tables.io.writing import write_rows
+from centroidal.tables.io.writing import blocks_with, write_blocks
 
 MOMENTS = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2020, 1, 2, 3, 4, 5, 6), None] * 10
 INSTANTS = [datetime(2020, 1, 1 + day, tzinfo=UTC) for day in range(30)]
@@ -17,7 +17,9 @@ INSTANTS = [datetime(2020, 1, 1 + day, tzinfo=UTC) for day in range(30)]
 def test_spark_timestamps_come_out_unchanged(tmp_path, read_both_ways, is_nested):
     cells = {"until": [[own] for own in MOMENTS] if is_nested else MOMENTS, "tag": ["a"] * 40}
     write_table(pa.table(cells), tmp_path / "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
-    write_rows(read_both_ways(tmp_path / "in.parquet"), tmp_path / "out.parquet", pl.DataFrame({"k": [0] * 40}))
+    write_blocks(
+        tmp_path / "out.parquet", blocks_with(read_both_ways(tmp_path / "in.parquet"), pl.DataFrame({"k": [0] * 40}))
+    )
     assert read_table(tmp_path / "out.parquet").to_pydict() == cells | {"k": [0] * 40}
 
 

@@ -250,8 +250,7 @@ def test_rows_and_blocks_of_a_file_read_in_many_blocks(file_of, monkeypatch):
     rows = [(str(n), "x" * (n % 3) or None) for n in range(500)]
     assert len(list(table.blocks())) > 5
     assert pl.concat(table.blocks()).rows() == table.cells.rows() == rows
-    assert table.rows_at([499, 0, 250, 1, 499]).rows() == [rows[at] for at in (499, 0, 250, 1, 499)]
-    assert table.rows_at([]).columns == ["*", "^a$"]
+    assert (table.names, table.cells.rows()) == (["*", "^a$"], rows)
 
 
 @pytest.mark.parametrize(

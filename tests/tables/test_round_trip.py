@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import centroidal as ct
-from centroidal.tables.io.writing import write_rows
+from centroidal.tables.io.writing import blocks_with, write_blocks
 
 NAMES = ["remark", "Größe", "visits"]
 REMARKS = ["Málaga", "a, b", "x; y", 'a 5" nail', '"', "two\nlines", "=1+1", "@home", "Total knee", "£5 off", "o'clock"]
@@ -63,7 +63,7 @@ def test_any_ordinary_form(tmp_path, read_both_ways, rows, form, data):
     found = ct.segment(table, 2, columns=NAMES[1:], effort="quick")
     assert [label == found.labels[1] for label in found.labels] == [at % 2 for at in range(len(rows))]
 
-    write_rows(table, tmp_path / "out.csv", found.to_frame())
+    write_blocks(tmp_path / "out.csv", blocks_with(table, found.to_frame()))
     with open(tmp_path / "out.csv", newline="", encoding="utf-8-sig") as file:
         written = [row[:3] for row in csv.reader(file)]
     assert written == [NAMES, *(["'" * (text[0] in "=@") + text, str(x), str(n)] for text, x, n in rows)]

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import centroidal as ct
 from centroidal.tables.chunks import open_chunks
 from centroidal.tables.io.reading import open_table
-from centroidal.tables.io.writing import write_rows
+from centroidal.tables.io.writing import blocks_with, write_blocks
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample
 from centroidal.workflows.table.predict import Predictor
@@ -198,7 +198,7 @@ def test_those_who_have_not_come_back_lapse_in_next_months_file():
 def test_a_models_own_output_gets_the_same_labels(tmp_path):
     table = pl.DataFrame({"result": ["+ve", "-ve", "@home", "=same"] * 20, "x": np.arange(80) % 7})
     found = ct.segment(table, 4, importance={"result": 9})
-    write_rows(open_table(table, ReadOptions()), tmp_path / "clusters.csv", found.to_frame())
+    write_blocks(tmp_path / "clusters.csv", blocks_with(open_table(table, ReadOptions()), found.to_frame()))
     assert "'+ve" in (tmp_path / "clusters.csv").read_text()
     assert (found.predict(tmp_path / "clusters.csv") == found.labels).all()
 

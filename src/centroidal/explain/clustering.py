@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from centroidal.tables.features.downcasting import Held
-
 _MAX_ROWS = 25_000
 _MAX_ELEMENTS = 4_000_000
 _MIN_ROWS = 30  # of each cluster
@@ -44,7 +42,7 @@ class Clustering:
         The larger file that the rows stand for, each for as many rows as its weight.
     """
 
-    columns: Mapping[str, Held]
+    columns: Mapping[str, pl.Series]
     rows: np.ndarray
     sources: Sequence[str]
     labels: np.ndarray

@@ -48,7 +48,7 @@ class _Axis:
 
     def cells(self) -> Any:
         """The whole column. It is not kept, as all columns together may be larger than the table is in memory."""
-        return self.variable.cells() if isinstance(self.variable, Category) else as_numbers(self.variable.column[:])
+        return self.variable.cells() if isinstance(self.variable, Category) else as_numbers(self.variable.column)
 
 
 class _Condition(NamedTuple):

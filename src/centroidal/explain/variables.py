@@ -17,7 +17,6 @@ import polars as pl
 from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
-from centroidal.tables.features.downcasting import Held
 from centroidal.wording import short
 
 _MAX_LEVELS = 200  # of a category; rarer ones count as "other"
@@ -38,7 +37,7 @@ def _as_written(column: pl.Series) -> np.ndarray:
     return as_numbers(column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column)
 
 
-def is_date(column: Held) -> bool:
+def is_date(column: pl.Series) -> bool:
     return column.dtype in (pl.Date, pl.Datetime)
 
 
@@ -51,7 +50,7 @@ class Variable:
     """`codes` give each sampled row's place among `levels`, the distinct values; `len(levels)` is missing."""
 
     name: str
-    column: Held
+    column: pl.Series
     forms: bool
     sample: Sample
     levels: Any
@@ -224,14 +223,14 @@ class Category(Variable):
         return next((words.index(yes) for yes, no in pairs if {yes} <= set(words) <= {yes, no}), None)
 
     def cells(self) -> pl.Series:
-        return _as_words(self.column[:])
+        return _as_words(self.column)
 
     def cell(self, row: int) -> str | None:
         word = _as_words(self.column[row : row + 1])[0]
         return word and (short(word, 60) if word in self.levels else RARE)
 
 
-def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity | Category | None:
+def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quantity | Category | None:
     """None if the sample shows no value."""
     cells = column[sample.chosen]
     if is_date(cells) or cells.dtype.is_numeric():
@@ -240,7 +239,7 @@ def variable(name: str, column: Held, forms: bool, sample: Sample) -> Quantity |
         levels = levels[np.isfinite(levels)]
         # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.
         is_coded = not is_date(cells) and len(levels) == 2 and set(levels.tolist()) <= {0, 1, 2}
-        if not is_coded or (not sample.is_whole and column[:].drop_nulls().n_unique() > 2):
+        if not is_coded or (not sample.is_whole and column.drop_nulls().n_unique() > 2):
             return Quantity(name, column, forms, sample, levels, codes) if len(levels) else None
     words = _as_words(cells)
     if not words.count():

@@ -28,7 +28,7 @@ from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, lin
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io import sources
 from centroidal.tables.io.parquet import Part, common_schema
-from centroidal.tables.io.reading import NO_ROWS, TextReader, parquet_parts, reader_for, refuse_sheet, table_of
+from centroidal.tables.io.reading import NO_ROWS, TYPED_READERS, parquet_parts, refuse_sheet, store_text, table_of
 from centroidal.tables.io.spool import Spool
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import option
@@ -129,9 +129,9 @@ def open_chunks(
 
 def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, blocks: "_SpooledBlocks") -> Pieces:
     with sources.opened(path) as content:
-        if not isinstance(reader := reader_for(content, options), TextReader):
+        if content.format in TYPED_READERS:
             raise InputError("An array or Parquet that is piped or gzipped cannot be read in chunks. Save it unpacked.")
-        form, layout = reader.store(content, options, blocks, chunk_bytes)
+        form, layout = store_text(content, options, blocks, chunk_bytes)
     origin = None if path == sources.STANDARD_INPUT else path
     return blocks.lengths, lambda at: table_of([blocks[at]], form, layout, options, origin)
 

@@ -15,14 +15,10 @@ _MAX_ROWS, _MAX_CELLS = 200_000, 4_000_000
 _MIN_ROWS, _MAX_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a row takes.
 
 
-def sample_size(chunks: Chunks) -> int:
-    roomy = max(_MIN_ROWS, _MAX_CHUNKS * max(chunks.lengths))
-    return min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // len(chunks.names), roomy)
-
-
 def draw_sample(chunks: Chunks) -> Table:
     """A random row from each of many equal stretches. A column that varies in the table varies in the sample."""
-    size = sample_size(chunks)
+    roomy = max(_MIN_ROWS, _MAX_CHUNKS * max(chunks.lengths))
+    size = min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // len(chunks.names), roomy)
     edges = np.arange(size + 1) * chunks.n_rows // size
     drawn, starts = np.random.default_rng(0).integers(edges[:-1], edges[1:]), np.cumsum([0, *chunks.lengths])
     cuts = np.searchsorted(drawn, starts)

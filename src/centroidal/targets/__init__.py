@@ -81,14 +81,14 @@ def fresh_name(stem: str, suffix: str = "") -> Path:
 
 
 @contextmanager
-def drafted(folder: Path, earlier: Iterable[str] = (), parent: Path | None = None) -> Iterator[Path]:
+def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
     """Yield an empty folder, whose files all move into `folder` if the block ends without an error.
 
     An earlier run's files that are named in `earlier` and get no new version are removed, since they would contradict
-    the new results. No other file is touched. The drafts wait in `parent`, which must be on the same disk.
+    the new results. No other file is touched.
     """
     try:
-        with working_folder(parent or nearest_existing(folder)) as work:
+        with working_folder(nearest_existing(folder)) as work:
             (drafts := work / "results").mkdir()
             try:
                 yield drafts

@@ -37,9 +37,6 @@ class ArrayCells:
     def blocks(self) -> Iterator[pl.DataFrame]:
         yield self.whole()
 
-    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
-        return array_cells(self.array[positions])
-
 
 @cache
 def _numbered(width: int) -> dict[str, int]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
@@ -38,9 +37,6 @@ class StoredCells:
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         return self.frame.iter_slices(max(1, _VIEW_CELLS // self.frame.width))
-
-    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
-        return self.frame[positions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +77,6 @@ class PackedCells:
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         return map(self._block, range(len(self.lengths)))
-
-    def rows_at(self, positions: np.ndarray) -> pl.DataFrame:
-        starts = np.cumsum([0, *self.lengths])
-        owners = np.searchsorted(starts, positions, side="right") - 1
-        rows: dict[int, tuple] = {}
-        for block in np.unique(owners).tolist():
-            wanted = np.flatnonzero(owners == block)
-            rows.update(zip(wanted.tolist(), self._block(block)[positions[wanted] - starts[block]].rows(), strict=True))
-        return pl.DataFrame([rows[at] for at in sorted(rows)], dict.fromkeys(self.pieces, pl.String), orient="row")
 
     def _block(self, at: int) -> pl.DataFrame:
         cells, length = _split([column[at] for column in self.pieces.values()]), self.lengths[at]

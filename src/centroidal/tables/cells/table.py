@@ -1,12 +1,11 @@
 """A table's cells as the user gave them, and their meaning on request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
@@ -61,7 +60,7 @@ class Table:
 
     @property
     def cells(self) -> pl.DataFrame:
-        """All cells at once, which for text takes 16 bytes a cell. `blocks`, `cells_of` and `rows_at` take less."""
+        """All cells at once, which for text takes 16 bytes a cell. `blocks` and `cells_of` take less."""
         return self.store.whole()
 
     def unpacked(self) -> "Table":
@@ -71,9 +70,6 @@ class Table:
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The cells in order, a few megabytes at a time."""
         return self.store.blocks()
-
-    def rows_at(self, positions: Sequence[int] | np.ndarray) -> pl.DataFrame:
-        return self.store.rows_at(np.asarray(positions, np.int64))
 
     def find(self, name: str) -> str:
         return find_name(name, self.names)

@@ -33,7 +33,7 @@ def dated(
     if as_of is None or as_of == "latest":
         day = stored
         for name in _telling_time(references):
-            days = np.sort(as_floats(values[name][:].drop_nulls()))
+            days = np.sort(as_floats(values[name].drop_nulls()))
             had_passed = cut_off[name].zero_share if as_of is None and name in cut_off else 0
             if len(days) and (not had_passed or (days >= references[name]).mean() > had_passed + _SAMPLING_ERROR):
                 day = max(day, latest_day(days))

@@ -18,7 +18,6 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.base import Accumulator, Feature
 from centroidal.tables.features.column_reader import ColumnReader
-from centroidal.tables.features.downcasting import Held
 from centroidal.tables.features.numeric import NumberFeature
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation, Values, learn_feature
@@ -58,9 +57,7 @@ class PreparedChunks:
         self.prepared = PreparedTable.of(self.sample, self.options, self._n_threads)
         selection = self.prepared.selection
         self._readers = {
-            name: ColumnReader.of(
-                self.sample, name, selection.decisions[name].role, values[:], selection.spellings[name]
-            )
+            name: ColumnReader.of(self.sample, name, selection.decisions[name].role, values, selection.spellings[name])
             for name, values in selection.values.items()
         }
         self._forming = list(selection.used_for("forms"))
@@ -130,13 +127,13 @@ class PreparedChunks:
             return False
         return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
 
-    def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, Held]:
+    def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
         return {name: self._readers[name].read(table).values for name in names}
 
     def _values(self, table: Table, typed: Values) -> tuple[dict[str, pl.Series], np.ndarray | None]:
         weight = self.options.weight
-        weights = None if weight is None else checked_weights(table, weight, typed[weight][:])
-        return {name: typed[name][:] for name in self._forming}, weights
+        weights = None if weight is None else checked_weights(table, weight, typed[weight])
+        return {name: typed[name] for name in self._forming}, weights
 
     def _summed_up(self, chunk: Table, accumulators: dict[str, Accumulator]) -> _Seen:
         columns = {name: reader.read(chunk) for name, reader in self._readers.items()}

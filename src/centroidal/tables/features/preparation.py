@@ -22,12 +22,11 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.features import imputation
 from centroidal.tables.features.base import Feature
 from centroidal.tables.features.categorical import CategoryFeature
-from centroidal.tables.features.downcasting import Held
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.roles import ROLES
 from centroidal.wording import option, quoted
 
-Values = Mapping[str, Held]
+Values = Mapping[str, pl.Series]
 
 MAX_INDICATORS = 2_000
 _MAX_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.

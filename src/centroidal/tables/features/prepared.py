@@ -46,12 +46,12 @@ class PreparedTable:
         values = selection.used_for("forms")
         weights = None
         if (name := options.weight) is not None:
-            weights = checked_weights(table, name, selection.values[name][:])
+            weights = checked_weights(table, name, selection.values[name])
             if not weights.any():
                 raise InputError(f"Column {quoted(name)} is given as {option('weight')}, but every weight is 0.")
         columns = [(selection.decisions[name].role, name) for name in values]
         features = threads.run(
-            lambda at, _: learn_feature(*columns[at], values[columns[at][1]][:], weights, options),
+            lambda at, _: learn_feature(*columns[at], values[columns[at][1]], weights, options),
             list(pairwise(range(len(columns) + 1))),
             thread_count(n_threads),
         )

@@ -9,7 +9,7 @@ from centroidal.arguments import one_of
 from centroidal.errors import InputError
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.categorical import is_scattered
-from centroidal.tables.features.downcasting import Held, lightened
+from centroidal.tables.features.downcasting import downcast
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.roles import ROLES, read_as, role_of
 from centroidal.tables.io.writing import result_columns
@@ -41,14 +41,14 @@ class Selection:
     """A decision for every column, and the typed values and spelling of those that are not left out."""
 
     decisions: dict[str, Decision] = field(default_factory=dict)
-    values: dict[str, Held] = field(default_factory=dict)
+    values: dict[str, pl.Series] = field(default_factory=dict)
     spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
-    def used_for(self, *uses: Use) -> dict[str, Held]:
+    def used_for(self, *uses: Use) -> dict[str, pl.Series]:
         return {name: values for name, values in self.values.items() if self.decisions[name].use in uses}
 
-    def views(self) -> dict[str, Held]:
+    def views(self) -> dict[str, pl.Series]:
         """The columns that an explanation shows."""
         used = self.used_for("forms", "describes")
         views = {name: ROLES[self.decisions[name].role].view(values) for name, values in used.items()}
@@ -68,8 +68,8 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
             selection.notes += [note for note in column.notes if decision.use != "left out" or not note.values]
             if decision.use != "left out":
                 is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
-                column, selection.values[name] = lightened(column) if is_scaled else (column, column.values)
-                selection.spellings[name] = column.spelling
+                column = downcast(column) if is_scaled else column
+                selection.values[name], selection.spellings[name] = column.values, column.spelling
     for name, spelling in list(selection.spellings.items()):
         for partner in spelling.get("partners", ()):
             selection.decisions[partner] = selection.decisions[name]._replace(treatment=f"read with {quoted(name)}")
@@ -153,11 +153,11 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
 def _dates_of_periods(selection: Selection) -> list[str]:
     """The dates that would bring a period back into the clusters, since they tell which one a row is from."""
     describing = selection.used_for("describes")
-    periods = [values[:] for name, values in describing.items() if hints.is_period(name, values[:])]
+    periods = [values for name, values in describing.items() if hints.is_period(name, values)]
     return [
         name
         for name, dates in selection.used_for("forms").items()
-        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates[:], own) for own in periods)
+        if selection.decisions[name].role == "date" and any(hints.follows_periods(dates, own) for own in periods)
     ]
 
 

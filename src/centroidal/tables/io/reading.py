@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,25 +28,6 @@ NO_ROWS = "The table has no rows of data."
 
 class TableWarning(UserWarning):
     """Something in a table was skipped, repaired or assumed."""
-
-
-class TypedReader(NamedTuple):
-    """For a kind of file whose cells have types. It is read in one piece."""
-
-    form: Form
-    read: Callable[[bytes], pl.DataFrame]
-
-
-class TextReader(NamedTuple):
-    """For a kind of file whose cells are text. `parse` stores the data rows in blocks of about so many bytes."""
-
-    parse: Callable[[sources.Source, ReadOptions, BlockStore, int], tuple[Form, Layout]]
-
-    def store(self, source: sources.Source, options: ReadOptions, into: BlockStore, size: int) -> tuple[Form, Layout]:
-        found = self.parse(source, options, into, size)
-        if not len(into):
-            raise InputError(NO_ROWS)
-        return found
 
 
 def read_table(path: Any, **options: Any) -> pl.DataFrame:
@@ -86,10 +67,11 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         with sources.blamed_on(path):
             return _stored(cells, "parquet", options, origin)
     with sources.opened(path, MAX_UNPACKED_BYTES) as source:
-        if isinstance(reader := reader_for(source, options), TypedReader):
-            return _stored(reader.read(source.stream.read()), reader.form, options, origin)
+        if source.format in TYPED_READERS:
+            refuse_sheet(options)
+            return _stored(TYPED_READERS[source.format](source.stream.read()), source.format, options, origin)
         blocks: list[Block] = []
-        form, layout = reader.store(source, options, blocks, sources.BLOCK_BYTES)
+        form, layout = store_text(source, options, blocks, sources.BLOCK_BYTES)
         return table_of(blocks, form, layout, options, origin)
 
 
@@ -113,10 +95,12 @@ def refuse_sheet(options: ReadOptions) -> None:
         raise InputError(f"This is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
 
 
-def reader_for(source: sources.Source, options: ReadOptions) -> TypedReader | TextReader:
-    if source.format != "workbook":
-        refuse_sheet(options)
-    return READERS[source.format]
+def store_text(source: sources.Source, options: ReadOptions, store: BlockStore, n_bytes: int) -> tuple[Form, Layout]:
+    """Store the data rows of a file whose cells are text, in blocks of about `n_bytes`."""
+    found = TEXT_READERS[source.format](source, options, store, n_bytes)
+    if not len(store):
+        raise InputError(NO_ROWS)
+    return found
 
 
 def _read_parquet(content: bytes) -> pl.DataFrame:
@@ -131,6 +115,7 @@ def _parse_workbook(source: sources.Source, options: ReadOptions, store: BlockSt
 
 
 def _parse_text(source: sources.Source, options: ReadOptions, store: BlockStore, n_bytes: int) -> tuple[Form, Layout]:
+    refuse_sheet(options)
     text = TextBlocks(source.stream, options.encoding, n_bytes)
     first, blocks = with_head(iter(text))
     start = first.lstrip()[:1024]
@@ -144,12 +129,9 @@ def _parse_text(source: sources.Source, options: ReadOptions, store: BlockStore,
     return "json" if is_json(start) else "text", layout
 
 
-READERS: dict[sources.Format, TypedReader | TextReader] = {
-    "parquet": TypedReader("parquet", _read_parquet),
-    "array": TypedReader("array", npy_cells),
-    "workbook": TextReader(_parse_workbook),
-    "text": TextReader(_parse_text),
-}
+# By kind of file. One whose cells have types is read in one piece, and one whose cells are text can be streamed.
+TYPED_READERS: dict[sources.Format, Callable[[bytes], pl.DataFrame]] = {"parquet": _read_parquet, "array": npy_cells}
+TEXT_READERS = {"workbook": _parse_workbook, "text": _parse_text}
 
 
 def table_of(blocks: list[Block], form: Form, layout: Layout, options: ReadOptions, path: Path | None) -> Table:

@@ -49,11 +49,6 @@ def label_column(name: str, labels: np.ndarray) -> pl.Series:
     return column.set(column < 0, None)
 
 
-def write_rows(table: Table, path: Path, results: pl.DataFrame) -> None:
-    """`results` has a row for each of the table's."""
-    write_blocks(path, blocks_with(table, results))
-
-
 def blocks_with(table: Table, results: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The cells and the results of a table, or of a chunk of it.
 

@@ -188,7 +188,7 @@ def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
     """`label` is the column that names the rows, if the user asked for one."""
     table, prepared, labels, _, population = shown
 
-    def kept(column: Any) -> pl.Series:
+    def kept(column: pl.Series) -> pl.Series:
         return column if len(labels) == len(column) else column.filter(prepared.has_value)
 
     return Clustering(

@@ -34,7 +34,7 @@ class Model:
         baselines, clusters, labels = {}, fitted.clusters, fitted.labels
         for feature in prepared.preparation.features:
             tally = Tally(feature.role)
-            tally.add(prepared.selection.values[feature.name][:])
+            tally.add(prepared.selection.values[feature.name])
             baselines[feature.name] = Baseline.of(feature, tally, prepared.selection.spellings[feature.name])
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)
         distances = clusters.distances(prepared.fitted_rows, labels, n_threads)[counts]

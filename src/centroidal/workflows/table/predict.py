@@ -87,7 +87,7 @@ class Predictor:
         self._table_notes: list[str] = []
         self._lines: dict[str, int] = {}
         self.sample_labels = np.empty(0, np.int32)  # of the source's sample
-        self._precedents: dict[str, ColumnReader] | None = None
+        self._readers: dict[str, ColumnReader] | None = None
         self._sizes = np.zeros(model.k, np.int64)
         self._n_rows = self._n_unlabelled = self._n_unusual = 0
 
@@ -105,39 +105,37 @@ class Predictor:
 
     def settle(self, chunks: Chunks, sample: Table) -> None:
         """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""
-        trial, features = (
-            Predictor(self._model, self._insist, self._as_of, self._n_threads),
-            self._model.preparation.features,
-        )
+        trial = Predictor(self._model, self._insist, self._as_of, self._n_threads)
+        features = self._model.preparation.features
         self.sample_labels = trial.score(sample).labels
         trial.finish()
-        self._faults, self._precedents = trial._faults, {}
+        self._faults, self._readers = trial._faults, {}
         for feature in features:
             self._tallies[feature.name].sample = trial._tallies[feature.name].sample
             if column := trial._column(sample, feature):
                 spelling = self._model.baselines[feature.name].spelling | column.spelling
                 name = sample.find(feature.name)
-                self._precedents[feature.name] = ColumnReader.of(sample, name, feature.role, column.values, spelling)
+                self._readers[feature.name] = ColumnReader.of(sample, name, feature.role, column.values, spelling)
         days = {one.name: all_missing("date", 0) for one in features if one.role == "date"}
         if self._as_of in (None, "latest"):
-            days |= sketched_days(chunks, {name: own for name, own in self._precedents.items() if name in days})
+            days |= sketched_days(chunks, {name: own for name, own in self._readers.items() if name in days})
         self._preparation, self._table_notes = self._dated(days), sample.notes
         # A chunk alone cannot tell which values are common enough to quote.
         self._notes = [note for note in trial._notes if not note.count]
 
     def read(self, table: Table) -> Read:
         """The first half of `score`. After `settle`, several threads may do it at once."""
-        preparation, precedents = self._model.preparation, self._precedents
-        if precedents is not None and isinstance(table.store, ArrayCells) and preparation.leaves_alone(table):
+        preparation, readers = self._model.preparation, self._readers
+        if readers is not None and isinstance(table.store, ArrayCells) and preparation.leaves_alone(table):
             array = table.store.array
             if np.isfinite(rows := array.astype(np.result_type(array, preparation.dtype), copy=False)).all():
                 return Read({}, [], rows)
         values, notes = {}, []
         for feature in preparation.features:
-            if precedents is None:
+            if readers is None:
                 column = self._column(table, feature)
             else:
-                column = precedents[feature.name].read(table) if feature.name in precedents else None
+                column = readers[feature.name].read(table) if feature.name in readers else None
             spelling = self._model.baselines[feature.name].spelling
             if column is None or column.kind == "empty":
                 values[feature.name] = all_missing(feature.role, table.n_rows)
@@ -149,7 +147,7 @@ class Predictor:
     def score(self, table: Table, read: Read | None = None) -> Assignment:
         """The chunk's results, with an empty summary."""
         values, notes, rows = read or self.read(table)
-        self._notes = merged_notes(self._notes + [note for note in notes if note.count or self._precedents is None])
+        self._notes = merged_notes(self._notes + [note for note in notes if note.count or self._readers is None])
         self._table_notes, self._lines = list(dict.fromkeys(self._table_notes + table.notes)), table.lines
         self._stop_if_faulty()
         if self._preparation is None:
@@ -165,8 +163,9 @@ class Predictor:
 
         labels, distances = np.full(len(has_value), UNLABELLED, np.int32), np.full(len(has_value), np.nan)
         if len(rows):
-            labels[has_value], distances[has_value] = self._place(rows)
-        unusual = has_value & self._is_far(labels, distances)
+            labels[has_value] = own = self._model.clusters.label(rows, self._n_threads)
+            distances[has_value] = self._model.clusters.distances(rows, own, self._n_threads)
+        unusual = has_value & ((labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0))))
         self._sizes += np.bincount(labels[labels >= 0], minlength=self._model.k)
         self._n_rows += len(rows)
         self._n_unlabelled += len(labels) - len(rows)
@@ -217,13 +216,6 @@ class Predictor:
     def _dated(self, values: dict[str, pl.Series]) -> Preparation:
         model = self._model
         return dated(model.preparation, values, self._as_of, model.baselines if model.has_given_day else {})
-
-    def _place(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels = self._model.clusters.label(rows, self._n_threads)
-        return labels, self._model.clusters.distances(rows, labels, self._n_threads)
-
-    def _is_far(self, labels: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        return (labels < 0) | (distances > np.take(self._model.fences, labels.clip(min=0)))
 
     def _column(self, table: Table, feature: Feature) -> Column | None:
         """None if the column is absent or holds something else."""

@@ -152,7 +152,7 @@ class _Sums:
                     for kind, added in enumerate((values.fill_null(0).to_numpy(), values.is_not_null().to_numpy())):
                         own[-1][:, kind, mark, at] = added[is_suspect]
                         between[:, kind, mark, at] += np.bincount(stretch, added * ~is_suspect, len(between))
-            for row in block.cells.rows_at(np.flatnonzero(is_suspect)).iter_rows():
+            for row in block.cells.whole().filter(is_suspect).iter_rows() if is_suspect.any() else ():
                 label = suspects[len(self.is_empty)].label
                 others = [cell for cell in row if cell and cell.strip(PADDING) and cell != label]
                 self.has_digits.append(bool(re.search("[0-9]", "".join(others))))

@@ -61,11 +61,11 @@ def blamed_on(path: Path) -> Iterator[None]:
 
 
 class Rewound(io.RawIOBase):
-    """A stream whose `start` is known, as a pipe cannot seek back. It refuses to yield more than `most` bytes."""
+    """A stream whose `start` is known, as a pipe cannot seek back. It yields at most `max_bytes`, or refuses."""
 
-    def __init__(self, stream: Any, n_known: int = 1024, most: int | None = None) -> None:
+    def __init__(self, stream: Any, n_known: int = 1024, max_bytes: int | None = None) -> None:
         self.start = stream.read(n_known)
-        self._stream, self._most, self._given = stream, most, 0
+        self._stream, self._max_bytes, self._given = stream, max_bytes, 0
 
     def readable(self) -> bool:
         return True
@@ -73,8 +73,8 @@ class Rewound(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self.start[self._given : self._given + len(buffer)] or self._stream.read(len(buffer))
         self._given += len(data)
-        if self._most is not None and self._given > self._most:
-            raise InputError(f"It unpacks to more than {self._most >> 30} GiB. Unpack it first.")
+        if self._max_bytes is not None and self._given > self._max_bytes:
+            raise InputError(f"It unpacks to more than {self._max_bytes >> 30} GiB. Unpack it first.")
         buffer[: len(data)] = data
         return len(data)
 
@@ -82,11 +82,11 @@ class Rewound(io.RawIOBase):
 class Source:
     """An open file's format, which its first bytes tell whatever it is called, and its unpacked bytes."""
 
-    def __init__(self, file: BinaryIO, most_unpacked: int | None) -> None:
+    def __init__(self, file: BinaryIO, max_unpacked: int | None) -> None:
         content = Rewound(file)
         self.file, self.is_packed = file, content.start.startswith(b"\x1f\x8b")
         if self.is_packed:
-            content = Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), most=most_unpacked)
+            content = Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), max_bytes=max_unpacked)
         self.stream = io.BufferedReader(content, 1 << 16)
         self.format: Format = next(
             (kind for mark, kind in _SIGNATURES.items() if content.start.startswith(mark)), "text"
@@ -97,13 +97,11 @@ class Source:
 
 
 @contextmanager
-def opened(path: Path, most_unpacked: int | None = None) -> Iterator[Source]:
+def opened(path: Path, max_unpacked: int | None = None) -> Iterator[Source]:
     with blamed_on(path), ExitStack() as stack:
         if path == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("Nothing is piped in. Name a file, or use: ... | centroidal fit -")
-        yield Source(
-            sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb")), most_unpacked
-        )
+        yield Source(sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb")), max_unpacked)
 
 
 def is_array_file(path: Path) -> bool:

@@ -25,12 +25,12 @@ from centroidal.wording import counted, listed, option, quoted
 _SURVEYED_ROWS = 1000
 
 
-def sheet_grid(data: bytes, options: ReadOptions, most_unpacked: int) -> Grid:
+def sheet_grid(data: bytes, options: ReadOptions, max_unpacked: int) -> Grid:
     """The sheet that was asked for, or else the first that holds a table."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-        if archive and sum(member.file_size for member in archive.infolist()) > most_unpacked:
-            raise InputError(f"It unpacks to more than {most_unpacked >> 30} GiB. Save the table as CSV.")
+        if archive and sum(member.file_size for member in archive.infolist()) > max_unpacked:
+            raise InputError(f"It unpacks to more than {max_unpacked >> 30} GiB. Save the table as CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name, notes = _choose(book) if options.sheet is None else (_find(book.sheet_names, options.sheet), [])
         if archive and "content.xml" in archive.namelist():
@@ -103,7 +103,7 @@ def _grid(sheet: CalamineSheet, merges: list[Range], formulas: dict[str, list[in
     grid = Grid.of(as_text(list(zip(*rows, strict=True))[left:], options.decimal), None)
     if not (tall := [(top, bottom, at - left) for (top, at), (bottom, _) in merges if bottom > top]):
         return grid
-    # The gaps that merged cells leave in a header show how its rows fit together, so those stay.
+    # The empty cells that merged cells leave in a header show how its rows fit together, so those stay.
     first_data, columns = find_top(grid, options.header_row).first_data, next(grid.blocks).get_columns()
     origins = {at: np.arange(len(rows)) for _, _, at in tall if 0 <= at < len(columns)}
     for top, bottom, at in tall:

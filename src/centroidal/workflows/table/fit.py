@@ -75,8 +75,8 @@ def segment(
     importance : for any column, a factor on its coordinates.
     scale : "standard" for plain z-scores or "none", for all columns that have no transform of their own. "auto"
         decides for each column of a table, and takes an array as it is.
-    gaps : "mean" fills a gap with its column's mean. "auto" adjusts that for the row's other numbers. "ignore"
-        fills nothing, and measures distances over the cells that a row has.
+    gaps : for missing values. "mean" imputes the column's mean, and "auto" adjusts that for the row's other numbers.
+        "ignore" imputes nothing, and measures distances over the cells that a row has.
     as_of : the day from which dates are measured. By default, each column's latest.
     like : an earlier segmentation, or the path of its model, whose choices of columns and cluster numbers are kept.
     insist : go on even if the table lacks a column of `like`, or has it in another unit.

@@ -68,6 +68,7 @@ def read_batches(content: Path | bytes, names: list[str], n_rows: int) -> Iterat
                 waiting = waiting.slice(n_rows) if len(waiting) > n_rows else None
         if waiting is not None:
             yield waiting
+    pa.default_memory_pool().release_unused()
 
 
 def _held(schema: pa.Schema) -> pa.Schema:

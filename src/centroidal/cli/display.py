@@ -35,10 +35,10 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
     if not columns:
         return
     k, room = len(columns[0][1]), line_width()
-    clusters = _aligned("cluster", [str(cluster) for cluster in range(min(k, _MAX_ROWS))])
+    clusters = _align("cluster", [str(cluster) for cluster in range(min(k, _MAX_ROWS))])
     lines = clusters
     for heading, cells in columns[:_MAX_COLUMNS]:
-        column = _aligned(heading, cells[:_MAX_ROWS])
+        column = _align(heading, cells[:_MAX_ROWS])
         if lines is not clusters and cell_len(lines[0] + _GUTTER + column[0]) > room:
             say(*lines, "")
             lines = clusters
@@ -49,7 +49,7 @@ def show_by_cluster(columns: Sequence[TextColumn]) -> None:
 
 
 def side_by_side(columns: Sequence[TextColumn]) -> list[str]:
-    return [_GUTTER.join(cells) for cells in zip(*(_aligned(*column) for column in columns), strict=True)]
+    return [_GUTTER.join(cells) for cells in zip(*(_align(*column) for column in columns), strict=True)]
 
 
 def shortened(text: str) -> str:
@@ -57,7 +57,7 @@ def shortened(text: str) -> str:
     return set_cell_size(text, _WIDEST_HEADING - 3) + "..." if cell_len(text) > _WIDEST_HEADING else text
 
 
-def _aligned(heading: str, cells: Sequence[str]) -> list[str]:
+def _align(heading: str, cells: Sequence[str]) -> list[str]:
     texts = [shortened(heading), *cells]
     width = max(map(cell_len, texts))
     return [" " * (width - cell_len(text)) + text for text in texts]

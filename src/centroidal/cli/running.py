@@ -37,10 +37,8 @@ def as_command(function: Callable[..., Result]) -> Callable[..., None]:
             yield from inspect.signature(parameter.annotation).parameters.values()
         elif parameter.kind is parameter.VAR_KEYWORD:
             for name, own in method_options().items():
-                option = typer.Option(
-                    metavar=own.value.metavar, help=f"For {', '.join(methods_taking(name))}. {own.help}"
-                )
-                typed: Any = Annotated[own.value.typed | None, option]
+                about = f"For {', '.join(methods_taking(name))}. {own.help}"
+                typed: Any = Annotated[own.value.typed | None, typer.Option(metavar=own.value.metavar, help=about)]
                 yield inspect.Parameter(name, parameter.KEYWORD_ONLY, default=None, annotation=typed)
         else:
             yield parameter
@@ -64,7 +62,9 @@ def as_command(function: Callable[..., Result]) -> Callable[..., None]:
 
 
 def refuse_other_options(context: typer.Context, kind: "InputKind") -> None:
-    for option in context.command.params if kind.accepts is not None else ():
+    if kind.accepts is None:
+        return
+    for option in context.command.params:
         source = context.get_parameter_source(option.name or "")
-        if source and source.name == "COMMANDLINE" and option.name not in (*_OF_EVERY_INPUT, *(kind.accepts or ())):
+        if source and source.name == "COMMANDLINE" and option.name not in (*_OF_EVERY_INPUT, *kind.accepts):
             raise InputError(f"{option.opts[-1]} is for tables, and does not apply to {kind.name}. Leave it out.")

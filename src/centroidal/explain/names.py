@@ -31,7 +31,7 @@ def names_of(traits: list[list[Trait]], variables: Sequence[Quantity | Category]
         if len(clusters) > 1 and variables:
             best = max(variables, key=lambda one: _difference(one, clusters))
             _tell_apart(clusters, parts, best, subjects[best.name])
-    names = [_phrased(own) or "close to average" for own in parts]
+    names = [_phrase(own) or "close to average" for own in parts]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} (no. {cluster})" for cluster, name in enumerate(names)]
 
@@ -51,12 +51,12 @@ def _parts(traits: list[Trait], n_numbers: int) -> list[tuple[str, str]]:
             traits = [trait for trait in traits if trait.variable.kind != "number" or trait.direction * direction < 0]
     for trait in traits:
         longer = [*parts, (trait.word, trait.subject)]
-        if not parts or (len(parts) < _MAX_TRAITS and trait.score >= _MIN_SCORE and len(_phrased(longer)) <= _LONGEST):
+        if not parts or (len(parts) < _MAX_TRAITS and trait.score >= _MIN_SCORE and len(_phrase(longer)) <= _LONGEST):
             parts = longer
     return parts
 
 
-def _phrased(parts: list[tuple[str, str]]) -> str:
+def _phrase(parts: list[tuple[str, str]]) -> str:
     """Subjects share their word: "high spend and orders"."""
     subjects = defaultdict(list)
     for word, subject in parts:

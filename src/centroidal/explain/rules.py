@@ -87,7 +87,7 @@ def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list
     for cluster in np.argsort(-data.totals[:-1], kind="stable")[:_MAX_RULES].tolist():
         likely = sorted(axes, key=lambda axis: -_promise(axis.variable, cluster))[:_COLUMNS_TRIED]
         if likely and data.totals[cluster] and (conditions := _Search(likely, cluster).run()):
-            rules[cluster] = _measured(conditions, data, cluster)
+            rules[cluster] = _measure(conditions, data, cluster)
     return rules
 
 
@@ -97,7 +97,7 @@ def _promise(variable: Quantity | Category, cluster: int) -> float:
     return standing_out * (1 - variable.missing_shares[cluster])
 
 
-def _measured(conditions: list[_Condition], data: Clustering, cluster: int) -> dict[str, Any]:
+def _measure(conditions: list[_Condition], data: Clustering, cluster: int) -> dict[str, Any]:
     covered = np.flatnonzero(np.logical_and.reduce([condition.holds() for condition in conditions]))
     weights = np.ones(len(covered)) if data.weights is None else data.weights[covered]
     found = np.bincount(data.groups[covered], weights, data.k + 1)
@@ -129,14 +129,14 @@ class _Search:
             longer = [*rule, added]
             # An earlier threshold was set to do all the work alone, and can now be eased.
             if rule:
-                longer = self._revised(longer, 0)
+                longer = self._revise(longer, 0)
             # A small cluster's score starts so low that even halving the rows adds little to it.
             if longer[-1].score < score + min(_MIN_GAIN, score / 5):
                 break
             rule, score = longer, longer[-1].score
-        return self._revised(rule, _PRICE_OF_ROUNDNESS)
+        return self._revise(rule, _PRICE_OF_ROUNDNESS)
 
-    def _revised(self, rule: list[_Condition], price: float) -> list[_Condition]:
+    def _revise(self, rule: list[_Condition], price: float) -> list[_Condition]:
         for place, condition in enumerate(rule):
             rule[place] = self._best(rule[:place] + rule[place + 1 :], [condition.axis], price) or condition
         return rule

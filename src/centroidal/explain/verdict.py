@@ -51,7 +51,7 @@ def verdict_of(
     # Where most clusters are small, none is an exception.
     if tiny and sum(one["share"] for one in tiny) < 0.05:
         rows = counted(sum(one["size"] for one in tiny), "row")
-        holding = f"{_named(tiny)} {'holds' if len(tiny) == 1 else 'hold'} only {rows}"
+        holding = f"{_name_segments(tiny)} {'holds' if len(tiny) == 1 else 'hold'} only {rows}"
         if (share := geometry.separation[[one["cluster"] for one in tiny]].sum()) >= 0.5:
             finding, headline = "outliers", "A few outliers made this result"
             text = f"{holding}, but {percent(share)} of the difference between segments. Check those rows, and run"
@@ -145,10 +145,12 @@ def _one_column(geometry: Geometry, clusters: list[dict[str, Any]]) -> str | Non
 def _shaky(clusters: list[dict[str, Any]]) -> str | None:
     if shaky := [one for one in clusters if one["stability"] is not None and one["stability"] < SHAKY]:
         verb = "is" if len(shaky) == 1 else "are"
-        return f"{_named(shaky)} {verb} unstable: a slightly different set of rows would be divided differently."
+        return (
+            f"{_name_segments(shaky)} {verb} unstable: a slightly different set of rows would be divided differently."
+        )
     return None
 
 
-def _named(clusters: list[dict[str, Any]]) -> str:
+def _name_segments(clusters: list[dict[str, Any]]) -> str:
     numbers = [str(one["cluster"]) for one in clusters]
     return f"Segment{'s' * (len(numbers) > 1)} {joined(numbers) if len(numbers) <= 8 else listed(numbers)}"

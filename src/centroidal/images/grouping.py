@@ -134,7 +134,7 @@ def _histograms(
     for done, at in enumerate(rng.permutation(len(files)), 1):
         progress.report("reading", done, len(files))
         try:
-            waiting[files[at]] = _squared(files[at])
+            waiting[files[at]] = _square_thumbnail(files[at])
         except InputError as error:
             unreadable[files[at]] = str(error)
         if waiting and (len(waiting) == _AT_ONCE or done == len(files)):
@@ -146,7 +146,7 @@ def _histograms(
     return histograms, unreadable
 
 
-def _squared(file: Path) -> np.ndarray:
+def _square_thumbnail(file: Path) -> np.ndarray:
     """All pictures are brought to one size, so that a small copy is like its original."""
     if file.exists() and not file.is_file():
         raise InputError(f"{file} is not a regular file, or is a folder that is closed or only linked.")

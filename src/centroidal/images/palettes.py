@@ -58,7 +58,7 @@ def choose_palette(
     rows = points
     if options["effort"] == "quick":
         rows, weights = _in_cells(colors, points, weights, k)
-        options = options | {"init": _briefly_searched(rows, weights, k, options), "max_iter": _FINAL_PASSES}
+        options = options | {"init": _search_briefly(rows, weights, k, options), "max_iter": _FINAL_PASSES}
     palette = space.colors(fit_in_memory(rows, k, sample_weight=weights, **options).centers)
     entries = nearest(points, space.points(palette), options["n_threads"])
     return np.insert(palette, 3, OPAQUE, axis=1), entries
@@ -78,7 +78,7 @@ def _in_cells(colors: np.ndarray, points: np.ndarray, weights: np.ndarray, k: in
     return points, weights
 
 
-def _briefly_searched(points: np.ndarray, weights: np.ndarray, k: int, options: dict[str, Any]) -> np.ndarray:
+def _search_briefly(points: np.ndarray, weights: np.ndarray, k: int, options: dict[str, Any]) -> np.ndarray:
     """Centres after a few cycles of the engine's search, which the engine's own "quick" leaves out."""
     rows, rng = (
         DenseRows.checked(points, weights, thread_count(options["n_threads"])),

@@ -59,7 +59,7 @@ def segment(
     progress.report("reading")
     raster = open_raster(picture, nodata, band_axis)
     values = raster.bands[raster.has_data]
-    rows = SPACES[space].points(values) if raster.is_color else _scaled(values, scale)
+    rows = SPACES[space].points(values) if raster.is_color else _scale_bands(values, scale)
     if position:
         rows = _with_places(rows, raster.has_data, position)
     with warnings.catch_warnings(action="ignore", category=FewerClustersWarning):  # The result says it.
@@ -75,7 +75,7 @@ def segment(
     return Regions(labels, centers, fit.sizes, tuple(notes), raster)
 
 
-def _scaled(values: np.ndarray, scale: str) -> np.ndarray:
+def _scale_bands(values: np.ndarray, scale: str) -> np.ndarray:
     rows = np.empty(values.shape, np.float32)
     for band, column in zip(values.T, rows.T, strict=True):
         centered = band - band.mean(dtype=np.float64)

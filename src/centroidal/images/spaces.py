@@ -27,17 +27,17 @@ _LEVELS = np.arange(256) / 255
 _LIGHT = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)
 
 
-def _mixed(matrix: np.ndarray, colors: np.ndarray) -> np.ndarray:
+def _mix(matrix: np.ndarray, colors: np.ndarray) -> np.ndarray:
     """`colors @ matrix.T` without BLAS, whose rounding depends on a row's place."""
     return np.stack([a * colors[..., 0] + b * colors[..., 1] + c * colors[..., 2] for a, b, c in matrix.tolist()], -1)
 
 
 def to_oklab(rgb: np.ndarray) -> np.ndarray:
-    return _mixed(_CONES_TO_OKLAB, np.cbrt(_mixed(_RGB_TO_CONES, _LIGHT[rgb])))
+    return _mix(_CONES_TO_OKLAB, np.cbrt(_mix(_RGB_TO_CONES, _LIGHT[rgb])))
 
 
 def _from_oklab(points: np.ndarray) -> np.ndarray:
-    light = _mixed(np.linalg.inv(_RGB_TO_CONES), _mixed(np.linalg.inv(_CONES_TO_OKLAB), points) ** 3)
+    light = _mix(np.linalg.inv(_RGB_TO_CONES), _mix(np.linalg.inv(_CONES_TO_OKLAB), points) ** 3)
     return np.interp(light, _LIGHT, np.arange(256))
 
 

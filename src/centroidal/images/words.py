@@ -28,7 +28,7 @@ from centroidal.rows.checks import as_matrix, check_values
 
 _SAMPLE_PER_WORD = 200
 _MAX_SAMPLED_ITEMS = 2_000
-_BATCH_CELLS = 1 << 20
+_BATCH_ELEMENTS = 1 << 20
 
 # Descriptors of shape (items, rows, columns), and the rows' positions, if they have any.
 Batch = tuple[np.ndarray, np.ndarray | None]
@@ -91,7 +91,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Any, y: object = None) -> "VisualWords":
         """Learn the words from a sample of the patches or descriptors. `y` is ignored."""
         self._check_parameters()
-        items, rng = _listed(X), generator(self.random_state)
+        items, rng = _as_items(X), generator(self.random_state)
         chosen = np.sort(rng.permutation(len(items))[:_MAX_SAMPLED_ITEMS])
         share = -(-_SAMPLE_PER_WORD * self.n_words // len(chosen))
         parts = [
@@ -107,7 +107,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         sample = np.concatenate(parts)
         self.whitening_ = patches.whitening(sample, self.color_weight) if self.input == "pictures" else None
         fit = fit_in_memory(
-            self._whitened(sample), self.n_words, effort="quick", random_state=rng, n_threads=self.n_threads
+            self._whiten(sample), self.n_words, effort="quick", random_state=rng, n_threads=self.n_threads
         )
         self.words_ = fit.centers
         return self
@@ -116,12 +116,12 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """A float32 row for each item. Its columns run by grid, then by cell in reading order, then by word."""
         check_is_fitted(self)
         self._check_parameters()
-        items, done = _listed(X), 0
+        items, done = _as_items(X), 0
         histograms = np.zeros((len(items), self._n_features_out), np.float32)
         for batch, positions in self._batches(enumerate(items)):
             if batch.size:
-                words = nearest(self._whitened(batch.reshape(-1, batch.shape[2])), self.words_, self.n_threads)
-                histograms[done : done + len(batch)] = self._pooled(words.reshape(batch.shape[:2]), positions)
+                words = nearest(self._whiten(batch.reshape(-1, batch.shape[2])), self.words_, self.n_threads)
+                histograms[done : done + len(batch)] = self._pool(words.reshape(batch.shape[:2]), positions)
             done += len(batch)
             progress.report("counting words", done, len(items))
         return histograms
@@ -155,14 +155,14 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             yield from (_descriptor_set(at, item, max(self.grids) > 1) for at, item in numbered)
             return
         for shape, alike in groupby((thumbnail(item, self.max_side) for _, item in numbered), np.shape):
-            at_once = 1 + _BATCH_CELLS * self.stride**2 // (shape[0] * shape[1] * self.patch_size**2)
+            at_once = 1 + _BATCH_ELEMENTS * self.stride**2 // (shape[0] * shape[1] * self.patch_size**2)
             while pictures := list(islice(alike, at_once)):
                 yield patches.describe(np.stack(pictures), self.patch_size, self.stride)
 
-    def _whitened(self, rows: np.ndarray) -> np.ndarray:
+    def _whiten(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.whitening_ is None else rows @ self.whitening_
 
-    def _pooled(self, words: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
+    def _pool(self, words: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
         counts, k = [], len(self.words_)
         for side in self.grids:
             x, y = (0, 0) if positions is None else np.minimum(positions * side, side - 1).astype(np.intp).T
@@ -185,7 +185,7 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
 
-def _listed(X: Any) -> list[Any]:
+def _as_items(X: Any) -> list[Any]:
     if getattr(X, "ndim", None) == 2 or hasattr(X, "columns"):
         raise InputError(
             "X is a table, but must hold a picture or a set of descriptors for each item. Reshape flattened pictures "

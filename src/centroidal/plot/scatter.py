@@ -36,8 +36,8 @@ def clusters(
         The names of the columns; by default those of a data frame.
     """
     values, names = checked_rows(X, names)
-    centers = None if centers is None else _checked_centers(centers, values)
-    known, groups = _grouped(labels, len(values), centers)
+    centers = None if centers is None else _check_centers(centers, values)
+    known, groups = _number_labels(labels, len(values), centers)
     view = view_of(values, names)
     shown = thin_out(view.points, groups + 1, _ROWS_DRAWN)
     points, shown_groups = view.points[shown], groups[shown]
@@ -72,7 +72,7 @@ def rows_note(shown: int, total: int) -> str:
     return counted(total, "row") if shown == total else f"{shown:,} of {total:,} rows"
 
 
-def _checked_centers(centers: Any, values: np.ndarray) -> np.ndarray:
+def _check_centers(centers: Any, values: np.ndarray) -> np.ndarray:
     matrix = as_matrix(centers, "centers")
     check_values(matrix, "centers")
     if matrix.shape[1] != values.shape[1]:
@@ -80,7 +80,7 @@ def _checked_centers(centers: Any, values: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _grouped(labels: Any, n: int, centers: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _number_labels(labels: Any, n: int, centers: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The clusters' labels, and each row's place among them, or -1."""
     labels = np.asarray(labels)
     if labels.shape != (n,):

@@ -39,10 +39,10 @@ def view_of(values: np.ndarray, names: Sequence[Any] | None) -> View:
     titles = [f"Column {column}" if names is None else literal(names[column], 48) for column in range(d)]
     if d == 2:
         return View(values.astype(np.float64, copy=False), np.zeros(2), np.eye(2), *titles)
-    return View(_piled(values[:, 0].astype(np.float64)), np.zeros(1), np.eye(1, 2), titles[0], "Rows in each bin")
+    return View(_pile_up(values[:, 0].astype(np.float64)), np.zeros(1), np.eye(1, 2), titles[0], "Rows in each bin")
 
 
-def _piled(column: np.ndarray) -> np.ndarray:
+def _pile_up(column: np.ndarray) -> np.ndarray:
     """Each value at some height within its bar of the histogram."""
     n, order = len(column), np.argsort(column)
     n_bins = int(np.clip(n**0.5, 10, 80))

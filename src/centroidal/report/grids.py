@@ -43,18 +43,18 @@ def _is_even(lines: list[dict[str, Any]]) -> bool:
 
 def against_truth(truth: dict[str, Any]) -> dict[str, Any] | None:
     headings = [f"{truth['column']} {name}" if name.isdecimal() else name for name in map(str, truth["classes"])]
-    return _crossed(truth["table"], headings)
+    return _cross_tabulate(truth["table"], headings)
 
 
 def against_earlier(like: dict[str, Any]) -> dict[str, Any] | None:
     """Today's clusters down the side, as everywhere, and the earlier ones along the top."""
     table, old = np.array(like["table"]).T, like["old"]
-    grid = _crossed(table, [f"Earlier model: {cluster}" for cluster in old])
+    grid = _cross_tabulate(table, [f"Earlier model: {cluster}" for cluster in old])
     stayed = sum(table[cluster, place] for place, cluster in enumerate(old) if 0 <= cluster < len(table))
     return grid and grid | {"stayed": int(stayed), "total": int(table.sum())}
 
 
-def _crossed(counts: Any, headings: list[str]) -> dict[str, Any] | None:
+def _cross_tabulate(counts: Any, headings: list[str]) -> dict[str, Any] | None:
     """Counts with their share of the row. Of many columns, the smallest are summed into one."""
     table = np.array(counts)
     if not table.sum():

@@ -29,7 +29,7 @@ def find_boilerplate(distinct: pl.Series) -> dict[str, str]:
     )
     least = max(_MIN_DOCUMENTS, _MIN_SHARE * len(distinct))
     lines = edges.group_by("text", "place").len().filter(pl.col("len") >= least)["text"]
-    return dict(sorted((_hashed(line), line) for line in lines))
+    return dict(sorted((_hash(line), line) for line in lines))
 
 
 def without_boilerplate(block: pl.DataFrame, hashes: Collection[str]) -> pl.DataFrame:
@@ -37,7 +37,7 @@ def without_boilerplate(block: pl.DataFrame, hashes: Collection[str]) -> pl.Data
     if not hashes:
         return block
     sentences, known = _sentences(block), set(hashes)
-    found = [text for text in sentences["text"].unique() if _hashed(text) in known]
+    found = [text for text in sentences["text"].unique() if _hash(text) in known]
     is_own = ~pl.col("text").is_in(found)
     kept = sentences.filter(is_own | ((pl.col("letters") * is_own).sum().over("document") < _SHORTEST))
     return kept.group_by("document", maintain_order=True).agg(pl.col("text").str.join("\n"))
@@ -50,5 +50,5 @@ def _sentences(block: pl.DataFrame) -> pl.DataFrame:
     return lines.with_columns(letters=text.str.count_matches(r"\p{L}"))
 
 
-def _hashed(sentence: str) -> str:
+def _hash(sentence: str) -> str:
     return hashlib.sha256(sentence.encode()).hexdigest()[:16]

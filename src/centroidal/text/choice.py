@@ -54,7 +54,7 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
     rank = min(MAX_CHOSEN - 1, n_distinct - 1, width - 1)
     view, strengths = _principal(rows, rank)
     shuffles = int(np.clip(_SHUFFLED_DOCUMENTS // n, 1, _SHUFFLES))
-    by_chance = np.mean([_principal(_shuffled(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
+    by_chance = np.mean([_principal(_shuffle(rows, idf, rng), rank)[1] for _ in range(shuffles)], axis=0)
     # Each must beat the strongest direction of noise, in what the topics before it leave of the rows' n squares.
     excess = np.maximum(strengths**2 - by_chance**2, 0)
     noise = by_chance[0] * np.sqrt(np.maximum(1 - (excess.cumsum() - excess) / n, 0))
@@ -95,7 +95,7 @@ def _principal(rows: sparse.csr_array, rank: int) -> tuple[np.ndarray, np.ndarra
     return analysis.fit_transform(rows), analysis.singular_values_
 
 
-def _shuffled(rows: sparse.csr_array, idf: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+def _shuffle(rows: sparse.csr_array, idf: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
     """Each document keeps its length and each word its frequency."""
     columns = rng.permutation(rows.indices)
     weights = rows.data / idf[rows.indices] * idf[columns]

@@ -71,16 +71,16 @@ class Vocabulary:
             "languages": languages,
             "boilerplate": len(boilerplate),
         }
-        rows = vocabulary._weighed(counts, len(texts)) if len(hashes) == len(boilerplate) else vocabulary.rows(texts)
+        rows = vocabulary._tf_idf(counts, len(texts)) if len(hashes) == len(boilerplate) else vocabulary.rows(texts)
         return vocabulary, rows, facts
 
     def rows(self, texts: pl.Series) -> sparse.csr_array:
         """A row for each document. It is empty if the document has no known word."""
         known = pl.col("word").is_in(self.words)
         parts = _counts(texts, self.boilerplate, self.splitting)
-        return self._weighed(pl.concat(part.filter(known) for part in parts), len(texts))
+        return self._tf_idf(pl.concat(part.filter(known) for part in parts), len(texts))
 
-    def _weighed(self, counts: pl.DataFrame, n: int) -> sparse.csr_array:
+    def _tf_idf(self, counts: pl.DataFrame, n: int) -> sparse.csr_array:
         cells = counts.join(pl.DataFrame({"word": self.words}).with_row_index("column"), on="word")
         documents, columns = (cells[name].to_numpy().astype(np.int32) for name in ("document", "column"))
         weights = (1 + np.log(cells["count"].to_numpy())) * self.idf[columns]

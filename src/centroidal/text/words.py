@@ -51,7 +51,7 @@ def word_counts(block: pl.DataFrame) -> pl.DataFrame:
     """The `count` of each `word` in each `document`."""
     text = pl.col("text")
     plain = (
-        _folded(text.str.replace_all(_WIDE_PUNCTUATION, " ").str.replace_all(r"[\u2060\ufeff]", ""))
+        _fold(text.str.replace_all(_WIDE_PUNCTUATION, " ").str.replace_all(r"[\u2060\ufeff]", ""))
         # NFKC takes these Thai and Lao letters apart, and the dictionaries have them whole.
         .str.replace_many(
             ["\u0e4d\u0e32", "\u0ecd\u0eb2", "\u0eab\u0e99", "\u0eab\u0ea1"], ["\u0e33", "\u0eb3", "\u0edc", "\u0edd"]
@@ -60,18 +60,16 @@ def word_counts(block: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(_CODE_IN_PARTS, " ")
     )
     block = block.with_columns(plain)
-    return _counted(matches(block, text, _WORD), _dictionary_words(matches(block, text, _RUN)))
+    return _count(matches(block, text, _WORD), _dictionary_words(matches(block, text, _RUN)))
 
 
 def pair_counts(block: pl.DataFrame) -> pl.DataFrame:
     """The terms of models saved in format version 1, where scripts without spaces are cut into pairs of letters."""
     text, word = pl.col("text"), pl.col("word")
-    block = block.with_columns(
-        _folded(text).str.replace_all(r"(?:https?://|www\.)[!-~]+|[\w.+-]+@[\w-]+\.[\w.-]+", " ")
-    )
+    block = block.with_columns(_fold(text).str.replace_all(r"(?:https?://|www\.)[!-~]+|[\w.+-]+@[\w-]+\.[\w.-]+", " "))
     runs = matches(block, text, _RUN)
     pairs = matches(runs, word, "..|^.$"), matches(runs, word.str.slice(1), "..")
-    return _counted(matches(block, text, _LETTER + "{2,}"), *pairs)
+    return _count(matches(block, text, _LETTER + "{2,}"), *pairs)
 
 
 SPLITTINGS = {"words": word_counts, "pairs": pair_counts}
@@ -82,7 +80,7 @@ def matches(frame: pl.DataFrame, text: pl.Expr, pattern: str) -> pl.DataFrame:
     return frame.select("document", word=text.str.extract_all(pattern)).explode("word").drop_nulls()
 
 
-def _folded(text: pl.Expr) -> pl.Expr:
+def _fold(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u00ad\u0307]", "")
 
 
@@ -100,7 +98,7 @@ def _dictionary_words(runs: pl.DataFrame) -> pl.DataFrame:
     return matches(runs, pl.when(has_kana).then(japanese).otherwise(word), r"\S{2,}|\p{Han}")
 
 
-def _counted(*words: pl.DataFrame) -> pl.DataFrame:
+def _count(*words: pl.DataFrame) -> pl.DataFrame:
     word, counts = pl.col("word"), pl.concat(words).group_by("document", "word").len("count")
     # What is all hiragana is nearly always an ending or a particle.
     return counts.filter(word.str.len_chars() <= _LONGEST_WORD, ~word.str.contains(rf"{_CODE}|^\p{{Hiragana}}+$"))

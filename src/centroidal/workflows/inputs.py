@@ -32,10 +32,9 @@ from centroidal.workflows.table.source import MemorySource, TableSource, open_so
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `fit` or `predict`. `model` is that which predicts, or which a fit is to be like."""
+    """The options of `fit` or `predict`."""
 
     file: Path
-    model: Path | None
     reading: ReadOptions
     resources: Resources
     text: str | None
@@ -45,7 +44,7 @@ class Request:
     truth: str | None = None
     label: str | None = None
     columns_of: Callable[[Table], ColumnOptions] = lambda table: ColumnOptions()
-    old: Segmentation | None = None
+    old: Segmentation | None = None  # the fit that a new one is to be like
     resume: bool = False
     plot: Path | None = None
 
@@ -72,15 +71,14 @@ def kind_of(file: Path, text: str | None, model: Path | None = None) -> InputKin
     return next(kind for kind in INPUT_KINDS if kind.matches(file, text, model))
 
 
-def fit_file(kind: InputKind, request: Request, fitting: FitOptions, out: Path | None) -> Outcome:
-    folder = ResultFolder.choose(out, request.file, request.force, request.model, kind.has_report)
+def fit_file(kind: InputKind, request: Request, fitting: FitOptions, out: Path | None, like: Path | None) -> Outcome:
+    folder = ResultFolder.choose(out, request.file, request.force, like, kind.has_report)
     return kind.fit(replace(request, resources=replace(request.resources, out=folder.path)), fitting, folder)
 
 
-def predict_file(kind: InputKind, request: Request, out: Path) -> Outcome:
-    assert request.model is not None
-    check_rows_target(out, [request.model, request.file], request.force)
-    return kind.predict(replace(request, resources=replace(request.resources, out=out.parent)), request.model, out)
+def predict_file(kind: InputKind, request: Request, model: Path, out: Path) -> Outcome:
+    check_rows_target(out, [model, request.file], request.force)
+    return kind.predict(replace(request, resources=replace(request.resources, out=out.parent)), model, out)
 
 
 def _write_fit(source: TableSource, result: Any, folder: ResultFolder) -> Outcome:

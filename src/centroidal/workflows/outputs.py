@@ -1,4 +1,4 @@
-"""The files that a fit of a table writes."""
+"""The files that a fit writes, and the places where they may go."""
 
 import os
 import re
@@ -52,12 +52,8 @@ def rows_name(table: Table) -> str:
 def _names_written(source: Path, has_report: bool) -> set[str]:
     """The results of a fit of `source`, as far as can be told before it is read."""
     is_parquet = not holds_documents(source) and parquet_parts(source, ReadOptions()) is not None
-    return {
-        "clusters.parquet" if is_parquet else "clusters.csv",
-        "summary.json",
-        "model.json",
-        *["report.html"] * has_report,
-    }
+    report = ["report.html"] if has_report else []
+    return {"clusters.parquet" if is_parquet else "clusters.csv", "summary.json", "model.json", *report}
 
 
 def _stem(source: Path) -> str:
@@ -85,18 +81,14 @@ class ResultFolder:
         targets.check_results(wanted, sorted(touched), inputs, force)
         return cls(wanted)
 
-    def write(self, source: TableSource, segmentation: "Segmentation | Topics") -> list[str]:
+    def write(self, source: TableSource, result: "Segmentation | Topics") -> list[str]:
         """Write the results, and return their names."""
         with self.drafts() as drafts:
-            write_results(source, drafts / rows_name(source.chunks[0]), segmentation.to_frame)
-            return self.complete(drafts, segmentation)
+            write_results(source, drafts / rows_name(source.chunks[0]), result.to_frame)
+            targets.write_summary(drafts, result.summary)
+            result.report(drafts / "report.html")
+            result.save(drafts / "model.json")
+            return [name for name in _RESULT_NAMES if (drafts / name).exists()]
 
     def drafts(self) -> AbstractContextManager[Path]:
         return targets.drafted(self.path, _RESULT_NAMES)
-
-    def complete(self, drafts: Path, segmentation: "Segmentation | Topics") -> list[str]:
-        """Add the other results to the rows in `drafts`, and return the names of all."""
-        targets.write_summary(drafts, segmentation.summary)
-        segmentation.report(drafts / "report.html")
-        segmentation.save(drafts / "model.json")
-        return [name for name in _RESULT_NAMES if (drafts / name).exists()]

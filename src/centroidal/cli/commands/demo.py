@@ -26,11 +26,6 @@ def demo(
             "",
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
-        groups: dict[str, Any] = {
-            "run": options.Run(force=force),
-            "streaming": options.Streaming(),
-            "reading": options.Reading(),
-        }
-        return fit(
-            context, penguins, k="3", preparing=options.Preparing([_COLUMNS]), truth="species", out=out, **groups
-        )
+        bills, run = options.Preparing([_COLUMNS]), options.Run(force=force)
+        usual: dict[str, Any] = {"streaming": options.Streaming(), "reading": options.Reading()}
+        return fit(context, penguins, k="3", preparing=bills, truth="species", out=out, run=run, **usual)

@@ -69,16 +69,8 @@ def fit(
     parsed = {name: method_options()[name].parse(typed) for name, typed in settings.items() if typed not in (None, [])}
     fitting = FitOptions.of(wanted, effort, seed, run.threads, method, parsed, old.summary if old else None)
     columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)
-    shared = (
-        file,
-        like,
-        reading.options(),
-        streaming.resources(run.threads, scheduler=scheduler),
-        text,
-        insist,
-        run.force,
-    )
+    shared = file, reading.options(), streaming.resources(run.threads, None, scheduler), text, insist, run.force
     request = Request(*shared, truth=truth, label=label, columns_of=columns_of, old=old, resume=resume, plot=plot)
-    outcome = fit_file(kind, request, fitting, out)
+    outcome = fit_file(kind, request, fitting, out, like)
     last = [written_line(outcome), *([f"Drew the clusters in {plot}."] if plot else [])]
     return Result(outcome.summary, partial(SHOW_FIT[kind.name], outcome=outcome), last)

@@ -40,6 +40,6 @@ def predict(
     from centroidal.workflows.inputs import Request, kind_of, predict_file
 
     refuse_other_options(context, kind := kind_of(file, text, model))
-    request = Request(file, model, reading.options(), streaming.resources(run.threads), text, insist, run.force, as_of)
-    outcome = predict_file(kind, request, out)
+    request = Request(file, reading.options(), streaming.resources(run.threads), text, insist, run.force, as_of)
+    outcome = predict_file(kind, request, model, out)
     return Result(outcome.summary, partial(SHOW_PREDICTION[kind.name], outcome=outcome), [written_line(outcome)])

@@ -5,11 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from centroidal import progress
 from centroidal.cli import options
 from centroidal.cli.display import say
 from centroidal.cli.running import Result
-from centroidal.targets import check_target, fresh_name
 
 _MAX_SHOWN = 32
 _IN_A_LINE = 4
@@ -32,17 +30,10 @@ def quantize(
     run: options.Run,
 ) -> Result:
     """Reduce a picture to few colours, as a palette PNG or GIF."""
-    from centroidal import images
-    from centroidal.images.quantized import format_of
+    from centroidal.workflows.pictures import quantize_file
 
-    out = out or fresh_name(f"{picture.stem}-{k}-colours", ".gif" if picture.suffix.lower() == ".gif" else ".png")
-    is_png = format_of(out) == "PNG"
-    check_target(out, [picture], run.force)
-    looks: dict[str, Any] = {"space": space, "dither": dither, "vivid": vivid, "translucent": is_png}
-    result = images.quantize(picture, k, **looks, effort=effort, random_state=seed, n_threads=run.threads)
-    progress.report("writing")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    return Result(result.summary | {"bytes_after": result.save(out), "out": str(out)}, _show)
+    looks: dict[str, Any] = {"space": space, "dither": dither, "vivid": vivid, "effort": effort}
+    return Result(quantize_file(picture, out, run.force, k, **looks, random_state=seed, n_threads=run.threads), _show)
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -51,8 +51,8 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
     elif not isinstance(source, pl.LazyFrame) and not hasattr(source, "columns"):
         if text is not None:
             raise InputError("A list of texts has no columns. Leave out `text`, or give a table.")
-        texts = _listed_texts(source)
-        return Documents(open_table(texts.to_frame()), _checked(texts))
+        texts = _from_list(source)
+        return Documents(open_table(texts.to_frame()), _check_texts(texts))
     table = open_table(source, options)
     if text is None and usual is None and len(table.names) > 1:
         raise InputError(
@@ -64,10 +64,10 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
         raise InputError(
             f"Column {quoted(column)} holds {cells.dtype} values, not text. Name another with {option('text')}."
         )
-    return Documents(table, _checked(cells.cast(pl.String)), column, notes=tuple(table.notes))
+    return Documents(table, _check_texts(cells.cast(pl.String)), column, notes=tuple(table.notes))
 
 
-def _listed_texts(source: Any) -> pl.Series:
+def _from_list(source: Any) -> pl.Series:
     if hasattr(source, "notna"):  # pandas has several kinds of missing value
         source = source.astype(object).where(source.notna(), None)
     if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping | Set):
@@ -86,7 +86,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _checked(texts: pl.Series) -> pl.Series:
+def _check_texts(texts: pl.Series) -> pl.Series:
     _check_size(int(texts.str.len_bytes().cast(pl.Int64).sum()))
     return without_missing(texts, MISSING_TEXT)
 

@@ -100,7 +100,7 @@ def compare_table(
         )
     runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys([DEFAULT_METHOD, *methods])]
     whole = PreparedTable.of(table, options, fitting.n_threads)
-    prepared, positions = _sampled(whole, fitting.random_state)
+    prepared, positions = _draw_sample(whole, fitting.random_state)
     check_enough_rows(fitting.k, len(prepared.rows))
     choice = choose_for(prepared, None, fitting.random_state, fitting.n_threads)
     records, labels = [], {}
@@ -114,7 +114,7 @@ def compare_table(
             record["failure"] = str(error)
         else:
             labels[run.method] = fitted.labels
-            record |= _measured(prepared, fitted.labels, labels[DEFAULT_METHOD], run) | {
+            record |= _measure(prepared, fitted.labels, labels[DEFAULT_METHOD], run) | {
                 "k": len(fitted.clusters.centers)
             }
         records.append(record)
@@ -132,7 +132,7 @@ def compare_table(
     return Comparison(summary, labels, prepared.rows, positions, whole.preparation.sources)
 
 
-def _sampled(prepared: PreparedTable, random_state: int) -> tuple[PreparedTable, np.ndarray]:
+def _draw_sample(prepared: PreparedTable, random_state: int) -> tuple[PreparedTable, np.ndarray]:
     """Its rows, weights and classes cover the same rows. The second result is their positions in the table."""
     (n, d), weights = prepared.rows.shape, prepared.weights
     chosen = np.arange(n) if weights is None else np.flatnonzero(weights)
@@ -144,7 +144,7 @@ def _sampled(prepared: PreparedTable, random_state: int) -> tuple[PreparedTable,
     return replace(prepared, rows=prepared.rows[chosen], weights=weights, classes=classes), positions
 
 
-def _measured(prepared: PreparedTable, labels: np.ndarray, usual: np.ndarray, run: FitOptions) -> dict[str, Any]:
+def _measure(prepared: PreparedTable, labels: np.ndarray, usual: np.ndarray, run: FitOptions) -> dict[str, Any]:
     widths, k = widths_of(prepared, labels, run), int(labels.max()) + 1
     gaps = borders(DenseRows.checked(prepared.rows, prepared.weights, thread_count(run.n_threads)), labels)
     # Noise counts as one more cluster, or a method could score by leaving the hard rows out.

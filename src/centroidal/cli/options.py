@@ -125,7 +125,7 @@ class Preparing(NamedTuple):
     ] = "auto"
     gaps: Annotated[
         Literal["auto", "mean", "ignore"],
-        Option(help="Fill with the column's mean; auto adjusts it for the rest of the row; ignore fills nothing."),
+        Option(help="Missing values: impute the column's mean; auto adjusts it for the row; ignore imputes none."),
     ] = "auto"
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="The day from which dates are measured. Default: their latest.")

@@ -1,7 +1,8 @@
 """A short rule for each cluster: a few conditions joined by "and", with round thresholds.
 
 Conditions are added greedily for the F1 score and then revised one at a time. A rule describes a box, so it fits badly
-where a cluster's borders run aslant many columns; its two shares then say so. A gap meets no condition.
+where a cluster's borders run aslant many columns; its two shares then say so. A missing value meets no
+condition.
 """
 
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ _PRICE_OF_ROUNDNESS, _PRICE_OF_A_LEVEL = 0.012, 0.005
 
 @dataclass(frozen=True, eq=False)
 class _Axis:
-    """A column cut into bins, between round thresholds or by level. The last bin holds the gaps."""
+    """A column cut into bins, between round thresholds or by level. The last bin holds missing values."""
 
     variable: Quantity | Category
 

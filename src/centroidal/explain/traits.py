@@ -46,7 +46,7 @@ def traits_by_cluster(variables: Sequence[Quantity | Category], k: int) -> list[
         n_rows = np.bincount(one.sample.groups, one.is_present, k + 1)
         chance = _CHANCE * 0.55 * np.sqrt(1 / n_rows.clip(1) + 1 / (n_rows.sum() - n_rows).clip(1))
         for cluster in range(k):
-            trait = _of_gaps(one, cluster, subjects[one.name]) or (
+            trait = _of_missing(one, cluster, subjects[one.name]) or (
                 _of_quantity(one, cluster, subjects[one.name])
                 if isinstance(one, Quantity)
                 else _of_category(one, cluster, subjects[one.name], levels)
@@ -65,12 +65,12 @@ def spoken(names: Sequence[str]) -> dict[str, str]:
     return {name: short(text, 30) for name, text in zip(names, chosen, strict=True)}
 
 
-def _of_gaps(variable: Quantity | Category, cluster: int, name: str) -> Trait | None:
-    gaps, totals = variable.missing_shares, variable.sample.totals
-    if gaps[cluster] < _MOSTLY or gaps[cluster] < 2 * (overall := gaps @ totals / totals.sum()):
+def _of_missing(variable: Quantity | Category, cluster: int, name: str) -> Trait | None:
+    missing, totals = variable.missing_shares, variable.sample.totals
+    if missing[cluster] < _MOSTLY or missing[cluster] < 2 * (overall := missing @ totals / totals.sum()):
         return None
-    texts = f"{short(variable.name)}: blank", percent(gaps[cluster]), percent(overall)
-    return Trait(variable, float(gaps[cluster] - overall), 1, "blank", name, *texts)
+    texts = f"{short(variable.name)}: blank", percent(missing[cluster]), percent(overall)
+    return Trait(variable, float(missing[cluster] - overall), 1, "blank", name, *texts)
 
 
 def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:

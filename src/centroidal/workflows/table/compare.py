@@ -96,7 +96,7 @@ def compare_table(
             raise InputError(f"{name} has no defaults to compare. Run it with fit, and give it your constraints.")
     if options.gaps == "ignore":
         raise InputError(
-            f"Most methods cannot ignore gaps, so a comparison fills them. Leave out {option('gaps', 'ignore')}."
+            f"Most methods need whole rows, so a comparison imputes values. Leave out {option('gaps', 'ignore')}."
         )
     runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys([DEFAULT_METHOD, *methods])]
     whole = PreparedTable.of(table, options, fitting.n_threads)

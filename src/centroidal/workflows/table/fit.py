@@ -25,7 +25,7 @@ from centroidal.workflows.table.model import Model
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.predict import Predictor
 from centroidal.workflows.table.quality import as_judged, evidence_of, judge
-from centroidal.workflows.table.refit import inherited, moves, renumbered
+from centroidal.workflows.table.refit import inherit_options, moves, renumber_like
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import ReportData, Segmentation
 from centroidal.workflows.table.source import TableSource, open_source
@@ -112,7 +112,7 @@ def fit_table(
     """
     source.check(fitting)
     head, n_threads, previous = source.chunks[0], fitting.n_threads, None
-    options = inherited(columns_of(head), old.summary, head) if old else columns_of(head).spelled_as(head.names)
+    options = inherit_options(columns_of(head), old.summary, head) if old else columns_of(head).spelled_as(head.names)
     if old:
         earlier = Predictor(old.model, insist, options.as_of or "latest", n_threads)
         previous = earlier.assign(source)
@@ -125,7 +125,7 @@ def fit_table(
     choice = source.choose_k(None, fitting)
     fitted = source.fit(choice, fitting, constraints)
     if old and not fitting.fixes_numbers:
-        fitted = renumbered(fitted, sample.fitted_rows, earlier.sample_labels[sample.has_value], old.k, n_threads)
+        fitted = renumber_like(fitted, sample.fitted_rows, earlier.sample_labels[sample.has_value], old.k, n_threads)
     model = Model.of(sample, fitted, options, n_threads)
     memberships = model.memberships(sample.fitted_rows, sample.has_value)
     del head, sample  # Explaining needs the room.

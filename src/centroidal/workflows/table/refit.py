@@ -12,7 +12,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.workflows.methods.fitting import Fitted
 
 
-def inherited(options: ColumnOptions, old_summary: dict[str, Any], table: Table) -> ColumnOptions:
+def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: Table) -> ColumnOptions:
     """The options, completed by those of the old fit for every column that they leave open and the table still has."""
 
     def here(name: str) -> str | None:
@@ -52,7 +52,9 @@ def inherited(options: ColumnOptions, old_summary: dict[str, Any], table: Table)
     )
 
 
-def renumbered(fitted: Fitted, rows: np.ndarray, old_labels: np.ndarray, old_k: int, n_threads: int | None) -> Fitted:
+def renumber_like(
+    fitted: Fitted, rows: np.ndarray, old_labels: np.ndarray, old_k: int, n_threads: int | None
+) -> Fitted:
     """Give the clusters the numbers under which most rows keep their old one."""
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 

@@ -10,20 +10,21 @@ from typing import BinaryIO
 
 from centroidal.errors import InputError
 from centroidal.wording import option
-from centroidal.working_folders import working_folder
+from centroidal.working_folders import brief_folder, working_folder
 
 StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
+def atomic_write(path: StrPath, is_brief: bool = False) -> Iterator[BinaryIO]:
     """Yield a binary file that replaces `path` only if the block ends without an error.
 
     The folder must exist. A failure of the operating system is raised as an `InputError` that names `path`.
+    A block that `is_brief` goes without a lock, and so without the library for it.
     """
     target = Path(os.path.realpath(path))  # A symbolic link is written through, as `open` would.
     try:
-        with working_folder(target.parent) as folder:
+        with (brief_folder if is_brief else working_folder)(target.parent) as folder:
             draft = folder / "draft"
             with draft.open("wb") as file:
                 yield file

@@ -55,6 +55,17 @@ def working_folder(parent: Path) -> Iterator[Path]:
                 _clear(folder)
 
 
+@contextmanager
+def brief_folder(parent: Path) -> Iterator[Path]:
+    """A working folder for a moment's work. It has no lock, so no `sweep` removes it, even after a kill."""
+    folder = parent / f".centroidal-draft-{os.urandom(8).hex()}"
+    folder.mkdir(PRIVATE)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def sweep(parent: Path) -> None:
     """Clear what this user's killed runs left in `parent`. What cannot be cleared now stays for a later run."""
     try:

@@ -7,8 +7,7 @@ from sklearn.datasets import load_iris
 
 import centroidal as ct
 from centroidal.engine.init.coreset import draw_sample
-from centroidal.engine.init.dense_hartigan import DenseHartigan
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.dense import DenseHartigan, DensePoints
 from centroidal.rows.dense import DenseRows
 
 

@@ -10,7 +10,7 @@ from centroidal.engine.checkpoint import Checkpoint, FitState
 from centroidal.engine.dataset import Dataset, MemoryDataset
 from centroidal.engine.init.exact_1d import exact_centers
 from centroidal.engine.init.seeding import cluster_count, given_centers
-from centroidal.engine.init.starts import coreset_size, starts_from
+from centroidal.engine.init.starts import coreset_size, find_starts
 from centroidal.engine.lloyd.driver import lloyd
 from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.options import KMeansOptions, LloydOptions
@@ -60,7 +60,7 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         return FitState([exact_centers(column, k)], is_exact=is_whole)
     init, effort, n_distinct = options.init, options.effort, data.n_distinct
     rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
-    return FitState(starts_from(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
+    return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
 
 
 def _run_next(data: Dataset, state: FitState, options: LloydOptions, saver: Checkpoint) -> None:

@@ -15,8 +15,8 @@ _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")
 class ConstrainedKMeans(CenterModel):
     """K-means under limits on rows and on weight, must-link and cannot-link pairs, and known labels, in any mix.
 
-    `labels_` obeys every demand, so a row need not be with its nearest centre, which is what `predict` gives. Demands
-    that cannot all hold raise an `InputError` that names them. With no demand at all, it fits as `KMeans` does.
+    `labels_` obeys every constraint, so a row need not be with its nearest centre, which is what `predict` gives.
+    Constraints that cannot all hold raise an `InputError` that names them. With none, it fits as `KMeans` does.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
-"""Mixed columns, prepared for Gower's distance (1971): the mean gap over the columns that both rows have.
+"""Mixed columns, prepared for Gower's distance (1971): the mean difference over the columns that both rows have.
 
-A number's gap is a share of its column's range, and a category's is 0 or 1. A far outlier stretches the range, and so
+Numbers differ by a share of their column's range, and categories by 0 or 1. A far outlier stretches the range, and so
 mutes its column.
 """
 

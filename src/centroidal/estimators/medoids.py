@@ -34,7 +34,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     ----------
     n_clusters : int
     metric : {"euclidean", "manhattan", "cosine", "gower", "precomputed"}
-        "gower" takes numbers, dates, text, categories and gaps. With "precomputed", `fit` takes the square matrix of
+        "gower" takes numbers, dates, text, categories and missing values. With "precomputed", `fit` takes the
+        square matrix of
         distances, and the other methods take each new row's distances to all rows of the fit.
     categorical : list of names or positions, or a mask, optional
         For "gower": the columns of numbers that stand for categories. Text and category types need no mention.
@@ -49,7 +50,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     medoid_indices_ : ndarray of shape (k,)
         The medoids' row numbers.
     cluster_centers_ : ndarray of shape (k, d), or None for "precomputed"
-        Those rows. For "gower" it holds objects: numbers, text, None for a gap, and seconds since 1970 for a date.
+        Those rows. For "gower" it holds objects: numbers, text, None if missing, and seconds since 1970 for a date.
     labels_ : ndarray of shape (n,)
         Each row's nearest medoid, with ties to the lower index.
     inertia_ : float

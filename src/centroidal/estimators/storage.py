@@ -43,8 +43,9 @@ def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
     """Write `body`, which holds only JSON's types (see `encode_array`), as a model of that `kind`."""
     body = json.loads(json.dumps(body, allow_nan=False))  # The checksum must be of what a reader will see.
     document = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(body), "body": body}
-    with atomic_write(path) as file:
-        file.write(json.dumps(document).encode() + b"\n")
+    content = json.dumps(document).encode() + b"\n"
+    with atomic_write(path, is_brief=True) as file:
+        file.write(content)
 
 
 def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:

@@ -22,7 +22,7 @@ _KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": SQUARED, "
 class Dissimilarity:
     """`values` are unit rows for "cosine", and for "precomputed" each row's distances to the rows of the fit.
 
-    For "gower", numbers are scaled to a range of 1, categories are whole numbers, and NaN is a gap.
+    For "gower", numbers are scaled to a range of 1, categories are whole numbers, and NaN is missing.
     """
 
     values: np.ndarray

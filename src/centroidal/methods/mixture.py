@@ -17,7 +17,7 @@ from centroidal.rows.labelled import means_of
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MAX_COVARIANCE_ELEMENTS = 4_000_000
 _MAX_ROWS, _MIN_ROWS = 100_000, 5_000
-_STEP_WORK, _TABLE_ELEMENTS = 1e9, 4_000_000  # multiply-adds in a step of EM; cells of its rows by clusters
+_STEP_WORK, _TABLE_ELEMENTS = 1e9, 4_000_000  # multiply-adds in a step of EM; elements of its rows by clusters
 _ROWS_OF_RARE_GROUP = 50
 _MAX_WHITENED_COLUMNS = 50
 _CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
@@ -76,7 +76,7 @@ class Mixture(NamedTuple):
 def check_size(k: int, d: int, kind: str) -> None:
     if kind in ("full", "tied") and k * d * d > MAX_COVARIANCE_ELEMENTS:
         raise InputError(
-            f"{k} covariances of {d:,} columns have more cells than the limit of {MAX_COVARIANCE_ELEMENTS:,}. "
+            f"{k} covariances of {d:,} columns have more elements than the limit of {MAX_COVARIANCE_ELEMENTS:,}. "
             "Use fewer columns, or the covariance type 'diag'."
         )
 

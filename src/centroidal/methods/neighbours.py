@@ -29,7 +29,7 @@ def closest(
 
 
 def smallest(table: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The places and the values of each row's `count` smallest cells, rising."""
+    """The places and the values of each row's `count` smallest elements, rising."""
     near = np.argpartition(table, count - 1, axis=1)[:, :count]
     near = np.take_along_axis(near, np.take_along_axis(table, near, axis=1).argsort(axis=1), axis=1)
     return near, np.take_along_axis(table, near, axis=1)

@@ -35,6 +35,6 @@ def numbering(labels: np.ndarray, weights: np.ndarray | None, places: np.ndarray
 
 
 def slabs(n: int, width: int) -> list[slice]:
-    """`n` rows in pieces of bounded size, if each row takes `width` cells."""
+    """`n` rows in pieces of bounded size, if each row takes `width` elements."""
     size = max(1, _SLAB_ELEMENTS // width)
     return [slice(start, start + size) for start in range(0, n, size)]

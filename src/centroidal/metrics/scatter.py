@@ -1,16 +1,14 @@
 """Measures of the scatter about cluster means. They take linear time, and favour round clusters."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from centroidal.metrics.inputs import Labelled, require_two
+from centroidal.metrics.moments import blockwise_moments, moments_of
 from centroidal.rows.checks import is_dask
-
-_BLOCK_ELEMENTS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,55 +44,9 @@ class SumsOfSquares:
         return self.wss + self.bss
 
 
-def _offsets(data: Labelled, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Blocks of rows less their cluster's anchor, with their codes and weights."""
-    n, d = data.rows.values.shape
-    step = max(_BLOCK_ELEMENTS // d, len(anchors))
-    for start in range(0, n, step):
-        codes = data.codes[start : start + step].clip(0).astype(np.intp)  # Rows in no cluster weigh nothing.
-        yield data.rows.values[start : start + step] - anchors[codes], codes, data.weights[start : start + step]
-
-
-class Moments(NamedTuple):
-    """For each cluster its weight, its mean as a row and a shift from that, and its squared distances to the mean."""
-
-    clusters: np.ndarray
-    sizes: np.ndarray
-    anchors: np.ndarray
-    shifts: np.ndarray
-    squares: np.ndarray
-
-    def offsets(self) -> np.ndarray:
-        """Each cluster's mean less the overall mean."""
-        means = self.anchors - self.anchors[self.sizes.argmax()] + self.shifts
-        return means - np.average(means, axis=0, weights=self.sizes)
-
-
-def moments_of(data: Labelled) -> tuple[Moments, np.ndarray]:
-    """With them comes each cluster's weighted sum of plain distances to its mean."""
-    k, d = len(data.clusters), data.rows.values.shape[1]
-    # Sums are taken about a row of each cluster, so that an offset costs no digits.
-    members, weighty = np.empty(k, np.intp), np.flatnonzero(data.weights)
-    members[data.codes[weighty]] = weighty
-    anchors, shifts = data.rows.values[members].astype(np.float64), np.zeros((k, d))
-    for offsets, codes, weights in _offsets(data, anchors):
-        places = codes[:, None] * d + np.arange(d)
-        shifts += np.bincount(places.ravel(), (offsets * weights[:, None]).ravel(), k * d).reshape(k, d)
-    shifts /= data.sizes[:, None]
-    squares, lengths = np.zeros(k), np.zeros(k)
-    for offsets, codes, weights in _offsets(data, anchors):
-        offsets -= shifts[codes]
-        costs = np.einsum("ij,ij->i", offsets, offsets)
-        squares += np.bincount(codes, weights * costs, k)
-        lengths += np.bincount(codes, weights * np.sqrt(costs), k)
-    return Moments(data.clusters, data.sizes, anchors, shifts, squares), lengths
-
-
 def sums_of_squares(X: Any, labels: Any, *, sample_weight: Any = None) -> SumsOfSquares:
     """WSS, BSS and TSS. For a converged k-means, WSS is the inertia. `X` may be a Dask array or data frame."""
     if is_dask(X):
-        from centroidal.metrics.blockwise import blockwise_moments
-
         moments = blockwise_moments(X, labels, sample_weight)
     else:
         moments = moments_of(Labelled.checked(X, labels, sample_weight, None))[0]

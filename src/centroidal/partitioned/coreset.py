@@ -1,4 +1,4 @@
-"""The importance sample of `engine.init.coreset`, drawn from parts. It holds the rows that a fit in memory draws.
+"""The coreset of `engine.init.coreset`, drawn from parts. It holds the rows that a fit in memory draws.
 
 A row's chance follows its weight over all parts, which no part knows. So each part names several times as many
 candidates as will be drawn, the tree merges their copies and keeps the best, and a recount gives those their whole
@@ -101,7 +101,7 @@ def weighted_sample(parts: Parts, size: int = FEW_ROWS, k: int = 64, random_stat
 
 
 def draw_from_parts(parts: Parts, stats: DatasetStats, k: int, size: int, rng: np.random.Generator) -> Coreset:
-    """`engine.init.coreset.thinned`, step for step."""
+    """`draw_coreset`, step for step."""
     if stats.n_distinct <= _COUNT_ERROR * size:
         found = _candidates(parts, _Lottery(size + 1, rng))
         if len(found.hashes) <= size:

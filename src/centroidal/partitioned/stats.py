@@ -7,14 +7,12 @@ import numpy as np
 
 from centroidal.engine.init.coreset import estimated_count
 from centroidal.errors import InputError
-from centroidal.kernels.dense.hashing import hash_rows
-from centroidal.kernels.runtime import threads
 from centroidal.partitioned.parts import Part, Parts
 from centroidal.progress import Event
 from centroidal.rows.blocks import located
 from centroidal.rows.checks import check_not_tiny, check_values
 from centroidal.rows.dense import DenseRows
-from centroidal.rows.distinct import FEW_ROWS
+from centroidal.rows.distinct import FEW_ROWS, row_hashes
 
 CONTENT = "content"
 
@@ -126,7 +124,4 @@ def _sorted(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def hashes_of(rows: DenseRows) -> np.ndarray:
-    members = np.arange(len(rows.values), dtype=np.int32)
-    hashes, spans = np.empty(len(members), np.uint64), threads.split(len(members), 32 * rows.values.shape[1] + 64)
-    threads.run(lambda start, stop: hash_rows(rows.values, members, start, stop, hashes), spans, rows.n_threads)
-    return hashes
+    return row_hashes(rows.values, np.arange(len(rows.values), dtype=np.int32), rows.n_threads)

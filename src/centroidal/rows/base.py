@@ -53,11 +53,11 @@ class Rows(ABC):
 
     @abstractmethod
     def element_counts(self, chosen: np.ndarray) -> np.ndarray:
-        """How many cells `listed` gives for each chosen row."""
+        """How many elements `listed` gives for each chosen row."""
 
     @abstractmethod
     def listed(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and uint32 columns of the chosen rows' cells, row by row: the non-zero, or the observed."""
+        """The values and uint32 columns of the chosen rows' elements, row by row: the non-zero, or the observed."""
 
     def box(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's least and greatest value among the rows of positive weight."""

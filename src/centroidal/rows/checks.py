@@ -149,7 +149,7 @@ def check_values(
 ) -> float:
     """Refuse NaN, infinity and values too large to square. Returns the largest magnitude.
 
-    `place` turns a cell's flat position into the row and column to name, if they are not the matrix's own.
+    `place` turns an element's flat position into the row and column to name, if they are not the matrix's own.
     """
     spans = threads.split(matrix.size, 16)
     peaks = threads.run(lambda start, stop: largest_magnitude(matrix, start, stop), spans, n_threads)

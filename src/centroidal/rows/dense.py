@@ -14,7 +14,7 @@ from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_
 
 @dataclass(frozen=True, eq=False)
 class ArrayRows(Rows):
-    """What rows in a two-dimensional array share, whether or not it has gaps."""
+    """What rows in a two-dimensional array share, whether or not it has missing values."""
 
     values: np.ndarray
 

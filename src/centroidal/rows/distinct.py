@@ -1,6 +1,5 @@
 """Merging identical rows, and putting the rest in an order that only their content decides."""
 
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,10 +44,12 @@ def find_distinct(X: Any, weights: np.ndarray | None, members: np.ndarray, n_thr
 
 
 def _kernels(X: Any) -> tuple[Any, float]:
-    """The module whose kernels read `X`, and the cells in a row."""
+    """The module whose kernels read `X`, and the elements in a row."""
     if isinstance(X, np.ndarray):
         return hashing, X.shape[1]
-    return import_module("centroidal.kernels.sparse.rows"), len(X.data) / X.shape[0] + 1
+    from centroidal.kernels.sparse import rows  # here, so that dense fits start no later
+
+    return rows, len(X.data) / X.shape[0] + 1
 
 
 def _slant(X: Any, chosen: np.ndarray, n_threads: int) -> np.ndarray:
@@ -65,13 +66,15 @@ def _ranks(order: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _group_by_hash(X: Any, members: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = len(members)
-    hashes = np.empty(count, np.uint64)
-    kernels, width = _kernels(X)
-    spans = threads.split(count, 32 * width + 64)
+def row_hashes(X: Any, members: np.ndarray, n_threads: int) -> np.ndarray:
+    hashes, (kernels, width) = np.empty(len(members), np.uint64), _kernels(X)
+    spans = threads.split(len(members), 32 * width + 64)
     threads.run(lambda start, stop: kernels.hash_rows(X, members, start, stop, hashes), spans, n_threads)
+    return hashes
 
+
+def _group_by_hash(X: Any, members: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count, hashes = len(members), row_hashes(X, members, n_threads)
     # Sorting plain words is several times faster than argsort, so each carries its place in its low bits.
     place_bits = count.bit_length()
     keys = hashes >> place_bits
@@ -79,7 +82,7 @@ def _group_by_hash(X: Any, members: np.ndarray, n_threads: int) -> tuple[np.ndar
     keys |= np.arange(count, dtype=np.uint32)
     keys.sort()
     groups, leaders = np.empty(count, np.int32), np.empty(count, np.int32)
-    leaders = leaders[: kernels.group_rows(X, members, keys, place_bits, groups, leaders)]
+    leaders = leaders[: _kernels(X)[0].group_rows(X, members, keys, place_bits, groups, leaders)]
     del keys
     return groups, members.take(leaders), hashes.take(leaders)
 

@@ -1,4 +1,4 @@
-"""Rows in which NaN marks a cell that was not observed."""
+"""Incomplete rows, in which NaN marks a missing value."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -14,7 +14,7 @@ from centroidal.rows.distinct import FEW_ROWS
 
 
 def count_observed(values: np.ndarray, n_threads: int, columns: Any = None) -> tuple[np.ndarray, float]:
-    """How many cells each row has, and their largest magnitude. Infinity and huge values are refused."""
+    """How many elements each row has, and their largest magnitude. Infinity and huge values are refused."""
     counts, spans = np.empty(len(values), np.int32), threads.split(len(values), 16 * values.shape[1])
     peak = max(threads.run(lambda start, stop: missing.count_observed(values, start, stop, counts), spans, n_threads))
     if peak > LARGEST_VALUE:

@@ -1,4 +1,4 @@
-"""From what a user passes, with a metric and a rule for gaps, to rows of the kind that serves.
+"""From what a user passes, with a metric and a rule for missing values, to rows of the kind that serves.
 
 Every kind but the plain one is imported only when it is met, so that plain fits start no later for them.
 """
@@ -20,7 +20,7 @@ NO_BLANKS = read_only(np.empty(0, np.intp))
 def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tuple[Rows, np.ndarray, float]:
     """The checked rows, the numbers of the blank ones, and the largest magnitude.
 
-    A blank row has no direction, or no observed cell. It is equally far from every centre.
+    A blank row has no direction, or no observed element. It is equally far from every centre.
     """
     rows: Rows
     columns = getattr(X, "columns", None)
@@ -30,7 +30,7 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tu
         rows = SparseRows(as_csr(X, n_threads), None, n_threads)
         if ignores_missing and np.isnan(rows.values.data).any():
             raise InputError(
-                "X is sparse and holds NaN. Ignoring gaps needs a dense array: convert it with .toarray()."
+                "X is sparse and holds NaN. Missing values need a dense array: convert it with .toarray()."
             )
         peak = check_nonzeros(rows.values, n_threads)
     elif ignores_missing:

@@ -20,7 +20,7 @@ _LINE = CACHE_LINE // 4  # float32 values
 
 
 def as_csr(X: Any, n_threads: int) -> Csr:
-    """Any SciPy format with rising columns, repeated cells summed and stored zeros dropped. `X` is left alone."""
+    """Any SciPy format with rising columns, repeated elements summed and stored zeros dropped. `X` is left alone."""
     check_shape(X.shape, "X", MAX_SPARSE_COLUMNS)
     matrix = X.tocsr()
     csr = _viewed(matrix)
@@ -53,7 +53,7 @@ def spans_of(X: Csr, work_per_element: float) -> list[tuple[int, int]]:
 
 
 def check_nonzeros(X: Csr, n_threads: int) -> float:
-    """`check_values` for the stored cells."""
+    """`check_values` for the non-zeros."""
 
     def place(at: int) -> tuple[int, int]:
         return int(np.searchsorted(X.starts, at, side="right")) - 1, int(X.columns[at])

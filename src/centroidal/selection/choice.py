@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.init.breathing import tile_order
 from centroidal.engine.init.coreset import SearchSample
-from centroidal.engine.init.plusplus import plus_plus
 from centroidal.errors import InputError
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
@@ -20,6 +18,9 @@ from centroidal.selection.indicators import declared_categories
 from centroidal.selection.outliers import set_aside
 from centroidal.selection.rule import MAX_K, USUAL_REACH, KSearch
 from centroidal.selection.survey import SelectionSample
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _ELBOW_REACH = 10  # or twice the chosen k. An elbow moves with the range that it is sought in
 _TIDYING_CENTERS = 64
@@ -58,11 +59,18 @@ class Choice:
     reason: str
     runners_up: tuple[int, ...]
     elbow: int
-    table: pl.DataFrame = field(repr=False)
+    _scores: list[dict[str, Any]] = field(repr=False)
     notes: tuple[str, ...]
     sample_rows: int | None
     outliers: np.ndarray = field(repr=False)
     centers: np.ndarray = field(repr=False)
+
+    @cached_property
+    def table(self) -> "pl.DataFrame":
+        import polars as pl  # here, as nothing else on arrays needs it
+
+        floats = dict.fromkeys(("inertia", "silhouette", "gap", "bic"), pl.Float64)
+        return pl.DataFrame(self._scores, schema_overrides=floats)
 
     def summary(self) -> dict[str, Any]:
         """All but the centres, in JSON's types, with the outliers as a count."""
@@ -75,7 +83,7 @@ class Choice:
             "outliers": len(self.outliers),
             "sample_rows": self.sample_rows,
             "notes": list(self.notes),
-            "table": self.table.to_dicts(),
+            "table": [dict(row) for row in self._scores],
         }
 
 
@@ -138,7 +146,7 @@ def choose_k(
         reason=_reason(k, apart, listed, survey, search.has_only_indicators),
         runners_up=tuple(runners_up),
         elbow=elbow,
-        table=_table(search, listed, elbow, survey, sample, rng),
+        _scores=_scores(search, listed, elbow, survey, sample, rng),
         notes=_notes(search, survey, sample, len(outliers), skips_ks=tried != wanted),
         sample_rows=len(survey) if survey.is_sample else None,
         outliers=outliers,
@@ -168,27 +176,28 @@ def _tidy(survey: SelectionSample, rng: np.random.Generator) -> tuple[SelectionS
     """Put near rows side by side, so that the search can pass over whole tiles of them."""
     sample = survey.laid_out(USUAL_REACH)
     points = sample.points
-    order = tile_order(points, points.arrays.rows[plus_plus(points, min(_TIDYING_CENTERS, len(points)), 1, rng)])
+    order = points.tile_order(points.arrays.rows[points.plus_plus(min(_TIDYING_CENTERS, len(points)), 1, rng)])
     return survey.only(order), sample.reordered(order)._replace(chosen=np.arange(len(order)))
 
 
-def _table(
+def _scores(
     search: KSearch, ks: list[int], elbow: int, survey: SelectionSample, sample: SearchSample, rng: np.random.Generator
-) -> pl.DataFrame:
+) -> list[dict[str, Any]]:
     found, rows = search.sweep.found, survey.rows
     inertias = [
         (rows.costs(sample.means(rows, found[k].labels, k), found[k].labels) * survey.weights).sum() for k in ks
     ]
-    columns = {
+    columns: dict[str, Any] = {
         "k": ks,
         # The search orders them in its own precision and directions, which can differ from the rows' by a hair.
         "inertia": np.minimum.accumulate(inertias),
         "elbow": [k == elbow for k in ks],
         "silhouette": criteria.silhouettes(survey, [found[k].labels for k in ks], rng),
-        "gap": criteria.gaps(sample.points, survey, {k: found[k].inertia for k in ks}, rng),
+        "gap": criteria.gap_statistics(sample.points, survey, {k: found[k].inertia for k in ks}, rng),
         "bic": [search.bic(k) - search.bic(1) if np.isfinite(search.bic(k)) else None for k in ks],
     }
-    return pl.DataFrame(columns, schema_overrides=dict.fromkeys(("silhouette", "gap", "bic"), pl.Float64))
+    plain = ([value.item() if isinstance(value, np.generic) else value for value in own] for own in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*plain, strict=True)]
 
 
 def _reason(k: int, apart: int, ks: list[int], survey: SelectionSample, has_only_indicators: bool) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from centroidal.engine.init.coreset import draw
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.dense import DensePoints
 from centroidal.kernels.runtime import threads
 from centroidal.metrics import silhouette_score
 from centroidal.selection.survey import SelectionSample
@@ -60,10 +60,10 @@ def silhouettes(survey: SelectionSample, labelings: list[np.ndarray], rng: np.ra
     ]
 
 
-def gaps(
+def gap_statistics(
     points: DensePoints, survey: SelectionSample, inertias: dict[int, float], rng: np.random.Generator
 ) -> list[float | None]:
-    """The gap statistic (Tibshirani, Walther and Hastie, 2001) of each inertia, which is in the cloud's units.
+    """The gap statistic (Tibshirani, Walther and Hastie, 2001) of each inertia, which is in the points' units.
 
     The reference clouds are uniform in the box of the rows' principal directions.
     """

@@ -84,8 +84,8 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
 class _Trial:
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_threads: int) -> None:
         self._points, self._weights, self._n_threads = points, weights, n_threads
-        near, gaps = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), _JOINING_LINKS[0] + 1)
-        self._wider, self._near, self._reaches = near[:, 1:], near[:, 1 : _LINKS + 1], gaps[:, _LINKS]
+        near, dists = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), _JOINING_LINKS[0] + 1)
+        self._wider, self._near, self._reaches = near[:, 1:], near[:, 1 : _LINKS + 1], dists[:, _LINKS]
         self._least_moved = max(_MIN_MOVED, _MIN_MOVED_ROWS / len(points))
         self._labels = labels
 
@@ -164,14 +164,13 @@ def _leading(points: np.ndarray) -> np.ndarray:
 
 def _connected(near: np.ndarray) -> np.ndarray:
     """Number the sets of rows that mutual links connect, whatever their density. A row with few links is noise."""
-    is_link, own = are_mutual(near), np.arange(len(near))
+    from scipy.sparse import coo_array, csgraph  # here, so that importing this module stays quick
+
+    is_link = are_mutual(near)
     is_core = is_link.sum(axis=1) > near.shape[1] / 3
-    ends, labels = np.where(is_link & is_core[:, None] & is_core[near], near, own[:, None]), own
-    while ((lowest := labels[ends].min(axis=1)) < labels).any():
-        joined = labels.copy()
-        np.minimum.at(joined, labels, lowest)
-        labels = np.minimum(joined, lowest)[joined]
-    return np.where(is_core, np.unique(labels, return_inverse=True)[1], NOISE)
+    rows, places = np.nonzero(is_link & is_core[:, None] & is_core[near])
+    links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(near), len(near)))
+    return np.where(is_core, csgraph.connected_components(links, directed=False)[1], NOISE)
 
 
 def _differing(one: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:

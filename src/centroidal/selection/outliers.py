@@ -3,7 +3,7 @@
 import numpy as np
 
 from centroidal.engine.init.breathing import local_optimum
-from centroidal.engine.init.plusplus import greedy_trials, plus_plus
+from centroidal.engine.init.plusplus import greedy_trials
 from centroidal.engine.lloyd.predict import distances
 from centroidal.methods.neighbours import smallest
 from centroidal.selection.survey import MIN_GROUP, SelectionSample
@@ -38,7 +38,7 @@ def _far_rows(survey: SelectionSample, allowance: float, rng: np.random.Generato
         return np.zeros(len(survey), bool)
     points = survey.laid_out(k).points
     coordinates = points.arrays.rows
-    rough = local_optimum(points, coordinates[plus_plus(points, k, greedy_trials(k), rng)], k, 1e-2)
+    rough = local_optimum(points, coordinates[points.plus_plus(k, greedy_trials(k), rng)], k, 1e-2)
     radii = np.sqrt(rough.costs[: len(survey)])
     reach = _REACH * float(np.quantile(radii, 0.9, weights=survey.weights, method="inverted_cdf"))
     if reach == 0:

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.dense import DensePoints
 from centroidal.selection.criteria import spherical_bic
 from centroidal.selection.indicators import Categories, column_kinds
 from centroidal.selection.survey import MIN_GROUP, SelectionSample

@@ -11,8 +11,8 @@ import numpy as np
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
 from centroidal.engine.init.breathing import local_optimum
-from centroidal.engine.init.dense_points import DensePoints
-from centroidal.engine.init.plusplus import greedy_trials, plus_plus
+from centroidal.engine.init.dense import DensePoints
+from centroidal.engine.init.plusplus import greedy_trials
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.metrics.inputs import encode
@@ -84,7 +84,7 @@ def _best_overlaps(points: DensePoints, codes: np.ndarray, n_clusters: int, rng:
     means = np.array(
         [np.average(coordinates[codes == code], axis=0, weights=weights[codes == code]) for code in present]
     )
-    starts = means, coordinates[plus_plus(points, k, greedy_trials(k), rng)]
+    starts = means, coordinates[points.plus_plus(k, greedy_trials(k), rng)]
     warm, fresh = (local_optimum(points, start, k, _TOLERANCE) for start in starts)
     # An unlucky start must not pass for instability. But in a close call, starting from the answer would flatter it.
     found = warm if fresh.inertia > warm.inertia * (1 + _CLEARLY_WORSE / k) else fresh

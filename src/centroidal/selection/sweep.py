@@ -1,4 +1,4 @@
-"""Clusterings of one cloud for many k, each made from a neighbour's by adding or merging centres."""
+"""Clusterings of one set of points for many k, each made from a neighbour's by adding or merging centres."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
-from centroidal.engine.init.dense_hartigan import DenseHartigan
-from centroidal.engine.init.dense_points import DensePoints
-from centroidal.engine.init.plusplus import more_seeds
+from centroidal.engine.init.dense import DensePoints
+from centroidal.engine.init.local_search import LocalSearch
 from centroidal.kernels.runtime.host import UNROLL
 
 _TOLERANCE = 2e-3
@@ -18,7 +17,7 @@ _POLISH = SearchBudget(work=1e9, failures=6, tolerance=1e-4)
 
 
 class Solution(NamedTuple):
-    """In the cloud's units."""
+    """In the points' units."""
 
     centers: np.ndarray
     labels: np.ndarray
@@ -39,7 +38,7 @@ class Sweep:
         """Reach each k by adding centres where the clustering below it costs most."""
         for k in sorted(ks):
             below = self.found[max(known for known in self.found if known < k)]
-            seeds = more_seeds(self._points, below.costs.copy(), k - len(below.centers), _TRIALS, self._rng)
+            seeds = self._points.more_seeds(below.costs.copy(), k - len(below.centers), _TRIALS, self._rng)
             centers = np.concatenate([below.centers, self._points.arrays.rows[seeds]])
             self._keep(local_optimum(self._points, centers, k, _TOLERANCE))
 
@@ -76,7 +75,7 @@ class Sweep:
             if self.found[higher].inertia > self.found[lower].inertia:
                 self.climb([higher])
 
-    def _keep(self, search: DenseHartigan) -> None:
+    def _keep(self, search: LocalSearch) -> None:
         k = len(search.centers)
         if k not in self.found or search.inertia < self.found[k].inertia:
             self.found[k] = Solution(search.centers, search.labels, search.costs, search.inertia)

@@ -1,18 +1,16 @@
-"""A search that moves centres from where they are least useful to where they are most needed.
+"""Breathing k-means: a local search that moves centres from where they are least useful to where most needed.
 
 A cycle adds some centres, lets the points settle, removes as many, and keeps the outcome if it is better. The idea is
 that of Fritzke's breathing k-means (2020). Here additions are drawn as in k-means++, and points move by Hartigan's
 rule, which escapes optima that hold Lloyd's. Work is bounded by counts, so results repeat.
 """
 
-from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.dense_hartigan import DenseHartigan
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.local_search import LocalSearch, SearchPoints
 from centroidal.kernels.runtime.host import UNROLL
 
 _SETTLING_PASSES = 4
@@ -27,23 +25,11 @@ class SearchBudget(NamedTuple):
     tolerance: float  # the share of the inertia that counts as a real gain
 
 
-def tile_order(points: DensePoints, centers: np.ndarray) -> np.ndarray:
-    """An order in which the points of a tile share their nearest centres, so that bounds can pass over tiles."""
-    search = DenseHartigan(points, centers)
-    seconds = search.thin(0)
-    return np.argsort(search.labels.astype(np.int64) * len(search.used) + seconds, kind="stable")
-
-
 def local_optimum(
-    points: DensePoints, centers: np.ndarray, k: int, tolerance: float, passes: int = _MAX_PASSES
-) -> DenseHartigan:
+    points: SearchPoints, centers: np.ndarray, k: int, tolerance: float, passes: int = _MAX_PASSES
+) -> LocalSearch:
     """The local optimum reached from the best k of `centers`."""
-    kind = (
-        DenseHartigan
-        if isinstance(points, DensePoints)
-        else import_module("centroidal.engine.init.sparse").SparseHartigan
-    )
-    search = kind(points, centers, spare=max(0, k + _first_depth(points, k) - len(centers)))
+    search = points.local_search(centers, spare=max(0, k + _first_depth(points, k) - len(centers)))
     search.thin(len(centers) - k)
     search.descend(passes, tolerance / 10)
     search.recount()
@@ -51,8 +37,8 @@ def local_optimum(
 
 
 def breathing_search(
-    best: DenseHartigan, budget: SearchBudget, rng: np.random.Generator, reports: bool = False
-) -> DenseHartigan:
+    best: LocalSearch, budget: SearchBudget, rng: np.random.Generator, reports: bool = False
+) -> LocalSearch:
     points, k = best.points, int(best.used.sum())
     depth = first_depth = _first_depth(points, k)
     failures = cycles = 0
@@ -79,6 +65,6 @@ def breathing_search(
     return best
 
 
-def _first_depth(points: DensePoints, k: int) -> int:
+def _first_depth(points: SearchPoints, k: int) -> int:
     """How many centres the first cycles move."""
     return min(max(min(_DEPTH, (k + 1) // 2), k // 10), k - 1, len(points) - k)

@@ -1,4 +1,4 @@
-"""A weighted sample that stands in for all rows, and keeps small far groups.
+"""Coresets: a weighted sample that stands in for all rows, and keeps small far groups.
 
 Rows are drawn by a hash of their content, so their order does not matter, and in proportion to a bound on their
 importance to any clustering (Bachem, Lucic and Krause, "Practical coreset constructions", 2017).
@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.pca import FEW_COLUMNS, MAX_COLUMNS, SLAB_ELEMENTS, coordinates, project_pca
-from centroidal.engine.init.plusplus import plus_plus
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.pca_bound import Projection
 from centroidal.kernels.dense.sums import UNCOUNTED
@@ -26,7 +25,7 @@ PILOT_ROWS = 2_048
 
 _CHEAP_PASS = 1 << 27  # multiply-adds
 
-# Wide rows are searched by their listed cells if at most this share of them is not zero.
+# Wide rows are searched by their non-zeros if at most this share of their elements is not zero.
 _SPARSE_SHARE = 0.1
 _PROBED_ROWS = 64
 _MAX_NONZEROS = 1 << 22
@@ -36,10 +35,10 @@ class SearchSample(NamedTuple):
     chosen: np.ndarray  # row numbers
     weights: np.ndarray
     points: Any  # a `DensePoints`, or from `search_sample` perhaps a `SparsePoints`
-    projection: Projection | None  # if the cloud holds only leading directions
+    projection: Projection | None  # if the points hold only leading directions
 
     def place(self, centers: np.ndarray) -> np.ndarray:
-        """Centres in the cloud's coordinates."""
+        """Centres in the points' coordinates."""
         return self.points.place(coordinates(self.projection, centers) if self.projection else centers)
 
     def reordered(self, order: np.ndarray) -> "SearchSample":
@@ -74,7 +73,7 @@ def estimated_count(hashes: np.ndarray) -> int:
 
 
 def search_elements(rows: Shaped, n_distinct: int) -> int:
-    """How many cells all clouds together may hold. Each takes about 20 bytes, its copies included.
+    """How many elements all search samples together may hold. Each takes about 20 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
     """
@@ -109,7 +108,7 @@ def draw_coreset(rows: Rows, distinct: Distinct, k: int, size: int, rng: np.rand
 def rough_centers(rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     n_rough = min(k, _MAX_ROUGH_CENTERS)
     pilot = search_sample(rows, chosen, weights, n_rough)
-    return rows.dense(pilot.chosen[plus_plus(pilot.points, n_rough, 1, rng)])
+    return rows.dense(pilot.chosen[pilot.points.plus_plus(n_rough, 1, rng)])
 
 
 def importance_of(
@@ -154,7 +153,7 @@ def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Genera
 def sample_of(
     rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, max_elements: int = SLAB_ELEMENTS
 ) -> SearchSample:
-    """A sample of these very rows. Wide ones are narrowed, unless they are cheap as they are."""
+    """A sample of these very rows. Wide ones are projected, unless they are cheap as they are."""
     d = rows.shape[1]
     elements = len(chosen) * d
     is_cheap = d <= 2 * FEW_COLUMNS or (elements * k <= _CHEAP_PASS and elements <= max_elements)

@@ -1,4 +1,4 @@
-"""The long search: a population of clusterings whose centres are crossed.
+"""A genetic algorithm, the long search: a population of clusterings whose centres are crossed.
 
 A child takes both parents' centres and thins them to k, as in Fränti's genetic algorithm (2000), and a short search
 follows. It keeps what each parent got right in different regions, which no single cycle can.
@@ -11,7 +11,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.local_search import SearchPoints
 from centroidal.kernels.runtime import threads
 
 _SIZE = 24
@@ -30,7 +30,7 @@ class _Member(NamedTuple):
 
 
 def genetic_search(
-    points: DensePoints,
+    points: SearchPoints,
     first: np.ndarray,
     seeds: Callable[[np.random.Generator], np.ndarray],
     work: float,

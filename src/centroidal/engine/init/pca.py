@@ -1,4 +1,4 @@
-"""Cutting wide rows down to their leading directions, so that seeding and searching them is cheap."""
+"""PCA of a sample: wide rows cut down to their leading directions, so that seeding and searching them is cheap."""
 
 import numpy as np
 
@@ -24,9 +24,9 @@ def project_pca(rows: Rows, chosen: np.ndarray, max_elements: int) -> tuple[np.n
     n_basis = min(_BASIS_ROWS, max(32, 2 * SLAB_ELEMENTS // d))
     usual = chosen[:: -(-len(chosen) // n_basis)]
     # The farthest rows join the usual ones, or a small group that differs in a direction of its own would vanish.
-    middle, home = locate(rows.dense(usual))[0][None], np.zeros(len(chosen), np.int32)
+    middle, labels = locate(rows.dense(usual))[0][None], np.zeros(len(chosen), np.int32)
     lengths = np.concatenate(
-        [DenseRows(read_only(rows.dense(slab)), None, rows.n_threads).costs(middle, home) for slab in slabs]
+        [DenseRows(read_only(rows.dense(slab)), None, rows.n_threads).costs(middle, labels) for slab in slabs]
     )
     basis_rows = rows.dense(np.append(usual, chosen[np.argsort(-lengths, kind="stable")[: n_basis // 8]]))
 

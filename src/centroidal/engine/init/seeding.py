@@ -6,7 +6,7 @@ import numpy as np
 
 from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine.init.coreset import SearchSample, draw_sample
-from centroidal.engine.init.plusplus import greedy_trials, plus_plus
+from centroidal.engine.init.plusplus import greedy_trials
 from centroidal.engine.options import SEEDINGS
 from centroidal.errors import InputError
 from centroidal.rows.base import Rows, Shaped
@@ -44,7 +44,7 @@ def seed_points(sample: SearchSample, k: int, init: str, rng: np.random.Generato
     """The places in the sample of k seeds."""
     if init == "random":
         return np.argsort(rng.exponential(size=len(sample.weights)) / sample.weights)[:k]
-    return plus_plus(sample.points, k, greedy_trials(k) if init == "k-means++" else 1, rng)
+    return sample.points.plus_plus(k, greedy_trials(k) if init == "k-means++" else 1, rng)
 
 
 def seed(rows: Rows, sample: SearchSample, k: int, init: Any, rng: np.random.Generator) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""Seeding and searching on points that list their cells: rows that are mostly zero, or that have gaps.
+"""k-means++ and Hartigan's method on sparse points: rows that are mostly zero, or that have missing values.
 
-A few leading directions, on which wide dense rows are searched, hold little of what tells documents apart, and no
-filling of gaps is true to their objective. So here the search works on the cells themselves. It loses to the dense
-search where most cells are listed.
+A few principal components, on which wide dense rows are searched, hold little of what tells documents apart, and no
+imputation is true to the objective of incomplete rows. So here the search works on the non-zero or observed elements
+themselves. It loses to the dense search where most are non-zero.
 """
 
 from copy import copy
@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.dense_hartigan import HOPEFUL_PASSES
+from centroidal.engine.init.local_search import is_finished
 from centroidal.engine.init.plusplus import drawn_by
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.kernels.runtime import threads
@@ -92,7 +92,7 @@ class SparsePoints:
     def more_seeds(self, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
         """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit.
 
-        One sweep measures a pool of candidates, which serves several seeds: a candidate is passed over with the
+        One sweep measures a batch of candidates, which serves several seeds: a candidate is passed over with the
         chance by which its cost has fallen since, so the draws are still those of k-means++.
         """
         seeds, weights = np.empty(count, np.int32), self.arrays.weights
@@ -114,6 +114,9 @@ class SparsePoints:
                 progress.report("seeding", step + 1, count)
         return seeds
 
+    def local_search(self, centers: np.ndarray, spare: int) -> "SparseHartigan":
+        return SparseHartigan(self, centers, spare)
+
     def _distances(self, seeds: np.ndarray) -> np.ndarray:
         """From each seed to every point."""
         clusters = self.no_clusters(len(seeds))
@@ -129,10 +132,9 @@ def _sets(labels: np.ndarray, k: int) -> np.ndarray:
 
 
 class SparseHartigan:
-    """It answers as `Arrangement` does. A point's cost is what its cluster would save without it."""
+    """A `LocalSearch` in which a point's cost is what its cluster would save without it."""
 
     def __init__(self, points: SparsePoints, centers: np.ndarray, spare: int = 0) -> None:
-        """The points go to the nearest of `centers` at the first call of `thin`."""
         n, k = len(points), len(centers)
         self.points, self.work, self.inertia, self.costs = points, 0, np.inf, np.zeros(n)
         self._clusters = points.no_clusters(k + spare)
@@ -164,7 +166,6 @@ class SparseHartigan:
         return twin
 
     def grow(self, count: int, n_trials: int, rng: np.random.Generator) -> None:
-        """Draw some points, and make each a cluster of its own."""
         seeds = self.points.more_seeds(self.costs, count, n_trials, rng)
         self.work += -(-count * n_trials // _CANDIDATES) * 2 * self.points.work(len(self.points), TILE)
         for seed, slot in zip(seeds, np.flatnonzero(~self.used), strict=False):
@@ -172,7 +173,6 @@ class SparseHartigan:
             self._send(np.array([seed]), slot)
 
     def thin(self, count: int, noise: np.ndarray | float = 1.0) -> None:
-        """Remove one at a time the `count` centres whose loss, times `noise`, costs least."""
         (firsts, seconds), tolls = self._ranks, self._clusters.tolls
         is_new = self._labels[0] == UNASSIGNED
         self._offer(self._everyone, may_move=False)
@@ -192,7 +192,7 @@ class SparseHartigan:
         for _ in range(passes):
             gain = self._offer(self._everyone, may_move=True)
             self.inertia -= gain
-            if gain <= tolerance * self.inertia or self.inertia - HOPEFUL_PASSES * gain > goal or gain <= 0:
+            if is_finished(gain, self.inertia, tolerance, goal):
                 break
 
     def recount(self) -> None:

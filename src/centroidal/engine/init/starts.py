@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum, tile_order
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.coreset import (
     SearchSample,
     assigned,
@@ -18,7 +18,7 @@ from centroidal.engine.init.coreset import (
     search_elements,
     search_sample,
 )
-from centroidal.engine.init.dense_points import DensePoints
+from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.genetic import genetic_search
 from centroidal.engine.init.seeding import seed, seed_points
 from centroidal.kernels.runtime import threads
@@ -33,7 +33,7 @@ _THOROUGH_WORK = 100  # times that
 _FAILURES = 24
 _TOLERANCE = 1e-4
 _QUICK_PASSES = 4
-_SPARE_SEEDS = 0.25  # of k, in a search on listed cells
+_SPARE_SEEDS = 0.25  # of k, in a search on sparse points
 
 # Above this k, rows are first parted into regions, and each is solved alone.
 _MAX_AT_ONCE = 1024
@@ -46,10 +46,10 @@ _USUAL_DIMENSION = 16
 def starts(
     rows: Rows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """`count` independent sets of k centres, or the distinct rows once if there are no more than k."""
+    """`find_starts` for the methods that hold all rows."""
     n_distinct = distinct_count(distinct)
     coreset = draw_coreset(rows, distinct, k, coreset_size(rows, n_distinct, k, init, effort), rng)
-    return starts_from(rows, coreset, n_distinct, k, init, effort, count, rng)
+    return find_starts(rows, coreset, n_distinct, k, init, effort, count, rng)
 
 
 def coreset_size(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) -> int:
@@ -61,7 +61,7 @@ def _needs_regions(k: int, init: Any, effort: str) -> bool:
     return k > _MAX_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
 
 
-def starts_from(
+def find_starts(
     rows: Rows,
     coreset: Distinct,
     n_distinct: int,
@@ -71,7 +71,7 @@ def starts_from(
     count: int,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    """As `starts`, from a pool that stands for `n_distinct` rows. `rows` need hold no others."""
+    """`count` sets of k centres from a coreset of `n_distinct` rows, or its rows once if they are no more than k."""
     if len(coreset.leaders) <= k:
         return [rows.dense(coreset.leaders)]
     work = _MIN_WORK + _WORK_IN_PASSES * n_distinct * k * min(rows.shape[1] + 12, 256)
@@ -114,7 +114,7 @@ def _searched(
 
     centers = seeds(rng)
     if isinstance(sample.points, DensePoints):
-        sample = sample.reordered(tile_order(sample.points, centers))
+        sample = sample.reordered(sample.points.tile_order(centers))
     if effort == "quick":
         return sample.means(rows, local_optimum(sample.points, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
     best = breathing_search(

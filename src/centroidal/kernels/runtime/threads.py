@@ -11,8 +11,6 @@ from math import ceil
 from threading import Event
 from typing import Any, TypeVar
 
-import proclimits
-
 Result = TypeVar("Result")
 
 MAX_THREADS = 512
@@ -37,17 +35,17 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def allowed_cpus() -> int:
-    """The CPU quota of a container or a job, rounded up."""
-    return ceil(proclimits.get_cpu_limit() or MAX_THREADS)
+    """The least of the CPU affinity and a container's quota."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), MAX_THREADS)
 
 
 def default_threads() -> int:
-    """The least of the CPU affinity, the quota and OMP_NUM_THREADS."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    """The allowed CPUs, or fewer if OMP_NUM_THREADS says so."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    if outermost.isdecimal() and int(outermost) > 0:
-        limits.append(int(outermost))
-    return min(*limits, allowed_cpus())
+    asked = int(outermost) if outermost.isdecimal() else 0
+    return min(asked or MAX_THREADS, allowed_cpus())
 
 
 def split(total: int, work_each: float, multiple: int = 1) -> list[tuple[int, int]]:

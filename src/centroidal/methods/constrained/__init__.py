@@ -1,4 +1,4 @@
-"""Constrained k-means: the demands, a pass that obeys them, and the solvers behind it."""
+"""Constrained k-means: the constraints, a pass that obeys them, and the solvers behind it."""
 
 from centroidal.methods.constrained.fit import constrained_kmeans, limited_labels
 

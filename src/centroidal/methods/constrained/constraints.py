@@ -47,7 +47,7 @@ class Constraints:
 
     @property
     def kinds(self) -> dict[str, Any]:
-        """Which kinds of demand on rows there are."""
+        """Which kinds of constraint on rows there are."""
         graph = self.graph
         return {
             "must_link": graph.sizes.max() > 1,

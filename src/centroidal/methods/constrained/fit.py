@@ -1,6 +1,6 @@
 """K-means under limits, links and known labels: several starts of the one driver, with a constrained pass.
 
-Labels obey the demands, so a row's label need not be its nearest centre.
+Labels obey the constraints, so a row's label need not be its nearest centre.
 """
 
 from dataclasses import replace
@@ -62,7 +62,7 @@ def constrained_kmeans(
     random_state: Any = 0,
     n_threads: int | None = None,
 ) -> KMeansResult:
-    """As `fit_in_memory`, under the demands that `ConstrainedKMeans` describes."""
+    """As `kmeans`, under the constraints that `ConstrainedKMeans` describes."""
     options = LloydOptions(max_iter, tol)
     rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
     (n, d), k = rows.values.shape, cluster_count(k, rows)
@@ -161,7 +161,7 @@ def _best_run(
     """Threads share out the starts, which stop early. The best then goes on."""
     unit_labels = ConstrainedPartition(
         rows, seeds[0], constraints
-    ).unit_labels  # impossible demands are found out here, once
+    ).unit_labels  # impossible constraints are found out here, once
     if len(seeds) == 1:
         return lloyd(ConstrainedPartition(rows, seeds[0], constraints, unit_labels), seeds[0], options)
     alone, rough = replace(rows, n_threads=1), replace(options, tol=max(options.tol, _SCREENING_TOL))

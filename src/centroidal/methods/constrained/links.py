@@ -1,4 +1,4 @@
-"""Placing linked units so that every demand holds.
+"""Placing linked units so that every constraint holds.
 
 That is graph colouring and bin packing at once, so no method is always fast. A local search nearly always succeeds;
 where it fails, an integer program finds a placing or proves that there is none.
@@ -20,7 +20,7 @@ from centroidal.methods.constrained.constraints import UNKNOWN, ConstraintError,
 
 # Fines start far below the costs, so that cheap moves come first, and grow until costs no longer count.
 _RAMP = 1e-3 * 1.25 ** np.arange(160).clip(max=60)
-_ODDS = (0.25, 0.15, 0.08, 0.03)  # the best depends on the puzzle, so a walk tries each in turn
+_ODDS = (0.25, 0.15, 0.08, 0.03)  # the best depends on the graph, so a walk tries each in turn
 _STEPS_AT_ONCE, _STEPS_A_UNIT, _WALKS = 1 << 22, 10_000, 24
 _MAX_FLIP_SWEEPS = 8
 _CLIQUE_TRIES = 64
@@ -34,7 +34,7 @@ def _loads(graph: LinkGraph, labels: np.ndarray) -> np.ndarray:
 
 
 def mended(graph: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray | None:
-    """A cheap placing near `start` that breaks no demand, if a short search finds one. `costs` is (units, k)."""
+    """A cheap placing near `start` that breaks no constraint, if a short search finds one. `costs` is (units, k)."""
     labels = start.copy()
     return labels if _mend(graph, costs, labels) else None
 
@@ -63,7 +63,7 @@ def _wander(graph: LinkGraph, costs: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def polished(graph: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """A placing no dearer than `start`, which must break no demand."""
+    """A placing no dearer than `start`, which must break no constraint."""
     labels, loads, chain = start.copy(), _loads(graph, start), np.empty(len(start), np.intp)
     for _ in range(_MAX_FLIP_SWEEPS):
         if not flip_chains(graph, costs, labels, loads, np.zeros(costs.shape, np.bool_), chain):
@@ -72,7 +72,7 @@ def polished(graph: LinkGraph, costs: np.ndarray, start: np.ndarray) -> np.ndarr
 
 
 def any_placing(constraints: Constraints, costs: np.ndarray) -> np.ndarray:
-    """A cluster for each unit that breaks no demand, or an error that names those that clash.
+    """A cluster for each unit that breaks no constraint, or an error that names those that clash.
 
     Links mostly agree with the data, so `costs` about any fair centres are a strong hint.
     """
@@ -117,7 +117,7 @@ def any_placing(constraints: Constraints, costs: np.ndarray) -> np.ndarray:
 
 
 def _core(cannot_link: sparse.csr_array, known_labels: np.ndarray, k: int) -> np.ndarray:
-    """The units that may be to blame. One with fewer than k foes can always be placed last."""
+    """The units that may be to blame. One with fewer than k cannot-links can always be placed last."""
     degrees, is_left = np.diff(cannot_link.indptr), np.ones(len(known_labels), np.bool_)
     easy = np.flatnonzero((degrees < k) & (known_labels == UNKNOWN)).tolist()
     while easy:
@@ -129,7 +129,7 @@ def _core(cannot_link: sparse.csr_array, known_labels: np.ndarray, k: int) -> np
 
 
 def _clique(cannot_link: sparse.csr_array, core: np.ndarray) -> list[int]:
-    """A large set of units that are all foes, found greedily. An integer program is slow to refute one."""
+    """A large set of units that must all be apart, found greedily. An integer program is slow to refute one."""
     best: list[int] = []
     for first in core[np.argsort(-np.diff(cannot_link.indptr)[core], kind="stable")[:_CLIQUE_TRIES]]:
         clique, rest = [first], cannot_link[[first]].indices

@@ -1,4 +1,4 @@
-"""Placing units so that each cluster's weight keeps to its limits, and every other demand holds.
+"""Placing units so that each cluster's weight keeps to its limits, and every other constraint holds.
 
 That is the generalised assignment problem, which is NP-hard. Units are first cut into equal grains that may part, for
 which `Transport` finds exact prices. Whole units then take their cheapest cluster at those prices, and moves and swaps
@@ -31,7 +31,7 @@ class Packer:
         self._constraints, amounts = constraints, np.array([graph.sizes, constraints.unit_weights], np.float64)
         limits = np.array([graph.limits, [low * (1 - WEIGHT_ROUNDING), high * (1 + WEIGHT_ROUNDING)]], np.float64)
         self._packing, self._k = Packing(graph.bounds, graph.cannot_link, amounts, limits), len(low)
-        self._owners = np.repeat(np.arange(len(graph.sizes)), np.diff(graph.bounds))  # of each of the foes
+        self._owners = np.repeat(np.arange(len(graph.sizes)), np.diff(graph.bounds))  # of each cannot-link
         self._prices = np.zeros((2, self._k))
 
         n_rows, n_grains = int(graph.sizes.sum()), max(_MIN_GRAINS, _GRAINS_A_UNIT * len(graph.sizes))
@@ -44,7 +44,7 @@ class Packer:
         self._transports = {measure: Transport(len(units), self._k) for measure, (units, _) in self._grains.items()}
 
     def any_placing(self, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """A placing that breaks no demand, or an error. `start` may break only those on weight."""
+        """A placing that breaks no constraint, or an error. `start` may break only those on weight."""
         priced = self._priced(costs)
         rng, barred = np.random.default_rng(0), np.where(np.isfinite(costs), 0, np.inf)
         for turn in range(2 + _RANDOM_TRIES):
@@ -63,7 +63,7 @@ class Packer:
         return labels
 
     def improved(self, costs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """A placing no dearer than `labels`, which must break no demand."""
+        """A placing no dearer than `labels`, which must break no constraint."""
         priced = self._priced(costs)
         starts = labels, self._mended(priced, priced.argmin(axis=1))
         placings = (self._polished(costs, priced, start) for start in starts if start is not None)

@@ -25,7 +25,7 @@ from centroidal.methods.dissimilarity import SLAB_ELEMENTS
 # For some items, a table of shape (k, at least as many). Infinity bars an item from a cluster.
 Costs = Callable[[np.ndarray], np.ndarray]
 
-_SLAB = 1 << 17  # cells; small enough for the cache
+_SLAB = 1 << 17  # elements; small enough for the cache
 _THINNING = 6
 _FIRST_REACH = 0.01  # of the mean cost
 _WIDENING, _MAX_WIDENINGS = 3, 30

@@ -13,8 +13,7 @@ from centroidal import progress
 from centroidal.arguments import one_of, whole_number
 from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.coreset import SearchSample, draw_sample
-from centroidal.engine.init.dense_points import DensePoints
-from centroidal.engine.init.plusplus import more_seeds
+from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.ward import cheapest_merge
 from centroidal.engine.lloyd import predict
@@ -134,7 +133,7 @@ def _seeds(points: DensePoints, sampled: DenseRows, k: int, trim: float, rng: np
     seeds = [first]
     while len(seeds) < k:
         count = min(1 + len(seeds) // 16, k - len(seeds))  # The cutoff falls ever more slowly.
-        seeds.extend(more_seeds(points, costs, count, _TRIALS, rng))
+        seeds.extend(points.more_seeds(costs, count, _TRIALS, rng))
         np.minimum(costs, cutoff(costs[:n], weights, trim), out=costs)
         progress.report("seeding", len(seeds), k)
     return sampled.values[seeds]
@@ -148,7 +147,7 @@ def _swapped(points: DensePoints, sampled: DenseRows, best: Trimmed, trim: float
     )
     for _ in range(min(int(_SWAP_WORK / cycle_work), _FAILURES + 2 * len(best.result.centers))):
         centers = best.result.centers
-        site = more_seeds(points, _capped(points, sampled, centers, trim), 1, 4 * _TRIALS, rng)
+        site = points.more_seeds(_capped(points, sampled, centers, trim), 1, 4 * _TRIALS, rng)
         trial = _run(sampled, np.vstack([centers, sampled.values[site]]), trim, _BRIEF)
         if len(trial.result.centers) <= len(centers):
             break

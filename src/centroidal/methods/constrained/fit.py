@@ -22,6 +22,7 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.methods.constrained.constraints import (
     UNKNOWN,
+    ConstraintError,
     Constraints,
     gathered,
     known_clusters,
@@ -76,8 +77,8 @@ def constrained_kmeans(
     if k > MAX_CLUSTERS:
         raise InputError(f"With constraints, the limit is {MAX_CLUSTERS:,} clusters, not {k:,}. Split the data first.")
     if by_weight is not None and n * k > MAX_WEIGHED_ELEMENTS:
-        raise InputError(
-            f"With weight_min or weight_max, the limit on rows times clusters is {MAX_WEIGHED_ELEMENTS:,}, and there "
+        raise ConstraintError(
+            f"With $weight_min or $weight_max, the limit on rows times clusters is {MAX_WEIGHED_ELEMENTS:,}, and there "
             f"are {n * k:,}. Split the data first."
         )
     if isinstance(n_init, str):

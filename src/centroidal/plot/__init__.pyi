@@ -1,0 +1,10 @@
+from . import figures as figures
+from . import palette as palette
+from .animation import Animation as Animation
+from .animation import animate as animate
+from .curves import elbow as elbow
+from .curves import history as history
+from .heatmap import contingency as contingency
+from .scatter import clusters as clusters
+from .silhouettes import silhouette as silhouette
+from .trees import dendrogram as dendrogram

@@ -162,11 +162,11 @@ def test_a_million_columns_are_never_made_dense():
     assert adjusted_rand_score(topics, model.labels_) == 1
 
 
-def test_bad_cells_and_damaged_matrices_are_named():
+def test_bad_values_and_damaged_matrices_are_named():
     X = sparse.csr_array([[0, 1.0], [0, 0], [np.nan, 2]])
     with pytest.raises(ct.InputError, match="row 2, column 0 is NaN"):
         ct.kmeans(X, 2)
-    with pytest.raises(ct.InputError, match="needs a dense array"):
+    with pytest.raises(ct.InputError, match="need a dense array"):
         ct.kmeans(X, 2, missing="ignore")
     X.indices[0] = -1
     with pytest.raises(ct.InputError, match="damaged"):

@@ -1,7 +1,7 @@
 """How long work tells a caller where it is, without knowing who listens."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from time import monotonic
 from typing import NamedTuple
@@ -66,3 +66,16 @@ class Meter:
         self.done += rows
         done = Rows(self.done, self._total, monotonic() - self._began)
         report(*self._stage._replace(rows=done))
+
+
+def narrated(verbose: int) -> AbstractContextManager[None]:
+    """Print the progress of the work inside the block, unless `verbose` is zero."""
+    return watch(_print_event) if verbose else nullcontext()
+
+
+def _print_event(event: Event) -> None:
+    if event.rows:  # A pass over rows in parts reports each part.
+        return
+    steps = "" if event.total is None else f" {event.done}/{event.total}"
+    inertia = "" if event.inertia is None else f", inertia {event.inertia:.8g}"
+    print(f"{event.stage}{steps}{inertia}", flush=True)

@@ -102,3 +102,9 @@ def test_named_starting_centres_must_be_in_the_order_of_the_columns(make):
         np.testing.assert_array_equal(make(2, init=usable).fit(rows).cluster_centers_, start)
     with pytest.raises(ct.InputError, match="Column 0 is 'b' in init and 'a' in X"):
         make(2, init=start[["b", "a"]]).fit(rows)
+
+
+def test_dask_tells_apart_two_fits_with_the_same_parameters():
+    tokenize = pytest.importorskip("dask.base").tokenize
+    rows = np.arange(12.0).reshape(6, 2)
+    assert tokenize(ct.KMeans(2).fit(rows)) != tokenize(ct.KMeans(2).fit(-rows))

@@ -1,6 +1,8 @@
-"""What all estimators share: the columns of the fit, and the model file."""
+"""What all estimators share: their parameters, the columns of the fit, and the model file."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,10 +10,19 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.errors import InputError, InputTypeError
-from centroidal.estimators.state import describe, restore
-from centroidal.estimators.storage import write_model
+from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath
 from centroidal.rows.checks import as_matrix, is_sparse
+
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def with_parameters(cls: type[Estimator]) -> type[Estimator]:
+    """Make `__init__` from the class's annotations. As scikit-learn asks, it only stores its arguments."""
+    dataclass(eq=False, repr=False, match_args=False)(cls)
+    del cls.__dataclass_fields__  # Dask tells dataclasses apart by their fields alone, and would confuse two fits.
+    return cls
 
 
 class ClusterModel(ClusterMixin, BaseEstimator):
@@ -55,7 +66,10 @@ class ClusterModel(ClusterMixin, BaseEstimator):
 
     def _restore(self, body: dict[str, Any]) -> None:
         """Take all of `body` but the feature names, and refuse it if its parts disagree."""
-        restore(self, body, self._SAVED, self._SAVED_IF_SET)
+        fitted = decode_values(body["fitted"])
+        self.set_params(**decode_values(body["parameters"]))
+        for name in (*self._SAVED, *(name for name in self._SAVED_IF_SET if name in fitted)):
+            setattr(self, name, fitted[name])
 
     def _record_columns(self, X: Any) -> None:
         """A fit changes nothing before this, so that one that fails leaves an earlier model whole."""
@@ -76,3 +90,35 @@ class ClusterModel(ClusterMixin, BaseEstimator):
             validate_data(self, X, reset=reset, skip_check_array=True)
         except (TypeError, ValueError, IndexError) as error:
             raise (InputTypeError if isinstance(error, TypeError) else InputError)(str(error)) from error
+
+
+def describe(estimator: BaseEstimator, attributes: Iterable[str]) -> dict[str, Any]:
+    """The parameters, the feature names, and those of `attributes` that the estimator has.
+
+    A parameter that is code or a live random generator is not data. It is left out, and opens as its default.
+    """
+    parameters = {
+        name: _encode(value)
+        for name, value in estimator.get_params().items()
+        if not (callable(value) or isinstance(value, np.random.RandomState | np.random.Generator))
+    }
+    names = getattr(estimator, "feature_names_in_", None)
+    return {
+        "parameters": parameters,
+        "feature_names": None if names is None else names.tolist(),
+        "fitted": {name: _encode(getattr(estimator, name)) for name in attributes if hasattr(estimator, name)},
+    }
+
+
+def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:
+    """The "parameters" or the "fitted" part of what `describe` returned, with its arrays restored."""
+    return {name: decode_array(value) if isinstance(value, dict) else value for name, value in encoded.items()}
+
+
+def _encode(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
+        return value
+    array = np.asarray(value.toarray() if is_sparse(value) else value)
+    if array.dtype.kind not in "biuf":  # Such as a data frame with nullable columns.
+        array = array.astype(np.float64)
+    return array.item() if array.ndim == 0 and np.isfinite(array) else encode_array(array)

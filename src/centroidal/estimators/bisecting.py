@@ -1,12 +1,11 @@
 """`BisectingKMeans`: a tree of clusters, grown by cutting one in two at a time."""
 
-from dataclasses import asdict
+from dataclasses import KW_ONLY, asdict
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.arguments import generator, thread_count, true_or_false, whole_number
@@ -16,16 +15,17 @@ from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
+from centroidal.estimators.base import decode_values, with_parameters
 from centroidal.estimators.centers import CenterModel
-from centroidal.estimators.notices import narrated
-from centroidal.estimators.state import decode_values
 from centroidal.estimators.storage import encode_array
 from centroidal.methods.bisecting.cuts import CutOptions
 from centroidal.methods.bisecting.fit import grow, refined
 from centroidal.methods.bisecting.tree import Tree
+from centroidal.progress import narrated
 from centroidal.rows.opening import opened, opened_for_fit
 
 
+@with_parameters
 class BisectingKMeans(CenterModel):
     """Bisecting k-means, with the arguments and attributes of scikit-learn's class.
 
@@ -66,34 +66,19 @@ class BisectingKMeans(CenterModel):
     _KIND = "bisecting"
     _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int = 3,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        max_iter: int = 300,
-        verbose: int = 0,
-        tol: float = 1e-4,
-        copy_x: bool = True,
-        algorithm: str = "auto",
-        bisecting_strategy: str = "biggest_gain",
-        refine: bool = False,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.tol = tol
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.bisecting_strategy = bisecting_strategy
-        self.refine = refine
-        self.n_threads = n_threads
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int = 3
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    max_iter: int = 300
+    verbose: int = 0
+    tol: float = 1e-4
+    copy_x: bool = True
+    algorithm: str = "auto"
+    bisecting_strategy: str = "biggest_gain"
+    refine: bool = False
+    n_threads: int | None = None
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d), dense or sparse. `y` is ignored."""
@@ -145,11 +130,6 @@ class BisectingKMeans(CenterModel):
         self.inertia_ = float(tree.inertias[nodes].sum())
         if leaves is not None:
             self.labels_ = tree.clusters(len(nodes)).take(leaves)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def to_saved(self) -> dict[str, Any]:
         """The file holds the tree, so what `centroidal.load` opens can still be cut."""

@@ -13,6 +13,7 @@ from centroidal.engine.dataset import Dataset
 from centroidal.engine.lloyd.query import Query
 from centroidal.engine.result import KMeansResult
 from centroidal.estimators.base import ClusterModel
+from centroidal.methods.registry import Trait, has_trait
 from centroidal.rows.checks import as_matrix, check_values
 
 RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
@@ -68,5 +69,6 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = has_trait(self._KIND, Trait.SPARSE)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

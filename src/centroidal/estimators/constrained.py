@@ -1,10 +1,12 @@
 """`ConstrainedKMeans`: the engine's constrained k-means behind scikit-learn's estimator protocol."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
 from centroidal.methods.constrained import constrained_kmeans, limited_labels
 from centroidal.rows.checks import check_start_columns
@@ -12,6 +14,7 @@ from centroidal.rows.checks import check_start_columns
 _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")
 
 
+@with_parameters
 class ConstrainedKMeans(CenterModel):
     """K-means under limits on rows and on weight, must-link and cannot-link pairs, and known labels, in any mix.
 
@@ -46,32 +49,18 @@ class ConstrainedKMeans(CenterModel):
     _KIND = "constrained"
     _SAVED = ("cluster_centers_", *_RESULT_ATTRIBUTES)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        size_min: Any = None,
-        size_max: Any = None,
-        *,
-        weight_min: Any = None,
-        weight_max: Any = None,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-6,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.size_min = size_min
-        self.size_max = size_max
-        self.weight_min = weight_min
-        self.weight_max = weight_max
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_clusters: int = 8
+    size_min: Any = None
+    size_max: Any = None
+    _: KW_ONLY
+    weight_min: Any = None
+    weight_max: Any = None
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-6
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_threads: int | None = None
 
     def fit(
         self,

@@ -1,5 +1,6 @@
 """`DBSCAN` and `HDBSCAN`: clusters of any shape, as dense regions amid noise. They lose when groups touch."""
 
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from centroidal.arguments import one_of, thread_count, whole_number
 from centroidal.errors import InputError
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.labelling import LabelModel
 from centroidal.methods.density.common import Regions, by_dbscan, by_hdbscan
 from centroidal.methods.sampling import copies, most_rows_for_pairs
@@ -40,6 +42,7 @@ class _DensityModel(LabelModel):
         }
 
 
+@with_parameters
 class DBSCAN(_DensityModel):
     """DBSCAN, with a radius chosen from the data unless it is given.
 
@@ -67,12 +70,10 @@ class DBSCAN(_DensityModel):
     _KIND = "dbscan"
     _SAVED = (*_DensityModel._SAVED, "eps_", "min_samples_")
 
-    def __init__(
-        self, eps: float | None = None, *, min_samples: int | None = None, n_threads: int | None = None
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.n_threads = n_threads
+    eps: float | None = None
+    _: KW_ONLY
+    min_samples: int | None = None
+    n_threads: int | None = None
 
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         if self.eps is not None and not (isinstance(self.eps, Real) and 0 < self.eps < np.inf):
@@ -84,6 +85,7 @@ class DBSCAN(_DensityModel):
         return self._attributes(regions, rows) | {"eps_": float(radius.value), "min_samples_": float(used)}
 
 
+@with_parameters
 class HDBSCAN(_DensityModel):
     """HDBSCAN (Campello, Moulavi and Sander, 2013), for clusters of unequal density, on at most 10,000 rows.
 
@@ -111,18 +113,11 @@ class HDBSCAN(_DensityModel):
 
     _KIND = "hdbscan"
 
-    def __init__(
-        self,
-        min_cluster_size: int | None = None,
-        *,
-        min_samples: int | None = None,
-        cluster_selection_method: str = "eom",
-        n_threads: int | None = None,
-    ) -> None:
-        self.min_cluster_size = min_cluster_size
-        self.min_samples = min_samples
-        self.cluster_selection_method = cluster_selection_method
-        self.n_threads = n_threads
+    min_cluster_size: int | None = None
+    _: KW_ONLY
+    min_samples: int | None = None
+    cluster_selection_method: str = "eom"
+    n_threads: int | None = None
 
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         selection = one_of("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf"))

@@ -138,7 +138,7 @@ def _parsed(column: Column) -> Column:
 
 
 def _plain(cell: Any) -> Any:
-    """A cell as a number, text, or None for a gap. Dates become seconds."""
+    """A cell as a number, text, or None if it is missing. Dates become seconds."""
     if isinstance(cell, str):
         return str(cell)
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -166,7 +166,7 @@ def _plain_values(column: Column) -> dict[Any, Any]:
             f"X's column {column.name!r} holds lists or records ({error}). Each argument must be a string or a number."
         ) from None
     if any(isinstance(value, float) and np.isinf(value) for value in values.values()):
-        raise InputError(f"X's column {column.name!r} holds infinity. Make such values gaps.")
+        raise InputError(f"X's column {column.name!r} holds infinity. Make such values missing.")
     return values
 
 
@@ -177,13 +177,13 @@ def _numbers(column: Column) -> np.ndarray:
         if texts := [value for value in values.values() if isinstance(value, str)]:
             raise InputError(
                 f"X's column {column.name!r} should hold numbers, but has the text {max(texts)[:40]!r}. Make that a "
-                "number or a gap, or fit with the column named in `categorical`."
+                "number or a missing value, or fit with the column named in `categorical`."
             )
         cells = [values.get(cell) for cell in cells.tolist()]
     numbers = np.array(cells, np.float64)
     if (is_beyond := np.abs(numbers) > LARGEST_VALUE).any():
         raise InputError(
             f"X's column {column.name!r} holds {numbers[is_beyond][0]:g}, beyond the limit of {LARGEST_VALUE:g}. "
-            "Rescale it, or make such values gaps."
+            "Rescale it, or make such values missing."
         )
     return numbers

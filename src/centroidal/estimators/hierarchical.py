@@ -1,18 +1,19 @@
 """`Hierarchical`: one tree of merges that holds the clusters for every k. An early merge is never undone."""
 
 from copy import copy
-from numbers import Real
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from centroidal.arguments import generator, one_of, thread_count, whole_number
+from centroidal.arguments import finite_number, generator, one_of, thread_count, whole_number
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.labelling import LabelModel
 from centroidal.methods.linkage import LINKAGES, build_tree, cut_tree
 from centroidal.methods.sampling import numbering
@@ -23,6 +24,7 @@ MICRO_CLUSTERS = 2_000
 MAX_CLUSTERS_OF_MICRO = MICRO_CLUSTERS // 4  # A finer cut would show the micro-clusters, and not the linkage.
 
 
+@with_parameters
 class Hierarchical(LabelModel):
     """Agglomerative clustering by Euclidean distance, cut by the number of clusters or by height.
 
@@ -56,27 +58,19 @@ class Hierarchical(LabelModel):
 
     _KIND = "hierarchical"
     _SAVED = (*LabelModel._SAVED, "leaves_", "leaf_weights_", "leaf_labels_", "tree_", "is_exact_")
-    leaves_: np.ndarray
-    leaf_weights_: np.ndarray
-    leaf_labels_: np.ndarray
-    row_leaves_: np.ndarray
-    tree_: np.ndarray
-    is_exact_: bool
+    leaves_: np.ndarray = field(init=False)
+    leaf_weights_: np.ndarray = field(init=False)
+    leaf_labels_: np.ndarray = field(init=False)
+    row_leaves_: np.ndarray = field(init=False)
+    tree_: np.ndarray = field(init=False)
+    is_exact_: bool = field(init=False)
 
-    def __init__(
-        self,
-        n_clusters: int | None = 2,
-        *,
-        linkage: str = "ward",
-        distance_threshold: float | None = None,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.distance_threshold = distance_threshold
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_clusters: int | None = 2
+    _: KW_ONLY
+    linkage: str = "ward"
+    distance_threshold: float | None = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_threads: int | None = None
 
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         linkage, rng = one_of("linkage", self.linkage, LINKAGES), generator(self.random_state)
@@ -119,9 +113,7 @@ class Hierarchical(LabelModel):
 
     def _height(self) -> float | None:
         height = self.distance_threshold
-        if height is not None and not (isinstance(height, Real) and 0 <= height < np.inf):
-            raise InputError(f"The height of the cut must be a finite number of at least 0, not {height!r}.")
-        return height
+        return None if height is None else finite_number("The height of the cut", height)
 
     def _label(self, values: np.ndarray) -> np.ndarray:
         return self.leaf_labels_[nearest(values, self.leaves_, thread_count(self.n_threads))]

@@ -1,7 +1,7 @@
 """`KMeans`: the engine's `kmeans` behind scikit-learn's estimator protocol."""
 
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import KW_ONLY, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,14 @@ from sklearn.utils import Tags
 
 from centroidal.engine.fit import fit
 from centroidal.engine.options import KMeansOptions
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
-from centroidal.estimators.notices import narrated
 from centroidal.files import StrPath
+from centroidal.progress import narrated
 from centroidal.rows.checks import as_matrix, check_values
 
 
+@with_parameters
 class KMeans(CenterModel):
     """K-means clustering, with the arguments and attributes of scikit-learn's class.
 
@@ -75,42 +77,23 @@ class KMeans(CenterModel):
     _SAVED = ("cluster_centers_",)
     _SAVED_IF_SET = RESULT_ATTRIBUTES  # `from_centers` sets none
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        algorithm: str = "auto",
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        effort: str = "auto",
-        metric: str = "euclidean",
-        missing: str = "error",
-        on_empty: str = "reseed",
-        n_threads: int | None = None,
-        inertia_tol: float = 0.0,
-        verbose: int = 0,
-        copy_x: bool = True,
-        memory: int | str | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.random_state = random_state
-        self.effort = effort
-        self.metric = metric
-        self.missing = missing
-        self.on_empty = on_empty
-        self.n_threads = n_threads
-        self.inertia_tol = inertia_tol
-        self.verbose = verbose
-        self.copy_x = copy_x
-        self.memory = memory
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    algorithm: str = "auto"
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    effort: str = "auto"
+    metric: str = "euclidean"
+    missing: str = "error"
+    on_empty: str = "reseed"
+    n_threads: int | None = None
+    inertia_tol: float = 0.0
+    verbose: int = 0
+    copy_x: bool = True
+    memory: int | str | None = None
 
     def fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, checkpoint: StrPath | None = None
@@ -155,6 +138,5 @@ class KMeans(CenterModel):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing == "ignore"
         return tags

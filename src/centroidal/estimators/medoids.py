@@ -1,7 +1,7 @@
 """`KMedoids`: the engine's k-medoids behind scikit-learn's estimator protocol."""
 
 from copy import copy
-from dataclasses import asdict
+from dataclasses import KW_ONLY, asdict, field
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,7 @@ from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.errors import InputError
 from centroidal.estimators import gower
-from centroidal.estimators.base import ClusterModel
-from centroidal.estimators.state import describe
+from centroidal.estimators.base import ClusterModel, describe, with_parameters
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
 from centroidal.methods.dissimilarity import Dissimilarity, directions
@@ -27,6 +26,7 @@ from centroidal.rows.dense import DenseRows
 METRICS = ("euclidean", "manhattan", "cosine", "gower", "precomputed")
 
 
+@with_parameters
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     """Clusters about k of the rows themselves, with the least sum of distances, which are not squared.
 
@@ -35,8 +35,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     n_clusters : int
     metric : {"euclidean", "manhattan", "cosine", "gower", "precomputed"}
         "gower" takes numbers, dates, text, categories and missing values. With "precomputed", `fit` takes the
-        square matrix of
-        distances, and the other methods take each new row's distances to all rows of the fit.
+        square matrix of distances, and the other methods take each new row's distances to all rows of the fit.
     categorical : list of names or positions, or a mask, optional
         For "gower": the columns of numbers that stand for categories. Text and category types need no mention.
     n_init : int
@@ -62,26 +61,17 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     _KIND = "medoids"
     _SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
     _SAVED_IF_SET = ("cluster_centers_",)  # Gower's hold text, so they are saved apart
-    cluster_centers_: Any
-    _is_rare: Any = False  # for each of Gower's cells in `cluster_centers_`
+    cluster_centers_: Any = field(init=False)
+    _is_rare: Any = field(default=False, init=False)  # for each of Gower's cells in `cluster_centers_`
     _needs_rare = False  # whether rows of the fit owe their labels to those
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: str = "euclidean",
-        categorical: Any = None,
-        n_init: int = 1,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.categorical = categorical
-        self.n_init = n_init
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_clusters: int = 8
+    _: KW_ONLY
+    metric: str = "euclidean"
+    categorical: Any = None
+    n_init: int = 1
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_threads: int | None = None
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored."""

@@ -1,11 +1,10 @@
 """`MiniBatchKMeans`: k-means from small batches, drawn from an array or given one at a time."""
 
-from dataclasses import fields
+from dataclasses import KW_ONLY, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from centroidal.arguments import generator, thread_count, true_or_false, whole_number
 from centroidal.engine.init.seeding import cluster_count
@@ -13,16 +12,18 @@ from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
-from centroidal.estimators.notices import narrated
 from centroidal.estimators.storage import decode_array, encode_array
 from centroidal.methods.minibatch.fit import BatchOptions, first_centers, minibatch
 from centroidal.methods.minibatch.stream import Stream, absorb
+from centroidal.progress import narrated
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_start_columns, check_values
 from centroidal.rows.opening import opened_for_fit
 
 
+@with_parameters
 class MiniBatchKMeans(CenterModel):
     """Mini-batch k-means, with the arguments and attributes of scikit-learn's class. It keeps rare groups.
 
@@ -68,36 +69,20 @@ class MiniBatchKMeans(CenterModel):
     _KIND = "minibatch"
     _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        max_iter: int = 100,
-        batch_size: int = 1024,
-        verbose: int = 0,
-        compute_labels: bool = True,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        tol: float = 0.0,
-        max_no_improvement: int | None = 10,
-        init_size: int | None = None,
-        n_init: int | str = "auto",
-        reassignment_ratio: float = 0.01,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.verbose = verbose
-        self.compute_labels = compute_labels
-        self.random_state = random_state
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.init_size = init_size
-        self.n_init = n_init
-        self.reassignment_ratio = reassignment_ratio
-        self.n_threads = n_threads
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    max_iter: int = 100
+    batch_size: int = 1024
+    verbose: int = 0
+    compute_labels: bool = True
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    tol: float = 0.0
+    max_no_improvement: int | None = 10
+    init_size: int | None = None
+    n_init: int | str = "auto"
+    reassignment_ratio: float = 0.01
+    n_threads: int | None = None
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d), dense or sparse, afresh. `y` is ignored."""
@@ -156,7 +141,7 @@ class MiniBatchKMeans(CenterModel):
 
     def _options(self) -> BatchOptions:
         true_or_false("compute_labels", self.compute_labels)
-        return BatchOptions(**{field.name: getattr(self, field.name) for field in fields(BatchOptions)})
+        return BatchOptions(**{own.name: getattr(self, own.name) for own in fields(BatchOptions)})
 
     def _keep(self, stream: Stream, centers: np.ndarray, labels: np.ndarray | None, inertia: float) -> Self:
         self._stream, self.cluster_centers_, self.inertia_ = stream, centers, inertia
@@ -165,11 +150,6 @@ class MiniBatchKMeans(CenterModel):
         if labels is not None:
             self.labels_ = labels
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def to_saved(self) -> dict[str, Any]:
         """The file holds the running means, so what `centroidal.load` opens can go on with `partial_fit`."""

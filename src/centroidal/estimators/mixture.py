@@ -1,5 +1,6 @@
 """`GaussianMixture`: a mixture started from our k-means, with a probability for each row and cluster."""
 
+from dataclasses import KW_ONLY, field
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.labelling import LabelModel
 from centroidal.methods.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.methods.sampling import numbering
 from centroidal.rows.dense import DenseRows
 
 
+@with_parameters
 class GaussianMixture(LabelModel):
     """A Gaussian mixture, for clusters that are tilted or of unequal spread.
 
@@ -48,29 +51,19 @@ class GaussianMixture(LabelModel):
 
     _KIND = "gmm"
     _SAVED = (*LabelModel._SAVED, "weights_", "means_", "covariances_", "covariance_type_", "n_iter_", "converged_")
-    weights_: np.ndarray
-    means_: np.ndarray
-    covariances_: np.ndarray
-    covariance_type_: str
+    weights_: np.ndarray = field(init=False)
+    means_: np.ndarray = field(init=False)
+    covariances_: np.ndarray = field(init=False)
+    covariance_type_: str = field(init=False)
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        *,
-        covariance_type: str = "full",
-        tol: float = 1e-3,
-        reg_covar: float = 1e-6,
-        max_iter: int = 100,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_clusters: int = 2
+    _: KW_ONLY
+    covariance_type: str = "full"
+    tol: float = 1e-3
+    reg_covar: float = 1e-6
+    max_iter: int = 100
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_threads: int | None = None
 
     def _fit(self, rows: DenseRows) -> dict[str, Any]:
         k, max_iter = whole_number("n_clusters", self.n_clusters), whole_number("max_iter", self.max_iter)

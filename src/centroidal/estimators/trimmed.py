@@ -1,5 +1,6 @@
 """`TrimmedKMeans`: k-means that sets the farthest rows aside."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +12,15 @@ from centroidal.engine.lloyd.predict import costs, nearest, weighted_total
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
+from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
-from centroidal.estimators.notices import narrated
 from centroidal.methods.trimmed.fit import label, trimmed
+from centroidal.progress import narrated
 from centroidal.rows.checks import check_start_columns
 from centroidal.rows.dense import DenseRows
 
 
+@with_parameters
 class TrimmedKMeans(CenterModel):
     """K-means in which the rows farthest from their centres are outliers: they get the label -1 and move no centre.
 
@@ -46,30 +49,17 @@ class TrimmedKMeans(CenterModel):
     _KIND = "trimmed"
     _SAVED = ("cluster_centers_", "cutoff_", *RESULT_ATTRIBUTES)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        trim: float = 0.05,
-        init: Any = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        algorithm: str = "auto",
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
-        n_threads: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.trim = trim
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.verbose = verbose
+    n_clusters: int = 8
+    _: KW_ONLY
+    trim: float = 0.05
+    init: Any = "k-means++"
+    n_init: int = 1
+    max_iter: int = 300
+    tol: float = 1e-4
+    algorithm: str = "auto"
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0
+    n_threads: int | None = None
+    verbose: int = 0
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""

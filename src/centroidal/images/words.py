@@ -5,6 +5,7 @@ embeddings beat it wherever that matters.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY
 from itertools import groupby, islice
 from typing import Any
 
@@ -18,7 +19,7 @@ from centroidal.arguments import generator, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import InputError
-from centroidal.estimators import state
+from centroidal.estimators.base import decode_values, describe, with_parameters
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
 from centroidal.images import patches
@@ -34,6 +35,7 @@ _BATCH_ELEMENTS = 1 << 20
 Batch = tuple[np.ndarray, np.ndarray | None]
 
 
+@with_parameters
 class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turn each picture, or set of descriptors, into histograms of the words that k-means finds among their parts.
 
@@ -63,30 +65,17 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     whitening_ : ndarray of shape (columns, columns), or None for descriptors, which are taken as they are
     """
 
-    def __init__(
-        self,
-        n_words: int = 256,
-        *,
-        input: str = "pictures",
-        grids: Sequence[int] = (1,),
-        patch_size: int = 5,
-        stride: int = 1,
-        max_side: int = 128,
-        color_weight: float = 1.0,
-        norm: str = "hellinger",
-        random_state: Any = 0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_words = n_words
-        self.input = input
-        self.grids = grids
-        self.patch_size = patch_size
-        self.stride = stride
-        self.max_side = max_side
-        self.color_weight = color_weight
-        self.norm = norm
-        self.random_state = random_state
-        self.n_threads = n_threads
+    n_words: int = 256
+    _: KW_ONLY
+    input: str = "pictures"
+    grids: Sequence[int] = (1,)
+    patch_size: int = 5
+    stride: int = 1
+    max_side: int = 128
+    color_weight: float = 1.0
+    norm: str = "hellinger"
+    random_state: Any = 0
+    n_threads: int | None = None
 
     def fit(self, X: Any, y: object = None) -> "VisualWords":
         """Learn the words from a sample of the patches or descriptors. `y` is ignored."""
@@ -129,11 +118,11 @@ class VisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def save(self, path: StrPath) -> None:
         """Write the model as plain JSON, which `centroidal.load` opens."""
         check_is_fitted(self)
-        write_model(path, "visual_words", state.describe(self, ("words_", "whitening_")))
+        write_model(path, "visual_words", describe(self, ("words_", "whitening_")))
 
     @classmethod
     def from_saved(cls, body: dict[str, Any]) -> "VisualWords":
-        parameters, fitted = state.decode_values(body["parameters"]), state.decode_values(body["fitted"])
+        parameters, fitted = decode_values(body["parameters"]), decode_values(body["fitted"])
         model = cls(**parameters).set_params(grids=tuple(parameters["grids"].tolist()))
         model._check_parameters()
         model.words_, model.whitening_ = as_matrix(fitted["words_"], "words_"), fitted["whitening_"]

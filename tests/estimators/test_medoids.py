@@ -13,7 +13,7 @@ from sklearn.utils import estimator_checks
 import centroidal as ct
 from centroidal.estimators.medoids import KMedoids
 from centroidal.estimators.storage import write_model
-from centroidal.methods.medoids import fit as medoids
+from centroidal.methods import medoids
 
 SCIPY_NAMES = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
 PEOPLE = {

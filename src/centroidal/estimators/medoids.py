@@ -19,7 +19,7 @@ from centroidal.estimators.base import ClusterModel, describe, with_parameters
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
 from centroidal.methods.dissimilarity import Dissimilarity, directions
-from centroidal.methods.medoids.fit import find_medoids
+from centroidal.methods.medoids import find_medoids
 from centroidal.rows.checks import as_matrix, as_weights, check_distances, check_values
 from centroidal.rows.dense import DenseRows
 

@@ -14,7 +14,7 @@ from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
-from centroidal.methods.trimmed.fit import label, trimmed
+from centroidal.methods.trimmed import label, trimmed
 from centroidal.progress import narrated
 from centroidal.rows.checks import check_start_columns
 from centroidal.rows.dense import DenseRows

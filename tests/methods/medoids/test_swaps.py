@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from centroidal.methods.dissimilarity import Dissimilarity
-from centroidal.methods.medoids.swaps import DistanceCache, FasterPam
+from centroidal.methods.medoids import DistanceCache, FasterPam
 
 
 @pytest.mark.parametrize("k", [1, 2, 7])

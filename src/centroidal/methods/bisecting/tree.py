@@ -11,7 +11,7 @@ from centroidal.engine.lloyd.numbering import ranking
 from centroidal.errors import InputError
 from centroidal.kernels.methods.bisection import descend
 from centroidal.kernels.runtime import threads
-from centroidal.methods.bisecting.sparse_cuts import slabs
+from centroidal.methods.bisecting.cuts import slabs
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 

@@ -14,7 +14,7 @@ from centroidal.arguments import generator, one_of, thread_count, whole_number
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.seeding import cluster_count, given_centers
 from centroidal.engine.init.starts import starts
-from centroidal.engine.lloyd import predict as apply
+from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.driver import lloyd
 from centroidal.engine.options import SEEDINGS, LloydOptions, gives_centers
 from centroidal.engine.result import KMeansResult
@@ -135,7 +135,7 @@ def _matched(rows: DenseRows, constraints: Constraints, centers: np.ndarray, tur
     known_labels = constraints.known_labels[constraints.units]
     if (constraints.all_limits == constraints.all_limits[:, :1]).all() and (known_labels == UNKNOWN).all():
         return centers
-    labels = apply.nearest(rows.values, centers, rows.n_threads)
+    labels = predict.nearest(rows.values, centers, rows.n_threads)
     misfits = _misfits(np.bincount(labels, minlength=k), limits)
     if constraints.weight_limits is not None:
         misfits += _misfits(np.bincount(labels, rows.weights, k), constraints.weight_limits)

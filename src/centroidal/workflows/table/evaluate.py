@@ -12,7 +12,7 @@ from centroidal.arguments import generator, thread_count
 from centroidal.errors import InputError
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.methods.dissimilarity import Dissimilarity
-from centroidal.methods.medoids.fit import find_medoids
+from centroidal.methods.medoids import find_medoids
 from centroidal.methods.registry import Trait, methods_under
 from centroidal.rows.labelled import means_of, members_of
 from centroidal.tables.cells.table import Table

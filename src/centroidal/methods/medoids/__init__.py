@@ -1,1 +1,0 @@
-"""K-medoids: swaps of one medoid at a time, and the search built on them."""

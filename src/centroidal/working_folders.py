@@ -4,6 +4,7 @@ The folder `.centroidal-TOKEN` is in use for as long as `.centroidal-TOKEN.lock`
 undo what the folder's owner left half done, and remove both.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -14,14 +15,13 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from centroidal.locks import locked
-
 # On Windows, a file made in a private folder would stay private after it has moved out.
 PRIVATE = 0o777 if os.name == "nt" else 0o700
 
 _LOCK_NAME = re.compile(r"\.centroidal-[0-9a-f]{16}\.lock")
 _OLD, _NEW, _JOURNAL = "swap-old", "swap-new", "swap.json"
 _BLOCK_BYTES, _MAX_BLOCKS = 1 << 18, 512
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP)  # on some network disks
 
 
 def lock_file(folder: Path, key: bytes) -> Path:
@@ -122,3 +122,32 @@ def _clear(work: Path) -> None:
                 old.rename(work.parent / old.name)
         (work / _JOURNAL).unlink()
     shutil.rmtree(work, ignore_errors=True)
+
+
+@contextmanager
+def locked(file: Path, patience: float = 0, or_go_without: bool = False) -> Iterator[bool]:
+    """Yield whether the lock was got within `patience` seconds. If so, its file goes when the block ends.
+
+    The system frees a lock when its process ends, so a lock tells a live run from a killed one.
+    """
+    from filelock import FileLock, Timeout
+
+    file.parent.stat()  # The library would create a missing folder.
+    # Any user of a shared folder can test the lock, and any thread can free it.
+    lock, is_ours = FileLock(file, patience, mode=0o666, thread_local=False, poll_interval=0.01), True
+    try:
+        lock.acquire()
+    except Timeout:
+        is_ours = False
+    except OSError as error:
+        if not or_go_without or error.errno not in _NO_LOCKS:
+            raise
+    owner = os.getpid()
+    try:
+        yield is_ours
+    finally:
+        if is_ours and os.getpid() == owner:  # not in a forked child
+            # Removed while it is held, or it might be the next holder's. On Windows, releasing removes it.
+            with suppress(OSError):
+                file.unlink()
+            lock.release()

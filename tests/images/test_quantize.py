@@ -227,7 +227,7 @@ def test_bad_input_names_its_cause(picture, options, message):
 
 
 def test_quantize_does_not_import_scikit_learn_or_polars():
-    code = "import sys, centroidal.cli.commands.quantize, centroidal.images as i; i.quantize([[0, 9]])"
+    code = "import sys, centroidal.cli.commands.image, centroidal.images as i; i.quantize([[0, 9]])"
     code += "; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "polars", "tifffile"} & set(modules)

@@ -9,8 +9,9 @@ from matplotlib.path import Path
 from oracles import blobs
 
 import centroidal as ct
-from centroidal.plot import palette, voronoi
-from centroidal.plot.thinning import thin_out
+from centroidal.plot import palette
+from centroidal.plot.scene import voronoi_cells
+from centroidal.plot.view import thin_out
 
 
 def dots(ax):
@@ -44,7 +45,7 @@ def test_cells_are_left_out_where_they_would_be_false(ax, d, shift):
 def test_cells_match_brute_force_on_collinear_and_cocircular_centres(centers):
     centers, probes = np.array(centers, float), np.random.default_rng(0).uniform(-1, 5, (300, 2))
     nearest = np.square(probes[:, None] - centers).sum(axis=2).argmin(axis=1)
-    for label, corners in enumerate(voronoi.cells(centers, np.full(2, -1.0), np.full(2, 5.0))):
+    for label, corners in enumerate(voronoi_cells(centers, np.full(2, -1.0), np.full(2, 5.0))):
         assert np.array_equal(Path(corners).contains_points(probes), nearest == label)
 
 

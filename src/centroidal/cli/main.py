@@ -12,9 +12,8 @@ from centroidal.cli.commands.compare import compare
 from centroidal.cli.commands.demo import demo
 from centroidal.cli.commands.evaluate import evaluate
 from centroidal.cli.commands.fit import fit
-from centroidal.cli.commands.image import group, segment
+from centroidal.cli.commands.image import group, quantize, segment
 from centroidal.cli.commands.predict import predict
-from centroidal.cli.commands.quantize import quantize
 from centroidal.cli.running import as_command
 from centroidal.wording import on_command_line
 

@@ -15,8 +15,7 @@ from centroidal.errors import InputError
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.storage import decode_array, encode_array
-from centroidal.methods.minibatch import BatchOptions, first_centers, minibatch
-from centroidal.methods.minibatch import Stream, absorb
+from centroidal.methods.minibatch import BatchOptions, Stream, absorb, first_centers, minibatch
 from centroidal.progress import narrated
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_start_columns, check_values

@@ -2,6 +2,6 @@ from .grouping import Groups as Groups
 from .grouping import group as group
 from .quantized import Quantized as Quantized
 from .quantizing import quantize as quantize
-from .regions import Regions as Regions
+from .segmenting import Regions as Regions
 from .segmenting import segment as segment
 from .words import VisualWords as VisualWords

@@ -3,13 +3,14 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from sklearn.decomposition import PCA
 
 from centroidal import progress
@@ -19,7 +20,6 @@ from centroidal.engine.lloyd.predict import costs
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.files import StrPath
 from centroidal.images.reading import is_path, thumbnail
-from centroidal.images.sheets import contact_sheet
 from centroidal.images.words import VisualWords
 from centroidal.selection.choice import choose_k
 from centroidal.targets import SUMMARY_NAME
@@ -32,6 +32,8 @@ _WORDS = 128
 _AT_ONCE = 1_000  # pictures in memory; the words are learnt from the first so many
 _DIRECTIONS = 8  # k is chosen along this many, since a folder has few pictures for so many columns
 _MAX_ON_A_SHEET = 48
+_ACROSS = 8  # pictures on a contact sheet
+_TILE, _MARGIN, _CAPTION, _HEADING = 144, 10, 20, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,3 +160,30 @@ def _chosen_k(rows: np.ndarray, rng: np.random.Generator, n_threads: int | None)
         return 1
     leading = PCA(_DIRECTIONS, svd_solver="covariance_eigh").fit_transform(rows.astype(np.float64))
     return choose_k(leading, random_state=rng, n_threads=n_threads).k
+
+
+def contact_sheet(title: str, files: Sequence[Path]) -> Image.Image:
+    # Pillow's own font has little beyond ASCII.
+    face = str(package_files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    large, small = ImageFont.truetype(face, 17), ImageFont.truetype(face, 11)
+    across, down = _TILE + _MARGIN, _TILE + _CAPTION + _MARGIN
+    width = max(min(len(files), _ACROSS) * across, round(large.getlength(title)) + _MARGIN) + _MARGIN
+    sheet = Image.new("RGB", (width, _HEADING + -(-len(files) // _ACROSS) * down), "white")
+    pen = ImageDraw.Draw(sheet)
+    pen.text((_MARGIN, _MARGIN), title, "black", large)
+    for at, file in enumerate(files):
+        left, top = _MARGIN + at % _ACROSS * across, _HEADING + at // _ACROSS * down
+        picture = Image.fromarray(thumbnail(file, _TILE))
+        sheet.paste(picture, (left + (_TILE - picture.width) // 2, top + _TILE - picture.height))
+        pen.text((left + _TILE // 2, top + _TILE + 4), _shorten(file.name, small), "black", small, anchor="ma")
+    return sheet
+
+
+def _shorten(name: str, font: ImageFont.FreeTypeFont) -> str:
+    """Cut in the middle, since the names of a series differ at the end."""
+    name = shown = "".join(letter if letter.isprintable() else "?" for letter in name)
+    kept = len(name) // 2
+    while font.getlength(shown) > _TILE:
+        kept -= 1
+        shown = f"{name[:kept]}…{name[len(name) - kept :]}"
+    return shown

@@ -9,9 +9,10 @@ FasterPAM (Schubert and Rousseeuw, 2021, doi:10.1016/j.is.2021.101804): swap a m
 A pass over all candidates costs n x n steps whatever k is, so large inputs need a sample or a short list.
 """
 
+from copy import copy
 from itertools import chain, combinations
 from math import comb
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,18 +20,11 @@ from centroidal import progress
 from centroidal.engine.init.coreset import draw
 from centroidal.engine.init.plusplus import drawn_by
 from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.methods.dissimilarity import Dissimilarity
-
-from centroidal.rows.dense import DenseRows
-from centroidal.rows.labelled import members_of
-from copy import copy
-from typing import Self
-
-import numpy as np
-
 from centroidal.kernels.methods.medoids import TALLIES, first_swap
 from centroidal.kernels.runtime.tiles import padded
 from centroidal.methods.dissimilarity import SLAB_ELEMENTS, Dissimilarity
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.labelled import members_of
 
 KEPT_ROWS = 3072  # the table of so many takes 75 MB
 _MIN_GAIN = 1e-12  # of the cost; less may be rounding

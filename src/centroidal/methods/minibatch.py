@@ -19,6 +19,8 @@ from centroidal import progress
 from centroidal.arguments import finite_number, whole_number
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.init.starts import starts
+from centroidal.engine.init.ward import cheapest_merge
+from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.driver import settle
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.merged import MergedRows
@@ -26,19 +28,10 @@ from centroidal.engine.lloyd.numbering import number_clusters, ranking
 from centroidal.engine.lloyd.partition import MemoryPartition
 from centroidal.engine.options import LloydOptions, gives_centers, start_count
 from centroidal.engine.result import KMeansResult
-
-from centroidal.rows.base import Rows
-from centroidal.rows.distinct import FEW_ROWS, Distinct
-from typing import NamedTuple
-
-import numpy as np
-
-from centroidal.engine.init.ward import cheapest_merge
-from centroidal.engine.lloyd import predict
-from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.kernels.methods.minibatch import pull_means
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows
+from centroidal.rows.distinct import FEW_ROWS, Distinct
 from centroidal.rows.sparse import SparseRows
 
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])

@@ -20,20 +20,16 @@ from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.driver import lloyd
 from centroidal.engine.lloyd.merged import MergedRows
 from centroidal.engine.lloyd.numbering import number_clusters
+from centroidal.engine.lloyd.partition import MemoryPartition
 from centroidal.engine.options import LloydOptions, gives_centers
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
+from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.tiles import aligned
-
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
-import numpy as np
-
-from centroidal.engine.lloyd.partition import MemoryPartition
-from centroidal.kernels.dense.sums import UNCOUNTED
-from centroidal.rows.base import Rows
 
 OUTLIER = UNCOUNTED
 _ROUND_UP = 1 + 1e-12  # 0.29 of 100 rows is 29, though the product falls short

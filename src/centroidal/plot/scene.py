@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from centroidal.plot import palette, style, voronoi
+from centroidal.plot import palette, style
 from centroidal.plot.view import View
 
 _MAX_NAMED = 200
@@ -50,7 +50,7 @@ class Scene:
         """Draw the Voronoi cells if they are true on this plane and few enough to see, and say whether it was so."""
         if self.view.n_columns > 2 or len(centers) > _MAX_CELLS:
             return False
-        shapes = voronoi.cells(self.view.place(centers), self.low, self.high)
+        shapes = voronoi_cells(self.view.place(centers), self.low, self.high)
         tints = 1 - 0.1 * (1 - colors[: len(centers), :3])
         self.ax.add_collection(PolyCollection(shapes, facecolors=tints, linewidths=0, zorder=0), autolim=False)
         borders = PolyCollection(shapes, facecolors="none", edgecolors=palette.MUTED, linewidths=0.5, zorder=2)
@@ -102,3 +102,35 @@ class Scene:
         label = self.ax.annotate(text, tuple(position), (0, rise), textcoords="offset points", zorder=5)
         label.set(ha="center", va="center_baseline", size=size, weight="bold", color=palette.INK, in_layout=False)
         label.set_path_effects([withStroke(linewidth=size / 4, foreground="white")])
+
+
+def voronoi_cells(centers: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+    """For each centre, the corners of the part of the rectangle that is nearest to it. There may be none.
+
+    Cutting by half-planes also serves one, two, collinear or repeated centres.
+    """
+    box = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
+    return [_cell(box - center, centers - center) + center for center in centers]
+
+
+def _cell(corners: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The cell of a centre at the origin."""
+    limits = np.square(others).sum(axis=1) / 2
+    while (cutting := (corners @ others.T > limits).any(axis=0)).any():
+        nearest = np.where(cutting, limits, np.inf).argmin()
+        corners = _cut(corners, corners @ others[nearest] - limits[nearest])
+        cutting[nearest] = False
+        others, limits = others[cutting], limits[cutting]
+    return corners
+
+
+def _cut(corners: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+    """The part of a convex polygon where a linear function, which is `beyond` at the corners, is not positive."""
+    kept = []
+    for this in range(len(corners)):
+        last = this - 1
+        if (beyond[last] > 0) != (beyond[this] > 0):
+            kept.append(corners[last] + (corners[this] - corners[last]) * beyond[last] / (beyond[last] - beyond[this]))
+        if beyond[this] <= 0:
+            kept.append(corners[this])
+    return np.array(kept).reshape(-1, 2)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from centroidal.report import grids
 from centroidal.report.pages import environment
-from centroidal.text.verdict import LOOSE
+from centroidal.text.choice import LOOSE
 
 _EXCERPT_LETTERS = 240
 

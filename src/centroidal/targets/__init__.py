@@ -13,8 +13,7 @@ from typing import Any
 from centroidal.errors import InputError
 from centroidal.files import is_writable
 from centroidal.targets.claims import PlaceError, claim, try_claim
-from centroidal.targets.record import RECORD_NAME, earlier_results, write_record
-from centroidal.targets.unrecorded import SUMMARY_NAME
+from centroidal.targets.record import RECORD_NAME, SUMMARY_NAME, earlier_results, write_record
 from centroidal.wording import option
 from centroidal.working_folders import swapped, working_folder
 

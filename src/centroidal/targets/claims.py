@@ -7,9 +7,8 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from centroidal.errors import InputError
-from centroidal.locks import locked
 from centroidal.wording import option
-from centroidal.working_folders import lock_file, sweep
+from centroidal.working_folders import lock_file, locked, sweep
 
 UNFINISHED = ".centroidal-unfinished"  # ends the name of the folder that keeps a streamed fit's checkpoint
 UNFINISHED_FILES = "files"  # in that, all that a later run has no use for

@@ -4,6 +4,7 @@ The sample is drawn by importance, so that a small far group is seen.
 """
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,21 +12,13 @@ import numpy as np
 
 from centroidal.arguments import one_of, whole_number
 from centroidal.engine.init.seeding import given_centers
+from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.options import LloydOptions
 from centroidal.kernels.methods import bisection as halves
 from centroidal.kernels.methods.bisection import SQUARES, SUMS, WEIGHT, Members
-from centroidal.kernels.runtime import threads
-from centroidal.kernels.runtime.tiles import aligned, padded
-from centroidal.rows.base import Rows
-from collections.abc import Iterator
-
-import numpy as np
-
-from centroidal.engine.lloyd.kinds import labels_of, sums_for
-from centroidal.kernels.methods.bisection import SQUARES, SUMS, WEIGHT, Members
 from centroidal.kernels.methods.sparse_bisection import settle_sparse_pair
 from centroidal.kernels.runtime import threads
-
+from centroidal.kernels.runtime.tiles import aligned, padded
 from centroidal.rows.base import Rows
 
 STRATEGIES = ("biggest_gain", "biggest_inertia", "largest_cluster", "random")

@@ -15,8 +15,7 @@ from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.kernels.methods.bisection import Members
 from centroidal.kernels.runtime import threads
-from centroidal.methods.bisecting.cuts import CutOptions, Cutter, Node
-from centroidal.methods.bisecting.cuts import SparseCutter
+from centroidal.methods.bisecting.cuts import CutOptions, Cutter, Node, SparseCutter
 from centroidal.methods.bisecting.tree import Tree
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows

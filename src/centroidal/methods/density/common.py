@@ -9,17 +9,13 @@ near neighbours join most rows, and searches between the parts find the links th
 from typing import NamedTuple
 
 import numpy as np
-
-from centroidal.errors import InputError
-
-from centroidal.methods.density.radius import Radius, choose_radius, usual_min_samples
-from centroidal.methods.neighbours import TREE_COLUMNS, Neighbours, closest
-from centroidal.methods.sampling import copies, most_rows_for_pairs, numbering
-import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from centroidal.methods.neighbours import Neighbours, closest
+from centroidal.errors import InputError
+from centroidal.methods.density.radius import Radius, choose_radius, usual_min_samples
+from centroidal.methods.neighbours import TREE_COLUMNS, Neighbours, closest
+from centroidal.methods.sampling import copies, most_rows_for_pairs, numbering
 
 NOISE = -1
 MAX_WIDE_ROWS = 50_000  # with a given radius, and too many columns for a tree

@@ -3,26 +3,30 @@
 import io
 import re
 import zipfile
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from functools import reduce
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from centroidal.errors import InputError
-from centroidal.tables.cells.storage import check_width
-from centroidal.tables.io.sheet_cells import as_text
+from centroidal.tables.cells.storage import check_width, with_plain_line_ends
 from centroidal.tables.io.sheet_markup import Range, opendocument_merges, uncalculated
 from centroidal.tables.io.text.delimited import Grid
 from centroidal.tables.io.text.header import find_top
-from centroidal.tables.parsing.numbers import is_number
+from centroidal.tables.parsing.missing import PADDING
+from centroidal.tables.parsing.numbers import both_readings, is_number, reads_either_way, shown_decimal, undecorated
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import counted, listed, option, quoted
 
 _SURVEYED_ROWS = 1000
+_NUMBERS = (float, int)
+_DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}  # of a workbook's two calendars
 
 
 def sheet_grid(data: bytes, options: ReadOptions, max_unpacked: int) -> Grid:
@@ -121,3 +125,64 @@ def _formula_notes(formulas: dict[str, list[int]]) -> list[str]:
         f"Took {count} in the sheet's column {listed(list(formulas))} as missing: the workbook was never calculated."
         " To use the results, open it in a spreadsheet program, calculate it and save it."
     ]
+
+
+def as_text(columns: Sequence[Sequence[Any]], decimal: str | None) -> pl.DataFrame:
+    """Stored values as the text that a CSV of them would hold, with no digit lost."""
+    split = list(map(_text_and_numbers, columns))
+    marks = [decimal or _decimal_of(text) for text, _ in split]
+    spelled = {
+        str(at): _written(values, mark or ".", is_mixed="," in marks).fill_null(text)
+        for at, ((text, values), mark) in enumerate(zip(split, marks, strict=True))
+    }
+    return with_plain_line_ends(pl.DataFrame(spelled))
+
+
+def _text_and_numbers(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
+    if _are_long_times(cells):
+        cells = list(map(_elapsed, cells))
+    text = [None if cell is None or type(cell) in _NUMBERS else _spelled(cell) for cell in cells]
+    numbers = [cell if type(cell) in _NUMBERS else None for cell in cells]
+    return pl.Series("cell", text, pl.String), pl.Series("cell", numbers, pl.Float64, strict=False)
+
+
+def _are_long_times(cells: Sequence[Any]) -> bool:
+    """In a format such as h:mm, a time of 24 hours or more comes as one of the calendar's first days."""
+    kinds = set(map(type, cells))
+    if not kinds & {date, datetime} or not kinds & {datetime, time, timedelta}:
+        return False
+    return all(cell.year in _DAY_ZERO and cell.month < 3 for cell in cells if isinstance(cell, date))
+
+
+def _elapsed(cell: Any) -> Any:
+    if isinstance(cell, time):
+        return datetime.combine(date.min, cell) - datetime.min
+    if isinstance(cell, date):
+        return (cell if isinstance(cell, datetime) else datetime.combine(cell, time())) - _DAY_ZERO[cell.year]
+    return cell
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, CellError):
+        return cell.value
+    if isinstance(cell, timedelta):
+        minutes, milliseconds = divmod(round(abs(cell) / timedelta(milliseconds=1)), 60_000)
+        seconds = f"{milliseconds / 1000:06.3f}".removesuffix(".000")
+        return f"{'-' * (cell < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds}"
+    text = str(cell).removesuffix(" 00:00:00")
+    return text.removesuffix("000") if "." in text else text
+
+
+def _decimal_of(text: pl.Series) -> str | None:
+    return shown_decimal(both_readings(undecorated(text.drop_nulls().str.strip_chars(PADDING))))
+
+
+def _written(values: pl.Series, decimal: str, is_mixed: bool) -> pl.Series:
+    """True numbers in full, with the decimal mark of those that their column stores as text."""
+    text = values.cast(pl.String).str.strip_suffix(".0").str.replace(".", decimal, literal=True)
+    # A fourth decimal keeps a true 1.234 from being read as thousands.
+    return (text + "0").zip_with(reads_either_way(text), text) if is_mixed else text

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
 from centroidal.tables.cells.names import unused_name
 from centroidal.tables.cells.table import Table
-from centroidal.tables.io.parquet_writer import write_parquet
 from centroidal.tables.parsing.numbers import is_number
 from centroidal.wording import option
 
@@ -24,6 +25,8 @@ _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy",
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
+# The footer is held to the end, with a record for each column of each group. So short blocks are gathered.
+_ENOUGH_ROWS, _ENOUGH_BYTES = 1 << 16, 64 << 20
 
 
 def result_columns(names: Sequence[str]) -> set[str]:
@@ -90,9 +93,6 @@ def _write_csv(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
         _without_formulas(block).write_csv(file, include_header=False)
 
 
-WRITERS: dict[str, Writer] = {".csv": _write_csv, ".parquet": write_parquet}
-
-
 def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:
     # Numbered, since Polars takes some names for patterns. One query searches all columns at once.
     block = pl.DataFrame({str(at): column for at, column in enumerate(block)})
@@ -110,3 +110,44 @@ def _as_text(column: pl.Series) -> pl.Series:
         suspects = suspects.filter(~is_number(text) & ~text.str.contains("^-+$"))
         column = column.clone().scatter(suspects, "'" + column.gather(suspects))
     return column
+
+
+def write_parquet(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
+    """Write one or more blocks of the same types, a row group at a time, by PyArrow.
+
+    Polars' own sink queues a dozen groups or more while the disk is busy, and offers no way to bound that.
+    """
+    import pyarrow as pa  # It is slow to import.
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(blocks := iter(blocks))
+    groups = _row_groups(chain([first], blocks))
+    try:
+        schema = first.clear().to_arrow().schema
+    except pa.ArrowInvalid:  # Arrow has no integers of 128 bits.
+        return register_io_source(lambda *_: groups, schema=first.schema).sink_parquet(file)
+    # Floats seldom repeat, and finding that out would take most of the time.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    try:
+        with ParquetWriter(file, schema, use_dictionary=repeating, memory_pool=pa.system_memory_pool()) as writer:
+            for group in groups:
+                writer.write_table(group.to_arrow())
+                del group  # before the next is gathered
+    except pa.ArrowException as error:
+        raise pl.exceptions.ComputeError(str(error)) from None
+
+
+def _row_groups(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
+    n_rows, n_bytes = 0, 0.0
+    for block in blocks:
+        waiting.append(block)
+        n_rows, n_bytes = n_rows + len(block), n_bytes + block.estimated_size()
+        if n_rows >= _ENOUGH_ROWS or n_bytes >= _ENOUGH_BYTES:
+            yield pl.concat(waiting, rechunk=False)
+            waiting, n_rows, n_bytes = [], 0, 0.0
+    if waiting:
+        yield pl.concat(waiting, rechunk=False)
+
+
+WRITERS: dict[str, Writer] = {".csv": _write_csv, ".parquet": write_parquet}

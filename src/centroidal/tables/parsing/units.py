@@ -7,8 +7,7 @@ import polars as pl
 from centroidal.tables.parsing import hints
 from centroidal.tables.parsing.columns import SAMPLE, Column, Context, Note, is_nearly_all
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
-from centroidal.tables.parsing.number_columns import written_numbers
-from centroidal.tables.parsing.numbers import is_number
+from centroidal.tables.parsing.numbers import is_number, written_numbers
 from centroidal.wording import quoted
 
 _MEASURE = r"^(?<number>[-+\u2212]?[0-9][0-9.,\s]*?)\s?(?<unit>[\p{L}°][\p{L}°²³/.]{0,11}[23]?)$"

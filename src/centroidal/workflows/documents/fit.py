@@ -12,11 +12,10 @@ from centroidal.errors import InputError
 from centroidal.report.topics import Excerpt, excerpt
 from centroidal.tables.features.truth import compare, read_classes
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.text.choice import choose_topics
+from centroidal.text.choice import choose_topics, verdict_of
 from centroidal.text.description import closeness, describe, typical
 from centroidal.text.grouping import group_documents
 from centroidal.text.names import identifies
-from centroidal.text.verdict import verdict_of
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.wording import counted, option
 from centroidal.workflows.documents.reading import Documents, open_documents

@@ -11,13 +11,15 @@ from centroidal.errors import InputError
 from centroidal.tables.cells.names import distinct_names, unguarded
 from centroidal.tables.cells.storage import Block, PackedCells, line_counts, numbers_from
 from centroidal.tables.io.text.delimited import Grid
-from centroidal.tables.io.text.footer import MAX_FOOTER_ROWS, count_footer
 from centroidal.tables.io.text.header import find_top, headings
 from centroidal.tables.io.text.joins import Joins
 from centroidal.tables.io.text.totals import Totals
 from centroidal.tables.parsing.missing import PADDING
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import counted, listed, option
+
+_NOTE = r"(?i)^(?:#|```|\*|©|\(?\d+ (?:rows?|records?)\b|(?:source|notes?|generated|exported|total|end of)\b)|: "
+MAX_FOOTER_ROWS = 20
 
 
 class BlockStore(Protocol):
@@ -176,3 +178,26 @@ def _is_blank(cells: pl.DataFrame) -> pl.Series:
             break
         is_blank = is_blank.scatter(suspects, ~_is_filled(column.gather(suspects)))
     return is_blank
+
+
+def count_footer(cells: pl.DataFrame, row_numbers: pl.Series, used: set[int]) -> int:
+    """How many last rows are notes: one text and no value. `used` has the places of the table's columns."""
+    end = len(cells)
+    if cells.width == 1 and not cells.to_series().head(10).str.contains(r"^\P{L}+$").any():
+        return int(cells.item(-1, 0) == "```")  # Among sentences, "Re: my order" is one more.
+    while end > max(1, len(cells) - MAX_FOOTER_ROWS):
+        row = [(cell or "").strip() for cell in cells.row(end - 1)]
+        if not _is_note(row, row_numbers[end - 1] - row_numbers[end - 2] > 1, used):
+            break
+        end -= 1
+    return len(cells) - end
+
+
+def _is_note(row: list[str], follows_blank_row: bool, used: set[int]) -> bool:
+    filled = [at for at, cell in enumerate(row) if cell]
+    if len(filled) != 1:
+        return False
+    at, text = filled[0], row[filled[0]]
+    if at > min(used, default=0):
+        return follows_blank_row and at not in used
+    return bool(re.search(_NOTE, text)) or (follows_blank_row and len(row) > 1 and " " in text)

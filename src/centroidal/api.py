@@ -62,10 +62,10 @@ def kmeans(
         If above zero, stop when a pass lowers the inertia by at most this share.
     algorithm : {"auto", "lloyd", "elkan"}
         How a pass is computed. It never changes the result.
-    effort : {"auto", "plain", "quick", "thorough"}
+    effort : {"auto", "plain", "quick", "quick-balanced", "thorough"}
         "auto" seeds, searches for a better optimum, and iterates; one column it solves exactly. "plain" only seeds
-        and iterates. "quick" makes few passes, for vector indexes. "thorough" searches far longer. Given centres are
-        always just iterated from.
+        and iterates. "quick" trains in a few cheap passes, for vector indexes, and "quick-balanced" also evens out the
+        clusters' sizes. "thorough" searches far longer. Given centres are always just iterated from.
     metric : {"euclidean", "cosine"}
         With "cosine" only a row's direction counts, centres have length 1, and the inertia sums 1 - cosine.
     missing : {"error", "ignore"}

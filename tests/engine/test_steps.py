@@ -7,31 +7,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import centroidal as ct
+from centroidal.engine.init.projection import leading_directions
 from centroidal.engine.lloyd import partition
-from centroidal.engine.lloyd.pca_bound import PcaScorer, leading_directions
-from centroidal.engine.lloyd.scoring import Scorer
+from centroidal.engine.lloyd.byte_scoring import ByteScorer
+from centroidal.engine.lloyd.scoring import FloatScorer
 from centroidal.engine.lloyd.steps import choice
 from centroidal.engine.lloyd.steps.choice import choose_step
 from centroidal.engine.lloyd.steps.elkan import ElkanStep
 from centroidal.engine.lloyd.steps.hamerly import HamerlyStep
 from centroidal.engine.lloyd.steps.kd_tree import KdTreeStep
 from centroidal.engine.lloyd.steps.plain import PlainStep
-from centroidal.kernels.dense.nearest import SCORED
+from centroidal.kernels.filters.scratch import MEASURED, SCORED
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.host import BYTE_PATH
 from centroidal.rows.dense import DenseRows
 
-
-def project(X, k):
-    return PcaScorer(X, k, leading_directions(X[:300], max(1, X.shape[1] // 3), 2), 2)
-
-
 STEPS = {
-    "plain": lambda X, k: PlainStep(Scorer.plain(X, k), 2),
-    "boxes": lambda X, k: KdTreeStep(Scorer.plain(X, k), 2),
-    "hamerly": lambda X, k: HamerlyStep(Scorer.plain(X, k), 2, may_rest=True),
-    "elkan": lambda X, k: ElkanStep(Scorer.plain(X, k), 2, may_rest=True),
-    "sketch": lambda X, k: PlainStep(project(X, k), 2),
-    "sketch and elkan": lambda X, k: ElkanStep(project(X, k), 2, may_rest=True),
+    "plain": lambda X, k: PlainStep(FloatScorer(X, k), 2),
+    "boxes": lambda X, k: KdTreeStep(FloatScorer(X, k), 2),
+    "hamerly": lambda X, k: HamerlyStep(FloatScorer(X, k), 2, may_rest=True),
+    "elkan": lambda X, k: ElkanStep(FloatScorer(X, k), 2, may_rest=True),
+}
+BYTE_STEPS = {
+    "bytes": lambda X, k: PlainStep(ByteScorer(X, k, 2, keeps_codes=False), 2),
+    "bytes and hamerly": lambda X, k: HamerlyStep(ByteScorer(X, k, 2, keeps_codes=True), 2, may_rest=True),
+    "bytes and elkan": lambda X, k: ElkanStep(ByteScorer(X, k, 2, keeps_codes=True), 2, may_rest=True),
 }
 
 
@@ -51,6 +51,10 @@ DATA = {
     "tiny": lambda rng, n, d: rng.normal(size=(n, d)) * 1e-30,
     "huge": lambda rng, n, d: rng.normal(size=(n, d)) * 1e30,
     "outliers": with_outliers,
+    "outlying columns": lambda rng, n, d: rng.normal(size=(n, d)) * 1e3 ** (np.arange(d) % 41 == 2),
+    "signs": lambda rng, n, d: (
+        rng.choice([-1.0, 1.0], (n, 1)) * np.ones(d) + rng.random((n, d)) * (rng.random((n, d)) < 0.02)
+    ),
 }
 
 
@@ -64,7 +68,7 @@ def assert_nearest(X, centers, labels):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("data", DATA)
-@pytest.mark.parametrize("d", [3, 37])
+@pytest.mark.parametrize("d", [3, 97])
 def test_every_step_gives_the_same_bits_as_the_plain_one(monkeypatch, d, data, dtype):
     rng = np.random.default_rng(1)
     X, weights = DATA[data](rng, 3_001, d).astype(dtype), rng.integers(3, size=3_001)
@@ -72,14 +76,14 @@ def test_every_step_gives_the_same_bits_as_the_plain_one(monkeypatch, d, data, d
     start[5], start[9] = start[4], start[9] + 50 * np.abs(X[:99]).mean()  # two clusters start empty
 
     results = {}
-    for name, make in STEPS.items():
+    for name, make in (STEPS | BYTE_STEPS if d >= 64 else STEPS).items():
         monkeypatch.setattr(partition, "choose_step", lambda rows, c, *_, make=make, **__: make(rows.values, len(c)))
         results[name] = ct.kmeans(X, len(start), init=start, sample_weight=weights, tol=0, max_iter=30)
         oracles.assert_same_bits(results[name], results["plain"])
     assert_nearest(X, results["plain"].centers, results["plain"].labels)
 
 
-@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("step", STEPS | BYTE_STEPS)
 @given(
     seed=st.integers(0, 2**32),
     n=st.integers(1, 700),
@@ -90,8 +94,8 @@ def test_every_step_gives_the_same_bits_as_the_plain_one(monkeypatch, d, data, d
 )
 def test_bounds_survive_any_movement_of_the_centres(step, seed, n, d, k, data, dtype):
     rng = np.random.default_rng(seed)
-    X = read_only(DATA[data](rng, n, d).astype(dtype))
-    centers, assigner = X[rng.integers(n, size=k)], STEPS[step](X, k)
+    X = read_only(DATA[data](rng, n, d + 63 * (step in BYTE_STEPS)).astype(dtype))
+    centers, assigner = X[rng.integers(n, size=k)], (STEPS | BYTE_STEPS)[step](X, k)
     for share in (1e-7, 0.0, 1e-3, 1.0, 0.05, 1e-5, 0.3, 0.0):
         assigner.assign(centers)
         assert_nearest(X, centers, assigner.labels)
@@ -119,37 +123,52 @@ def low_rank(n, d):
     return (oracles.blobs(n, 8, 40) @ rng.normal(size=(8, d)) + rng.normal(size=(n, d)) * 0.1).astype(np.float32)
 
 
+has_fast_bytes = pytest.mark.skipif(BYTE_PATH == "portable", reason="this processor has no products of bytes")
+
+
+def tight_groups(n, d):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(n, d)) + 1e4 * rng.normal(size=(2, d))[rng.integers(2, size=n)]
+
+
 @pytest.mark.parametrize(
-    ("make", "k", "step", "projected", "most"),
+    ("make", "k", "step", "scorer", "most"),
     [
-        (lambda: oracles.blobs(200_000, 2, 30), 50, KdTreeStep, False, 0.05),
-        (lambda: oracles.blobs(100_000, 12, 8), 8, HamerlyStep, False, 0.4),
-        (lambda: oracles.blobs(30_000, 12, 80), 80, ElkanStep, False, 0.4),
-        (lambda: low_rank(20_000, 200), 80, ElkanStep, True, 0.4),
+        (lambda: oracles.blobs(200_000, 2, 30), 50, KdTreeStep, FloatScorer, 0.05),
+        (lambda: oracles.blobs(100_000, 12, 8), 8, HamerlyStep, FloatScorer, 0.4),
+        (lambda: oracles.blobs(30_000, 12, 80), 80, ElkanStep, FloatScorer, 0.4),
+        pytest.param(lambda: low_rank(20_000, 250), 80, ElkanStep, ByteScorer, 0.4, marks=has_fast_bytes),
     ],
 )
-def test_auto_prunes_in_each_regime(make, k, step, projected, most):
+def test_auto_prunes_in_each_regime(make, k, step, scorer, most):
     X = make()
     chosen = choose_step(DenseRows(read_only(X)), X[:k], "auto", 40)
-    assert (type(chosen), chosen.scorer.view.projected) == (step, projected)
+    assert (type(chosen), type(chosen.scorer)) == (step, scorer)
     plain, auto = (ct.kmeans(X, k, init=X[:k], max_iter=40, tol=0, algorithm=name) for name in ("lloyd", "auto"))
     oracles.assert_same_bits(auto, plain)
     assert auto.n_distances < most * plain.n_distances
 
 
-def test_noise_is_not_sketched():
-    X = read_only(np.random.default_rng(0).random((50_000, 64), np.float32))
-    assert not choose_step(DenseRows(X), X[:256].copy(), "auto", 20).scorer.view.projected
+def test_bytes_are_not_chosen_where_they_cannot_tell_centres_apart():
+    X = read_only(tight_groups(5_000, 128))
+    assert isinstance(choose_step(DenseRows(X), X[:256].copy(), "auto", 20).scorer, FloatScorer)
 
 
-def test_a_sketch_that_prunes_nothing_is_given_up(monkeypatch):
-    X = np.random.default_rng(0).random((5_000, 64))
-    scorer = project(read_only(X), 40)
-    monkeypatch.setattr(choice, "_pca_scorer_if_it_pays", lambda *_: scorer)
+def test_bytes_that_leave_everything_in_doubt_are_given_up(monkeypatch):
+    X = tight_groups(5_000, 64)
+    scorer = ByteScorer(read_only(X), 40, 2, keeps_codes=True)
+    monkeypatch.setattr(choice, "_byte_scorer_if_it_pays", lambda *_: scorer)
     plain, auto = (ct.kmeans(X, 40, init=X[:40], max_iter=20, tol=0, algorithm=name) for name in ("lloyd", "auto"))
     oracles.assert_same_bits(auto, plain)
-    passes_with_the_sketch = scorer.count(SCORED) / len(X) / 40
-    assert 1 < passes_with_the_sketch < 6 < auto.n_iter
+    assert round(scorer.count(SCORED) / len(X) / 40) == 1 < auto.n_iter
+
+
+@pytest.mark.parametrize("data", ["noise", "offset", "outlying columns"])
+def test_bytes_leave_few_pairs_to_measure(data):
+    X = DATA[data](np.random.default_rng(0), 2_000, 256)
+    scorer = ByteScorer(read_only(X), 200, 1, keeps_codes=False)
+    PlainStep(scorer, 1).assign(X[:200].copy())
+    assert scorer.count(MEASURED) < 0.05 * scorer.count(SCORED)
 
 
 def test_directions_are_orthonormal_or_zero():

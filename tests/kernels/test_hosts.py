@@ -3,10 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from centroidal.kernels.runtime.host import VECTOR_BITS
+from centroidal.kernels.runtime.host import BYTE_PATH, FEATURES, VECTOR_BITS
 
 EVERY_KERNEL = """
 import numpy as np
@@ -47,6 +48,18 @@ def output_of(script, **environment):
 def test_other_vector_widths(bits):
     (lanes,) = output_of(EVERY_KERNEL, CENTROIDAL_VECTOR_BITS=str(bits))
     assert int(lanes) in (bits // 16, bits // 8)
+
+
+@pytest.mark.parametrize("path", sorted({"portable", "avx2" if "avx2" in FEATURES else "portable"} - {BYTE_PATH}))
+def test_other_byte_paths(path):
+    tests = [str(Path(__file__).parents[1] / name) for name in ("kernels/test_bytes.py", "engine/test_quick.py")]
+    script = (
+        f"import pytest; pytest.main(['-qp', 'no:cacheprovider', '-k', 'bound or (exact and not balanced)', *{tests}])"
+    )
+    bits = {"CENTROIDAL_VECTOR_BITS": "256"} if path == "avx2" else {}
+    words = output_of(script, CENTROIDAL_BYTE_PATH=path, **bits)
+    assert "passed," in words
+    assert "failed," not in words
 
 
 def test_kernels_compile_once_and_again_after_damage(tmp_path):

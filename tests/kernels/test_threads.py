@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pytest
@@ -5,21 +6,19 @@ import pytest
 from centroidal.kernels.runtime import threads
 
 
+@pytest.mark.parametrize(("quota", "expected"), [(2.5, 3), (0.5, 1), (None, threads.MAX_THREADS)])
+def test_a_quota_is_rounded_up(monkeypatch, quota, expected):
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
+    assert threads.allowed_cpus.__wrapped__() == expected
+
+
 @pytest.mark.parametrize(
-    ("cores", "variable", "expected"),
-    [
-        (8, "", 8),
-        (9999, "", threads.MAX_THREADS),
-        (8, "2", 2),
-        (8, "4,2", 4),
-        (8, "99", 8),
-        (8, "many", 8),
-        (8, "0", 8),
-    ],
+    ("cores", "quota", "variable", "expected"),
+    [(8, 64, "", 8), (8, 3, "", 3), (8, 64, "2", 2), (8, 64, "4,2", 4), (8, 64, "99", 8), (8, 64, "many", 8)],
 )
-def test_the_tightest_limit_sets_the_thread_count(monkeypatch, cores, variable, expected):
-    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
-    monkeypatch.setattr(threads, "allowed_cpus", threads.allowed_cpus.__wrapped__)
+def test_the_tightest_limit_sets_the_thread_count(monkeypatch, cores, quota, variable, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)), raising=False)
+    monkeypatch.setattr(threads, "allowed_cpus", lambda: quota)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert threads.default_threads() == expected
 

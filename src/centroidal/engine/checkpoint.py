@@ -35,6 +35,7 @@ class FitState:
     best: KMeansResult | None = None  # among those that have
     has_ties: bool = False  # in that
     run: dict[str, np.ndarray] = field(default_factory=dict)  # the first of `starts`, after some passes
+    is_trained: bool = False  # then `starts` need no passes
 
 
 class Resumable(Protocol):
@@ -88,6 +89,7 @@ class Checkpoint:
         if self._path is None or (if_due and began < self._due):
             return
         notes = {"format": _FORMAT, "identity": self._identity, "is_exact": state.is_exact, "ties": state.has_ties}
+        notes["is_trained"] = state.is_trained
         arrays: dict[str, Any] = {"starts": np.array(state.starts)}
         arrays |= {f"run.{name}": array for name, array in state.run.items()}
         if state.best:
@@ -106,6 +108,7 @@ class Checkpoint:
                 if notes["format"] != _FORMAT:
                     raise ValueError("another format")
                 state = FitState(list(archive["starts"]), notes["is_exact"], None, notes["ties"])
+                state.is_trained = notes.get("is_trained", False)
                 state.run = {name[4:]: archive[name] for name in archive if name.startswith("run.")}
                 if "best" in notes:
                     arrays: dict[str, Any] = {name: archive[f"best.{name}"] for name in _RESULT_ARRAYS}

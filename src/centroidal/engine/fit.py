@@ -11,9 +11,9 @@ from centroidal.engine.dataset import Dataset, MemoryDataset
 from centroidal.engine.init.exact_1d import exact_centers
 from centroidal.engine.init.seeding import cluster_count, given_centers
 from centroidal.engine.init.starts import coreset_size, find_starts
-from centroidal.engine.lloyd.driver import lloyd
+from centroidal.engine.lloyd.driver import label_only, lloyd
 from centroidal.engine.lloyd.numbering import number_clusters
-from centroidal.engine.options import KMeansOptions, LloydOptions
+from centroidal.engine.options import QUICK_EFFORTS, KMeansOptions, LloydOptions
 from centroidal.engine.result import KMeansResult
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
@@ -35,6 +35,8 @@ def fit(data: Dataset, k: int, options: KMeansOptions, checkpoint: StrPath | Non
     if (state := saver.load()) is None:
         state = _start(data, k, options, rng)
         saver.save(state)
+    if state.is_trained:
+        passes = replace(passes, max_iter=1)
     while state.starts:
         _run_next(data, state, passes, saver)
 
@@ -59,6 +61,12 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         column, is_whole = data.column(k, rng)
         return FitState([exact_centers(column, k)], is_exact=is_whole)
     init, effort, n_distinct = options.init, options.effort, data.n_distinct
+    if effort in QUICK_EFFORTS:
+        from centroidal.engine.init.quick import train, training_size  # here, so that other fits start no later
+
+        size = training_size(data, k, options)
+        if size and (trained := train(*data.coreset(k, size, rng), n_distinct, k, options, rng)):
+            return FitState(trained, is_trained=True)
     rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
     return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
 
@@ -67,7 +75,10 @@ def _run_next(data: Dataset, state: FitState, options: LloydOptions, saver: Chec
     """Take the first of the starts to its end."""
     centers, history = state.run.get("centers", state.starts[0]), state.run.get("history", np.empty(0)).tolist()
     partition = data.partition(centers, options)
-    result = lloyd(partition, centers, options, history, saver.follow(partition, state))
+    if state.is_trained:
+        result = label_only(partition, centers, options)
+    else:
+        result = lloyd(partition, centers, options, history, saver.follow(partition, state))
     if state.best is None or result.inertia < state.best.inertia:
         state.best, state.has_ties = result, partition.saw_ties
     state.starts, state.run = state.starts[1:], {}

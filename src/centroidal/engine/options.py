@@ -8,7 +8,8 @@ from centroidal.errors import InputError
 from centroidal.rows.base import Shaped
 
 ALGORITHMS = ("auto", "lloyd", "elkan")
-EFFORTS = ("auto", "plain", "quick", "thorough")
+EFFORTS = ("auto", "plain", "quick", "quick-balanced", "thorough")
+QUICK_EFFORTS = ("quick", "quick-balanced")
 SEEDINGS = ("k-means++", "plain-k-means++", "random", "box")
 ON_EMPTY = ("reseed", "drop")
 METRICS = ("euclidean", "cosine")
@@ -92,6 +93,6 @@ class KMeansOptions(LloydOptions):
 
     def for_passes(self) -> LloydOptions:
         max_iter, gain = self.max_iter, self.inertia_tol
-        if self.effort == "quick" and not self.has_centers:
+        if self.effort in QUICK_EFFORTS and not self.has_centers:
             max_iter, gain = min(max_iter, _QUICK_PASSES), max(gain, _QUICK_GAIN)
         return LloydOptions(max_iter, self.tol, gain, self.algorithm, self.on_empty, self.record_centers)

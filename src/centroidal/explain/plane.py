@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.lloyd.pca_bound import leading_directions
+from centroidal.engine.init.projection import leading_directions
 from centroidal.explain.clustering import Sample
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.thresholds import round_cuts

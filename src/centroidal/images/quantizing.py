@@ -7,7 +7,6 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import one_of
-from centroidal.engine.options import EFFORTS
 from centroidal.images.options import entry_count
 from centroidal.images.palettes import OPAQUE, choose_palette, vivid_weights
 from centroidal.images.quantized import Quantized
@@ -16,6 +15,7 @@ from centroidal.images.spaces import SPACES
 from centroidal.kernels.methods.dithering import diffuse
 from centroidal.kernels.runtime.compiler import read_only
 
+_EFFORTS = ("auto", "plain", "quick", "thorough")
 _PACKED = np.dtype("<u4")  # RGBA in one word, with alpha at the top
 _FIRST_OPAQUE = OPAQUE << 24
 _SLAB = 1 << 18
@@ -52,7 +52,7 @@ def quantize(
     effort, random_state, n_threads : as in `kmeans`.
     """
     k, chosen_space = entry_count(k, 256, "a palette"), SPACES[one_of("space", space, list(SPACES))]
-    options = {"effort": one_of("effort", effort, EFFORTS), "random_state": random_state, "n_threads": n_threads}
+    options = {"effort": one_of("effort", effort, _EFFORTS), "random_state": random_state, "n_threads": n_threads}
     progress.report("reading")
     opened = open_picture(picture)
     frames, notes = opened.frames, list(opened.notes)

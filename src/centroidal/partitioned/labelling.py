@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from centroidal.engine.lloyd.steps.choice import choose_step, pca_bound_has_failed
+from centroidal.engine.lloyd.steps.choice import choose_step, filter_has_failed
 from centroidal.engine.lloyd.steps.plain import PlainStep
 from centroidal.partitioned.parts import Part
 from centroidal.partitioned.stats import hashes_of
@@ -47,7 +47,7 @@ class Tracker:
     def __init__(self, algorithm: str, passes: int) -> None:
         self._algorithm, self._passes = algorithm, passes
         self._step: PlainStep | None = None
-        self._key, self._passes_made = b"", 0
+        self._key = b""
         self.n_distances = 0
 
     @classmethod
@@ -73,7 +73,7 @@ class Tracker:
             self.n_distances -= step.n_distances
             step.assign(centers)
             self.n_distances += step.n_distances
-            self._key, self._passes_made = labelling.key, self._passes_made + 1
+            self._key = labelling.key
         labels = self._step.labels.copy() if labelling.numbers is None else labelling.numbers[self._step.labels]
         if labelling.exceptions:
             (moved, targets), hashes = labelling.exceptions, hashes_of(part.rows)
@@ -85,11 +85,11 @@ class Tracker:
         if self._step:
             self._step.scorer.bind(part.rows.values)
         fits = self._step is not None and self._step.scorer.k == len(centers)
-        if self._step and fits and not pca_bound_has_failed(self._step.scorer, self._passes_made):
+        if self._step and fits and not filter_has_failed(self._step.scorer):
             return self._step
         values, algorithm = part.rows.values, self._algorithm
         has_room = part.store.room >= values.nbytes // 2 + _STATE_PER_ROW * len(values)
         if algorithm == "auto" and not has_room and centers.size < _WORTH_SPILLING:
             algorithm = "lloyd"
-        self._step, self._passes_made = None, 0
-        return choose_step(part.rows, centers, algorithm, self._passes, may_project=not fits)
+        self._step = None
+        return choose_step(part.rows, centers, algorithm, self._passes, may_quantize=not fits)

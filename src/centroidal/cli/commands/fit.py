@@ -42,7 +42,8 @@ def fit(
     ] = None,
     insist: options.Insist = False,
     effort: Annotated[
-        Literal["auto", "plain", "quick", "thorough"], typer.Option(help="How hard to look for the best clustering.")
+        Literal["auto", "plain", "quick", "quick-balanced", "thorough"],
+        typer.Option(help="How hard to look for the best clustering."),
     ] = "auto",
     seed: options.Seed = 0,
     run: options.Run,

@@ -11,8 +11,8 @@ import numpy as np
 
 from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.pca import FEW_COLUMNS, MAX_COLUMNS, SLAB_ELEMENTS, coordinates, project_pca
+from centroidal.engine.init.projection import Projection
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
-from centroidal.engine.lloyd.pca_bound import Projection
 from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows, Shaped
@@ -48,16 +48,26 @@ class SearchSample(NamedTuple):
         """The centres, in the rows' own columns, of the sample's clusters."""
         members = np.full(k, self.chosen[0])
         members[labels] = self.chosen
-        centers = rows.dense(members)
-        if len(self.chosen) * centers.shape[1] <= SLAB_ELEMENTS:
-            rows = rows.take(self.chosen, self.weights)
-        else:  # all other rows go uncounted, which saves a copy
-            weights, spread = np.zeros(rows.shape[0]), np.full(rows.shape[0], UNCOUNTED, np.int32)
-            weights[self.chosen], spread[self.chosen] = self.weights, labels
-            rows, labels = replace(rows, weights=read_only(weights)), spread
-        sums = sums_for(rows, centers)
-        sums.record(labels)
-        return sums.means(centers)[0]
+        return cluster_means(rows, self.chosen, self.weights, labels, rows.dense(members))
+
+
+def cluster_means(
+    rows: Rows, chosen: np.ndarray, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray
+) -> np.ndarray:
+    """The means of the chosen rows' clusters. `centers` lie near them, and stand for the empty ones."""
+    if len(chosen) * centers.shape[1] <= SLAB_ELEMENTS:
+        rows = rows.take(chosen, weights)
+    else:  # all other rows go uncounted, which saves a copy
+        all_weights, all_labels = np.zeros(rows.shape[0]), np.full(rows.shape[0], UNCOUNTED, np.int32)
+        all_weights[chosen], all_labels[chosen] = weights, labels
+        rows, labels = replace(rows, weights=read_only(all_weights)), all_labels
+    sums = sums_for(rows, centers)
+    sums.record(labels)
+    return sums.means(centers)[0]
+
+
+def is_mostly_zero(rows: Rows, chosen: np.ndarray) -> bool:
+    return rows.element_counts(chosen[:: -(-len(chosen) // _PROBED_ROWS)]).mean() <= _SPARSE_SHARE * rows.shape[1]
 
 
 def distinct_count(distinct: Distinct) -> int:
@@ -166,8 +176,7 @@ def search_sample(
 ) -> SearchSample:
     """A sample in the form that suits these rows. Their content decides, so sparse and dense storage agree."""
     d, has_missing = rows.shape[1], isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
-    probe = chosen[:: -(-len(chosen) // _PROBED_ROWS)]
-    if not has_missing and (d <= 2 * FEW_COLUMNS or rows.element_counts(probe).mean() > _SPARSE_SHARE * d):
+    if not has_missing and (d <= 2 * FEW_COLUMNS or not is_mostly_zero(rows, chosen)):
         return sample_of(rows, chosen, weights, k, max_elements)
     from centroidal.engine.init.sparse import SparsePoints  # here, so that other fits start no later
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.engine.lloyd.pca_bound import Projection, leading_directions
+from centroidal.engine.init.projection import Projection, leading_directions
 from centroidal.engine.lloyd.scoring import locate
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows

@@ -21,6 +21,7 @@ from centroidal.engine.init.coreset import (
 from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.genetic import genetic_search
 from centroidal.engine.init.seeding import seed, seed_points
+from centroidal.engine.options import QUICK_EFFORTS
 from centroidal.kernels.runtime import threads
 from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.distinct import Distinct
@@ -115,7 +116,7 @@ def _searched(
     centers = seeds(rng)
     if isinstance(sample.points, DensePoints):
         sample = sample.reordered(sample.points.tile_order(centers))
-    if effort == "quick":
+    if effort in QUICK_EFFORTS:
         return sample.means(rows, local_optimum(sample.points, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
     best = breathing_search(
         local_optimum(sample.points, centers, k, _TOLERANCE), SearchBudget(work, _FAILURES, _TOLERANCE), rng, reports

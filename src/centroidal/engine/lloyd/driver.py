@@ -85,15 +85,33 @@ def lloyd(
 
     if reason != "labels" or shift:
         centers = settle(partition, centers, options.on_empty)
+    return _result(partition, centers, partition.inertia(centers), reason, history, trail * options.record_centers)
+
+
+def label_only(partition: Partition, centers: np.ndarray, options: LloydOptions) -> KMeansResult:
+    """The result for centres that were trained elsewhere: one pass, which moves them only to mend empty clusters."""
+    final = settle(partition, centers, options.on_empty)
+    inertia = partition.inertia(final)
+    return _result(partition, final, inertia, "max_iter", [inertia], [centers, final] * options.record_centers)
+
+
+def _result(
+    partition: Partition,
+    centers: np.ndarray,
+    inertia: float,
+    reason: StopReason,
+    history: list[float],
+    trail: list[np.ndarray],
+) -> KMeansResult:
     return KMeansResult(
         centers=centers,
-        inertia=partition.inertia(centers),
+        inertia=inertia,
         labels=partition.labels,
         sizes=partition.weights.copy(),
         n_iter=len(history),
         stop_reason=reason,
         history=np.array(history),
-        center_history=tuple(trail) if options.record_centers else None,
+        center_history=tuple(trail) or None,
         n_distances=partition.n_distances,
     )
 

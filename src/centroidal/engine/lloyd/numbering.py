@@ -10,7 +10,7 @@ from centroidal.engine.lloyd.driver import Partition, lloyd, settle
 from centroidal.engine.options import LloydOptions
 from centroidal.engine.result import KMeansResult
 
-_MAX_SORT_KEYS = 4096  # `lexsort` spends kilobytes on each
+_SORT_COLUMNS = 4  # they nearly always decide
 
 
 class Clusterable(Protocol):
@@ -35,8 +35,10 @@ def number_clusters(data: Clusterable, result: KMeansResult, has_ties: bool, opt
 
 
 def ranking(centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    if centers.shape[1] <= _MAX_SORT_KEYS:
-        return np.lexsort((*centers.T[::-1], -sizes))
+    keys = np.column_stack([-sizes, centers[:, :_SORT_COLUMNS]])
+    order = np.lexsort(keys.T[::-1])
+    if centers.shape[1] <= _SORT_COLUMNS or np.diff(keys[order], axis=0).any(axis=1).all():
+        return order
 
     def compare(a: int, b: int) -> int:
         if sizes[a] != sizes[b]:
@@ -44,7 +46,7 @@ def ranking(centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         column = (centers[a] != centers[b]).argmax()
         return int(np.sign(centers[a, column] - centers[b, column]))
 
-    return np.array(sorted(range(len(sizes)), key=cmp_to_key(compare)))
+    return np.array(sorted(order, key=cmp_to_key(compare)))
 
 
 def reordered(result: KMeansResult, order: np.ndarray) -> KMeansResult:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from centroidal.engine.lloyd.kinds import step_for, sums_for
-from centroidal.engine.lloyd.steps.choice import choose_step, pca_bound_has_failed
+from centroidal.engine.lloyd.steps.choice import choose_step, filter_has_failed
 from centroidal.engine.lloyd.steps.plain import PlainStep
 from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.kernels.dense.sums import UNCOUNTED
@@ -24,7 +24,6 @@ class MemoryPartition:
     def _begin(self, centers: np.ndarray) -> None:
         self._step = step_for(self._rows, centers, self._algorithm, self._passes)
         self._sums = sums_for(self._rows, centers)
-        self._passes_made = 0
 
     @property
     def labels(self) -> np.ndarray:
@@ -44,11 +43,10 @@ class MemoryPartition:
 
     def assign(self, centers: np.ndarray) -> int:
         step, sums = self._step, self._sums
-        if isinstance(step, PlainStep) and pca_bound_has_failed(step.scorer, self._passes_made):
+        if isinstance(step, PlainStep) and filter_has_failed(step.scorer):
             assert isinstance(self._rows, DenseRows)
             self._earlier_distances = self.n_distances
-            self._step = step = choose_step(self._rows, centers, self._algorithm, self._passes, may_project=False)
-        self._passes_made += 1
+            self._step = step = choose_step(self._rows, centers, self._algorithm, self._passes, may_quantize=False)
         if isinstance(step, PlainStep) and isinstance(sums, RunningSums) and sums.spans:  # both in one sweep
             step.assign(centers, sums.spans, partial(sums.record_span, step.labels))
             return sums.close()

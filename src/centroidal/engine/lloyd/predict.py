@@ -9,7 +9,7 @@ from centroidal.arguments import thread_count
 from centroidal.engine.lloyd.steps.choice import choose_step
 from centroidal.errors import InputError
 from centroidal.kernels.dense.distances import distance_table
-from centroidal.kernels.dense.nearest import NOT_FINITE
+from centroidal.kernels.filters.scratch import NOT_FINITE
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL

@@ -1,15 +1,20 @@
-"""How the float32 filter of `kernels.dense.nearest` sees rows and centres."""
+"""How a filter sees rows and centres, and the float32 one of `kernels.filters.floats`."""
 
+from abc import ABC, abstractmethod
 from math import frexp, ldexp
 from threading import get_ident
+from typing import Any
 
 import numpy as np
 
-from centroidal.kernels.dense import nearest
-from centroidal.kernels.dense.nearest import Scratch, Targets, View
 from centroidal.kernels.dense.pairs import FLOAT32_ROUNDING
+from centroidal.kernels.filters.floats import Targets, View, prepare_targets
+from centroidal.kernels.filters.scratch import Scratch, new_scratch
+from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.tiles import aligned
 
 _LANDMARKS = 31
+ALL_ROWS = np.empty(0, np.int32)  # to a kernel, in place of chosen ones
 
 
 def locate(points: np.ndarray) -> tuple[np.ndarray, float]:
@@ -30,44 +35,55 @@ def score_error(m: int) -> float:
     return (2 * m + 24) * FLOAT32_ROUNDING
 
 
-class Scorer:
-    """The rows themselves, moved and scaled. It also holds each thread's working space for k centres."""
+class Scorer(ABC):
+    """Rows as one filter sees them. It also holds each thread's working space for k centres."""
 
-    def __init__(self, view: View, k: int) -> None:
+    def __init__(self, view: Any, k: int) -> None:
         self.view, self.k = view, k
-        m = view.scored.shape[1]
-        self._prepared = tuple(np.zeros(shape, np.float32) for shape in ((k + 1, m), k + 1, k + 1))
         self._scratches: dict[int, Scratch] = {}
 
-    @classmethod
-    def plain(cls, X: np.ndarray, k: int) -> "Scorer":
-        origin, scale = locate(X)
-        return cls(View(X, X, origin, scale, scale * scale, score_error(X.shape[1]), False), k)
+    @property
+    @abstractmethod
+    def work_per_row(self) -> int:
+        """Roughly the multiply-adds, or their equal in time, that labelling one row takes."""
+
+    @abstractmethod
+    def prepare_centers(self, centers: np.ndarray) -> Any: ...
+
+    @abstractmethod
+    def _new_tile(self) -> Any: ...
 
     def bind(self, X: np.ndarray) -> None:
         """Read the same rows from `X`. A scorer that outlives their mapping is bound to an empty array meanwhile."""
-        view = self.view
-        self.view = view._replace(rows=X, scored=X if view.scored is view.rows else view.scored)
-
-    @property
-    def work_per_row(self) -> int:
-        """Roughly the multiply-adds, or their equal in time, that labelling one row takes."""
-        return (self.view.scored.shape[1] + 6) * (self.k + 16)
-
-    def scored(self, centers: np.ndarray) -> np.ndarray:
-        return centers
-
-    def prepare_centers(self, centers: np.ndarray) -> Targets:
-        view, targets = self.view, Targets(centers, *self._prepared)
-        nearest.prepare_targets(self.scored(centers), view.origin, view.scale, view.error, targets)
-        return targets
+        self.view = self.view._replace(rows=X)
 
     def scratch(self) -> Scratch:
         thread = get_ident()
         if thread not in self._scratches:
-            self._scratches[thread] = nearest.new_scratch(self.view.scored.shape[1], self.k)
+            self._scratches[thread] = new_scratch(self._new_tile(), self.k)
         return self._scratches[thread]
 
     def count(self, what: int) -> int:
-        """How often the kernel has done one of the things that `kernels.dense.nearest` counts."""
+        """How often the kernel has done one of the things that `Scratch.counts` counts."""
         return sum([scratch.counts.item(what) for scratch in self._scratches.values()])
+
+
+class FloatScorer(Scorer):
+    """The rows themselves, moved and scaled."""
+
+    def __init__(self, X: np.ndarray, k: int) -> None:
+        (origin, scale), d = locate(X), X.shape[1]
+        super().__init__(View(X, origin, scale, scale * scale, score_error(d)), k)
+        self._prepared = np.zeros((k + 1, d), np.float32), np.zeros(k + 1, np.float32)
+
+    @property
+    def work_per_row(self) -> int:
+        return (self.view.rows.shape[1] + 6) * (self.k + 16)
+
+    def prepare_centers(self, centers: np.ndarray) -> Targets:
+        view, targets = self.view, Targets(centers, *self._prepared)
+        prepare_targets(view.origin, view.scale, view.error, targets)
+        return targets
+
+    def _new_tile(self) -> np.ndarray:
+        return aligned(self.view.rows.shape[1] * TILE, np.float32)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from centroidal.kernels.dense.nearest import ROUND_DOWN, ROUND_UP, Scratch, Targets, View, label_tile, take_rows
+from centroidal.kernels.dense.nearest import ROUND_DOWN, ROUND_UP, Targets, View, label_tile, take_rows
 from centroidal.kernels.dense.pairs import squared_distance
+from centroidal.kernels.filters.scratch import Scratch
 from centroidal.kernels.runtime.compiler import kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.vectors import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from centroidal.kernels.dense.nearest import SCORED, TIED
 from centroidal.kernels.dense.pairs import squared_distance
+from centroidal.kernels.filters.scratch import SCORED, TIED
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import ALL_LANES, TILE
 from centroidal.kernels.runtime.tiles import pack_tile

@@ -1,29 +1,36 @@
 """The fused distance-and-argmin kernel.
 
-Rows are scored in float32 as |x|^2 + |c|^2 - 2 x.c, about a point amid the data, less the worst rounding error. A
-score is therefore a lower bound on the squared distance, and the best one has a known upper bound. Where another
-score falls between the two, direct differences decide. So labels are exact, whatever the data's type or offset.
-
-The same code scores a PCA projection of the rows (see `projection`): only the two bounds lie wider apart.
+A filter gives each pair a score, which is a lower bound on its squared distance, and the best one has a known upper
+bound. Where another score falls between the two, direct differences decide. So labels are exact, whatever the filter
+and the data's type or offset.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from centroidal.kernels.dense.pairs import rough_error, rough_squared_distance, squared_distance
-from centroidal.kernels.runtime.compiler import inline, kernel
+from centroidal.kernels.filters import floats, int8
+from centroidal.kernels.filters.scratch import (
+    FAR_ROW,
+    FAR_SCORE,
+    MEASURED,
+    NOT_FINITE,
+    SCORED,
+    TIED,
+    UNDERFLOW,
+    Scratch,
+)
+from centroidal.kernels.runtime.compiler import by_first_type, inline, kernel
 from centroidal.kernels.runtime.host import ALL_LANES, TILE, UNROLL
-from centroidal.kernels.runtime.tiles import aligned, dot_products, pack_tile, prefetch_row
+from centroidal.kernels.runtime.tiles import prefetch_row
 from centroidal.kernels.runtime.vectors import (
     bits,
-    fma,
     gather,
     lane_numbers,
     load,
     lowest_bit,
     maximum,
-    minimum,
     scatter,
     select,
     splat,
@@ -31,84 +38,16 @@ from centroidal.kernels.runtime.vectors import (
     store,
 )
 
-# Squared lengths, in the scaled units of the scores, beyond which float32 could overflow. Such a row is settled by
-# direct differences alone. Such a centre gets a score that is a lower bound for every other row.
-_FAR_ROW, _FAR_SCORE, _FAR_CENTER = 1e26, 1e29, 1e30
-_UNDERFLOW = 1e-30
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
 _AHEAD = 32  # rows. A narrow tile is scored sooner than memory can deliver the next.
 
-# The places in `Scratch.counts`.
-SCORED, MEASURED, TIED, NOT_FINITE = range(4)
+View = floats.View | int8.ByteView
+Targets = floats.Targets | int8.ByteTargets
 
-
-class View(NamedTuple):
-    """The rows as the filter sees them: (scored - origin) * scale."""
-
-    rows: np.ndarray  # (n, d)
-    scored: np.ndarray  # (n, m): the rows again, or their projection
-    origin: np.ndarray  # (m,)
-    scale: float
-    unit: float  # turns a true squared distance into the units of the scores
-    error: float  # a score is off by at most error * (|x|^2 + |c|^2)
-    projected: bool
-
-
-class Targets(NamedTuple):
-    """The centres, ready for scoring. Entry k is a filler that never wins."""
-
-    centers: np.ndarray  # (k, d)
-    factors: np.ndarray  # (k + 1, m): -2 c
-    norms: np.ndarray  # (k + 1,): |c|^2, less its share of the error
-    leftovers: np.ndarray  # (k + 1,): the length of what a projection leaves out
-
-
-class Scratch(NamedTuple):
-    """One thread's working space. After `label_tile` it holds the tile's results."""
-
-    rows: np.ndarray  # (2 * TILE,): this tile's, then those to ask memory for
-    tile: np.ndarray  # (m * TILE,)
-    candidates: np.ndarray  # (k + UNROLL,) in rising order, then fillers
-    scores: np.ndarray  # (candidates * TILE,), each still to be raised by its row's base
-    labels: np.ndarray  # (TILE,)
-    reach: np.ndarray  # (TILE,): upper bounds on the squared distance to the nearest centre
-    nearest: np.ndarray  # (TILE,): that distance in true units, for rows in doubt
-    counts: np.ndarray
-
-
-def new_scratch(m: int, k: int) -> Scratch:
-    slots = k + UNROLL
-    floats = aligned((m + slots + 1) * TILE, np.float32)
-    return Scratch(
-        rows=np.empty(2 * TILE, np.int32),
-        tile=floats[: m * TILE],
-        candidates=np.empty(slots, np.int32),
-        scores=floats[m * TILE : -TILE],
-        labels=np.empty(TILE, np.int32),
-        reach=floats[-TILE:],
-        nearest=np.empty(TILE),
-        counts=np.zeros(16, np.int64),  # padded, so that threads share no cache line
-    )
-
-
-@kernel
-def prepare_targets(scored: np.ndarray, origin: np.ndarray, scale: float, error: float, targets: Targets) -> None:
-    """Fill `targets` from the centres as the filter sees them."""
-    k, m = scored.shape
-    for j in range(k):
-        norm = 0.0
-        for f in range(m):
-            value = (np.float64(scored[j, f]) - origin[f]) * scale
-            targets.factors[j, f] = -2 * value
-            norm += value * value
-        targets.norms[j] = norm * (1 - error)
-        if not norm < _FAR_CENTER:
-            for f in range(m):
-                targets.factors[j, f] = 0
-            targets.norms[j] = _FAR_SCORE
-        targets.leftovers[j] = -0.5 * targets.factors[j, m - 1]
-    targets.norms[k] = np.inf
+# Writes the scores of `scratch.rows` for the first `count` candidates. Returns for each row |x|^2, the base of its
+# scores, its favourite, an upper bound on the squared distance to that, and a lower bound on that to the others.
+score_tile = by_first_type({floats.View: floats.score_tile, int8.ByteView: int8.score_tile})
 
 
 @inline
@@ -134,7 +73,7 @@ def _settle(view: View, centers: np.ndarray, count: int, doubtful: int, base: An
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         nearest[lane] = _measure(X, np.intp(scratch.rows[lane]), centers, np.intp(labels[lane]))
-        scratch.reach[lane] = nearest[lane] * view.unit * tolerance + _UNDERFLOW
+        scratch.reach[lane] = nearest[lane] * view.unit * tolerance + UNDERFLOW
         scratch.counts[MEASURED] += 1
         if not nearest[lane] < np.inf:
             scratch.counts[NOT_FINITE] += 1
@@ -160,7 +99,7 @@ def _settle(view: View, centers: np.ndarray, count: int, doubtful: int, base: An
                 if lead < 0 or (lead == 0 and holder < j):
                     continue
             labels[lane], nearest[lane] = j, distance
-            scratch.reach[lane] = distance * view.unit * tolerance + _UNDERFLOW
+            scratch.reach[lane] = distance * view.unit * tolerance + UNDERFLOW
             limit = load(scratch.reach, 0) - base
 
 
@@ -170,56 +109,19 @@ def label_tile(view: View, targets: Targets, count: int, scratch: Scratch) -> tu
 
     Returns each row's base, and a lower bound on its squared distance to the other candidates.
     """
-    tile, candidates, m = scratch.tile, scratch.candidates, view.scored.shape[1]
-    pack_tile(view.scored, scratch.rows, view.origin, view.scale, tile, 0)
-    norm = splat(tile, 0)
-    for f in range(m):
-        column = load(tile, f * TILE)
-        norm = fma(column, column, norm)
-    upcoming, share = TILE, TILE // ((count + UNROLL - 1) // UNROLL) + 1
-    for slot in range(0, count, UNROLL):
-        # Asked for a few at a time, the next rows arrive while this tile is scored. All at once, they would stall it.
-        for _ in range(min(share, 2 * TILE - upcoming)):
-            prefetch_row(view.scored, scratch.rows[np.uintp(upcoming)])
-            upcoming += 1
-        dot_products(tile, 0, (0, m), targets.factors, candidates, slot, targets.norms, scratch.scores)
+    norm, base, label, reach, rival = score_tile(view, targets, count, scratch)
     scratch.counts[SCORED] += count * TILE
-
-    best = second = splat(tile, np.inf)
-    label = splat(candidates, candidates[0])
-    if view.projected:
-        # A score takes the two leftovers as parallel. The likeliest case is at right angles, and the worst opposed.
-        twice, lowest = load(tile, (m - 1) * TILE) * 2, best
-        for slot in range(count):
-            score = load(scratch.scores, slot * TILE)
-            likely = fma(twice, targets.leftovers[np.uintp(candidates[slot])], score)
-            label = select(likely < best, candidates[slot], label)
-            best = minimum(likely, best)
-            second = minimum(maximum(score, lowest), second)
-            lowest = minimum(score, lowest)
-        best = fma(twice, gather(targets.leftovers, label), best)
-    else:
-        for slot in range(count):
-            score = load(scratch.scores, slot * TILE)
-            label = select(score < best, candidates[slot], label)
-            second = minimum(maximum(score, best), second)
-            best = minimum(score, best)
-
-    base = norm * (1 - view.error) - _UNDERFLOW
-    # The error depends on the winner's length too, but |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
-    reach = (fma(norm, 6 * view.error, best + base) + 2 * _UNDERFLOW) * (1 + 8 * view.error)
-    rival = second + base
     store(scratch.labels, 0, label)
     store(scratch.reach, 0, reach)
 
-    wild = ALL_LANES & ~(bits(norm < _FAR_ROW) & bits(best < _FAR_SCORE / 10))
+    wild = ALL_LANES & ~(bits(norm < FAR_ROW) & bits(reach < FAR_SCORE / 10))
     doubtful = wild | ALL_LANES & ~bits(reach < rival)
     if doubtful:
         rival = select(reach < rival, rival, 0)
         if wild:
-            base, rival = select(norm < _FAR_ROW, base, 0), splat(tile, 0)
+            base, rival = select(norm < FAR_ROW, base, 0), splat(rival, 0)
             for slot in range(count):
-                store(scratch.scores, slot * TILE, select(norm < _FAR_ROW, load(scratch.scores, slot * TILE), 0))
+                store(scratch.scores, slot * TILE, select(norm < FAR_ROW, load(scratch.scores, slot * TILE), 0))
         _settle(view, targets.centers, count, doubtful, base, scratch)
     return base, rival
 

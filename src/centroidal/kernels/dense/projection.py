@@ -1,11 +1,8 @@
-"""PCA projection: a row's coordinates along a few orthonormal directions, then the length of what they leave out.
-
-The distance between two projections never exceeds that between their rows, whatever the directions are.
-"""
+"""PCA projection: a row's coordinates along a few orthonormal directions, then the length of what they leave out."""
 
 import numpy as np
 
-from centroidal.kernels.dense.pairs import FLOAT32_ROUNDING, WIDE_LANES
+from centroidal.kernels.dense.pairs import WIDE_LANES
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import dot_products, pack_tile
@@ -13,11 +10,6 @@ from centroidal.kernels.runtime.vectors import fma, lane_sum, load, load_wide, m
 
 # Sums run in blocks, which keeps a block of the tile in the first cache, and the rounding error low.
 _BLOCK = 64
-
-
-def projection_error(d: int, m: int) -> float:
-    """The worst error of a projection's m coordinates together, as a share of the row's length."""
-    return (m**0.5 * (_BLOCK + d / _BLOCK + 6) + m) * FLOAT32_ROUNDING
 
 
 @kernel
@@ -29,12 +21,11 @@ def project_rows(
     scale: float,
     basis: np.ndarray,
     directions: np.ndarray,
-    allowance: float,
     rows: np.ndarray,
     space: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Project (X - origin) * scale into `out`. The leftover's square is raised by `allowance` times the row's.
+    """Project (X - origin) * scale into `out`.
 
     `directions` numbers the rows of `basis`, padded to UNROLL; `space` holds a tile and twice that many vectors.
     """
@@ -61,7 +52,7 @@ def project_rows(
         kept = splat(tile, 0)
         for slot in range(m):
             kept = fma(load(total, slot * TILE), load(total, slot * TILE), kept)
-        store(total, m * TILE, sqrt(fma(norm, allowance, maximum(norm - kept, 0))))
+        store(total, m * TILE, sqrt(maximum(norm - kept, 0)))
         for lane in range(min(TILE, stop - at)):
             for slot in range(m + 1):
                 out[np.uintp(at + lane), np.uintp(slot)] = total[np.uintp(slot * TILE + lane)]

@@ -13,7 +13,7 @@ from uuid import uuid4
 import numba
 
 from centroidal import kernels, progress
-from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.host import BYTE_PATH, TILE
 from centroidal.kernels.runtime.numba_internals import CacheHooks
 
 
@@ -36,7 +36,8 @@ class KernelCache:
 
     def _places(self, signature: Any, codegen: Any) -> Iterator[Path]:
         function = self._function
-        variant = repr((str(signature), codegen.magic_tuple(), numba.__version__, TILE, getattr(sys, "abiflags", "")))
+        host = codegen.magic_tuple(), TILE, BYTE_PATH
+        variant = repr((str(signature), host, numba.__version__, getattr(sys, "abiflags", "")))
         stem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}-{function.__code__.co_firstlineno}"
         name = f"{stem}.{sys.implementation.cache_tag}.{hashlib.sha256(variant.encode()).hexdigest()[:16]}.nbc"
         return (folder / name for folder in self._hooks.folders(function))

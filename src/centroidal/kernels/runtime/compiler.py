@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from centroidal.kernels.runtime.cache import KernelCache
 from centroidal.kernels.runtime.numba_internals import NO_REFERENCE_COUNTS, attach_cache, global_compiler_lock
@@ -35,6 +36,20 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """A piece of a kernel, which only compiled code calls."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def by_first_type(choices: dict[type, Any]) -> Callable[..., Any]:
+    """A piece of a kernel that is one of `choices`, by the named tuple that comes first. Only that one is compiled."""
+
+    def chosen(*arguments: Any) -> Any:
+        raise TypeError("Only compiled code can call this.")
+
+    @overload(chosen, jit_options={"forceinline": True, **_OPTIONS})
+    def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba compares this signature with the result's
+        piece = choices[arguments[0].instance_class]
+        return lambda *arguments: piece(*arguments)
+
+    return chosen
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -35,17 +35,22 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def allowed_cpus() -> int:
-    """The least of the CPU affinity and a container's quota."""
-    from joblib import cpu_count
+    """The CPU quota of a container or a job, rounded up."""
+    try:
+        from proclimits import get_cpu_limit
+    except ImportError:  # The small environment has what scikit-learn brings, which sees only a container's quota.
+        from joblib import cpu_count
 
-    return min(cpu_count(), MAX_THREADS)
+        return cpu_count()
+    return ceil(get_cpu_limit() or MAX_THREADS)
 
 
 def default_threads() -> int:
-    """The allowed CPUs, or fewer if OMP_NUM_THREADS says so."""
+    """The least of the CPU affinity, the quota and OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     asked = int(outermost) if outermost.isdecimal() else 0
-    return min(asked or MAX_THREADS, allowed_cpus())
+    return min(cores, asked or cores, allowed_cpus(), MAX_THREADS)
 
 
 def split(total: int, work_each: float, multiple: int = 1) -> list[tuple[int, int]]:

@@ -36,7 +36,7 @@ def _per_line(_: Any, array: Any) -> Any:
 def prefetch_row(matrix: np.ndarray, i: int) -> None:
     """Ask for the start of a row ahead of its use. The processor follows a long one by itself."""
     d, per_line = matrix.shape[1], _per_line(matrix)
-    last = min(d, 8 * per_line) - 1
+    last = min(d, 12 * per_line) - 1
     f = 0
     while f < last:
         prefetch(matrix, np.intp(i) * d + f)
@@ -44,7 +44,7 @@ def prefetch_row(matrix: np.ndarray, i: int) -> None:
     prefetch(matrix, np.intp(i) * d + last)
 
 
-def _join(emit: Emitter, parts: list[Any]) -> Any:
+def join_vectors(emit: Emitter, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = list(range(2 * parts[0].type.count))
         parts = [emit.shuffle(low, high, lanes) for low, high in zip(parts[::2], parts[1::2], strict=True)]
@@ -71,11 +71,11 @@ def _column_packer(width: int) -> Any:
             builder, piece = emit.builder, Vector(matrix.dtype, width)
             starts = [builder.mul(builder.sext(emit.element(rows_, I64(lane)), I64), d_) for lane in range(TILE)]
             pieces = [emit.load(builder.gep(source, [f]), start, piece) for start in starts]
-            shift = _join(emit, [emit.load(zero, f, piece)] * (TILE // width))
-            columns = []
-            for first in range(width):
-                moved = builder.fmul(builder.fsub(_join(emit, pieces[first::width]), shift), emit.splat(by))
-                columns.append(emit.convert(moved, matrix.dtype, tile.dtype))
+            columns = [join_vectors(emit, pieces[first::width]) for first in range(width)]
+            if isinstance(origin, types.Array):
+                shift = join_vectors(emit, [emit.load(zero, f, piece)] * (TILE // width))
+                moved = [builder.fmul(builder.fsub(values, shift), emit.splat(by)) for values in columns]
+                columns = [emit.convert(values, matrix.dtype, tile.dtype) for values in moved]
             for step, values in enumerate(_transpose_fours(emit, columns) if width == 4 else columns):
                 emit.store(out, builder.add(to, builder.mul(builder.add(f, I64(step)), I64(TILE))), values)
 
@@ -89,9 +89,9 @@ _pack_one_column, _pack_four_columns = _column_packer(1), _column_packer(4)
 
 @inline
 def pack_tile(
-    matrix: np.ndarray, rows: np.ndarray, origin: np.ndarray, scale: float, tile: np.ndarray, at: int
+    matrix: np.ndarray, rows: np.ndarray, origin: np.ndarray | None, scale: float, tile: np.ndarray, at: int
 ) -> None:
-    """Write (matrix[rows] - origin) * scale, for TILE rows, as a tile at `tile[at:]`."""
+    """Write (matrix[rows] - origin) * scale, for TILE rows, as a tile at `tile[at:]`. No origin, no change."""
     d = matrix.shape[1]
     if d < 4:
         for column in range(d):

@@ -130,6 +130,8 @@ _define_operator([operator.add, operator.iadd], ir.IRBuilder.fadd, ir.IRBuilder.
 _define_operator([operator.sub, operator.isub], ir.IRBuilder.fsub, ir.IRBuilder.sub)
 _define_operator([operator.mul, operator.imul], ir.IRBuilder.fmul, ir.IRBuilder.mul)
 _define_operator([operator.truediv], ir.IRBuilder.fdiv, ir.IRBuilder.sdiv)
+_define_operator([operator.lshift], None, ir.IRBuilder.shl)
+_define_operator([operator.rshift], None, ir.IRBuilder.ashr)
 for _operation, _symbol in ((operator.lt, "<"), (operator.le, "<="), (operator.eq, "=="), (operator.ne, "!=")):
     _define_comparison(_operation, _symbol)
 
@@ -138,6 +140,13 @@ for _operation, _symbol in ((operator.lt, "<"), (operator.le, "<="), (operator.e
 def load(_: Any, array: Any, offset: Any) -> Any:
     vector = Vector(array.dtype)
     return emits(vector(array, types.intp), lambda emit, data, at: emit.load(data, at, vector))
+
+
+@intrinsic(prefer_literal=True)
+def load_lanes(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """A constant number of elements."""
+    vector = Vector(array.dtype, lanes.literal_value)
+    return emits(vector(array, types.intp, lanes), lambda emit, data, at, _: emit.load(data, at, vector))
 
 
 @intrinsic(prefer_literal=True)
@@ -164,6 +173,12 @@ def splat(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, with the element type of the array or vector `like`."""
     vector = like if isinstance(like, Vector) else Vector(like.dtype)
     return emits(vector(like, value), lambda emit, _, scalar: emit.spread(scalar, value, vector))
+
+
+@intrinsic
+def as_float(_: Any, integers: Any) -> Any:
+    vector = Vector(types.float32, integers.lanes)
+    return emits(vector(integers), lambda emit, value: emit.builder.sitofp(value, emit.context.get_value_type(vector)))
 
 
 @intrinsic
@@ -257,7 +272,7 @@ def _fold(vector: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 @intrinsic
 def lane_sum(_: Any, vector: Any) -> Any:
-    return _fold(vector, ir.IRBuilder.fadd)
+    return _fold(vector, ir.IRBuilder.fadd if isinstance(vector.dtype, types.Float) else ir.IRBuilder.add)
 
 
 @intrinsic

@@ -7,6 +7,7 @@ import numpy as np
 
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import costs
+from centroidal.engine.options import QUICK_EFFORTS
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.methods.registry import Trait
@@ -146,7 +147,7 @@ def _fewer(found: int, k: int) -> list[str]:
 
 
 def _unconverged(result: KMeansResult, options: FitOptions) -> list[str]:
-    is_done = result.converged or options.effort == "quick"
+    is_done = result.converged or options.effort in QUICK_EFFORTS
     return [] if is_done else [f"The centres were still moving after {result.n_iter} passes."]
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from centroidal.engine.lloyd.scoring import Scorer
 from centroidal.engine.lloyd.steps.plain import Follower, PlainStep, Spans
-from centroidal.kernels.dense import nearest
 from centroidal.kernels.dense.bounds import measure_drifts
+from centroidal.kernels.filters.scratch import SCORED
 from centroidal.kernels.runtime.tiles import aligned, padded
 
 _FIRST_REST = 8
@@ -36,9 +36,9 @@ class BoundedStep(PlainStep):
             self._restart(centers, spans, then)
             return
         measure_drifts(previous, centers, self.scorer.view.unit, self._drifts)
-        scored = self.scorer.count(nearest.SCORED)
+        scored = self.scorer.count(SCORED)
         self._advance(centers, self._drifts, spans, then)
-        share = (self.scorer.count(nearest.SCORED) - scored) / len(self.labels) / len(centers)
+        share = (self.scorer.count(SCORED) - scored) / len(self.labels) / len(centers)
         self._futile_passes = self._futile_passes + 1 if share > self.futile_share else 0
         if self._may_rest and self._futile_passes == self.patience:
             self._previous, self._futile_passes = None, 0

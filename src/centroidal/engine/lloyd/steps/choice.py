@@ -1,15 +1,15 @@
-"""Which step serves a job: by its shape, and by how well the PCA bound prunes on a trial of a few rows."""
+"""Which step serves a job: by its shape, and by how well bytes tell the centres apart on a trial of a few rows."""
 
 import numpy as np
 
-from centroidal.engine.lloyd.pca_bound import PcaScorer, leading_directions
-from centroidal.engine.lloyd.scoring import Scorer
+from centroidal.engine.lloyd.scoring import FloatScorer, Scorer
 from centroidal.engine.lloyd.steps.elkan import ElkanStep
 from centroidal.engine.lloyd.steps.hamerly import HamerlyStep
 from centroidal.engine.lloyd.steps.kd_tree import KdTreeStep
 from centroidal.engine.lloyd.steps.plain import PlainStep
-from centroidal.kernels.dense import nearest
+from centroidal.kernels.filters.scratch import MEASURED, SCORED
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
 
 _MIN_WORK = 1 << 22  # in a plain pass; below it, setting bounds up costs more than they save
@@ -18,60 +18,46 @@ _BOX_COLUMNS = 5
 _BOX_ROWS_PER_CENTER = 32
 _MANY_CENTERS = 32
 
-_MIN_PCA_COLUMNS = 48
-_TRIAL_ROWS = 128
-_PAIR_PENALTY = 5  # a pair measured alone costs about this many scored in a tile
-# Early centres are single rows, whose leftovers are long. Means leave about this many times fewer pairs open.
-_EARLY_PENALTY = 5
+_MIN_BYTE_COLUMNS = 64
+_TRIAL_ROWS = 4 * TILE
+# What things cost, in centres that the float32 filter could score instead.
+_MEASURING_COST, _QUANTIZING_COST = 8, 16
+_WORTH_BYTES = 0.8  # of the float32 filter's work
 
 
 def choose_step(
-    rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int, may_project: bool = True
+    rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int, may_quantize: bool = True
 ) -> PlainStep:
     """A step for at most `passes` assignments, the first to `centers`."""
     X, n_threads = rows.values, rows.n_threads
     (n, d), k = X.shape, len(centers)
-    scorer = Scorer.plain(X, k)
     if algorithm == "elkan":
-        return ElkanStep(scorer, n_threads, may_rest=False)
-    if algorithm == "lloyd" or n * scorer.work_per_row < _MIN_WORK:
-        return PlainStep(scorer, n_threads)
+        return ElkanStep(FloatScorer(X, k), n_threads, may_rest=False)
+    if algorithm == "lloyd" or n * (d + 6) * (k + 16) < _MIN_WORK:
+        return PlainStep(FloatScorer(X, k), n_threads)
     if d <= _BOX_COLUMNS and n >= _BOX_ROWS_PER_CENTER * k and (passes > _FEW_PASSES or k > 512):
-        return KdTreeStep(scorer, n_threads)
-    if may_project:
-        scorer = _pca_scorer_if_it_pays(rows, centers, passes) or scorer
+        return KdTreeStep(FloatScorer(X, k), n_threads)
+    scorer = _byte_scorer_if_it_pays(rows, centers, passes) if may_quantize and d >= _MIN_BYTE_COLUMNS else None
     if passes <= _FEW_PASSES:
-        return PlainStep(scorer, n_threads)
-    bounded = ElkanStep if k >= _MANY_CENTERS or scorer.view.projected else HamerlyStep
-    return bounded(scorer, n_threads, may_rest=True)
+        return PlainStep(scorer or FloatScorer(X, k), n_threads)
+    return (ElkanStep if k >= _MANY_CENTERS else HamerlyStep)(scorer or FloatScorer(X, k), n_threads, may_rest=True)
 
 
-def pca_bound_has_failed(scorer: Scorer, passes_made: int) -> bool:
-    """Whether the PCA bound, past the early passes, has so far cost more than plain passes would have."""
-    if not scorer.view.projected or passes_made <= _FEW_PASSES:
-        return False
-    (n, d), width = scorer.view.rows.shape, scorer.view.scored.shape[1]
-    spent = scorer.count(nearest.SCORED) * (width + 8) + scorer.count(nearest.MEASURED) * _PAIR_PENALTY * d
-    return spent > passes_made * n * scorer.k * d
+def filter_has_failed(scorer: Scorer) -> bool:
+    """Whether the 8-bit filter has so far left so many pairs in doubt that the float32 one would have cost less."""
+    return not isinstance(scorer, FloatScorer) and _MEASURING_COST * scorer.count(MEASURED) > scorer.count(SCORED)
 
 
-def _pca_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -> PcaScorer | None:
-    X, n_threads = rows.values, rows.n_threads
-    (n, d), k = X.shape, len(centers)
-    if d < _MIN_PCA_COLUMNS:
+def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -> Scorer | None:
+    # Here, so that narrow fits start no later.
+    from centroidal.engine.lloyd.byte_scoring import ByteScorer, affords_codes, share_of_work
+
+    X, k = rows.values, len(centers)
+    keeps_codes = passes > 2 and affords_codes(X)
+    work = k * share_of_work(X.shape[1]) + _QUANTIZING_COST / (passes if keeps_codes else 1)
+    if work > _WORTH_BYTES * k or len(X) * passes < 4 * _TRIAL_ROWS:
         return None
-    passes = min(passes, 20)
-    affordable = (X.nbytes // 4 + (24 << 20)) // (4 * n)
-    width = min(int(3 * d**0.5 * (k / 256) ** 0.45), 3 * d // 8, k * passes // 6, affordable, 256) // 8 * 8
-    sample_size = min(max(24 * width, 1024), n, (1 << 22) // d)
-    if width < 16 or sample_size < 2 * width or 100 * sample_size * width > n * k * passes:
-        return None
-    projection = leading_directions(X[:: n // sample_size][:sample_size], width - 1, n_threads)
-
-    few = read_only(np.ascontiguousarray(X[::-1][:: -(-n // _TRIAL_ROWS)]))
-    trial = PcaScorer(few, k, projection, n_threads)
-    PlainStep(trial, n_threads).assign(centers)
-    open_share = trial.count(nearest.MEASURED) / trial.count(nearest.SCORED)
-    measuring = _PAIR_PENALTY * open_share * (1 + (passes - 1) / _EARLY_PENALTY) / passes
-    share_of_plain = (width + 8) / d + width / (k * passes) + measuring
-    return PcaScorer(X, k, projection, n_threads) if share_of_plain < 0.8 else None
+    trial = ByteScorer(read_only(np.ascontiguousarray(X[::-1][:: -(-len(X) // _TRIAL_ROWS)])), k, rows.n_threads, False)
+    PlainStep(trial, rows.n_threads).assign(centers)
+    work += _MEASURING_COST * k * trial.count(MEASURED) / trial.count(SCORED)
+    return ByteScorer(X, k, rows.n_threads, keeps_codes) if work <= _WORTH_BYTES * k else None

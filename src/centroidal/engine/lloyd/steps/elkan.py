@@ -7,7 +7,7 @@ every centre is about as far as every other.
 
 import numpy as np
 
-from centroidal.engine.lloyd.scoring import Scorer
+from centroidal.engine.lloyd.scoring import FloatScorer
 from centroidal.engine.lloyd.steps.bounded import BoundedStep
 from centroidal.engine.lloyd.steps.plain import Follower, PlainStep, Spans
 from centroidal.kernels.dense.bounds import label_blocks
@@ -68,6 +68,6 @@ def _order_by(keys: np.ndarray, k: int, reaches: np.ndarray) -> np.ndarray:
 def _neighbourly_ranks(centers: np.ndarray, n_threads: int) -> np.ndarray:
     """An order of the centres that puts near ones together, for blocks that span several clusters."""
     hubs = np.ascontiguousarray(centers[::_CENTERS_PER_HUB])
-    step = PlainStep(Scorer.plain(read_only(centers), len(hubs)), n_threads)
+    step = PlainStep(FloatScorer(read_only(centers), len(hubs)), n_threads)
     step.assign(hubs)
     return np.argsort(np.argsort(step.labels, kind="stable")).astype(np.uint64)

@@ -6,8 +6,9 @@ few centres. With many, the fastest-moving one soon uses up every margin.
 
 import numpy as np
 
+from centroidal.engine.lloyd.scoring import ALL_ROWS
 from centroidal.engine.lloyd.steps.bounded import BoundedStep
-from centroidal.engine.lloyd.steps.plain import ALL_ROWS, NO_REACHES, Follower, Spans
+from centroidal.engine.lloyd.steps.plain import NO_REACHES, Follower, Spans
 from centroidal.kernels.dense.bounds import overtaken_rows
 from centroidal.kernels.dense.nearest import label_rows
 from centroidal.kernels.runtime import threads

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from centroidal.engine.lloyd.scoring import Scorer
+from centroidal.engine.lloyd.scoring import ALL_ROWS, Scorer
 from centroidal.kernels.dense import nearest
+from centroidal.kernels.filters.scratch import MEASURED, SCORED, TIED
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 
 Spans = list[tuple[int, int]]
 Follower = Callable[[int, int], None]
 
-ALL_ROWS, NO_REACHES, NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0)
+NO_REACHES, NO_MARGINS = np.empty(0, np.float32), np.empty(0)
 
 
 class PlainStep:
@@ -30,11 +31,11 @@ class PlainStep:
 
     @property
     def n_distances(self) -> int:
-        return self.scorer.count(nearest.SCORED) + self.scorer.count(nearest.MEASURED)
+        return self.scorer.count(SCORED) + self.scorer.count(MEASURED)
 
     @property
     def saw_ties(self) -> bool:
-        return self.scorer.count(nearest.TIED) > 0
+        return self.scorer.count(TIED) > 0
 
     def assign(self, centers: np.ndarray, spans: Spans | None = None, then: Follower | None = None) -> None:
         """Bring `labels` up to date. `then(start, stop)` follows for each of `spans`, as soon as it is labelled."""

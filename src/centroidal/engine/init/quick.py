@@ -1,0 +1,62 @@
+"""The quick efforts' training on a large coreset, after which all rows need only their labels."""
+
+import numpy as np
+
+from centroidal.engine.init.balance import balance
+from centroidal.engine.init.coreset import draw_coreset, is_mostly_zero
+from centroidal.engine.init.starts import coreset_size, find_starts
+from centroidal.engine.options import KMeansOptions
+from centroidal.kernels.filters.quantization import MAX_COLUMNS
+from centroidal.kernels.runtime.byte_products import BLOCK
+from centroidal.kernels.runtime.compiler import read_only
+from centroidal.rows.base import Rows, Shaped
+from centroidal.rows.dense import ArrayRows, DenseRows
+from centroidal.rows.distinct import FEW_ROWS, Distinct
+
+_ROWS_PER_CENTER = 256
+_MIN_CENTERS = 64  # with fewer, a shortlist saves little
+
+
+def training_size(rows: Shaped, k: int, options: KMeansOptions) -> int:
+    """How many distinct rows `train` wants, or 0 if it does not serve this fit."""
+    serves = options.effort == "quick-balanced" or (options.effort == "quick" and _suits_bytes(rows, k, options))
+    return max(_ROWS_PER_CENTER * k, FEW_ROWS) if serves else 0
+
+
+def _suits_bytes(rows: Shaped, k: int, options: KMeansOptions) -> bool:
+    seeds_are_rows = not callable(options.init) and options.init != "box"
+    return BLOCK <= rows.shape[1] <= MAX_COLUMNS and k >= _MIN_CENTERS and seeds_are_rows
+
+
+def train(
+    rows: Rows, coreset: Distinct, n_distinct: int, k: int, options: KMeansOptions, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Finished centres for each start, or none if these rows need Lloyd's passes after all."""
+    if len(coreset.leaders) <= k:
+        return []
+    found = _by_shortlists(rows, coreset, k, options, rng) if _suits_bytes(rows, k, options) else []
+    if options.effort == "quick":
+        return found
+    if not found:
+        few = draw_coreset(rows, coreset, k, coreset_size(rows, n_distinct, k, options.init, "quick"), rng)
+        found = find_starts(rows, few, n_distinct, k, options.init, "quick", options.n_starts, rng)
+    return [balance(rows, coreset.leaders, coreset.weights, centers) for centers in found]
+
+
+def _by_shortlists(
+    rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
+) -> list[np.ndarray]:
+    from centroidal.engine.init.shortlists import ShortlistTrainer  # here, so that narrow fits start no later
+
+    chosen = coreset.leaders
+    if (isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)) or is_mostly_zero(rows, chosen):
+        return []
+    if not isinstance(rows, DenseRows):  # Content decides, so that sparse and dense storage agree.
+        rows = DenseRows(read_only(rows.dense(chosen)), None, rows.n_threads, rows.spherical)
+        chosen = np.arange(len(chosen), dtype=np.int32)
+    trainer, found = ShortlistTrainer(rows, chosen, coreset.weights, k), []
+    for _ in range(options.n_starts):
+        if (centers := trainer.train(options.init, rng)) is None:
+            return []
+        found.append(centers)
+    return found

@@ -1,0 +1,110 @@
+"""Quick training on wide rows: k-means++ and Hartigan's rule on bytes, with a shortlist of centres for each row.
+
+One pass scores every pair and lists each row's near centres. Later passes look only at those, so all of them together
+cost about as much as that one. It loses where bytes cannot tell the rows of a cluster apart, and then gives up.
+"""
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.init.plusplus import drawn_by
+from centroidal.engine.lloyd.byte_scoring import ByteScorer
+from centroidal.kernels.dense.shortlists import accept_seeds, choose_from_shortlists, list_nearest, move_to_means
+from centroidal.kernels.filters.quantization import NORM, RESIDUAL
+from centroidal.kernels.filters.scratch import FAR_ROW, Scratch
+from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.host import TILE
+from centroidal.rows.dense import DenseRows
+
+_LISTED = 16
+_PASSES = 4
+_MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
+_SWEEP_COST = 16  # reading a row, in centres scored
+
+
+class ShortlistTrainer:
+    """Chosen rows as bytes, and their clusters."""
+
+    def __init__(self, rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
+        self._rows, self._chosen, self._weights, self._k = rows, chosen, weights / weights.mean(), k
+        self._scorer = ByteScorer(rows.values, k, rows.n_threads, True, chosen)
+        self._targets = self._scorer.targets_for(np.zeros((k, rows.shape[1]), rows.dtype))
+        self._labels, self._squares = np.zeros(len(chosen), np.int32), np.empty(len(chosen), np.float32)
+        self._shortlists, self._masses = np.empty((len(chosen), _LISTED), np.int32), np.ones(k)
+
+    def train(self, init: str, rng: np.random.Generator) -> np.ndarray | None:
+        """Centres, or None if bytes are too coarse for these rows."""
+        k, facts = self._k, self._scorer.view.codes.facts
+        if not facts[:, NORM].max() < FAR_ROW or len(seeds := self.seed(init, rng)) < k:
+            return None
+        self._targets.centers[:], self._masses[:], self._squares[:] = self._rows.dense(self._chosen[seeds]), 1, np.inf
+        self._list(0, k)
+        for done in range(_PASSES):
+            progress.report("searching", done, _PASSES)
+            self._update()
+            self._choose()
+        self._update()
+        blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
+        is_sharp = blur.sum() < _MAX_BLUR * (self._squares * self._weights).sum()
+        return self._targets.centers.copy() if is_sharp else None
+
+    def seed(self, init: str, rng: np.random.Generator) -> np.ndarray:
+        """k-means++ by rejection sampling, which needs few passes over the rows. Fewer than k, if bytes show no more.
+
+        Rows are proposed by their squares as last measured, and accepted by the share of that which is left. The
+        squares are measured again when the proposals since have cost as much as that would.
+        """
+        n, k, weights = len(self._chosen), self._k, self._weights
+        seeds = np.argsort(rng.exponential(size=n) / weights)[:k].astype(np.int32)
+        self._targets.centers[:] = self._rows.dense(self._chosen[seeds])
+        self._scorer.prepare_centers(self._targets.centers)
+        self._squares[:] = np.inf
+        count, measured, spent = k if init == "random" else 1, 0, np.inf
+        while count < k:
+            if spent > n * (count - measured + _SWEEP_COST):
+                if count == measured:
+                    break
+                self._list(measured, count)
+                self._squares[seeds[:count]], measured, spent = 0, count, 0
+                progress.report("seeding", count, k)
+            proposals = drawn_by(self._squares * weights, min(2 * k, 4096), rng).astype(np.int32)
+            thresholds = self._squares[proposals] * rng.random(len(proposals), np.float32)
+            view, scratch = self._scorer.view, self._scratch()
+            count = accept_seeds(view, self._chosen, proposals, thresholds, self._targets, count, seeds, scratch)
+            spent += len(proposals) * (count + _SWEEP_COST)
+        return seeds[:count]
+
+    def _scratch(self) -> Scratch:
+        scratch = self._scorer.scratch()
+        np.minimum(np.arange(len(scratch.candidates)), self._k, out=scratch.candidates, casting="unsafe")
+        return scratch
+
+    def _list(self, first: int, last: int) -> None:
+        view, state = self._scorer.view, (self._shortlists, self._labels, self._squares)
+        threads.run(
+            lambda start, stop: list_nearest(view, self._targets, first, last, start, stop, *state, self._scratch()),
+            threads.split(len(self._chosen), self._rows.shape[1] * (last - first + _SWEEP_COST) / 4, TILE),
+            self._rows.n_threads,
+        )
+
+    def _choose(self) -> None:
+        view, rows = self._scorer.view, self._rows
+        state = self._weights, self._masses, rows.spherical, self._shortlists, self._labels, self._squares
+        threads.run(
+            lambda start, stop: choose_from_shortlists(
+                view, self._targets, start, stop, *state, self._scorer.new_row()
+            ),
+            threads.split(len(self._chosen), rows.shape[1] * _LISTED),
+            rows.n_threads,
+        )
+
+    def _update(self) -> None:
+        view, rows, labels = self._scorer.view, self._rows, self._labels
+        members = np.argsort(labels.astype(np.min_scalar_type(self._k)), kind="stable")  # a radix sort, if it is short
+        edges = np.append(0, np.bincount(labels, minlength=self._k).cumsum())
+        state = members, edges, self._weights, rows.spherical, self._masses
+        threads.run(
+            lambda start, stop: move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row()),
+            threads.split(self._k, rows.shape[1] * (8 * len(labels) / self._k + 64)),
+            rows.n_threads,
+        )

@@ -1,0 +1,169 @@
+"""Approximate k-means on quantised rows, in which each row looks only at a short list of centres.
+
+Rows are numbered by their places in `view.codes`, and squares are in the units of the scores.
+"""
+
+import numpy as np
+
+from centroidal.kernels.dense.nearest import take_rows
+from centroidal.kernels.filters.int8 import ByteTargets, ByteView, load_tile, prepare_target, quantized_squares
+from centroidal.kernels.filters.quantization import NORM, STEP, add_row, rotate_back
+from centroidal.kernels.filters.scratch import Scratch
+from centroidal.kernels.runtime.byte_products import byte_product
+from centroidal.kernels.runtime.compiler import inline, kernel
+from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.tiles import prefetch_row
+from centroidal.kernels.runtime.vectors import gather, load, minimum, scatter, select, splat, store
+
+
+@kernel
+def accept_seeds(
+    view: ByteView,
+    chosen: np.ndarray,
+    proposals: np.ndarray,
+    thresholds: np.ndarray,
+    targets: ByteTargets,
+    count: int,
+    seeds: np.ndarray,
+    scratch: Scratch,
+) -> int:
+    """Make each proposal in turn a seed, and a target, if its square from all seeds so far exceeds its threshold.
+
+    Returns the new count of seeds. There must be one already.
+    """
+    for at in range(0, len(proposals), TILE):
+        take_rows(proposals, at, len(proposals), scratch)
+        step, _, norm = load_tile(view, scratch)
+        store(scratch.reach, 0, splat(norm, np.inf))
+        scored = 0
+        for lane in range(min(TILE, len(proposals) - at)):
+            if count == len(seeds):
+                return count
+            if scored < count and scratch.reach[lane] > thresholds[at + lane]:
+                best = quantized_squares(view, step, norm, targets, scored, count, scratch)[1]
+                store(scratch.reach, 0, minimum(best, load(scratch.reach, 0)))
+                scored = count
+            if scratch.reach[lane] > thresholds[at + lane]:
+                seeds[count] = proposals[at + lane]
+                prepare_target(view.rows, np.intp(chosen[seeds[count]]), view, scratch.tile.rotated, targets, count)
+                count += 1
+    return count
+
+
+@kernel
+def list_nearest(
+    view: ByteView,
+    targets: ByteTargets,
+    first: int,
+    last: int,
+    start: int,
+    stop: int,
+    shortlists: np.ndarray,
+    labels: np.ndarray,
+    squares: np.ndarray,
+    scratch: Scratch,
+) -> None:
+    """Score rows `start` to `stop` against centres `first` to `last`.
+
+    The centres are dealt into as many hands as a shortlist has places, and each hand's nearest is listed. That finds
+    most of the very nearest at a fraction of the cost of sorting. `squares` are lowered to the least.
+    """
+    hands = min(shortlists.shape[1], last - first)
+    for at in range(start, stop, TILE):
+        take_rows(labels[:0], at, stop, scratch)
+        step, _, norm = load_tile(view, scratch)
+        quantized_squares(view, step, norm, targets, first, last, scratch)
+        rows = load(scratch.rows, 0)
+        label, least = splat(rows, first), splat(norm, np.inf)
+        for hand in range(hands):
+            nearest, best = splat(rows, first), splat(norm, np.inf)
+            for j in range(first + hand, last, hands):
+                square = load(scratch.scores, j * TILE)
+                nearest, best = select(square < best, j, nearest), minimum(square, best)
+            scatter(shortlists[at:], (rows - at) * shortlists.shape[1] + hand, nearest)
+            label, least = select(best < least, nearest, label), minimum(best, least)
+        scatter(labels, rows, label)
+        scatter(squares, rows, minimum(least, gather(squares, rows)))
+
+
+@inline
+def _price(square: float, weight: float, mass: float, spherical: bool) -> float:
+    """What a row adds to the inertia by joining a cluster, for each unit of its weight. A negative weight leaves.
+
+    A mass is the cluster's weight or, if `spherical`, the length of its rows' sum.
+    """
+    if spherical:
+        cosine = 1 - square / 2
+        length = np.sqrt(max(mass * mass + weight * (2 * mass * cosine + weight), 0.0))
+        return 1 - (2 * mass * cosine + weight) / (length + mass)
+    return square * mass / (mass + weight) if mass + weight > 1e-6 * mass else 0.0
+
+
+@kernel
+def choose_from_shortlists(
+    view: ByteView,
+    targets: ByteTargets,
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    masses: np.ndarray,
+    spherical: bool,
+    shortlists: np.ndarray,
+    labels: np.ndarray,
+    squares: np.ndarray,
+    measured: np.ndarray,
+) -> None:
+    """Move rows by Hartigan's rule, all at once: a row's own centre is judged as it would be without the row."""
+    words, facts, per_unit = view.codes.words, view.codes.facts, 1 / view.unit if spherical else 1.0
+    for i in range(start, stop):
+        prefetch_row(words, i + 2)
+        row, least, choice = np.uintp(i), np.inf, 0
+        step, base, own, listed = facts[row, STEP], facts[row, NORM], labels[row], shortlists[row]
+        # A loop of its own, so that the processor overlaps the products.
+        for place, j in enumerate(listed):
+            center = targets.codes.facts[np.uintp(j)]
+            product = byte_product(words, i, targets.codes.words, np.intp(j), targets.starts)
+            measured[place] = max(np.float32(product) * step * center[STEP] + base + center[NORM], np.float32(0))
+        for place, j in enumerate(listed):
+            weight = -weights[row] if j == own else weights[row]
+            price = _price(measured[place] * per_unit, weight, masses[np.uintp(j)], spherical)
+            choice, least = place if price < least else choice, min(price, least)
+        labels[row], squares[row] = listed[choice], measured[choice]
+
+
+@kernel
+def move_to_means(
+    view: ByteView,
+    targets: ByteTargets,
+    start: int,
+    stop: int,
+    members: np.ndarray,
+    edges: np.ndarray,
+    weights: np.ndarray,
+    spherical: bool,
+    masses: np.ndarray,
+    rotated: np.ndarray,
+) -> None:
+    """Move centres `start` to `stop`, and their targets, to the means of `members[edges[j] : edges[j + 1]]`."""
+    for j in range(start, stop):
+        if edges[j] == edges[j + 1]:
+            continue
+        mass, center = 0.0, targets.centers[j]
+        for place in range(edges[j], edges[j + 1]):
+            mass += weights[members[place]]
+        for f in range(len(rotated)):
+            rotated[f] = 0
+        for place in range(edges[j], edges[j + 1]):
+            prefetch_row(view.codes.words, members[min(place + 4, len(members) - 1)])
+            add_row(view.codes, np.intp(members[place]), weights[members[place]] / mass, rotated)
+        rotate_back(rotated, view.rotation, center)
+        if spherical:
+            length = 0.0
+            for value in center:
+                length += value * value
+            length = max(np.sqrt(length), 1e-30)
+            for f in range(len(center)):
+                center[f] /= length
+            mass *= length
+        masses[j] = mass
+        prepare_target(targets.centers, j, view, rotated, targets, j)

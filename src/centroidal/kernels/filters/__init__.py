@@ -1,0 +1,1 @@
+"""Filters: each scores a tile of rows against some centres, with a lower bound on every squared distance."""

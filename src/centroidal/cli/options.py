@@ -114,14 +114,16 @@ class Preparing(NamedTuple):
     ] = None
     transform: Annotated[
         list[str] | None,
-        Option(metavar="A,B=HOW", help="log, linear, standard or none. For a category, all: pool no rare ones."),
+        Option(metavar="A,B=HOW", help="log, linear, standard, none, shared or shape. For a category, all: pool none."),
     ] = None
     importance: Annotated[
         list[str] | None, Option(metavar="A,B=FACTOR", help="Make columns count more, or less. Default: 1.")
     ] = None
     scale: Annotated[
-        Literal["auto", "standard", "none"],
-        Option(help="For all numbers. auto decides for each column of a table, and takes an array as it is."),
+        Literal["auto", "standard", "none", "shared", "shape"],
+        Option(
+            help="For all numbers. shared: one scale, for columns in one unit. shape: compare rows by shape, not level."
+        ),
     ] = "auto"
     gaps: Annotated[
         Literal["auto", "mean", "ignore"],

@@ -67,6 +67,16 @@ class Feature(ABC):
         return len(self.coordinate_names)
 
     @property
+    def sources(self) -> list[str]:
+        """For each coordinate, the column that explains it."""
+        return [self.name] * self.width
+
+    @property
+    def variance(self) -> float:
+        """Summed over its coordinates."""
+        return 1.0
+
+    @property
     def rank(self) -> tuple[float, ...]:
         """What orders the features before their names do."""
         return (2,)

@@ -19,6 +19,7 @@ from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.base import Accumulator, Feature
 from centroidal.tables.features.column_reader import ColumnReader
 from centroidal.tables.features.numeric import NumberFeature
+from centroidal.tables.features.one_unit import with_shared_scale
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation, Values, learn_feature
 from centroidal.tables.features.prepared import PreparedTable, checked_weights, imputation_notes, options_for
@@ -107,11 +108,12 @@ class PreparedChunks:
             self._decide()
             return self._learn()
 
+        options = with_shared_scale(self.options, before.selection.numbers)
         for name, own in accumulators.items():
-            features[name] = learn_feature(features[name].role, name, *own.merged(), self.options)
+            features[name] = learn_feature(features[name].role, name, *own.merged(), options)
         is_array, n_rows = self.sample.form == "array", self.chunks.n_rows
         preparation = Preparation.of(
-            list(features.values()), values, weights, self.options, is_array, n_rows, self._n_threads
+            list(features.values()), values, weights, options, is_array, n_rows, self._n_threads
         )
         # A chunk alone cannot tell the usual spellings, or which values are common enough to quote. The sample can.
         counted = [note for note in notes if note.count]

@@ -26,6 +26,8 @@ _SCALINGS = {
     "log": "large values compressed, then standardised",
     "linear": "standardised",
     "standard": "plain z-scores",
+    "shared": "on a shared scale",
+    "shape": "as part of the row's shape",
 }
 
 
@@ -57,7 +59,10 @@ class NumberFeature(Feature):
     def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Self:
         day = None if options.as_of is None or options.as_of == "latest" else day_of(options.as_of)
         if (transform := options.transforms.get(name, options.scale)) == "all":
-            raise InputError(f"{option('transforms')} for {quoted(name)} must be log, linear, standard or none.")
+            allowed = "log, linear, standard, none, shared or shape"
+            raise InputError(f"{option('transforms')} for {quoted(name)} must be {allowed}.")
+        if values.dtype.is_temporal() and name not in options.transforms and transform in ("shared", "shape"):
+            transform = "auto"  # Days are not the unit of the other columns.
         ordered, weights = sorted_values(as_floats(values), weights)
         feature = cls(name, transform)
         if values.dtype.is_temporal():
@@ -82,6 +87,8 @@ class NumberFeature(Feature):
         feature = replace(feature, transform=transform, knee=knee, is_yes_or_no=is_yes_or_no)
         if transform == "none":
             return replace(feature, fill=mean)
+        if transform == "shape":
+            return feature
         deviation = math.sqrt(np.average(np.square(ordered - mean), weights=weights))
         # A constant's computed deviation is rounding error, which must not be blown up to 1.
         return replace(feature, offset=mean, scale=deviation if is_varied and deviation > 0 else 1.0)
@@ -107,16 +114,20 @@ class NumberFeature(Feature):
         return [self.name if self.treatment == "unscaled" else f"{self.name} (prepared)"]
 
     @property
+    def sources(self) -> list[str]:
+        return [f"{self.name} (shape)" if self.transform == "shape" else self.name]
+
+    @property
     def mean(self) -> float:
         return self.fill
 
     @property
     def is_standardised(self) -> bool:
-        return self.transform != "none"
+        return self.transform not in ("none", "shape")
 
     @property
     def is_indicator(self) -> bool:
-        return self.is_yes_or_no
+        return self.is_yes_or_no and self.transform != "shape"
 
     def readings(self, sample: np.ndarray) -> list[np.ndarray]:
         """Dates have not drifted if they are as they were, or if they are just as recent in a later file."""

@@ -14,7 +14,7 @@ from centroidal.wording import option, quoted
 
 Names = Sequence[str] | str
 
-TRANSFORMS = ("auto", "log", "linear", "standard", "none", "all")
+TRANSFORMS = ("auto", "log", "linear", "standard", "none", "shared", "shape", "all")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class ColumnOptions:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        one_of(option("scale"), self.scale, ("auto", "standard", "none"))
+        one_of(option("scale"), self.scale, ("auto", "standard", "none", "shared", "shape"))
         one_of(option("gaps"), self.gaps, ("auto", "mean", "ignore"))
         for name, transform in self.transforms.items():
             one_of(f"{option('transforms')} for {quoted(name)}", transform, TRANSFORMS)

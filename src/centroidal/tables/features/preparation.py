@@ -19,7 +19,7 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.tables.cells.frames import ArrayCells
 from centroidal.tables.cells.table import Table
-from centroidal.tables.features import imputation
+from centroidal.tables.features import imputation, one_unit
 from centroidal.tables.features.base import Feature
 from centroidal.tables.features.categorical import CategoryFeature
 from centroidal.tables.features.options import ColumnOptions
@@ -31,6 +31,7 @@ Values = Mapping[str, pl.Series]
 MAX_INDICATORS = 2_000
 _MAX_DOUBLES = 1 << 22  # Beyond this many cells, standardised coordinates are float32.
 _BLOCK_CELLS, _MIN_BLOCK = 1 << 19, 2048
+_MIN_SHAPE = 3  # columns
 _BLOCKS_A_ROUND = 16  # whose moments are held at once
 
 
@@ -65,19 +66,47 @@ class Preparation:
                 f" with {option('columns')}, or move some to {option('describe')}."
             )
         # All categories together may vary as much as all numbers do, and no more.
-        n_numbers, variance = len(features) - len(categories), sum(feature.variance for feature in categories)
-        damping = round(math.sqrt(n_numbers / variance), 3) if 0 < n_numbers < variance else 1.0
-        usual = {feature.name: damping for feature in categories}
-        importance = usual | dict(options.importance)
+        numbers = sum(feature.variance for feature in features if not isinstance(feature, CategoryFeature))
+        variance = sum(feature.variance for feature in categories)
+        damping = round(math.sqrt(numbers / variance), 3) if 0 < numbers < variance else 1.0
+        importance = {feature.name: damping for feature in categories} | dict(options.importance)
+        for name, factor in one_unit.shared_factors(features).items():
+            importance[name] = importance.get(name, 1.0) * factor
         found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
+        found = found._with_mean_shape(values, weights)
 
-        standardised = found._standardised
-        is_large = found.width * n_rows > _MAX_DOUBLES and len(standardised) == n_numbers
+        is_scaled = not any(feature.treatment.endswith("unscaled") for feature in features)
+        is_large = found.width * n_rows > _MAX_DOUBLES and is_scaled
         if is_large or all(column.dtype == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
-        if options.gaps != "mean" and 1 < len(standardised) <= imputation.MAX_COLUMNS:
+        if options.gaps != "mean" and 1 < len(found._standardised) <= imputation.MAX_COLUMNS:
             found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
         return replace(found, keeps_gaps=options.gaps == "ignore")
+
+    def _with_mean_shape(self, values: Values, weights: np.ndarray | None) -> Self:
+        """A missing part of a shape is that of the mean shape."""
+        if not self.shaped:
+            return self
+        if len(self.shaped) < _MIN_SHAPE:
+            raise InputError(
+                f"A row's shape needs at least {_MIN_SHAPE} columns of numbers, not {len(self.shaped)}. Name more with"
+                f" {option('transforms')}, or compare the rows by level."
+            )
+        sums = np.zeros((2, len(self.shaped)))
+        for start, stop in self._blocks(_length(values)):
+            shapes = one_unit.shapes_of(
+                np.concatenate([one.encode(values[one.name][start:stop]) for one, _ in self.shaped])
+            )
+            counts = ~np.isnan(shapes) * (1.0 if weights is None else weights[start:stop])
+            sums += (np.nan_to_num(shapes) * counts).sum(axis=1), counts.sum(axis=1)
+        means = (sums[0] / np.where(sums[1] > 0, sums[1], 1)).round(6).tolist()
+        fills = {one.name: {"fill": mean} for (one, _), mean in zip(self.shaped, means, strict=True)}
+        return replace(self, features=[replace(one, **fills.get(one.name, {})) for one in self.features])
+
+    @cached_property
+    def shaped(self) -> list[tuple[Feature, int]]:
+        """The features that make up each row's shape, with their coordinates."""
+        return [(feature, span.start) for feature, span in self.spans if one_unit.is_shape(feature)]
 
     def _learn_factors(self, values: Values, weights: np.ndarray | None, n_threads: int) -> imputation.Factors | None:
         def moments(start: int, stop: int) -> imputation.Moments:
@@ -101,7 +130,7 @@ class Preparation:
     @property
     def sources(self) -> list[str]:
         """The column of each coordinate."""
-        return [feature.name for feature in self.features for _ in range(feature.width)]
+        return [name for feature in self.features for name in feature.sources]
 
     @property
     def indicators(self) -> list[list[int]]:
@@ -149,6 +178,8 @@ class Preparation:
         block = np.empty((self.width, _length(values)))
         for feature, span in self.spans:
             block[span] = feature.encode(values[feature.name])
+        if shaped := [at for _, at in self.shaped]:
+            block[shaped] = one_unit.shapes_of(block[shaped])
         if self.factors:
             places = np.array([at for _, at in self._standardised])
             incomplete = np.ix_(places, np.flatnonzero(np.isnan(block[places]).any(axis=0)))

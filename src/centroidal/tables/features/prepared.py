@@ -12,6 +12,7 @@ from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.tables.cells.table import Table
+from centroidal.tables.features.one_unit import shared_factors, with_shared_scale
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation, learn_feature
 from centroidal.tables.features.selection import Decision, Selection, select_columns
@@ -44,6 +45,7 @@ class PreparedTable:
         classes = None if options.truth is None else read_classes(table, options.truth)
         selection = select_columns(table, options)
         values = selection.used_for("forms")
+        options = with_shared_scale(options, selection.numbers)
         weights = None
         if (name := options.weight) is not None:
             weights = checked_weights(table, name, selection.values[name])
@@ -69,11 +71,23 @@ class PreparedTable:
     @property
     def decisions(self) -> dict[str, Decision]:
         """For every column, in the table's order."""
-        decisions = dict(self.selection.decisions)
+        decisions, shared = dict(self.selection.decisions), shared_factors(self.preparation.features)
         for feature in self.preparation.features:
-            importance = "" if feature.importance == 1 else f", importance {feature.importance:g}"
+            factor = round(feature.importance / shared.get(feature.name, 1), 9)
+            importance = "" if factor == 1 else f", importance {factor:g}"
             decisions[feature.name] = Decision(feature.role, "forms", feature.treatment + importance)
         return decisions
+
+    def views(self) -> dict[str, pl.Series]:
+        """The columns that an explanation shows, for the rows that have a value."""
+        views = self.selection.views()
+        if not self.has_value.all():
+            views = {name: values.filter(self.has_value) for name, values in views.items()}
+        for feature, at in self.preparation.shaped:
+            if feature.name in views:
+                shape = pl.Series(self.rows[:, at] / feature.importance).round(4)
+                views[feature.sources[0]] = shape.set(views[feature.name].is_null(), None)
+        return views
 
     def summary(self) -> dict[str, Any]:
         decisions = self.decisions

@@ -48,6 +48,10 @@ class Selection:
     def used_for(self, *uses: Use) -> dict[str, pl.Series]:
         return {name: values for name, values in self.values.items() if self.decisions[name].use in uses}
 
+    @property
+    def numbers(self) -> dict[str, pl.Series]:
+        return {name: own for name, own in self.used_for("forms").items() if self.decisions[name].role == "number"}
+
     def views(self) -> dict[str, pl.Series]:
         """The columns that an explanation shows."""
         used = self.used_for("forms", "describes")
@@ -119,6 +123,12 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     column = table.column(name)
     if role is None:
         role = "number" if table.form == "array" and column.kind == "number" else role_of(table, name, column)
+        if (
+            column.kind == "number"
+            and role == "category"
+            and options.transforms.get(name, "all") not in ("auto", "all")
+        ):
+            role = "number"
         if is_wanted and not ROLES[role].feature:
             role = "number" if table.column(name, as_number=True).kind == "number" else "category"
     if not ROLES[role].feature:

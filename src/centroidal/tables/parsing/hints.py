@@ -12,6 +12,7 @@ from centroidal.disclosure import is_identifier
 from centroidal.tables.parsing.numbers import is_whole
 
 _THING = "customer|cust|client|user|member|account|order|invoice|product|item|store|patient|student|employee|sample|row"
+_THING += "|ticket|transaction|session|record|respondent|participant|subject|person|household|case|policy|loan"
 _ID_NAME = re.compile(
     rf"^id\b|\b(id|uuid|guid|sku|zip|zipcode|postcode|phone|ssn|iban|mrn|passport|isbn|imei|ean)$"
     rf"|\b(zip|postal|post) code$|\b({_THING}|phone|serial) ?(id|no|nr|num|number|code|key)$"
@@ -108,7 +109,7 @@ def is_id(name: str, values: pl.Series, is_first: bool, is_measure: Callable[[],
     words = _words_of(name)
     if _ID_NAME.search(words):
         return True
-    if _MAYBE_ID_NAME.search(words):
+    if _MAYBE_ID_NAME.search(words) or name.endswith(("#", "№")):
         return (is_first and words == "index") or values.drop_nulls().n_unique() == values.count()
     if values.has_nulls() or values.head(1000).is_duplicated().any():
         return False
@@ -122,13 +123,13 @@ def is_id(name: str, values: pl.Series, is_first: bool, is_measure: Callable[[],
 
 
 def is_code(name: str, values: pl.Series) -> bool:
-    """Yes or no written as 0 and 1, or a few whole numbers under a name such as `region`."""
-    if values.count() < _MIN_ROWS or not is_whole(values):
+    """A flag in any two codes, or a few whole numbers under a name such as `region`."""
+    if values.count() < _MIN_ROWS:
         return False
     words = _words_of(name)
-    if _CODE_NAME.search(words) and not _QUANTITY_NAME.search(words):
+    if _CODE_NAME.search(words) and not _QUANTITY_NAME.search(words) and is_whole(values):
         return _has_at_most(min(_MAX_CODES, values.count() // 2), values)
-    return values.min() == 0 and values.max() == 1
+    return _has_at_most(2, values) and values.min() != values.max()
 
 
 def is_period(name: str, values: pl.Series) -> bool:

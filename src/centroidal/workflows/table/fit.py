@@ -71,10 +71,12 @@ def segment(
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
     label : a column that names the rows that the report cites. By default it gives only their numbers.
     roles : for any column, "number", "category", "date", "text", "id" or "ignored".
-    transforms : for a number or date, "log", "linear", "standard" or "none"; for a category, "all" to pool none.
+    transforms : for a number or date, "log", "linear", "standard", "none", "shared" or "shape"; for a category, "all"
+        to pool none.
     importance : for any column, a factor on its coordinates.
-    scale : "standard" for plain z-scores or "none", for all columns that have no transform of their own. "auto"
-        decides for each column of a table, and takes an array as it is.
+    scale : for all numbers that have no transform of their own: "standard" for plain z-scores, "none", "shared" for one
+        scale, or "shape" to compare rows by shape and not level. "auto" decides from a table's values, and takes an
+        array as it is.
     gaps : for missing values. "mean" imputes the column's mean, and "auto" adjusts that for the row's other numbers.
         "ignore" imputes nothing, and measures distances over the cells that a row has.
     as_of : the day from which dates are measured. By default, each column's latest.
@@ -192,7 +194,7 @@ def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
         return column if len(labels) == len(column) else column.filter(prepared.has_value)
 
     return Clustering(
-        columns={name: kept(values) for name, values in prepared.selection.views().items()},
+        columns=prepared.views(),
         rows=prepared.rows,
         sources=prepared.preparation.sources,
         labels=labels,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks.inputs import ALL, clusters
+from benchmarks.inputs import LARGE, REAL, UNSEEN, clusters
 from benchmarks.libraries import OURS
 from benchmarks.measure import Record
 
@@ -15,7 +15,7 @@ COLUMNS = 2
 
 def draw(results: dict[str, dict[str, Record]]) -> Figure:
     """A panel for each workload, on a linear scale of its own, with the fastest library on top."""
-    cases = [case for case in ALL if results.get(case)]
+    cases = [case for case in (*REAL, UNSEEN, *LARGE) if results.get(case)]
     rows = -(-len(cases) // COLUMNS)
     figure = Figure(figsize=(10, 0.4 + 1.8 * rows), layout="constrained")
     figure.suptitle("Seconds for 20 passes and final labels (shorter is better)")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import workloads
+from benchmarks import embeddings, workloads
 from centroidal.files import atomic_write
 
 RECIPES = {
@@ -17,17 +17,20 @@ RECIPES = {
 }
 ALL = tuple(workloads.WORKLOADS)
 LARGE = tuple(name for name in ALL if name != "small")
+REAL, UNSEEN = ("tokens", "gpt2", "sentences"), "bert"
 
 # Keyed on the recipes' source, so that an edit never meets stale rows.
-_SOURCE = Path(workloads.__file__).read_bytes() + Path(__file__).read_bytes()
+_SOURCE = b"".join(Path(name).read_bytes() for name in (workloads.__file__, embeddings.__file__, __file__))
 CACHE = Path(tempfile.gettempdir(), f"centroidal-bench-{hashlib.sha256(_SOURCE).hexdigest()[:8]}")
 
 
 def clusters(name: str) -> int:
-    return RECIPES[name][1]
+    return (RECIPES | embeddings.WORKLOADS)[name][1]
 
 
 def rows(name: str, variant: int) -> Path:
+    if name in embeddings.WORKLOADS:
+        return _cached(f"{name}-{variant}", lambda: embeddings.WORKLOADS[name][0](variant))
     build, _ = RECIPES[name]
     return _cached(f"{name}-{variant}", lambda: build(np.random.default_rng(variant)))
 

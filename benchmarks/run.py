@@ -5,7 +5,7 @@ import os
 import platform
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from benchmarks.libraries import DISTRIBUTIONS
+from benchmarks.libraries import DISTRIBUTIONS, OURS
 from benchmarks.measure import Record
 from centroidal.files import atomic_write
 
@@ -63,6 +63,15 @@ class Run:
             for case, entries in self.records.items()
             if top in entries and bottom in entries
         }
+
+    def speedups(self, peers: Collection[str] = ()) -> dict[str, float]:
+        """For each case, the time of the fastest of `peers`, or of all other libraries' entries, over ours."""
+        found = {}
+        for case, entries in self.records.items():
+            rivals = [entry for entry in entries if (entry in peers if peers else entry.split()[0] != OURS)]
+            if rivals and OURS in entries:
+                found[case] = min(entries[entry]["seconds"] for entry in rivals) / entries[OURS]["seconds"]
+        return found
 
     def _keep(self, case: str, entry: str, record: Record | None) -> None:
         if self.store is None:

@@ -18,6 +18,7 @@ SKLEARN = "scikit-learn"
 INTELEX = "sklearnex"
 FAISS = "faiss"
 SUPERKMEANS = "superkmeans"
+RABITQ = "rabitqlib"
 BKMEANS = "bkmeans"
 KMEDOIDS = "kmedoids"
 CONSTRAINED = "k-means-constrained"
@@ -30,6 +31,7 @@ MODULES = {
     INTELEX: "intelex",
     FAISS: "faiss_cpu",
     SUPERKMEANS: "super_kmeans",
+    RABITQ: "rabitq",
     BKMEANS: "breathing",
 }
 # Peers of one suite each, which calls them itself.
@@ -43,4 +45,4 @@ def adapter(library: str) -> ModuleType:
 
 def native(library: str, array: np.ndarray) -> np.ndarray:
     """Libraries that take only float32 are given it before the clock starts."""
-    return array.astype(np.float32, copy=False) if library in (FAISS, SUPERKMEANS) else array
+    return array.astype(np.float32, copy=False) if library in (FAISS, SUPERKMEANS, RABITQ) else array

@@ -16,8 +16,8 @@ def passes(X: np.ndarray, start: np.ndarray, count: int, pruned: bool = False) -
     return _train(clustering, X, init_centroids=None if pruned else start)
 
 
-def fit(X: np.ndarray, k: int) -> Outcome:
-    return _train(faiss.Kmeans(X.shape[1], k), X)
+def fit(X: np.ndarray, k: int, **options: int) -> Outcome:
+    return _train(faiss.Kmeans(X.shape[1], k, **options), X)
 
 
 def model(centers: np.ndarray) -> SimpleNamespace:

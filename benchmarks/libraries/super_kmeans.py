@@ -8,9 +8,9 @@ from superkmeans import SuperKMeans
 from benchmarks.measure import Outcome
 
 
-def passes(X: np.ndarray, start: np.ndarray, count: int) -> Outcome:
+def passes(X: np.ndarray, start: np.ndarray, count: int, **options: Any) -> Outcome:
     every_row = {"hierarchical": False, "sampling_fraction": 1.0, "max_points_per_cluster": len(X)}
-    return fit(X, len(start), iters=count, early_termination=False, **every_row)
+    return fit(X, len(start), iters=count, early_termination=False, **every_row, **options)
 
 
 def fit(X: np.ndarray, k: int, **options: Any) -> Outcome:

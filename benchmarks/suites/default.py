@@ -14,6 +14,6 @@ def main(run: Run) -> None:
             run.measure(case, library, jobs.fit, random_state=run.variant)
     report.comparison(run)
     speedups = run.ratios(SKLEARN, OURS)
-    report.target_on_mean("Speed-up over scikit-learn", speedups, LARGE, 5)
+    report.target_on_mean("Speed-up over scikit-learn", speedups, LARGE, 20)
     report.target_on_each("Speed-up over scikit-learn", speedups, LARGE, "at least", 1.5)
-    report.target_on_each("Inertia over scikit-learn's", run.ratios(OURS, SKLEARN, "inertia"), LARGE, "at most", 1.001)
+    report.target_on_each("Inertia over scikit-learn's", run.ratios(OURS, SKLEARN, "inertia"), LARGE, "at most", 1)

@@ -1,36 +1,36 @@
 """20 Lloyd passes over all rows from one start, with preparation and final labels counted.
 
-A library stops sooner only if nothing changes. The two SuperKMeans are inexact and choose their own start.
-FAISS and SuperKMeans work in float32 on every workload.
+A library stops sooner only if nothing changes. RaBitQKMeans and every SuperKMeans are inexact, and choose their own
+start. They and FAISS work in float32 on every workload.
 """
 
 from benchmarks import jobs, report
-from benchmarks.inputs import ALL, LARGE
-from benchmarks.libraries import FAISS, INTELEX, OURS, SKLEARN, SUPERKMEANS
+from benchmarks.inputs import ALL, LARGE, REAL, UNSEEN
+from benchmarks.libraries import FAISS, INTELEX, OURS, RABITQ, SKLEARN, SUPERKMEANS
 from benchmarks.run import Run
 
-CASES = ALL
-EVERYWHERE = (OURS, SKLEARN, INTELEX, FAISS, SUPERKMEANS)
-WIDE_ENOUGH_TO_PRUNE = ("words", "embeddings", "wide")
+CASES = (*REAL, UNSEEN, *ALL)
+EXACT = (SKLEARN, INTELEX, FAISS)
+WIDE = (*REAL, UNSEEN, "words", "embeddings", "wide")
 
 
 def main(run: Run) -> None:
     for case in run.cases:
-        for library in EVERYWHERE:
+        for library in (OURS, *EXACT, SUPERKMEANS):
             run.measure(case, library, jobs.passes)
-        if case in WIDE_ENOUGH_TO_PRUNE:
+        if case in WIDE:
+            run.measure(case, RABITQ, jobs.passes)
             run.measure(case, f"{FAISS} SuperKmeans", jobs.passes, pruned=True)
+            for quantizer in ("sq8", "rabitq"):  # Its third, "lvq4", took 80 times as long as RaBitQKMeans on `gpt2`.
+                run.measure(case, f"{SUPERKMEANS} {quantizer}", jobs.passes, quantizer=quantizer)
     report.comparison(run)
 
-    over_sklearn = run.ratios(SKLEARN, OURS)
-    report.target_on_each("Speed-up over scikit-learn", over_sklearn, ALL, "above", 1)
-    report.target_on_mean("Speed-up over scikit-learn", over_sklearn, ALL, 2)
-
-    over_fastest = {
-        case: min(record["seconds"] for entry, record in entries.items() if entry != OURS) / entries[OURS]["seconds"]
-        for case, entries in run.records.items()
-        if entries.keys() >= set(EVERYWHERE)
-    }
-    report.target_on_mean("Speed-up over the fastest peer", over_fastest, LARGE, 3)
-    report.target_on_each("Speed-up over the fastest peer", over_fastest, LARGE, "at least", 1.5)
+    over_fastest, over_exact = run.speedups(), run.speedups(EXACT)
+    report.target_on_mean("Real embeddings: speed-up over the fastest peer", over_fastest, REAL, 2)
+    report.target_on_each("Real embeddings: speed-up over the fastest peer", over_fastest, REAL, "at least", 1.3)
+    report.target_on_each("An unseen model: speed-up over the fastest peer", over_fastest, [UNSEEN], "at least", 2)
+    report.target_on_mean("Real embeddings: speed-up over the fastest exact peer", over_exact, REAL, 10)
+    report.target_on_mean("Speed-up over the fastest peer (5 will do with AVX2)", over_fastest, LARGE, 8)
+    report.target_on_each("Speed-up over the fastest peer", over_fastest, LARGE, "at least", 3)
+    report.target_on_mean("Speed-up over the fastest exact peer", over_exact, LARGE, 10)
     report.target_on_each("Speed-up over the fastest peer", over_fastest, ["small"], "at least", 1)

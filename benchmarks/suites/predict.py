@@ -7,7 +7,7 @@ from benchmarks.libraries import FAISS, INTELEX, OURS, SKLEARN
 from benchmarks.measure import Outcome, Record, best_run, inertia
 from benchmarks.run import Run
 
-CASES = inputs.ALL
+CASES = (*inputs.REAL, inputs.UNSEEN, *inputs.ALL)
 
 
 def main(run: Run) -> None:
@@ -18,6 +18,8 @@ def main(run: Run) -> None:
             run.measure(case, f"{library} transform", apply, method="transform")
     report.comparison(run)
     report.target_on_mean("Speed-up of predict over scikit-learn", run.ratios(SKLEARN, OURS), inputs.LARGE, 2)
+    real = (*inputs.REAL, inputs.UNSEEN)
+    report.target_on_each("Speed-up of predict over FAISS", run.ratios(FAISS, OURS), real, "at least", 2.5)
 
 
 def apply(library: str, case: str, variant: int, method: str) -> Record:

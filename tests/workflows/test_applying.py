@@ -112,13 +112,13 @@ def test_one_row_of_text_is_read_as_the_fit_was(customers, file_of):
 
 def test_chunks_give_the_results_of_the_whole(june, july, tmp_path):
     july.with_columns(AGE + 12).write_parquet(path := tmp_path / "july.parquet")
-    whole, scorer = june.assign(path, as_of="2025-07-31"), Predictor(june.model, False, "2025-07-31", None)
+    whole, predictor = june.assign(path, as_of="2025-07-31"), Predictor(june.model, False, "2025-07-31", None)
     with open_chunks(path, chunk_bytes=20_000) as chunks:
-        scorer.settle(chunks, draw_sample(chunks))
-        parts = [scorer.score(chunk).to_frame() for chunk in chunks]
+        predictor.learn_spellings(chunks, draw_sample(chunks))
+        parts = [predictor.assign_chunk(chunk).to_frame() for chunk in chunks]
     assert len(parts) > 2
     assert pl.concat(parts).equals(whole.to_frame())
-    assert json.dumps(scorer.finish()) == json.dumps(whole.summary)
+    assert json.dumps(predictor.finish()) == json.dumps(whole.summary)
 
 
 def test_like_keeps_the_numbers_when_the_sizes_change_places(june, july):

@@ -34,10 +34,8 @@ def start_count(n_init: Any, init: Any, effort: str) -> int:
 
 def geometry(metric: Any, missing: Any) -> tuple[bool, bool]:
     """Whether rows are directions, and whether missing values are ignored."""
-    spherical, ignores_missing = (
-        one_of("metric", metric, METRICS) == "cosine",
-        one_of("missing", missing, MISSING) == "ignore",
-    )
+    spherical = one_of("metric", metric, METRICS) == "cosine"
+    ignores_missing = one_of("missing", missing, MISSING) == "ignore"
     if spherical and ignores_missing:
         raise InputError(
             'metric="cosine" does not go with missing="ignore": an incomplete row has no known direction. Impute the '

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from centroidal.arguments import thread_count
 from centroidal.errors import InputError, InputTypeError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath
-from centroidal.rows.checks import as_matrix, is_sparse
+from centroidal.rows.checks import as_matrix, check_values, is_sparse
+from centroidal.rows.dense import DenseRows
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
@@ -122,3 +124,41 @@ def _encode(value: Any) -> Any:
     if array.dtype.kind not in "biuf":  # Such as a data frame with nullable columns.
         array = array.astype(np.float64)
     return array.item() if array.ndim == 0 and np.isfinite(array) else encode_array(array)
+
+
+class LabelModel(ClusterModel):
+    """For clusters that are not those of the nearest centre. A subclass supplies `_fit` and `_label`."""
+
+    _SAVED: ClassVar[tuple[str, ...]] = ("n_features_in_", "n_clusters_", "sizes_")
+    n_clusters_: int
+    sizes_: np.ndarray
+
+    def _fit(self, rows: DenseRows) -> dict[str, Any]:
+        """The fitted attributes, `labels_` and `n_clusters_` among them."""
+        raise NotImplementedError
+
+    def _label(self, values: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, of shape (n, d). `y` is ignored."""
+        rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
+        fitted = self._fit(rows)
+        self._record_columns(X)
+        self._record(fitted)
+        self.sizes_ = np.bincount(self.labels_ + 1, rows.weights, self.n_clusters_ + 1)[1:]
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Label rows by the rule that the class describes. The rows of the fit get `labels_`."""
+        return self._label(self._checked(X))
+
+    def _record(self, fitted: dict[str, Any]) -> None:
+        for name, value in fitted.items():
+            setattr(self, name, value)
+
+    def _checked(self, X: ArrayLike) -> np.ndarray:
+        self._check_columns(X)
+        values = as_matrix(X)
+        check_values(values, "X", thread_count(self.n_threads), getattr(X, "columns", None))
+        return values

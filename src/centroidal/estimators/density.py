@@ -8,8 +8,7 @@ import numpy as np
 
 from centroidal.arguments import one_of, thread_count, whole_number
 from centroidal.errors import InputError
-from centroidal.estimators.base import with_parameters
-from centroidal.estimators.labelling import LabelModel
+from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.density.common import Regions, by_dbscan, by_hdbscan
 from centroidal.methods.sampling import copies, most_rows_for_pairs
 from centroidal.rows.dense import DenseRows

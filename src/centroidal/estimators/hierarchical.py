@@ -13,8 +13,7 @@ from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.shortfall import warn_if_fewer
 from centroidal.errors import InputError
-from centroidal.estimators.base import with_parameters
-from centroidal.estimators.labelling import LabelModel
+from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.linkage import LINKAGES, build_tree, cut_tree
 from centroidal.methods.sampling import numbering
 from centroidal.rows.dense import DenseRows

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
-from centroidal.estimators.base import with_parameters
-from centroidal.estimators.labelling import LabelModel
+from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.methods.sampling import numbering
 from centroidal.rows.dense import DenseRows

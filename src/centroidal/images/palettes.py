@@ -80,10 +80,8 @@ def _in_cells(colors: np.ndarray, points: np.ndarray, weights: np.ndarray, k: in
 
 def _search_briefly(points: np.ndarray, weights: np.ndarray, k: int, options: dict[str, Any]) -> np.ndarray:
     """Centres after a few cycles of the engine's search, which the engine's own "quick" leaves out."""
-    rows, rng = (
-        DenseRows.checked(points, weights, thread_count(options["n_threads"])),
-        generator(options["random_state"]),
-    )
+    rows = DenseRows.checked(points, weights, thread_count(options["n_threads"]))
+    rng = generator(options["random_state"])
     sample = draw_sample(rows, rows.distinct(), k, rng)
     start = local_optimum(sample.points, sample.points.at(seed_points(sample, k, "k-means++", rng)), k, _TOLERANCE)
     best = breathing_search(start, SearchBudget(_SEARCH_WORK * start.work, _FAILURES, _TOLERANCE), rng)

@@ -56,10 +56,8 @@ def _weighted_merges(leaves: np.ndarray, weights: np.ndarray, linkage: str) -> l
             row = (sizes[one] * table[one] + sizes[other] * table[other]) / both
         table[other] = table[:, other] = row.clip(min=distance)  # Rounding must not put a union nearer than its parts.
         table[:, one] = np.inf
-        sizes[other], heights[other] = (
-            both,
-            max(np.sqrt(distance) if is_ward else distance, heights[one], heights[other]),
-        )
+        sizes[other] = both
+        heights[other] = max(np.sqrt(distance) if is_ward else distance, heights[one], heights[other])
         merges.append((heights[other], one, other))
     return merges
 

@@ -185,10 +185,8 @@ def _seeds(points: DensePoints, sampled: DenseRows, k: int, trim: float, rng: np
 
 def _swapped(points: DensePoints, sampled: DenseRows, best: Trimmed, trim: float, rng: np.random.Generator) -> Trimmed:
     """Add a centre and remove the least useful one, for as long as that helps."""
-    failures, cycle_work = (
-        0,
-        _LONG.max_iter / 4 * len(best.result.centers) * len(points) * (sampled.values.shape[1] + 12),
-    )
+    failures = 0
+    cycle_work = _LONG.max_iter / 4 * len(best.result.centers) * len(points) * (sampled.values.shape[1] + 12)
     for _ in range(min(int(_SWAP_WORK / cycle_work), _FAILURES + 2 * len(best.result.centers))):
         centers = best.result.centers
         site = points.more_seeds(_capped(points, sampled, centers, trim), 1, 4 * _TRIALS, rng)

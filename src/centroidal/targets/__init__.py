@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,6 @@ from centroidal.targets.claims import PlaceError, claim, try_claim
 from centroidal.targets.record import RECORD_NAME, SUMMARY_NAME, earlier_results, write_record
 from centroidal.wording import option
 from centroidal.working_folders import swapped, working_folder
-
-_last_step: ContextVar[Callable[[], None]] = ContextVar("last_step", default=lambda: None)
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -80,11 +77,11 @@ def fresh_name(stem: str, suffix: str = "") -> Path:
 
 
 @contextmanager
-def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
+def drafted(folder: Path, earlier: Iterable[str] = (), last_step: Callable[[], None] = lambda: None) -> Iterator[Path]:
     """Yield an empty folder, whose files all move into `folder` if the block ends without an error.
 
     An earlier run's files that are named in `earlier` and get no new version are removed, since they would contradict
-    the new results. No other file is touched.
+    the new results. No other file is touched. If the `last_step` fails, the results are taken back.
     """
     try:
         with working_folder(nearest_existing(folder)) as work:
@@ -94,7 +91,7 @@ def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
             except InputError as error:  # Users know a file by its final name.
                 raise InputError(str(error).replace(str(drafts), str(folder))) from None
             with _replacing(drafts, folder, earlier) if folder.exists() else _creating(drafts, folder):
-                _last_step.get()()
+                last_step()
     except OSError as error:
         failed = Path(error.filename or "").name
         place = folder / failed if (folder / failed).is_file() else folder
@@ -102,16 +99,6 @@ def drafted(folder: Path, earlier: Iterable[str] = ()) -> Iterator[Path]:
         raise InputError(
             f"Cannot write {place}: {error.strerror or error}.{remedy if isinstance(error, PermissionError) else ''}"
         ) from None
-
-
-@contextmanager
-def along_with_results(write: Callable[[], None]) -> Iterator[None]:
-    """Call `write` as the last step of putting `drafted` results in place. If it fails, they are taken back."""
-    token = _last_step.set(write)
-    try:
-        yield
-    finally:
-        _last_step.reset(token)
 
 
 @contextmanager

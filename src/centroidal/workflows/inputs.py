@@ -4,7 +4,6 @@ Each kind imports its code when it runs, so that a table does not wait for the l
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,9 +100,10 @@ def _fit_table(request: Request, fitting: FitOptions, folder: ResultFolder) -> O
     workspace = Workspace.of(folder.path, request.resume)
     with open_source(request.file, request.reading, request.resources, workspace) as source:
         segmentation, shown = fit_table(source, request.columns_of, fitting, request.old, request.insist)
-        with plots.map_written(request.plot, shown, segmentation) if request.plot else nullcontext():
-            del shown  # Writing needs the room.
-            return _write_fit(source, segmentation, folder)
+        if request.plot:
+            folder = replace(folder, write_plot=plots.draw_map(request.plot, shown, segmentation))
+        del shown  # Writing needs the room.
+        return _write_fit(source, segmentation, folder)
 
 
 def _predict_table(request: Request, model: Path, out: Path) -> Outcome:

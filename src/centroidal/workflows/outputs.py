@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +66,7 @@ def _stem(source: Path) -> str:
 @dataclass(frozen=True)
 class ResultFolder:
     path: Path
+    write_plot: Callable[[], None] = lambda: None  # outside the folder, and yet all or none with its files
 
     @classmethod
     def choose(cls, wanted: Path | None, source: Path, force: bool, like: Path | None, has_report: bool) -> Self:
@@ -91,4 +92,4 @@ class ResultFolder:
             return [name for name in _RESULT_NAMES if (drafts / name).exists()]
 
     def drafts(self) -> AbstractContextManager[Path]:
-        return targets.drafted(self.path, _RESULT_NAMES)
+        return targets.drafted(self.path, _RESULT_NAMES, self.write_plot)

@@ -1,7 +1,6 @@
 """The pictures that the commands write for --plot. Matplotlib loads only when one is drawn."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
@@ -11,7 +10,6 @@ from centroidal import plot, progress
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
 from centroidal.methods.registry import Trait, has_trait
-from centroidal.targets import along_with_results
 from centroidal.wording import option
 from centroidal.workflows.methods.fitted import Hierarchy
 from centroidal.workflows.outputs import check_target
@@ -57,9 +55,8 @@ def write_evaluation(path: Path, found: "Evaluation") -> None:
     plot.figures.write(path, drawings)
 
 
-@contextmanager
-def map_written(path: Path, shown: Shown, segmentation: Segmentation) -> Iterator[None]:
-    """Draw the clusters first, and put the picture in place together with the results that the block writes."""
+def draw_map(path: Path, shown: Shown, segmentation: Segmentation) -> Callable[[], None]:
+    """Draw the clusters, and return the function that puts the picture in place once the results are."""
     progress.report("drawing")
     rows, labels, model = shown.prepared.rows, shown.labels, segmentation.model
     # Only two coordinates are drawn as they are, and so need their units.
@@ -77,5 +74,4 @@ def map_written(path: Path, shown: Shown, segmentation: Segmentation) -> Iterato
         with atomic_write(path) as file:
             file.write(picture)
 
-    with along_with_results(put_in_place):
-        yield
+    return put_in_place

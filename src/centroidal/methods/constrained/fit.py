@@ -160,9 +160,8 @@ def _best_run(
     rows: DenseRows, constraints: Constraints, seeds: list[np.ndarray], options: LloydOptions
 ) -> KMeansResult:
     """Threads share out the starts, which stop early. The best then goes on."""
-    unit_labels = ConstrainedPartition(
-        rows, seeds[0], constraints
-    ).unit_labels  # impossible constraints are found out here, once
+    # Impossible constraints are found out here, once.
+    unit_labels = ConstrainedPartition(rows, seeds[0], constraints).unit_labels
     if len(seeds) == 1:
         return lloyd(ConstrainedPartition(rows, seeds[0], constraints, unit_labels), seeds[0], options)
     alone, rough = replace(rows, n_threads=1), replace(options, tol=max(options.tol, _SCREENING_TOL))

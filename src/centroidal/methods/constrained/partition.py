@@ -61,10 +61,8 @@ class ConstrainedPartition:
 
         unit_costs, n_free = self._unit_costs(points), graph.n_free
         if self._packer:
-            self.unit_labels, self.labels = (
-                self._packer.improved(unit_costs, self.unit_labels),
-                np.empty_like(self.labels),
-            )
+            self.unit_labels = self._packer.improved(unit_costs, self.unit_labels)
+            self.labels = np.empty_like(self.labels)
             self.labels[constraints.members] = self.unit_labels[self._units]
             return self._sums.record(self.labels)
         shares = unit_costs.T / graph.sizes

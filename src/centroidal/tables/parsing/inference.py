@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from centroidal.tables.parsing.categories import as_words
+from centroidal.tables.parsing.categories import as_words, or_flag
 from centroidal.tables.parsing.columns import Column, Context
 from centroidal.tables.parsing.dates import or_compact_dates, written_dates
-from centroidal.tables.parsing.flags import or_flag
 from centroidal.tables.parsing.numbers import stored_numbers, written_numbers
 from centroidal.tables.parsing.units import measured, stored_durations
 

@@ -84,7 +84,7 @@ class ChunkedSource:
         _refuse_unless(fitting.is_plain, "Only k-means with Euclidean distance")
 
     def prepare(self, options: ColumnOptions, n_threads: int | None) -> PreparedTable:
-        _refuse_unless(options.gaps != "ignore", "Only a fit that fills the gaps")
+        _refuse_unless(options.gaps != "ignore", "Only a fit that imputes missing values")
         resources = self._resources
         table = self._table = PreparedChunks(self._packed, self.sample, options, n_threads)
         scratch = resources.working_folder(self._workspace)

@@ -73,9 +73,9 @@ class Read(NamedTuple):
 
 
 class Predictor:
-    """Labels one table. `assign` scores each chunk and then finishes, which raises if the results must not be used.
+    """Labels one table. `assign` labels each chunk, and then `finish` raises if the results must not be used.
 
-    Several chunks are settled first, as no chunk alone can say how the table is written.
+    Of several chunks a sample is read first, as no chunk alone can say how the table is written.
     """
 
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
@@ -93,21 +93,21 @@ class Predictor:
 
     def assign(self, source: TableSource) -> Assignment:
         if not source.is_complete:
-            self.settle(source.chunks, source.sample)
+            self.learn_spellings(source.chunks, source.sample)
         read = source.chunks.map(lambda _, chunk: (chunk, self.read(chunk)), "assigning")
         arrays = source.gather(
             {"labels": own.labels, "distances": own.distances, "unusual": own.unusual, **own.memberships}
-            for own in starmap(self.score, read)
+            for own in starmap(self.assign_chunk, read)
         )
         if source.is_complete:
             self.sample_labels = arrays["labels"]
         return Assignment(arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual"), self.finish(), arrays)
 
-    def settle(self, chunks: Chunks, sample: Table) -> None:
+    def learn_spellings(self, chunks: Chunks, sample: Table) -> None:
         """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""
         trial = Predictor(self._model, self._insist, self._as_of, self._n_threads)
         features = self._model.preparation.features
-        self.sample_labels = trial.score(sample).labels
+        self.sample_labels = trial.assign_chunk(sample).labels
         trial.finish()
         self._faults, self._readers = trial._faults, {}
         for feature in features:
@@ -124,7 +124,7 @@ class Predictor:
         self._notes = [note for note in trial._notes if not note.count]
 
     def read(self, table: Table) -> Read:
-        """The first half of `score`. After `settle`, several threads may do it at once."""
+        """The first half of `assign_chunk`. After `learn_spellings`, several threads may do it at once."""
         preparation, readers = self._model.preparation, self._readers
         if readers is not None and isinstance(table.store, ArrayCells) and preparation.leaves_alone(table):
             array = table.store.array
@@ -144,7 +144,7 @@ class Predictor:
             notes += column.notes if column else []
         return Read(values, notes)
 
-    def score(self, table: Table, read: Read | None = None) -> Assignment:
+    def assign_chunk(self, table: Table, read: Read | None = None) -> Assignment:
         """The chunk's results, with an empty summary."""
         values, notes, rows = read or self.read(table)
         self._notes = merged_notes(self._notes + [note for note in notes if note.count or self._readers is None])

@@ -33,10 +33,8 @@ class StrayQuotes:
         mark = f"\\x{ord(separator):02x}"
         self._cell = re.compile(rf'("| *"(?:[^"]|"")*+" *|[^{mark}]*){mark}')
         plain = rf'(?:"(?:[^"]|"")*"|[^"{mark}][^{mark}]*|)'
-        self._sound, self._two_alone = (
-            rf"^{plain}(?:{mark}{plain})*$",
-            rf'(?:^|{mark})"{mark}(?:.*{mark})?"(?:{mark}|$)',
-        )
+        self._sound = rf"^{plain}(?:{mark}{plain})*$"
+        self._two_alone = rf'(?:^|{mark})"{mark}(?:.*{mark})?"(?:{mark}|$)'
         self._width = mode([len(self._cells(line)) for line in sample if line.strip()] or [1])
 
     def escaped(self, text: bytes) -> bytes:

@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--workloads", type=comma_list, metavar="A,B", help="only these workloads or data sets")
     parser.add_argument("--libraries", type=comma_list, default=LIBRARIES, metavar="A,B", help=", ".join(LIBRARIES))
     parser.add_argument("--variant", type=int, default=0, metavar="N", help="other rows and seeds of the same kind")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="holds best-known/, labelled/ and tables/")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="holds best-known/, labelled/, real/, tables/")
     parser.add_argument("--json", type=Path, metavar="FILE", help="merge results into it; it supplies those not rerun")
     parser.add_argument("--stored", action="store_true", help="measure nothing: print what --json holds")
     arguments = parser.parse_args()

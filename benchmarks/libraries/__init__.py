@@ -24,6 +24,7 @@ KMEDOIDS = "kmedoids"
 CONSTRAINED = "k-means-constrained"
 DASK_ML = "dask-ml"
 PILLOW = "pillow"
+CLUSTPY = "clustpy"
 
 MODULES = {
     OURS: "ours",
@@ -35,7 +36,7 @@ MODULES = {
     BKMEANS: "breathing",
 }
 # Peers of one suite each, which calls them itself.
-LIBRARIES = (*MODULES, KMEDOIDS, CONSTRAINED, DASK_ML, PILLOW)
+LIBRARIES = (*MODULES, KMEDOIDS, CONSTRAINED, DASK_ML, PILLOW, CLUSTPY)
 DISTRIBUTIONS = {name: name for name in LIBRARIES} | {INTELEX: "scikit-learn-intelex", FAISS: "faiss-cpu"}
 
 

@@ -62,6 +62,17 @@ def test_groups_too_tight_for_bytes_are_clustered_as_well_as_ever():
     assert ct.kmeans(X, K, effort="quick").inertia < 1.02 * ct.kmeans(X, K).inertia
 
 
+def test_regions_cost_little_inertia_and_keep_a_far_group(monkeypatch):
+    X = vectors(6_000, 64)
+    X[:5] += 30
+    whole = ct.kmeans(X, 512, effort="quick")
+    monkeypatch.setattr(shortlists, "_MAX_AT_ONCE", 100)
+    monkeypatch.setattr(shortlists, "_SEEDS_PER_REGION", 8)
+    result = ct.kmeans(X, 512, effort="quick")
+    assert whole.inertia != result.inertia < 1.02 * whole.inertia
+    assert not set(result.labels[:5]) & set(result.labels[5:])
+
+
 def test_seeds_are_drawn_as_by_k_means_plus_plus():
     places, weights = np.array([0.0, 1, 3, 7]), np.array([1.0, 2, 1, 0.5])
     rows = DenseRows(read_only((places[:, None] * np.ones(64)).astype(np.float32)))

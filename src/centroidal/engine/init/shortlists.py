@@ -15,11 +15,16 @@ from centroidal.kernels.filters.scratch import FAR_ROW, Scratch
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
+from centroidal.rows.labelled import members_of
 
 _LISTED = 16
 _PASSES = 4
 _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
 _SWEEP_COST = 16  # reading a row, in centres scored
+# Above this k, a row is first placed in a region, and sees only the seeds near that.
+_MAX_AT_ONCE, _SEEDS_PER_REGION = 4096, 128
+
+Pairs = list[tuple[np.ndarray, np.ndarray]]  # rows, and the centres to score them against
 
 
 class ShortlistTrainer:
@@ -37,16 +42,36 @@ class ShortlistTrainer:
         k, facts = self._k, self._scorer.view.codes.facts
         if not facts[:, NORM].max() < FAR_ROW or len(seeds := self.seed(init, rng)) < k:
             return None
-        self._targets.centers[:], self._masses[:], self._squares[:] = self._rows.dense(self._chosen[seeds]), 1, np.inf
-        self._list(0, k)
-        for done in range(_PASSES):
-            progress.report("searching", done, _PASSES)
-            self._update()
-            self._choose()
-        self._update()
+        self._cluster(seeds, self._regions(seeds) if k > _MAX_AT_ONCE else self._all_pairs(0, k), _PASSES)
         blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
         is_sharp = blur.sum() < _MAX_BLUR * (self._squares * self._weights).sum()
         return self._targets.centers.copy() if is_sharp else None
+
+    def _cluster(self, seeds: np.ndarray, pairs: Pairs, passes: int) -> None:
+        self._place(seeds)
+        self._list(pairs)
+        self._update(len(seeds))
+        for done in range(passes):
+            progress.report("searching", done, passes)
+            self._choose()
+            self._update(len(seeds))
+
+    def _place(self, seeds: np.ndarray) -> None:
+        self._targets.centers[: len(seeds)], self._squares[:] = self._rows.dense(self._chosen[seeds]), np.inf
+        self._scorer.prepare_centers(self._targets.centers)
+
+    def _all_pairs(self, first: int, last: int) -> Pairs:
+        return [(np.arange(len(self._chosen), dtype=np.int32), np.arange(first, last))]
+
+    def _regions(self, seeds: np.ndarray) -> Pairs:
+        """The rows of each of some large clusters, and the seeds that have that cluster on their shortlists."""
+        count = len(seeds) // _SEEDS_PER_REGION
+        self._cluster(seeds[:count], self._all_pairs(0, count), passes=1)
+        near = [np.unique(places // _LISTED) for places in members_of(self._shortlists[seeds].ravel(), count)]
+        return [
+            (rows.astype(np.int32), listed if len(listed) else np.arange(len(seeds)))
+            for rows, listed in zip(members_of(self._labels, count), near, strict=True)
+        ]
 
     def seed(self, init: str, rng: np.random.Generator) -> np.ndarray:
         """k-means++ by rejection sampling, which needs few passes over the rows. Fewer than k, if bytes show no more.
@@ -56,36 +81,41 @@ class ShortlistTrainer:
         """
         n, k, weights = len(self._chosen), self._k, self._weights
         seeds = np.argsort(rng.exponential(size=n) / weights)[:k].astype(np.int32)
-        self._targets.centers[:] = self._rows.dense(self._chosen[seeds])
-        self._scorer.prepare_centers(self._targets.centers)
-        self._squares[:] = np.inf
+        self._place(seeds[:1])
         count, measured, spent = k if init == "random" else 1, 0, np.inf
         while count < k:
             if spent > n * (count - measured + _SWEEP_COST):
                 if count == measured:
                     break
-                self._list(measured, count)
+                self._list(self._all_pairs(measured, count))
                 self._squares[seeds[:count]], measured, spent = 0, count, 0
                 progress.report("seeding", count, k)
             proposals = drawn_by(self._squares * weights, min(2 * k, 4096), rng).astype(np.int32)
             thresholds = self._squares[proposals] * rng.random(len(proposals), np.float32)
-            view, scratch = self._scorer.view, self._scratch()
+            view, scratch = self._scorer.view, self._scratch(np.arange(k))
             count = accept_seeds(view, self._chosen, proposals, thresholds, self._targets, count, seeds, scratch)
             spent += len(proposals) * (count + _SWEEP_COST)
         return seeds[:count]
 
-    def _scratch(self) -> Scratch:
+    def _scratch(self, candidates: np.ndarray) -> Scratch:
         scratch = self._scorer.scratch()
-        np.minimum(np.arange(len(scratch.candidates)), self._k, out=scratch.candidates, casting="unsafe")
+        scratch.candidates[: len(candidates)], scratch.candidates[len(candidates) :] = candidates, self._k
         return scratch
 
-    def _list(self, first: int, last: int) -> None:
+    def _list(self, pairs: Pairs) -> None:
         view, state = self._scorer.view, (self._shortlists, self._labels, self._squares)
-        threads.run(
-            lambda start, stop: list_nearest(view, self._targets, first, last, start, stop, *state, self._scratch()),
-            threads.split(len(self._chosen), self._rows.shape[1] * (last - first + _SWEEP_COST) / 4, TILE),
-            self._rows.n_threads,
-        )
+        tasks = [
+            (rows[start:stop], centers)
+            for rows, centers in pairs
+            if len(rows)
+            for start, stop in threads.split(len(rows), self._rows.shape[1] * (len(centers) + _SWEEP_COST) / 4, TILE)
+        ]
+
+        def score(number: int, _: int) -> None:
+            rows, centers = tasks[number]
+            list_nearest(view, self._targets, rows, len(centers), *state, self._scratch(centers))
+
+        threads.run(score, [(number, number + 1) for number in range(len(tasks))], self._rows.n_threads)
 
     def _choose(self) -> None:
         view, rows = self._scorer.view, self._rows
@@ -98,13 +128,13 @@ class ShortlistTrainer:
             rows.n_threads,
         )
 
-    def _update(self) -> None:
+    def _update(self, k: int) -> None:
         view, rows, labels = self._scorer.view, self._rows, self._labels
-        members = np.argsort(labels.astype(np.min_scalar_type(self._k)), kind="stable")  # a radix sort, if it is short
-        edges = np.append(0, np.bincount(labels, minlength=self._k).cumsum())
+        members = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")  # a radix sort, if it is short
+        edges = np.append(0, np.bincount(labels, minlength=k).cumsum())
         state = members, edges, self._weights, rows.spherical, self._masses
         threads.run(
             lambda start, stop: move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row()),
-            threads.split(self._k, rows.shape[1] * (8 * len(labels) / self._k + 64)),
+            threads.split(k, rows.shape[1] * (8 * len(labels) / k + 64)),
             rows.n_threads,
         )

@@ -54,36 +54,37 @@ def accept_seeds(
 def list_nearest(
     view: ByteView,
     targets: ByteTargets,
-    first: int,
-    last: int,
-    start: int,
-    stop: int,
+    chosen: np.ndarray,
+    count: int,
     shortlists: np.ndarray,
     labels: np.ndarray,
     squares: np.ndarray,
     scratch: Scratch,
 ) -> None:
-    """Score rows `start` to `stop` against centres `first` to `last`.
+    """List near centres for the `chosen` rows, among the first `count` candidates, and lower `squares` to the least.
 
-    The centres are dealt into as many hands as a shortlist has places, and each hand's nearest is listed. That finds
-    most of the very nearest at a fraction of the cost of sorting. `squares` are lowered to the least.
+    The candidates are dealt into as many hands as a shortlist has places, and each hand's nearest is listed. That finds
+    most of the very nearest at a fraction of the cost of sorting.
     """
-    hands = min(shortlists.shape[1], last - first)
-    for at in range(start, stop, TILE):
-        take_rows(labels[:0], at, stop, scratch)
+    hands = shortlists.shape[1]
+    for at in range(0, len(chosen), TILE):
+        take_rows(chosen, at, len(chosen), scratch)
         step, _, norm = load_tile(view, scratch)
-        quantized_squares(view, step, norm, targets, first, last, scratch)
+        label, least = quantized_squares(view, step, norm, targets, 0, count, scratch)
         rows = load(scratch.rows, 0)
-        label, least = splat(rows, first), splat(norm, np.inf)
-        for hand in range(hands):
-            nearest, best = splat(rows, first), splat(norm, np.inf)
-            for j in range(first + hand, last, hands):
-                square = load(scratch.scores, j * TILE)
-                nearest, best = select(square < best, j, nearest), minimum(square, best)
-            scatter(shortlists[at:], (rows - at) * shortlists.shape[1] + hand, nearest)
-            label, least = select(best < least, nearest, label), minimum(best, least)
         scatter(labels, rows, label)
         scatter(squares, rows, minimum(least, gather(squares, rows)))
+        for hand in range(hands):
+            nearest, best = label, splat(norm, np.inf)
+            for slot in range(hand, count, hands):
+                square = load(scratch.scores, slot * TILE)
+                nearest, best = (
+                    select(square < best, scratch.candidates[np.uintp(slot)], nearest),
+                    minimum(square, best),
+                )
+            store(scratch.labels, 0, nearest)
+            for lane in range(TILE):
+                shortlists[np.uintp(scratch.rows[lane]), hand] = scratch.labels[lane]
 
 
 @inline

@@ -17,6 +17,7 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, padded
 
 _CENTERS_PER_HUB = 16
+_LEAP = 0.55  # of the typical distance to a centre
 
 
 class ElkanStep(BoundedStep):
@@ -27,6 +28,7 @@ class ElkanStep(BoundedStep):
         self._slacks = np.empty((0, 0), np.float32)  # frees the old ones first
         reaches = np.empty(n, np.float32)
         self._sweep(centers, spans, then, reaches)
+        self._typical_reach = float(np.sqrt(np.abs(reaches[:: n // 64 + 1])).mean())
         self._order = _order_by(_neighbourly_ranks(centers, self.n_threads)[self.labels], k, reaches)
         self._placed = np.pad(self.labels[self._order], (0, padded(n) - n), "edge")
 
@@ -37,6 +39,10 @@ class ElkanStep(BoundedStep):
         self._slacks[:, k:] = np.inf
 
     def _advance(self, centers: np.ndarray, drifts: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
+        if self._may_rest and np.median(drifts[: len(centers)]) > _LEAP * self._typical_reach:
+            # As from single rows to means in many columns. No bound survives that, and the rows' order is stale.
+            self._restart(centers, spans, then)
+            return
         scorer, targets = self.scorer, self.scorer.prepare_centers(centers)
         state = self._slacks, drifts, self._placed, self.labels
 

@@ -9,6 +9,8 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.kernels.runtime.threads import MAX_THREADS, default_threads
 
+_LARGEST_AMOUNT = 1e6
+
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -44,3 +46,15 @@ def generator(random_state: Any) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(whole_number("random_state", random_state, least=0))
+
+
+def amount(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= _LARGEST_AMOUNT:
+        raise InputError(f"{name} must be a number from 0 to {_LARGEST_AMOUNT:,.0f}, not {value!r}.")
+    return float(value)
+
+
+def entry_count(k: Any, most: int, holder: str) -> int:
+    if whole_number("k", k) > most:
+        raise InputError(f"k is {k}, but {holder} holds at most {most}. Lower k.")
+    return int(k)

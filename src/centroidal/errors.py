@@ -1,6 +1,7 @@
 """What the library raises and warns about. Every message names the cause and the remedy."""
 
 import inspect
+import warnings
 
 
 class Row(int):
@@ -28,3 +29,10 @@ def caller_level() -> int:
     while frame and frame.f_globals.get("__name__", "").startswith("centroidal."):
         frame, level = frame.f_back, level + 1
     return level
+
+
+def warn_if_fewer(found: int, k: int, rows: str = "X") -> None:
+    if found < k:
+        counts = "row, so there is 1 cluster" if found == 1 else f"rows, so there are {found} clusters"
+        message = f"{rows} has only {found} distinct {counts} instead of {k}."
+        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())

@@ -9,9 +9,8 @@ import typer
 from centroidal import __version__
 from centroidal.cli.commands.choose_k import choose_k
 from centroidal.cli.commands.compare import compare
-from centroidal.cli.commands.demo import demo
 from centroidal.cli.commands.evaluate import evaluate
-from centroidal.cli.commands.fit import fit
+from centroidal.cli.commands.fit import demo, fit
 from centroidal.cli.commands.image import group, quantize, segment
 from centroidal.cli.commands.predict import predict
 from centroidal.cli.running import as_command

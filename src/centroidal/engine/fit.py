@@ -15,8 +15,7 @@ from centroidal.engine.lloyd.driver import label_only, lloyd
 from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.options import QUICK_EFFORTS, KMeansOptions, LloydOptions
 from centroidal.engine.result import KMeansResult
-from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.errors import InputError
+from centroidal.errors import InputError, warn_if_fewer
 from centroidal.files import StrPath
 from centroidal.rows.checks import check_start_columns
 

@@ -13,8 +13,7 @@ from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import weighted_total
 from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.engine.options import LloydOptions
-from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.errors import InputError
+from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import decode_values, with_parameters
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.storage import encode_array

@@ -11,8 +11,7 @@ from centroidal.arguments import finite_number, generator, one_of, thread_count,
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import nearest
-from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.errors import InputError
+from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.linkage import LINKAGES, build_tree, cut_tree
 from centroidal.methods.sampling import numbering

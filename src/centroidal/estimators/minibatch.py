@@ -10,8 +10,7 @@ from centroidal.arguments import generator, thread_count, true_or_false, whole_n
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.lloyd.predict import weighted_total
-from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.errors import InputError
+from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.storage import decode_array, encode_array

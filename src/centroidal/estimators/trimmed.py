@@ -10,8 +10,7 @@ from centroidal.arguments import generator, thread_count
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import costs, nearest, weighted_total
 from centroidal.engine.options import LloydOptions
-from centroidal.engine.shortfall import warn_if_fewer
-from centroidal.errors import InputError
+from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.methods.trimmed import label, trimmed

@@ -13,12 +13,11 @@ import numpy as np
 from PIL import Image
 
 from centroidal import progress
-from centroidal.arguments import one_of
+from centroidal.arguments import amount, entry_count, one_of
 from centroidal.engine.fit import fit_in_memory
 from centroidal.errors import FewerClustersWarning, InputError
 from centroidal.files import StrPath, atomic_write
-from centroidal.images.options import amount, entry_count
-from centroidal.images.quantized import palette_image
+from centroidal.images.quantizing import palette_image
 from centroidal.images.rasters import Raster, open_raster
 from centroidal.images.spaces import SPACES, hex_code
 from centroidal.images.tiffs import NODATA_TAG

@@ -21,14 +21,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal import progress
-from centroidal.arguments import generator, one_of, whole_number
+from centroidal.arguments import amount, generator, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.errors import InputError
 from centroidal.estimators.base import decode_values, describe, with_parameters
 from centroidal.estimators.storage import write_model
 from centroidal.files import StrPath
-from centroidal.images.options import amount
 from centroidal.images.reading import is_path, thumbnail
 from centroidal.rows.checks import as_matrix, check_values
 

@@ -19,7 +19,7 @@ import numpy as np
 from centroidal import progress
 from centroidal.engine.init.coreset import draw
 from centroidal.engine.init.plusplus import drawn_by
-from centroidal.engine.shortfall import warn_if_fewer
+from centroidal.errors import warn_if_fewer
 from centroidal.kernels.methods.medoids import TALLIES, first_swap
 from centroidal.kernels.runtime.tiles import padded
 from centroidal.methods.dissimilarity import SLAB_ELEMENTS, Dissimilarity

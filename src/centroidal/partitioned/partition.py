@@ -12,6 +12,7 @@ from weakref import proxy
 
 import numpy as np
 
+from centroidal.engine.lloyd.partition import SummedPartition
 from centroidal.engine.lloyd.sphere import SphericalSums
 from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.engine.options import LloydOptions
@@ -117,7 +118,7 @@ def _farthest_of_both(count: int, a: _FarRows, b: _FarRows) -> _FarRows:
     return _FarRows(*map(np.concatenate, zip(a, b, strict=True))).farthest(count)
 
 
-class PartsPartition:
+class PartsPartition(SummedPartition):
     """The `Resumable` partition of rows in parts. It holds no labels, only the `labelling` that gives them."""
 
     labels = read_only(np.empty(0, np.int32))
@@ -125,17 +126,13 @@ class PartsPartition:
     def __init__(self, parts: Parts, centers: np.ndarray, options: LloydOptions) -> None:
         self._parts, self._options = parts, options
         self._stage = Event("passes", 0, options.max_iter)
-        self._sums = self._new_sums(centers)
+        self._sums: _Totals = self._new_sums(centers)
         self.labelling: Labelling | None = None
         self.n_distances, self.saw_ties = 0, False
 
     def _new_sums(self, centers: np.ndarray) -> _Totals:
         kind = _SphereTotals if self._parts.layout.spherical else _Totals
         return kind(centers, self._parts.n_threads, self)
-
-    @property
-    def weights(self) -> np.ndarray:
-        return self._sums.weights
 
     def state(self) -> dict[str, np.ndarray] | None:
         """What `restore` needs, or None just after a repair."""
@@ -155,12 +152,6 @@ class PartsPartition:
         means, inertia, shift = self._sums.means(centers)
         self._stage = self._stage._replace(done=min(self._stage.done + 1, self._options.max_iter), inertia=inertia)
         return means, inertia, shift
-
-    def inertia(self, centers: np.ndarray) -> float:
-        return self._sums.cost(centers)
-
-    def has_empty(self) -> bool:
-        return not self._sums.counts.all()
 
     def reseed(self, centers: np.ndarray) -> None:
         """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from centroidal import images, progress
-from centroidal.images.quantized import format_of
+from centroidal.images.quantizing import format_of
 from centroidal.images.rasters import label_suffix
 from centroidal.targets import SUMMARY_NAME, check_results, check_target, drafted, fresh_name, write_summary
 

@@ -1,17 +1,20 @@
-"""centroidal fit"""
+"""centroidal fit, and centroidal demo, which runs it on the penguins"""
 
 from functools import partial
+from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from centroidal.cli import options
+from centroidal.cli.display import say
 from centroidal.cli.running import Result, refuse_other_options
 from centroidal.cli.summaries import SHOW_FIT, written_line
 from centroidal.methods.registry import DEFAULT_METHOD, METHODS, method_options
 
 _METHODS_HELP = f"{', '.join(METHODS)}. Default: {DEFAULT_METHOD}. To choose, run: centroidal compare FILE"
+_DEMO_COLUMNS = "bill_length_mm,bill_depth_mm"
 
 
 def fit(
@@ -75,3 +78,21 @@ def fit(
     outcome = fit_file(kind, request, fitting, out, like)
     last = [written_line(outcome), *([f"Drew the clusters in {plot}."] if plot else [])]
     return Result(outcome.summary, partial(SHOW_FIT[kind.name], outcome=outcome), last)
+
+
+def demo(
+    context: typer.Context, out: options.OutFolder = None, force: options.Force = False, as_json: options.AsJson = False
+) -> Result:
+    """Cluster the Palmer penguins by the shape of their bills."""
+    if not as_json:
+        say(
+            "Can the shape of its bill tell a penguin's species? 344 birds from Palmer Station, Antarctica.",
+            "Data: Kristen Gorman and Palmer Station LTER, published by Horst, Hill and Gorman (CC0).",
+            "",
+            f"$ centroidal fit penguins.csv --columns {_DEMO_COLUMNS} -k 3 --truth species",
+            "",
+        )
+    with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
+        bills, run = options.Preparing([_DEMO_COLUMNS]), options.Run(force=force)
+        usual: dict[str, Any] = {"streaming": options.Streaming(), "reading": options.Reading()}
+        return fit(context, penguins, k="3", preparing=bills, truth="species", out=out, run=run, **usual)

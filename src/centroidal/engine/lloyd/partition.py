@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from centroidal.engine.lloyd.kinds import step_for, sums_for
+from centroidal.engine.lloyd.kinds import ClusterSums, step_for, sums_for
 from centroidal.engine.lloyd.steps.choice import choose_step, filter_has_failed
 from centroidal.engine.lloyd.steps.plain import PlainStep
 from centroidal.engine.lloyd.sums import RunningSums
@@ -13,7 +13,26 @@ from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 
 
-class MemoryPartition:
+class SummedPartition:
+    """The part of a `lloyd.Partition` that its cluster sums answer."""
+
+    _sums: ClusterSums
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._sums.weights
+
+    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
+        return self._sums.means(centers)
+
+    def inertia(self, centers: np.ndarray) -> float:
+        return self._sums.cost(centers)
+
+    def has_empty(self) -> bool:
+        return 0 in self._sums.counts.tolist()
+
+
+class MemoryPartition(SummedPartition):
     """The `lloyd.Partition` of rows in memory, of any kind."""
 
     def __init__(self, rows: Rows, centers: np.ndarray, algorithm: str, passes: int) -> None:
@@ -28,10 +47,6 @@ class MemoryPartition:
     @property
     def labels(self) -> np.ndarray:
         return self._sums.labels
-
-    @property
-    def weights(self) -> np.ndarray:
-        return self._sums.weights
 
     @property
     def n_distances(self) -> int:
@@ -52,15 +67,6 @@ class MemoryPartition:
             return sums.close()
         step.assign(centers)
         return sums.record(step.labels)
-
-    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        return self._sums.means(centers)
-
-    def inertia(self, centers: np.ndarray) -> float:
-        return self._sums.cost(centers)
-
-    def has_empty(self) -> bool:
-        return 0 in self._sums.counts.tolist()
 
     def reseed(self, centers: np.ndarray) -> None:
         """Give each empty cluster the farthest row, with its copies, that another cluster can spare."""

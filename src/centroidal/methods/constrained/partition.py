@@ -8,6 +8,7 @@ so the inertia never rises.
 
 import numpy as np
 
+from centroidal.engine.lloyd.partition import SummedPartition
 from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.methods.constrained.constraints import UNKNOWN, Constraints
 from centroidal.methods.constrained.links import any_placing, mended, polished
@@ -21,7 +22,7 @@ _WEIGHTLESS = 1e-9  # of the least weight: enough to send a row of weight zero t
 _NUDGE = 1e-5  # of the mean cost
 
 
-class ConstrainedPartition:
+class ConstrainedPartition(SummedPartition):
     """The `Partition` of rows under constraints. `unit_labels` is any placing of the units that obeys them."""
 
     saw_ties = True  # They are not looked for.
@@ -47,10 +48,6 @@ class ConstrainedPartition:
             unit_labels = any_placing(constraints, costs)
             unit_labels = self._packer.any_placing(costs, unit_labels) if self._packer else unit_labels
         self.unit_labels = np.empty(0, np.int32) if unit_labels is None else unit_labels
-
-    @property
-    def weights(self) -> np.ndarray:
-        return self._sums.weights
 
     def assign(self, centers: np.ndarray) -> int:
         constraints, graph, points = self._constraints, self._constraints.graph, centers.astype(np.float64)
@@ -91,12 +88,6 @@ class ConstrainedPartition:
         self.unit_labels, self.labels = unit_labels, np.empty_like(self.labels)
         self.labels[constraints.free], self.labels[constraints.members] = free_labels, unit_labels[self._units]
         return self._sums.record(self.labels)
-
-    def update(self, centers: np.ndarray) -> tuple[np.ndarray, float, float]:
-        return self._sums.means(centers)
-
-    def inertia(self, centers: np.ndarray) -> float:
-        return self._sums.cost(centers)
 
     def has_empty(self) -> bool:
         """Never, as every cluster's least size is 1 or more. So the driver repairs nothing."""

@@ -70,5 +70,5 @@ def _references(preparation: Preparation) -> dict[str, float]:
 
 def _telling_time(names: Mapping[str, float]) -> list[str]:
     """The columns whose last day says when a file was made. Births do not, and due dates only for want of others."""
-    events = [name for name in names if not hints.names_birth(name)]
-    return [name for name in events if not hints.names_future(name)] or events
+    events = [name for name in names if not hints.suggests(name, hints.BIRTH)]
+    return [name for name in events if not hints.suggests(name, hints.FUTURE)] or events

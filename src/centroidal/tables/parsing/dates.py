@@ -215,10 +215,10 @@ def _last_year(years: np.ndarray, context: Context) -> int:
     now = date.today().year
     if "last_year" in context.like:
         return max(int(context.like["last_year"]), now)
-    if hints.names_birth(context.name):
+    if hints.suggests(context.name, hints.BIRTH):
         return now
 
-    usual = now + (_FARTHEST_FUTURE if hints.names_future(context.name) else _USUAL_FUTURE)
+    usual = now + (_FARTHEST_FUTURE if hints.suggests(context.name, hints.FUTURE) else _USUAL_FUTURE)
 
     def rank(last: int) -> tuple[int, int]:
         """Years lie close together, and seldom far ahead or a century back."""

@@ -37,10 +37,10 @@ _AMOUNT_NAME = re.compile(
     r"\b(revenue|sales|turnover|income|profit|amount|value|price|cost|budget|assets|gdp|cap|population|bytes|size"
     r"|volume|views|balance|spend|total|usd|eur)\b"
 )
-_DURATION_NAME = re.compile(r"\b(duration|elapsed|length|runtime|lap|pace|wait|waiting|spent|taken|worked|overtime)\b")
-_CLOCK_NAME = re.compile(r"^time$|\b(start|end|begin|arrival|departure|shift|clock|at|of day|opens?|closes?|in|out)\b")
-_BIRTH_NAME = re.compile(r"\b(dob|born|birth|birthday|birthdate|geburtsdatum|naissance|nacimiento)\b")
-_FUTURE_NAME = re.compile(r"\b(due|expir\w*|renew\w*|maturity|next|until|end|ends|deadline|planned|scheduled)\b")
+DURATION = re.compile(r"\b(duration|elapsed|length|runtime|lap|pace|wait|waiting|spent|taken|worked|overtime)\b")
+CLOCK = re.compile(r"^time$|\b(start|end|begin|arrival|departure|shift|clock|at|of day|opens?|closes?|in|out)\b")
+BIRTH = re.compile(r"\b(dob|born|birth|birthday|birthdate|geburtsdatum|naissance|nacimiento)\b")
+FUTURE = re.compile(r"\b(due|expir\w*|renew\w*|maturity|next|until|end|ends|deadline|planned|scheduled)\b")
 _CODE_NAME = re.compile(
     r"\b(region|channel|type|class|category|group|segment|status|gender|sex|code|country|state|province|district"
     r"|branch|department|brand|colou?r|species|origin|race|ethnicity|occupation)$"
@@ -68,7 +68,7 @@ def role_of_words(name: str) -> str | None:
 def is_index(name: str, names: list[str]) -> bool:
     """A data frame's index, saved with it. A blank heading is named by its position."""
     is_nameless = name == names[0] == "column_1" and names[1:2] not in ([], ["column_2"])
-    return is_nameless or name in ("#", "№") or bool(_INDEX_NAME.search(_words_of(name)))
+    return is_nameless or name in ("#", "№") or suggests(name, _INDEX_NAME)
 
 
 def names_people(name: str, values: pl.Series) -> bool:
@@ -82,24 +82,12 @@ def names_people(name: str, values: pl.Series) -> bool:
     return is_shaped and len(levels) >= _MANY_PEOPLE[1] and not (_CODE_NAME.search(words) or _THING_NAME.search(words))
 
 
-def names_duration(name: str) -> bool:
-    return bool(_DURATION_NAME.search(_words_of(name)))
-
-
-def names_time_of_day(name: str) -> bool:
-    return bool(_CLOCK_NAME.search(_words_of(name)))
-
-
-def names_birth(name: str) -> bool:
-    return bool(_BIRTH_NAME.search(_words_of(name)))
-
-
-def names_future(name: str) -> bool:
-    return bool(_FUTURE_NAME.search(_words_of(name)))
+def suggests(name: str, subject: re.Pattern[str]) -> bool:
+    return bool(subject.search(_words_of(name)))
 
 
 def is_serial_day(name: str, values: pl.Series) -> bool:
-    return bool(_DATE_NAME.search(_words_of(name)) and values.cast(pl.Float64).is_between(*_SERIAL_DAYS).all())
+    return suggests(name, _DATE_NAME) and bool(values.cast(pl.Float64).is_between(*_SERIAL_DAYS).all())
 
 
 def is_id(name: str, values: pl.Series, is_first: bool, is_measure: Callable[[], bool]) -> bool:
@@ -134,7 +122,7 @@ def is_code(name: str, values: pl.Series) -> bool:
 
 def is_period(name: str, values: pl.Series) -> bool:
     """A few years, seasons or batches, which say when a row was recorded and not what it is like."""
-    return bool(_PERIOD_NAME.search(_words_of(name))) and _has_at_most(min(_MAX_PERIODS, values.count() // 2), values)
+    return suggests(name, _PERIOD_NAME) and _has_at_most(min(_MAX_PERIODS, values.count() // 2), values)
 
 
 def follows_periods(dates: pl.Series, periods: pl.Series) -> bool:

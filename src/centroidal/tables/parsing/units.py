@@ -48,9 +48,9 @@ def _durations(text: pl.Series, context: Context, as_number: bool) -> Column | l
     has_seconds = third.count() or parts["fraction"].count()
     layout = context.like.get("duration") or ("h:mm:ss" if has_seconds else "h:mm")
     is_long = (first > 24).any() or days.count()
-    is_meant = as_number or is_long or hints.names_duration(context.name)
+    is_meant = as_number or is_long or hints.suggests(context.name, hints.DURATION)
     is_clock = (parts["first"].str.len_bytes() == 2).all() and 2 * (first >= 6).sum() > first.count()
-    if not is_meant and (layout == "h:mm" or is_clock or hints.names_time_of_day(context.name)):
+    if not is_meant and (layout == "h:mm" or is_clock or hints.suggests(context.name, hints.CLOCK)):
         return []
     sixtieths = 60 * first + second
     seconds = (60 * sixtieths + third).fill_null(sixtieths * (60 if layout == "h:mm" else 1))

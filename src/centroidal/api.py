@@ -95,7 +95,7 @@ def open_dataset(X: Any, sample_weight: Any, memory: Any, n_threads: int | None,
     if (is_chunks or is_parts) and sample_weight is not None:
         raise InputError("sample_weight does not go with chunks. Let each chunk be a pair of rows and their weights.")
     if is_dask(X):
-        from centroidal.partitioned.dask_dataset import DaskDataset
+        from centroidal.partitioned.dask import DaskDataset
 
         return DaskDataset(X, sample_weight, resumable, memory=memory, n_threads=n_threads)
     if not (is_chunks or is_parts or resumable or _is_too_large(X, memory)):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
-from centroidal.methods.constrained import constrained_kmeans, limited_labels
+from centroidal.methods.constrained.fit import constrained_kmeans, limited_labels
 from centroidal.rows.checks import check_start_columns
 
 _RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "history_")

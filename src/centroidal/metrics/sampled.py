@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.kernels.runtime import threads
-from centroidal.metrics.points import Points
-from centroidal.metrics.spaces import Targets
+from centroidal.metrics.points import Points, Targets
 
 QUICK_WORK = 6 * 10**9  # multiply-adds
 _SETS = 8

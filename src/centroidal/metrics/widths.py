@@ -13,9 +13,8 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 from centroidal.metrics.inputs import Labelled, require_two
-from centroidal.metrics.points import Points
+from centroidal.metrics.points import Metric, Points, Space, Targets
 from centroidal.metrics.sampled import QUICK_WORK, estimate, estimate_pairs
-from centroidal.metrics.spaces import Metric, Space, Targets
 
 _SLABS_PER_THREAD = 8  # Each holds a number for every point until it is merged.
 

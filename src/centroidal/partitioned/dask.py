@@ -6,7 +6,7 @@ that part's result, so Dask frees it with the part, and after a loss it is simpl
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import cycle
 from pickle import dumps
@@ -17,9 +17,14 @@ import dask
 import numpy as np
 
 from centroidal.arguments import thread_count
+from centroidal.engine.lloyd.query import Query
+from centroidal.engine.options import KMeansOptions
+from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.partitioned.budget import MemoryBudget
+from centroidal.partitioned.dataset import PartitionedDataset
 from centroidal.partitioned.parts import Answer, Layout, Part, Parts, merged, tree
+from centroidal.partitioned.query import Model, PartsQuery
 from centroidal.partitioned.sources import from_chunks, layout_of
 from centroidal.partitioned.store import Store
 from centroidal.progress import Event, Meter
@@ -247,3 +252,71 @@ def _computed(pairs: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
             yield dask.compute(*pair)
         except Exception as error:
             raise _unreadable(number, error) from error
+
+
+class DaskDataset(PartitionedDataset):
+    """Its blocks become parts only for a fit or an inertia. Labels and distances are lazy Dask collections."""
+
+    def __init__(self, X: Any, sample_weight: Any, resumable: bool, **limits: Any) -> None:
+        self.source, self._resumable, self._limits, self._stack = (X, sample_weight), resumable, limits, ExitStack()
+
+    @property
+    def header(self) -> Any:
+        X = self.source[0]
+        return X._meta_nonempty if hasattr(X, "columns") else np.zeros((1, whole_rows(X).shape[1]))
+
+    def scan(self, k: int, options: KMeansOptions) -> None:
+        self._parts, self._metric = self._stack.enter_context(from_dask(*self.source, **self._limits)), options.metric
+        super().scan(k, options)
+
+    def labels(self, result: KMeansResult) -> Any:
+        return self.query(result.centers, self._metric, "error").nearest()
+
+    def query(self, centers: np.ndarray, metric: str, missing: str) -> Query:
+        return _DaskQuery(*self.source, Model(centers.copy(), metric, missing), self._limits)
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+class _DaskQuery(NamedTuple):
+    X: Any
+    weights: Any
+    model: Model
+    limits: dict[str, Any]
+
+    def nearest(self) -> Any:
+        return self._lazily(_BlockAnswer(self.model.nearest, np.empty(0, np.int32)))
+
+    def distances(self) -> Any:
+        nothing = np.empty((0, len(self.model.centers)), dask_layout(self.X).dtype)
+        return self._lazily(_BlockAnswer(self.model.distances, nothing))
+
+    def inertia(self) -> float:
+        with from_dask(self.X, self.weights, allow_missing=self.model.missing == "ignore", **self.limits) as parts:
+            return PartsQuery(parts, self.model).inertia()
+
+    def _lazily(self, answer: "_BlockAnswer") -> Any:
+        """An array for an array, and for a data frame a series or frame with its index."""
+        if client := current_client():
+            ClusterWatch(client).workers()
+        X, nothing = whole_rows(self.X), answer.nothing
+        if hasattr(X, "columns"):
+            return X.map_partitions(answer.of_frame, meta=answer.of_frame(X._meta))
+        shape = {"chunks": (X.chunks[0], nothing.shape[1:])} if nothing.ndim == 2 else {"drop_axis": 1}
+        return X.map_blocks(answer.of_array, dtype=nothing.dtype, meta=nothing, **shape)
+
+
+class _BlockAnswer:
+    def __init__(self, question: Callable[..., np.ndarray], nothing: np.ndarray) -> None:
+        self._question, self.nothing = question, nothing
+
+    def of_array(self, block: np.ndarray, block_id: tuple[int, ...] = (0,)) -> np.ndarray:
+        with located(f"partition {block_id[0]}"):
+            return self._question(block, None, 1) if len(block) else self.nothing
+
+    def of_frame(self, frame: Any, partition_info: Any = None) -> Any:
+        import pandas as pd
+
+        answer = self.of_array(frame, (partition_info["number"] if partition_info else 0,))
+        return pd.Series(answer, frame.index, name="cluster") if answer.ndim == 1 else pd.DataFrame(answer, frame.index)

@@ -14,8 +14,7 @@ from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.partitioned.coreset import Coreset, draw_from_parts
-from centroidal.partitioned.labelling import Labelling, Tracker
-from centroidal.partitioned.partition import PartsPartition, changes_labels
+from centroidal.partitioned.partition import Labelling, PartsPartition, Tracker, changes_labels
 from centroidal.partitioned.parts import Part, Parts
 from centroidal.partitioned.query import Model, PartsQuery, joined
 from centroidal.partitioned.stats import scan_parts

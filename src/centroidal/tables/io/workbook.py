@@ -1,14 +1,20 @@
-"""A sheet of an Excel or OpenDocument workbook as a grid of text, so that its table is found as a CSV's is."""
+"""A sheet of an Excel or OpenDocument workbook as a grid of text, so that its table is found as a CSV's is.
+
+Its XML is read for what calamine does not say: formulas with no result, and OpenDocument's merged cells.
+"""
 
 import io
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from typing import Any
+from xml.etree import ElementTree
 from xml.etree.ElementTree import ParseError
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
@@ -16,7 +22,6 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from centroidal.errors import InputError
 from centroidal.tables.cells.storage import check_width, with_plain_line_ends
-from centroidal.tables.io.sheet_markup import Range, opendocument_merges, uncalculated
 from centroidal.tables.io.text.delimited import Grid
 from centroidal.tables.io.text.header import find_top
 from centroidal.tables.parsing.missing import PADDING
@@ -27,6 +32,13 @@ from centroidal.wording import counted, listed, option, quoted
 _SURVEYED_ROWS = 1000
 _NUMBERS = (float, int)
 _DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}  # of a workbook's two calendars
+Range = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as row and column from 0
+
+_FORMULA_CELL = re.compile(
+    rb'<(?:\w+:)?c ([^>]*?)\br="([A-Z]+)([0-9]+)"([^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)'
+    rb"\s*(?:<(?:\w+:)?v(?: [^>/]*)?>([^<]*))?"
+)
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def sheet_grid(data: bytes, options: ReadOptions, max_unpacked: int) -> Grid:
@@ -186,3 +198,49 @@ def _written(values: pl.Series, decimal: str, is_mixed: bool) -> pl.Series:
     text = values.cast(pl.String).str.strip_suffix(".0").str.replace(".", decimal, literal=True)
     # A fourth decimal keeps a true 1.234 from being read as thousands.
     return (text + "0").zip_with(reads_either_way(text), text) if is_mixed else text
+
+
+def uncalculated(archive: ZipFile, sheet: str) -> dict[str, list[int]]:
+    """For each column's letters, the rows from 0 whose formula was never calculated.
+
+    Libraries that write formulas save no result, or save 0 and ask for a calculation on opening.
+    """
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    is_pending = any(own.get("fullCalcOnLoad") in ("1", "true") for own in book.iterfind("{*}calcPr"))
+    entry = next(own for own in book.iterfind("{*}sheets/*") if own.get("name") == sheet)
+    key = next(value for name, value in entry.items() if name.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(own.attrib["Target"] for own in links if own.get("Id") == key)
+    markup = archive.read("xl/" + target.lstrip("/").removeprefix("xl/"))
+
+    empty, zero, calculated = defaultdict(list), defaultdict(list), set()
+    for cell in _FORMULA_CELL.finditer(markup) if re.search(rb"[<:]f[ >/]", markup) else ():
+        letters, row, result = cell[2].decode(), int(cell[3]) - 1, cell[5]
+        if not result and (is_pending or b't="str"' not in cell[1] + cell[4]):
+            empty[letters].append(row)
+        elif result == b"0" and is_pending:
+            zero[letters].append(row)
+        else:
+            calculated.add(letters)
+    found = {own: empty[own] + ([] if own in calculated else zero[own]) for own in sorted({*empty, *zero})}
+    return {letters: rows for letters, rows in found.items() if rows}
+
+
+def opendocument_merges(archive: ZipFile, sheet: str) -> list[Range]:
+    markup = archive.read("content.xml")
+    if not re.search(rb'number-rows-spanned="(?!1")', markup):
+        return []
+    table = next(
+        own for own in ElementTree.fromstring(markup).iter(f"{_TABLE}table") if own.get(f"{_TABLE}name") == sheet
+    )
+    merges, row = [], 0
+    for cells in table.iter(f"{_TABLE}table-row"):
+        column = 0
+        for cell in cells:
+            if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                merges.append(((row, column), (row + height - 1, column)))
+            column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        row += int(cells.get(f"{_TABLE}number-rows-repeated", 1))
+    return merges

@@ -80,8 +80,8 @@ class Constraints:
         return notes
 
     def fit(self, prepared: PreparedTable, k: int, options: FitOptions) -> KMeansResult:
-        from centroidal.methods.constrained import constrained_kmeans  # SciPy's solvers are slow to import.
         from centroidal.methods.constrained.constraints import ConstraintError
+        from centroidal.methods.constrained.fit import constrained_kmeans  # SciPy's solvers are slow to import.
 
         if self.min_k > k:
             raise InputError(

@@ -20,7 +20,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.selection import NothingToClusterError
 from centroidal.tables.features.truth import compare, numbered, read_classes, without_noise
-from centroidal.wording import counted, option, quoted
+from centroidal.wording import counted, joined, option, quoted
 from centroidal.workflows.methods.fitting import for_gower
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, widths_of, without_unclustered
@@ -49,16 +49,9 @@ def evaluate_table(
     """Columns are chosen and prepared as `segment` does it, over all rows. Then the labelled rows are measured."""
     labels, options = table.find(labels), options.spelled_as(table.names)
     truth = options.truth
-    if labels == truth or labels in (options.columns or ()):
-        raise InputError(
-            f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {option('columns')} or be the"
-            f" {option('truth')}."
-        )
-    if labels == options.weight or labels in options.describe:
-        raise InputError(
-            f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {option('describe')} or be the"
-            f" {option('weight')}."
-        )
+    if labels in (truth, options.weight, *options.describe, *(options.columns or ())):
+        others = joined([option(name) for name in ("columns", "describe", "weight", "truth")], "or")
+        raise InputError(f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {others}.")
     fitting = FitOptions(None, "auto", random_state, n_threads, methods_under(metric)[0], {"metric": metric})
     options = fitting.preparing(options)
     notes: list[str] = []

@@ -5,12 +5,12 @@ variance within a cluster can vanish.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.methods.sampling import copies, slabs
+from centroidal.methods.sampling import slabs, stratified
 from centroidal.methods.whitening import whitened_partitions
 from centroidal.rows.labelled import means_of
 
@@ -18,11 +18,15 @@ COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MAX_COVARIANCE_ELEMENTS = 4_000_000
 _MAX_ROWS, _MIN_ROWS = 100_000, 5_000
 _STEP_WORK, _TABLE_ELEMENTS = 1e9, 4_000_000  # multiply-adds in a step of EM; elements of its rows by clusters
-_ROWS_OF_RARE_GROUP = 50
 _MAX_WHITENED_COLUMNS = 50
-_CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
+CLEAR_GAIN = 0.05  # in mean log likelihood. Less may only show where EM stopped
 _GAIN_IF_SEPARATED = 1e-4  # EM has nothing to add where k-means already cut along gaps.
 _NO_GAIN = 1e-10  # as rounding can give
+_TRIAL_STEPS = 10  # in which a later start must get clearly ahead of the first
+_MAX_ROUNDING = 1e-4  # of the floor under variances
+_CACHED_ELEMENTS = 1 << 16
+_LEAST_LOG_SHARE = -100.0  # Far smaller shares are subnormal numbers, which are slow.
+_LEAST_SIZE = 1e-15  # of the lightest row's weight, for a cluster that has lost all its rows
 
 
 class Mixture(NamedTuple):
@@ -35,8 +39,8 @@ class Mixture(NamedTuple):
     def has_matrices(self) -> bool:
         return self.kind in ("full", "tied")
 
-    def log_joints(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """For a slab of rows at a time, the logarithm of each cluster's weight times its density."""
+    def factored(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each cluster, what whitens an offset from its mean, and the logarithm of its weighted density there."""
         k, d = self.means.shape
         if self.has_matrices:
             factors = np.linalg.inv(np.linalg.cholesky(self.covariances)).swapaxes(-1, -2)
@@ -44,7 +48,11 @@ class Mixture(NamedTuple):
             scales = factors.diagonal(axis1=1, axis2=2)
         else:
             factors = scales = np.broadcast_to(self.covariances.reshape(k, -1) ** -0.5, (k, d))
-        constants = np.log(self.weights) + np.log(scales).sum(axis=1) - d / 2 * np.log(2 * np.pi)
+        return factors, np.log(self.weights) + np.log(scales).sum(axis=1) - d / 2 * np.log(2 * np.pi)
+
+    def log_joints(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """For a slab of rows at a time, the logarithm of each cluster's weight times its density."""
+        (k, d), (factors, constants) = self.means.shape, self.factored()
         whiten = np.matmul if self.has_matrices else np.multiply
         for slab in slabs(len(rows), k + d):
             # Direct differences, so that an offset does no harm.
@@ -52,9 +60,7 @@ class Mixture(NamedTuple):
             yield constants - np.column_stack([np.einsum("ij,ij->i", offset, offset) for offset in offsets]) / 2
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        shares = np.concatenate([np.exp(logs - logs.max(axis=1, keepdims=True)) for logs in self.log_joints(rows)])
-        shares /= shares.sum(axis=1, keepdims=True)
-        return shares
+        return np.concatenate([_normalised(logs)[1] for logs in self.log_joints(rows)])
 
     def log_densities(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([np.logaddexp.reduce(logs, axis=1) for logs in self.log_joints(rows)])
@@ -100,22 +106,19 @@ def fit_mixture(
     scaled, origin, units = _in_units_of_spread(points, weights, labels, kind)
     step_work = k * d * (d if kind in ("full", "tied") else 1)
     most = int(np.clip(min(_STEP_WORK / step_work, _TABLE_ELEMENTS / (k + d)), _MIN_ROWS, _MAX_ROWS))
-    sample, counts, own = _sample(scaled, weights, labels, most)
+    sample, counts, own = stratified(scaled, weights, labels, most)
 
-    def started(labels: np.ndarray) -> Mixture:
-        near = Mixture(np.empty(0), means_of(sample, labels, counts), np.empty(0), kind)
-        return _maximised(near, sample, counts, lambda slab: labels[slab, None] == np.arange(k), floor)
+    def run_from(labels: np.ndarray) -> _Run:
+        return _Run(mixture_of(sample, counts, labels, kind, floor), sample, counts, floor, tol)
 
-    def likelihood(mixture: Mixture) -> float:
-        return float(np.average(mixture.log_densities(sample), weights=counts))
-
-    best = _climbed(started(own), sample, counts, floor, tol, max_iter)
+    first = best = run_from(own).climb(max_iter)
     is_separated = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_IF_SEPARATED
     if not is_separated and kind != "spherical" and 1 < k < len(sample) and 1 < d <= _MAX_WHITENED_COLUMNS:
         for other in whitened_partitions(sample, counts, own, best.mixture.tightest(), n_threads):
-            if likelihood(start := started(other)) > best.likelihoods[0]:
-                run = _climbed(start, sample, counts, floor, tol, max_iter)
-                best = run if run.likelihoods[-1] > best.likelihoods[-1] + _CLEAR_GAIN else best
+            run, steps = run_from(other).climb(1), min(_TRIAL_STEPS, max_iter)
+            is_ahead = run.likelihoods[0] > best.likelihoods[0]
+            if is_ahead and run.climb(steps).likelihoods[-1] > first.likelihoods[:steps][-1] + CLEAR_GAIN:
+                best = run if run.climb(max_iter).likelihoods[-1] > best.likelihoods[-1] + CLEAR_GAIN else best
 
     mixture = fitted = best.mixture
     if len(sample) < len(points):  # A last step counts every row at its true weight.
@@ -123,6 +126,57 @@ def fit_mixture(
     squares = np.outer(units, units) if mixture.has_matrices else units**2 if kind == "diag" else units[0] ** 2
     mixture = Mixture(mixture.weights, mixture.means * units + origin, mixture.covariances * squares, kind)
     return mixture, len(best.likelihoods), best.converged
+
+
+def mixture_of(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, kind: str, floor: float) -> Mixture:
+    """The likeliest mixture in which each row belongs to its label. `floor` is added to each variance."""
+    near = Mixture(np.empty(0), means_of(points, labels, weights), np.empty(0), kind)
+    return _maximised(near, points, weights, lambda slab: labels[slab, None] == np.arange(len(near.means)), floor)
+
+
+def em_step(mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float) -> tuple[float, Mixture]:
+    """The mean log likelihood of `mixture`, and the next mixture."""
+    densities, shares = _normalised(np.concatenate(list(mixture.log_joints(points))))
+    return float(weights @ densities / weights.sum()), _maximised(mixture, points, weights, shares.__getitem__, floor)
+
+
+def _normalised(logs: np.ndarray, least: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+    """From log joints, each row's log density and, in their place, its probabilities."""
+    tops = logs.max(axis=1, keepdims=True)
+    logs -= tops
+    shares = np.exp(np.maximum(logs, least, out=logs), out=logs)
+    totals = shares.sum(axis=1, keepdims=True)
+    shares *= 1 / totals
+    return (tops + np.log(totals))[:, 0], shares
+
+
+def _em_step_by_moments(
+    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float
+) -> tuple[float, Mixture]:
+    """`em_step` for many clusters near the origin.
+
+    A log density is linear in a row's moments (1, x and the products of its coordinates), and the M step needs only
+    their sums. So each half of the step is one matrix product.
+    """
+    (k, d), (factors, constants), means = mixture.means.shape, mixture.factored(), mixture.means
+    firsts, seconds = np.triu_indices(d) if mixture.has_matrices else np.diag_indices(d)
+    precisions = factors @ factors.swapaxes(1, 2) if mixture.has_matrices else factors[:, None] ** 2 * np.eye(d)
+    linear = np.einsum("kij,kj->ki", precisions, means)
+    quadratic = precisions[:, firsts, seconds] * np.where(firsts == seconds, -0.5, -1.0)
+    coefficients = np.vstack([constants - (linear * means).sum(axis=1) / 2, linear.T, quadratic.T])
+    total, sums = 0.0, np.zeros_like(coefficients)
+    for slab in slabs(len(points), k, _CACHED_ELEMENTS):
+        rows = points[slab]
+        moments = np.column_stack([np.ones(len(rows)), rows, rows[:, firsts] * rows[:, seconds]])
+        densities, shares = _normalised(moments @ coefficients, _LEAST_LOG_SHARE)
+        total += weights[slab] @ densities
+        sums += (moments.T * weights[slab]) @ shares
+    squares = sums[d + 1 :].T
+    if mixture.has_matrices:
+        squares = np.empty((k, d, d))
+        squares[:, firsts, seconds] = squares[:, seconds, firsts] = sums[d + 1 :].T
+    origin, sizes = mixture._replace(means=np.zeros((k, d))), sums[0] + _LEAST_SIZE * weights.min()
+    return total / weights.sum(), _from_sums(origin, sizes, sums[1 : d + 1].T, squares, floor)
 
 
 def _in_units_of_spread(
@@ -141,39 +195,26 @@ def _in_units_of_spread(
     return points, origin, units
 
 
-def _sample(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, most: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, weights and labels of a sample in which a rare cluster has enough rows, and no more than its weight."""
-    if len(points) <= most:
-        return points, weights, labels
-    drawn = copies(weights, most)
-    for rare in np.flatnonzero(np.bincount(labels, drawn) < _ROWS_OF_RARE_GROUP):
-        drawn[labels == rare] = copies(weights[labels == rare], _ROWS_OF_RARE_GROUP)
-    kept, shares = drawn > 0, np.bincount(labels, weights) / np.bincount(labels, drawn)
-    return points[kept], drawn[kept] * shares[labels[kept]], labels[kept]
+class _Run:
+    """EM from one start. `likelihoods` are the mean logarithms, before each step."""
 
+    def __init__(self, start: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float) -> None:
+        self.mixture, self._tol = start, tol
+        self.likelihoods: list[float] = []
+        # Moments pay where clusters outnumber columns, but far from the origin they cancel.
+        is_precise = np.finfo(float).eps * np.abs(points).max() ** 2 < _MAX_ROUNDING * floor
+        step = _em_step_by_moments if len(start.means) > points.shape[1] and is_precise else em_step
+        self._step = lambda mixture: step(mixture, points, weights, floor)
 
-class _Run(NamedTuple):
-    mixture: Mixture
-    likelihoods: list[float]  # the mean logarithm, before each step
-    converged: bool
+    @property
+    def converged(self) -> bool:
+        return _gain_to_come(self.likelihoods) < self._tol
 
-
-def _climbed(
-    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float, max_iter: int
-) -> _Run:
-    likelihoods: list[float] = []
-    while len(likelihoods) < max_iter:
-        logs = np.concatenate(list(mixture.log_joints(points)))
-        tops = logs.max(axis=1, keepdims=True)
-        shares = np.exp(logs - tops)
-        totals = shares.sum(axis=1, keepdims=True)
-        likelihoods.append(weights @ (tops + np.log(totals))[:, 0] / weights.sum())
-        mixture = _maximised(mixture, points, weights, (shares / totals).__getitem__, floor)
-        if _gain_to_come(likelihoods) < tol:
-            return _Run(mixture, likelihoods, True)
-    return _Run(mixture, likelihoods, False)
+    def climb(self, max_iter: int) -> Self:
+        while len(self.likelihoods) < max_iter and not self.converged:
+            likelihood, self.mixture = self._step(self.mixture)
+            self.likelihoods.append(likelihood)
+        return self
 
 
 def _gain_to_come(likelihoods: list[float]) -> float:
@@ -192,7 +233,7 @@ def _maximised(
 ) -> Mixture:
     """The weighted M step. Sums are taken about the means of `near`."""
     k, d = near.means.shape
-    sizes, sums = np.full(k, 1e-15 * weights.min()), np.zeros((k, d))
+    sizes, sums = np.full(k, _LEAST_SIZE * weights.min()), np.zeros((k, d))
     squares = np.zeros((k, d, d) if near.has_matrices else (k, d))
     for slab in slabs(len(points), k + d):
         for cluster, shares in enumerate(shares_of(slab).T * weights[slab]):
@@ -201,7 +242,11 @@ def _maximised(
             sizes[cluster] += shares.sum()
             sums[cluster] += shares @ offsets
             squares[cluster] += (offsets.T * shares) @ offsets if near.has_matrices else shares @ offsets**2
-    shifts, shares = sums / sizes[:, None], sizes / sizes.sum()
+    return _from_sums(near, sizes, sums, squares, floor)
+
+
+def _from_sums(near: Mixture, sizes: np.ndarray, sums: np.ndarray, squares: np.ndarray, floor: float) -> Mixture:
+    shifts, shares, d = sums / sizes[:, None], sizes / sizes.sum(), sums.shape[1]
     if near.has_matrices:
         spread = squares / sizes[:, None, None] - shifts[:, :, None] * shifts[:, None] + floor * np.eye(d)
         spread = np.tensordot(shares, spread, 1) if near.kind == "tied" else spread

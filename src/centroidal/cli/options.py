@@ -110,7 +110,7 @@ class Preparing(NamedTuple):
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")] = None
     role: Annotated[
-        list[str] | None, Option(metavar="A,B=ROLE", help="number, category, date, text, id or ignored.")
+        list[str] | None, Option(metavar="A,B=ROLE", help="number, category, date, vector, text, id or ignored.")
     ] = None
     transform: Annotated[
         list[str] | None,

@@ -60,7 +60,7 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
         caveat = "" if has_trait(method["name"], Trait.ROUND) else " It favours round clusters."
         say(f"Silhouette {score:z.3f} ({kind}).{caveat}")
     say("", *summary_lines(summary["explanation"]))
-    say("", "Sizes and centres, in the file's own units:")
+    say("", "Sizes and centres, in the file's own units:" if summary["centers"] else "Sizes:")
     stability = [("stability", formatted(summary["stability"], "z.2f"))] if summary["stability"] else []
     show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
     if len(summary["centers"]) > _MAX_CENTERS:
@@ -190,6 +190,8 @@ def _show_prediction(summary: dict[str, Any], outcome: "Outcome") -> None:
         say(f"Of those, {summary['noise']:,} are noise, and have the cluster -1.")
     if min(summary["rows"], sum(summary["fitted_sizes"])) < ENOUGH_ROWS:
         say("There are too few rows to judge drift.")
+    elif "vector" in (feature.role for feature in outcome.model.model.preparation.features):
+        say("Drift in vectors shows only in the clusters' shares and in the unusual rows.")
     elif not any(record["drifted"] for record in summary["drift"]):
         say("No column has drifted.")
     if summary["as_of"] and not any(summary["as_of"] in note for note in summary["warnings"]):

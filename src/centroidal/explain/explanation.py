@@ -31,6 +31,7 @@ class Explanation:
     unusual_rows: list[dict[str, Any]] = field(repr=False)
     id_column: str | None
     plane: Plane = field(repr=False)
+    quotes: list[list[Any]] | None = field(default=None, repr=False)  # passages of each cluster's typical texts
 
 
 def explain(
@@ -40,6 +41,7 @@ def explain(
     silhouette: float | None = None,
     stability: Sequence[float | None] | None = None,
     evidence: Evidence | None = None,
+    names: Sequence[str] | None = None,
 ) -> Explanation:
     """Describe the clusters of `data`.
 
@@ -48,6 +50,7 @@ def explain(
     choice : the summary of `choose_k` on the same rows, which says whether they form groups at all.
     silhouette, stability : the overall score, and each cluster's.
     evidence : what `choice`, which knows only round groups, cannot tell.
+    names : of the clusters, where the columns that formed them have no meaning to name them by.
     """
     progress.report("explaining")
     sample, sources = Sample.of(data), set(data.sources)
@@ -59,7 +62,7 @@ def explain(
 
     traits = traits_by_cluster(kept, data.k)
     shares = data.totals[:-1] / data.totals.sum()
-    names, rules = names_of(traits, forming, shares), rules_of(data, forming)
+    names, rules = names or names_of(traits, forming, shares), rules_of(data, forming)
     whole = data.population or Population(data.sizes, data.weights is not None)
     clusters = [
         {

@@ -13,12 +13,13 @@ from centroidal.tables.chunks import Chunks
 
 _MAX_ROWS, _MAX_CELLS = 200_000, 4_000_000
 _MIN_ROWS, _MAX_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a row takes.
+_LISTS = (pl.List, pl.Array)
 
 
 def draw_sample(chunks: Chunks) -> Table:
     """A random row from each of many equal stretches. A column that varies in the table varies in the sample."""
     roomy = max(_MIN_ROWS, _MAX_CHUNKS * max(chunks.lengths))
-    size = min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // len(chunks.names), roomy)
+    size = min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // _width(chunks[0]), roomy)
     edges = np.arange(size + 1) * chunks.n_rows // size
     drawn, starts = np.random.default_rng(0).integers(edges[:-1], edges[1:]), np.cumsum([0, *chunks.lengths])
     cuts = np.searchsorted(drawn, starts)
@@ -33,6 +34,13 @@ def draw_sample(chunks: Chunks) -> Table:
         if len(own):
             found.append(picked(chunk, own))
     return joined(found)
+
+
+def _width(chunk: Table) -> int:
+    """A cell that is a list counts for as many as it holds."""
+    cells = chunk.store.frame if isinstance(chunk.store, StoredCells) else pl.DataFrame()
+    sizes = (own.list.len() if own.dtype == pl.List else own.arr.len() for own in cells if own.dtype in _LISTS)
+    return len(chunk.names) + sum(int(size.sum()) for size in sizes) // chunk.n_rows
 
 
 def _exceptions(chunk: Table, own: np.ndarray, alike: dict[str, pl.Series | None]) -> Iterator[int]:

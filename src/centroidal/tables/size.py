@@ -20,6 +20,7 @@ from centroidal.tables.io.text.separators import find_separator
 from centroidal.tables.parsing.options import ReadOptions
 
 _VALUE_BYTES = 8
+_VECTOR_COPIES = 4  # as read, joined into one array, ordered for the fit, and in the writer
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
     if (parts := parquet_parts(path, options)) is not None:
         schema, rows = common_schema(parts), sum(part.n_rows for part in parts)
         largest = max(parts, key=lambda part: part.n_rows)
-        return _size(rows, len(schema), rows and rows * largest.bytes_a_row(schema))
+        copies = _VECTOR_COPIES if any(dtype.is_nested() for dtype in schema.dtypes()) else 1
+        return _size(rows, len(schema), rows and rows * largest.bytes_a_row(schema) * copies)
     if sources.is_array_file(path):
         with sources.blamed_on(path):
             array = np.atleast_1d(mapped_array(path))

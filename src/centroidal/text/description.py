@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from centroidal.rows.labelled import members_of
+
 _TERMS, _NAMING_TERMS, _TYPICAL = 10, 3, 3
 _CLEAR = 1.5  # times as like its own topic as any other
 _SLAB_ELEMENTS = 1 << 20
@@ -40,26 +42,40 @@ def closeness(rows: sparse.csr_array, labels: np.ndarray, k: int) -> Closeness:
 def describe(
     rows: sparse.csr_array, labels: np.ndarray, k: int, words: list[str], close: Closeness
 ) -> list[dict[str, Any]]:
-    """Each topic's name, size and terms: the words that weigh more in it than elsewhere, by the widest margin.
-
-    A word that only one of its documents has would describe that document.
-    """
-    sizes, n = np.bincount(labels, minlength=k), len(labels)
-    sums, holders = _totals(rows, labels, k), _totals(rows.sign(), labels, k)
-    total, all_holders, topics = sums.sum(axis=0), holders.sum(axis=0), []
-    for topic, size in enumerate(sizes.tolist()):
-        lead = sums[topic] / size - (total - sums[topic]) / max(n - size, 1)
-        order = np.argsort(-lead.round(12), kind="stable")
-        terms = [
-            {"term": words[at], "share": float(holders[topic, at] / size), "overall": float(all_holders[at] / n)}
-            for at in order[holders[topic, order] > 1][:_TERMS]
-        ]
-        name = ", ".join(str(term["term"]) for term in terms[:_NAMING_TERMS]) or "no words in common"
-        clear = float(close.is_clear[labels == topic].mean())
+    """Each topic's name, size and terms."""
+    sizes, n, topics = np.bincount(labels, minlength=k), len(labels), []
+    for topic, (size, terms) in enumerate(zip(sizes.tolist(), terms_of(rows, labels, k, words), strict=True)):
+        name, clear = name_of(terms) or "no words in common", float(close.is_clear[labels == topic].mean())
         topics.append(
             {"cluster": topic, "name": name, "size": size, "share": size / n, "clarity": clear, "terms": terms}
         )
     return topics
+
+
+def terms_of(rows: sparse.csr_array, labels: np.ndarray, k: int, words: list[str]) -> list[list[dict[str, Any]]]:
+    """For each cluster, the words that weigh more in it than elsewhere, by the widest margin.
+
+    A word that only one of its documents has would describe that document.
+    """
+    n, total, all_holders, found = len(labels), rows.sum(axis=0), rows.sign().sum(axis=0), []
+    for members in members_of(labels, k):
+        own, size = rows[members], max(len(members), 1)
+        holders = np.bincount(own.indices, minlength=len(words))
+        shared = np.flatnonzero(holders > 1)
+        sums = np.bincount(own.indices, own.data, len(words))[shared]
+        lead = sums / size - (total[shared] - sums) / max(n - size, 1)
+        best = shared[np.argsort(-lead.round(12), kind="stable")[:_TERMS]]
+        found.append(
+            [
+                {"term": words[at], "share": holders[at].item() / size, "overall": all_holders[at].item() / n}
+                for at in best
+            ]
+        )
+    return found
+
+
+def name_of(terms: list[dict[str, Any]]) -> str:
+    return ", ".join(term["term"] for term in terms[:_NAMING_TERMS])
 
 
 def typical(labels: np.ndarray, k: int, close: Closeness) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ A word is judged by most of the documents that have it, so one "Dear Bill" does 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -38,6 +38,12 @@ def identifies(heading: str) -> bool:
     """Whether a column of this name holds people's names or IDs."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", heading)
     return bool(_IDENTIFYING_HEADING.fullmatch(words.lower().strip()))
+
+
+def people_in(names: Sequence[str], cells_of: Callable[[str], pl.Series], text: str | None) -> list[pl.Series]:
+    """The columns of people's names or IDs beside a column of `text`."""
+    columns = [cells_of(name) for name in names if name != text and identifies(name)]
+    return [cells.cast(pl.String) for cells in columns if cells.dtype in (pl.String, pl.Categorical, pl.Enum)]
 
 
 def personal_words(

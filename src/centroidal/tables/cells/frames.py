@@ -132,6 +132,23 @@ def _pandas_column(column: Any) -> pl.Series:
         plain = getattr(dtype, "numpy_dtype", np.dtype(float))
         values = pl.Series(column.to_numpy(plain, na_value=plain.type(0)))
         return values.set(pl.Series(column.isna().to_numpy(bool)), None)
+    if (lists := _pandas_lists(column)) is not None:
+        return lists
     # Objects may be anything, and mixed. As text, they are typed as a file's cells are.
     present = zip(column.tolist(), column.notna().tolist(), strict=True)
     return pl.Series([str(value) if is_present else None for value, is_present in present], dtype=pl.String)
+
+
+def _pandas_lists(column: Any) -> pl.Series | None:
+    """Lists or arrays of numbers, which as text would be cut short."""
+    if column.dtype != object:
+        return pl.Series(column) if "list<" in column.dtype.name else None
+    if not isinstance(next(iter(column.dropna()), None), list | tuple | np.ndarray):
+        return None
+    import pyarrow as pa  # It is slow to import.
+
+    try:
+        return pl.Series(pa.array(column, from_pandas=True))
+    except pa.ArrowException:  # of several types
+        cells = zip(column, column.notna(), strict=True)
+        return pl.Series([str(np.array(own, object).tolist()) if has else None for own, has in cells], dtype=pl.String)

@@ -77,7 +77,7 @@ class Preparation:
 
         is_scaled = not any(feature.treatment.endswith("unscaled") for feature in features)
         is_large = found.width * n_rows > _MAX_DOUBLES and is_scaled
-        if is_large or all(column.dtype == pl.Float32 for column in values.values()):
+        if is_large or all(getattr(column.dtype, "inner", column.dtype) == pl.Float32 for column in values.values()):
             found = replace(found, dtype="float32")
         if options.gaps != "mean" and 1 < len(found._standardised) <= imputation.MAX_COLUMNS:
             found = replace(found, factors=found._learn_factors(values, weights, thread_count(n_threads)))
@@ -141,6 +141,12 @@ class Preparation:
     def _standardised(self) -> list[tuple[Feature, int]]:
         return [(feature, span.start) for feature, span in self.spans if feature.is_standardised]
 
+    @property
+    def vectors(self) -> str | None:
+        """The column whose vectors are the coordinates, if there are no others."""
+        first, *others = self.features
+        return first.name if first.role == "vector" and first.importance == 1 and not others else None
+
     def leaves_alone(self, table: Table) -> bool:
         """Whether the table is an array whose rows, if they are finite, are their own coordinates."""
         return isinstance(table.store, ArrayCells) and table.names == self._untouched
@@ -161,6 +167,8 @@ class Preparation:
             has_value |= values[feature.name].is_not_null().to_numpy()
             if has_value.all():
                 break
+        if self.vectors and has_value.any():
+            return values[self.vectors].drop_nulls().to_numpy().astype(self.dtype, copy=False), has_value
         rows = np.empty((np.count_nonzero(has_value), self.width), self.dtype)
         blocks = self._blocks(len(has_value))
         sizes = (int(has_value[start:stop].sum()) for start, stop in blocks)

@@ -13,6 +13,7 @@ from centroidal.tables.cells.table import Table, trusted
 from centroidal.tables.features.base import Feature
 from centroidal.tables.features.categorical import CategoryFeature
 from centroidal.tables.features.numeric import NumberFeature
+from centroidal.tables.features.vectors import VectorFeature, holds_vectors, read_vectors
 from centroidal.tables.parsing import hints
 from centroidal.tables.parsing.categories import MAX_CATEGORIES, as_words
 from centroidal.tables.parsing.columns import SAMPLE, Column
@@ -155,4 +156,5 @@ ROLES: dict[str, Role] = {
     "text": Role(_is_text),
     "id": Role(_is_id),
     "ignored": Role(lambda table, name, column: column.kind in ("empty", "other")),
+    "vector": Role(holds_vectors, VectorFeature, read_vectors, view=lambda values: None),
 }

@@ -81,6 +81,8 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
     for name in _dates_of_periods(selection):
         if not options.asks_for(name):
             selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
+    if options.columns is None:
+        _leave_to_vectors(selection, options)
     if not selection.used_for("forms"):
         reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
         raise NothingToClusterError(
@@ -134,7 +136,7 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     if not ROLES[role].feature:
         return Decision(role, "left out", _REASONS.get(role) or _REASONS[column.kind]), column
     is_judged = not is_wanted and table.form != "array"
-    if is_judged and _is_constant(column.values):
+    if is_judged and role != "vector" and _is_constant(column.values):
         return Decision("ignored", "left out", "the same in every row"), column
     column = _with_values(role, table, name, column)
     if ROLES[role].has_placeholders:
@@ -153,11 +155,27 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
             )
     if describes:
         return Decision(role, "describes", "as asked"), column
+    if role == "vector":
+        return Decision(role, "forms"), column
     if is_judged and column.values.null_count() > _MAX_MISSING * len(column.values):
         return Decision(role, "describes", "mostly empty"), column
     if is_judged and hints.is_period(name, column.values):
         return Decision(role, "describes", _WHEN_RECORDED), column
     return Decision(role, "forms"), column
+
+
+def _leave_to_vectors(selection: Selection, options: ColumnOptions) -> None:
+    """Beside an embedding, one standardised column would count as much as all of its numbers."""
+    forming = {name: selection.decisions[name] for name in selection.used_for("forms")}
+    vectors = [name for name, decision in forming.items() if decision.role == "vector"]
+    if len(vectors) > 1:
+        raise InputError(
+            f"Several columns hold vectors: {listed([*map(quoted, vectors)])}. Leave all but one out with"
+            f" {option('ignore')}, or name those to join with {option('columns')}."
+        )
+    for name in forming if vectors else ():
+        if name not in (*vectors, *options.transforms, *options.importance):
+            selection.decisions[name] = Decision(forming[name].role, "describes", f"beside {quoted(vectors[0])}")
 
 
 def _dates_of_periods(selection: Selection) -> list[str]:

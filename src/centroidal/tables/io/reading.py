@@ -56,7 +56,11 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
         return _stored(source if isinstance(source, pl.DataFrame) else source.collect(), "frame", options)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _stored(pandas_cells(source), "frame", options)
-    raise InputTypeError(f"Expected a path, a Polars or pandas frame, or an array, not {type(source).__name__}.")
+    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
+        return _stored(pl.DataFrame(source), "frame", options)
+    raise InputTypeError(
+        f"Expected a path, a Polars or pandas frame, an Arrow table, or an array, not {type(source).__name__}."
+    )
 
 
 def _open_path(path: Path, options: ReadOptions) -> Table:

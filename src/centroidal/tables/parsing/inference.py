@@ -10,6 +10,9 @@ from centroidal.tables.parsing.dates import or_compact_dates, written_dates
 from centroidal.tables.parsing.numbers import stored_numbers, written_numbers
 from centroidal.tables.parsing.units import measured, stored_durations
 
+# Eight numbers or more, or four that start with a fraction. Fewer are an interval, a place or some codes.
+_NUMBER_LIST = r'^\[(?:(?:[-+0-9.eE" ]+,){7}|[-"0-9 ]*\.(?:[-+0-9.eE" ]+,){3})'
+
 
 def interpret(cells: pl.Series, context: Context, as_number: bool = False) -> Column:
     """Type one column. With `as_number`, codes such as 007 and columns with many bad cells are numbers too."""
@@ -35,9 +38,14 @@ def _typed(cells: pl.Series, context: Context, as_number: bool) -> Column:
         return Column("category", cells)
     if dtype in (pl.Categorical, pl.Enum) and not as_number and kind != "date":
         return as_words(cells.cast(pl.String), context.name)
-    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if dtype not in (pl.String, pl.Categorical, pl.Enum) or (dtype == pl.String and _lists_numbers(cells)):
         return Column("other", cells)
     return _written(cells.cast(pl.String), context, as_number)
+
+
+def _lists_numbers(cells: pl.Series) -> bool:
+    first = cells.drop_nulls().head(20)
+    return 2 * first.str.contains(_NUMBER_LIST).sum() > (first != "[]").sum()
 
 
 def _as_kind(kind: str, cells: pl.Series, context: Context) -> Column:

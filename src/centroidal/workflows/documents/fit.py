@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from centroidal import progress
 from centroidal.errors import InputError
@@ -15,7 +14,7 @@ from centroidal.tables.parsing.options import ReadOptions
 from centroidal.text.choice import choose_topics, verdict_of
 from centroidal.text.description import closeness, describe, typical
 from centroidal.text.grouping import group_documents
-from centroidal.text.names import identifies
+from centroidal.text.names import people_in
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.wording import counted, option
 from centroidal.workflows.documents.reading import Documents, open_documents
@@ -70,7 +69,8 @@ def fit_topics(
     classes = None if truth is None else read_classes(table, truth).values
 
     progress.report("counting words")
-    vocabulary, rows, decisions = Vocabulary.learn(documents.texts, _people(documents))
+    people = people_in(table.names, table.cells_of, documents.column)
+    vocabulary, rows, decisions = Vocabulary.learn(documents.texts, people)
     places = np.flatnonzero(np.diff(rows.indptr))
     rows = rows[places]
     if fitting.k is not None and fitting.k > len(places):
@@ -118,12 +118,6 @@ def _role(name: str, documents: Documents) -> str:
     if documents.files:
         return "id" if name == "file" else "ignored"
     return "text" if documents.column in (name, None) else "ignored"
-
-
-def _people(documents: Documents) -> list[pl.Series]:
-    table = documents.table
-    columns = [table.cells_of(name) for name in table.names if name != documents.column and identifies(name)]
-    return [cells.cast(pl.String) for cells in columns if cells.dtype in (pl.String, pl.Categorical, pl.Enum)]
 
 
 def _excerpt(documents: Documents, at: int, label: str | None, terms: list[str]) -> Excerpt:

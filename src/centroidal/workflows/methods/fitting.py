@@ -126,6 +126,8 @@ def make_estimator(k: int, options: FitOptions, **parameters: Any) -> Any:
 
 def for_gower(prepared: PreparedTable) -> tuple[np.ndarray, list[list[int]], list[int]]:
     """The rows with one number for each column, each column's coordinates, and which columns are categories."""
+    if any(feature.role == "vector" for feature in prepared.preparation.features):
+        raise InputError(f"{option('metric', 'gower')} does not apply to vectors. Use {option('metric', 'cosine')}.")
     spans = [[span.start, span.stop] for _, span in prepared.preparation.spans]
     categorical = [at for at, (start, stop) in enumerate(spans) if stop - start > 1]
     return decode_one_hot(prepared.fitted_rows, spans), spans, categorical

@@ -29,6 +29,7 @@ from centroidal.workflows.table.refit import inherit_options, moves, renumber_li
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import ReportData, Segmentation
 from centroidal.workflows.table.source import TableSource, open_source
+from centroidal.workflows.table.terms import Terms
 
 
 def segment(
@@ -56,7 +57,7 @@ def segment(
     memory: str | int | None = None,
     **more: Any,
 ) -> Segmentation:
-    """Cluster the rows of a file, a Polars or pandas frame, or an array, and explain the clusters.
+    """Cluster the rows of a file, a Polars or pandas frame, an Arrow table or an array, and explain the clusters.
 
     Parameters
     ----------
@@ -64,13 +65,14 @@ def segment(
         default is "auto", or the k of `like`.
     method : "kmeans" (the default), "bisecting", "minibatch", "medoids", "trimmed", "constrained", "gmm", "dbscan",
         "hdbscan" or "hierarchical".
-    columns : the columns that form the clusters. By default, all numbers, categories and dates that can.
+    columns : the columns that form the clusters. By default a column of vectors or, if there is none, all numbers,
+        categories and dates that can.
     ignore : columns to leave out.
     describe : columns that describe the clusters without forming them.
     weight : a column that says how much each row counts.
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
     label : a column that names the rows that the report cites. By default it gives only their numbers.
-    roles : for any column, "number", "category", "date", "text", "id" or "ignored".
+    roles : for any column, "number", "category", "date", "vector", "text", "id" or "ignored".
     transforms : for a number or date, "log", "linear", "standard", "none", "shared" or "shape"; for a category, "all"
         to pool none.
     importance : for any column, a factor on its coordinates.
@@ -157,13 +159,17 @@ def _summarise(
     k, judged, choice = len(labelled.sizes), as_judged(prepared, fitting), replace(choice, outliers=outliers)
     measures, widths = judge(judged, labels, k, choice, fitting, is_sample=population is not None)
     evidence = evidence_of(judged, labels, k, choice, fitting)
+    terms = Terms.of(labelled.shown, k)
     explanation = explain(
         _clustering_of(labelled.shown, k, options.label),
         choice=choice.summary(),
         silhouette=measures["silhouette"],
         stability=measures["stability"],
         evidence=evidence,
+        names=terms.names if terms else None,
     )
+    explanation = terms.added_to(explanation, table, options.label) if terms else explanation
+    centers = prepared.preparation.in_own_units(fitted.clusters.centers, table.names)
     summary = {
         "k": k,
         "rows": n_clustered,
@@ -173,7 +179,7 @@ def _summarise(
         "method": method_summary(fitted.clusters, fitting, prepared.weights),
         "inertia": labelled.inertia,
         "sizes": labelled.sizes,
-        "centers": prepared.preparation.in_own_units(fitted.clusters.centers, table.names),
+        "centers": {name: values for name, values in centers.items() if not isinstance(values[0], list)},  # no vectors
         **measures,
         "k_chosen": fitting.k is None and fitting.takes_k,
         "choice": choice.summary(),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.extending import intrinsic
 
 from centroidal.kernels.runtime.compiler import inline
@@ -39,8 +39,10 @@ def _vnni(emit: Emitter, rows: Any, center: Any, total: Any) -> Any:
 
 
 def _sdot(emit: Emitter, rows: Any, center: Any, total: Any) -> Any:
-    factors = (emit.builder.bitcast(words, _BYTES) for words in (rows, center))
-    return emit.call("llvm.aarch64.neon.sdot.v4i32.v16i8", _WORDS, total, *factors)
+    """As assembly, because LLVM refuses its intrinsic on a processor whose name it does not know."""
+    binding.initialize_native_asmparser()
+    instruction, signature = ".arch_extension dotprod\nsdot $0.4s, $1.16b, $2.16b", ir.FunctionType(_WORDS, [_WORDS] * 3)
+    return emit.builder.asm(signature, instruction, "=w,w,w,0", [rows, center, total], side_effect=False)
 
 
 def _pmaddubsw(emit: Emitter, rows: Any, center: Any, total: Any) -> Any:

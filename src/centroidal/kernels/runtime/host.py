@@ -4,6 +4,7 @@ import os
 
 import numba
 from llvmlite import binding
+from numpy._core._multiarray_umath import __cpu_features__
 
 
 def _features() -> frozenset[str]:
@@ -32,7 +33,7 @@ VECTOR_BITS = _vector_bits()
 def _byte_path() -> str:
     offered = {
         "vnni": "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and VECTOR_BITS < 512),
-        "sdot": "dotprod" in FEATURES and VECTOR_BITS == 128,
+        "sdot": __cpu_features__.get("ASIMDDP") and VECTOR_BITS == 128,  # LLVM does not report this one
         "avx2": {128: "ssse3", 256: "avx2", 512: "avx512bw"}[VECTOR_BITS] in FEATURES,  # or its like at this width
         "portable": True,
     }

@@ -14,7 +14,7 @@ from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
 from centroidal.files import StrPath
 from centroidal.partitioned.budget import MemoryBudget
-from centroidal.rows.checks import as_matrix, compute_dtype, is_dask, shared_mapping
+from centroidal.rows.checks import as_numpy, as_stored_matrix, is_dask, is_read_in_place, is_real, shared_mapping
 
 
 def kmeans(
@@ -43,8 +43,8 @@ def kmeans(
     Parameters
     ----------
     X : array-like or SciPy sparse matrix of shape (n, d)
-        It is never changed. float32 stays float32; all else becomes float64.
-        It may also be chunks of rows, or a Dask array or data frame.
+        It is never changed. float32, float16, bfloat16, int8 and uint8 give float32 centres, and all else float64.
+        It may also be a Torch tensor on the CPU, chunks of rows, or a Dask array or data frame.
     k : int
         With fewer distinct rows than this, each is a cluster, and a `FewerClustersWarning` says so.
     sample_weight : array-like of shape (n,), optional
@@ -91,6 +91,7 @@ def kmeans(
 
 def open_dataset(X: Any, sample_weight: Any, memory: Any, n_threads: int | None, resumable: bool = False) -> Dataset:
     """Only a `resumable` dataset can be fitted with a checkpoint. What serves large inputs loads when it is needed."""
+    X, sample_weight = as_numpy(X), as_numpy(sample_weight, "sample_weight")
     is_chunks, is_parts = _is_chunks(X), hasattr(X, "pieces") and hasattr(X, "fold")
     if (is_chunks or is_parts) and sample_weight is not None:
         raise InputError("sample_weight does not go with chunks. Let each chunk be a pair of rows and their weights.")
@@ -108,8 +109,10 @@ def open_dataset(X: Any, sample_weight: Any, memory: Any, n_threads: int | None,
     if is_chunks:
         parts = sources.from_chunks(X if isinstance(X, Iterable) else X(), memory=memory, n_threads=n_threads)
     else:
-        is_array = (type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf") or hasattr(X, "chunks")
-        parts = sources.from_array(X if is_array else as_matrix(X), sample_weight, memory=memory, n_threads=n_threads)
+        is_array = (type(X) in (np.ndarray, np.memmap) and is_real(X.dtype)) or hasattr(X, "chunks")
+        parts = sources.from_array(
+            X if is_array else as_stored_matrix(X), sample_weight, memory=memory, n_threads=n_threads
+        )
         parts.layout = parts.layout._replace(names=tuple(X.columns) if hasattr(X, "columns") else None)
     return PartitionedDataset(parts, resumable, owns=True)
 
@@ -132,5 +135,5 @@ def _is_too_large(X: Any, memory: Any) -> bool:
     shape: Any = getattr(X, "shape", ())
     if len(shape) != 2 or 0 in shape or hasattr(X, "nnz"):
         return False
-    is_as_needed = isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype == compute_dtype(X.dtype)
+    is_as_needed = isinstance(X, np.ndarray) and X.flags.c_contiguous and is_read_in_place(X.dtype)
     return not budget.holds(shape[0], shape[1] * (getattr(dtype, "itemsize", 8) + (0 if is_as_needed else 8)))

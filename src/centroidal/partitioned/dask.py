@@ -29,7 +29,7 @@ from centroidal.partitioned.sources import from_chunks, layout_of
 from centroidal.partitioned.store import Store
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, blocks, located, whole_rows
-from centroidal.rows.checks import as_floats, as_matrix
+from centroidal.rows.checks import as_floats, as_stored_matrix
 from centroidal.rows.cluster_watch import ClusterWatch, current_client
 
 _STATE_PER_ROW = 32  # bytes, as told to Dask, which spills a part and drops its state when memory runs short
@@ -58,7 +58,7 @@ class _Block:
             with located(self.place):
                 if layout.names and tuple(values.columns) != layout.names:
                     raise InputError("Its columns differ from those of the frame, in their names or their order.")
-                self.values = as_matrix(values, allow_missing=allow_missing)
+                self.values = as_stored_matrix(values, allow_missing=allow_missing)
                 self.weights = block_weights(weights, len(values))
         self.checksum = _checksum(self.values) + (_checksum(self.weights) if len(values) else 0)
 

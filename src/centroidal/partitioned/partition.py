@@ -24,6 +24,7 @@ from centroidal.kernels.runtime.compiler import read_only
 from centroidal.partitioned.parts import Part, Parts
 from centroidal.partitioned.stats import hashes_of
 from centroidal.progress import Event
+from centroidal.rows.checks import as_rows
 from centroidal.rows.dense import DenseRows
 
 _TRACKER = "tracker"
@@ -184,7 +185,7 @@ class _FarRows(NamedTuple):
 
     def farthest(self, count: int) -> "_FarRows":
         """The first `count` distinct ones, in the order in which a fit in memory takes them."""
-        distinct = DenseRows(read_only(self.values), read_only(self.copies)).distinct()
+        distinct = DenseRows(as_rows(self.values), read_only(self.copies)).distinct()
         order = np.argsort(-self.costs[distinct.leaders], kind="stable")[:count]
         chosen = distinct.leaders[order]
         return _FarRows(self.values[chosen], self.costs[chosen], self.labels[chosen], distinct.weights[order])

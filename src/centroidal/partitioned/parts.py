@@ -16,10 +16,10 @@ from centroidal.partitioned.budget import MemoryBudget
 from centroidal.partitioned.store import Scratch, Store
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
-from centroidal.rows.checks import as_matrix, check_values
+from centroidal.rows.checks import as_rows, check_values
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.opening import NO_BLANKS
-from centroidal.rows.sphere import unit_rows
+from centroidal.rows.sphere import as_directions
 
 Answer = TypeVar("Answer")
 
@@ -75,7 +75,9 @@ class Part:
         if self._rows is None:
             values, weights = self.piece.read()
             with located(self.piece.place, self.piece.first_row):
-                values = read_only(as_matrix(values).astype(self.layout.dtype, copy=False))
+                values = as_rows(values)
+                if values.dtype != self.layout.dtype:
+                    values = read_only(np.asarray(values, self.layout.dtype))
                 if values.shape[1] != self.layout.width:
                     raise InputError(f"It has {values.shape[1]} columns, where {self.layout.width} were declared.")
                 self._rows = DenseRows(values, block_weights(weights, len(values)), self.n_threads)
@@ -89,7 +91,7 @@ class Part:
 
     def _directions(self, rows: DenseRows) -> DenseRows:
         check_values(rows.values, "X", self.n_threads, self.layout.names)
-        values, is_zero = unit_rows(rows.values, self.n_threads)
+        values, is_zero = as_directions(rows.values, self.n_threads)
         self._blanks, weights = np.flatnonzero(is_zero), rows.weights
         if len(self._blanks):
             given = np.ones(len(values)) if weights is None else weights
@@ -98,7 +100,8 @@ class Part:
 
     def fetch(self) -> None:
         """Read the rows now, mapped ones too."""
-        self.rows.values.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
+        values = self.rows.values
+        getattr(values, "stored", values).reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
 
     def _key(self, name: str) -> str:
         return f"{name}-{self.number}-{self.layout.spherical:d}"

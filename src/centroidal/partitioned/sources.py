@@ -19,7 +19,7 @@ from centroidal.partitioned.parts import Layout, Parts
 from centroidal.partitioned.store import Scratch
 from centroidal.progress import Event, Meter
 from centroidal.rows.blocks import block_weights, located
-from centroidal.rows.checks import as_matrix, compute_dtype, shared_mapping
+from centroidal.rows.checks import as_stored_matrix, compute_dtype, is_read_in_place, is_real, shared_mapping
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,8 @@ def _slices(values: Any, weights: Any, budget: MemoryBudget, place: str, first_r
     row_bytes, is_in_order = d * values.dtype.itemsize, getattr(values, "order", "C") == "C"
     if isinstance(values, np.ndarray):
         row_bytes, is_in_order = max(row_bytes, abs(values.strides[0])), values.flags.c_contiguous
-    is_as_needed = is_in_order and values.dtype == compute_dtype(values.dtype)
+    is_as_needed = is_in_order and is_read_in_place(values.dtype)
+    row_bytes = max(row_bytes, 4 * d)  # Narrow rows are cut as their float32 copy is, and so give the same bits.
     size = budget.part_rows(row_bytes if is_as_needed else row_bytes + 8 * d)
     return [Slice(values, weights, slice(at, min(at + size, n)), place, first_row + at) for at in range(0, n, size)]
 
@@ -128,7 +129,7 @@ def without_rows(parts: Parts, numbers: np.ndarray) -> Parts:
 def layout_of(values: Any) -> Layout:
     if len(values.shape) != 2 or not values.shape[1]:
         raise InputError(f"X must be a 2D array of rows by columns, but its shape is {values.shape}.")
-    if values.dtype.kind not in "biuf":
+    if not is_real(values.dtype):
         raise InputTypeError(f"X holds values of type {values.dtype}, not real numbers. Convert them first.")
     return Layout(values.shape[1], compute_dtype(values.dtype))
 
@@ -215,7 +216,7 @@ class _Spool:
     def add(self, chunk: Any, weights: Any) -> None:
         if getattr(chunk, "shape", ())[:1] == (0,):
             return
-        values = as_matrix(chunk)
+        values = as_stored_matrix(chunk)
         weights = block_weights(weights, len(values))
         self._check_columns(chunk, values)
         run = self._runs[-1] if self._runs else None
@@ -235,12 +236,12 @@ class _Spool:
 
     def _check_columns(self, chunk: Any, values: np.ndarray) -> None:
         names = tuple(chunk.columns) if hasattr(chunk, "columns") else None
-        known = self.layout if self._runs else Layout(values.shape[1], values.dtype, names)
+        known = self.layout if self._runs else Layout(values.shape[1], np.dtype(np.float32), names)
         if values.shape[1] != known.width:
             raise InputError(f"It has {values.shape[1]} columns, and earlier chunks have {known.width}.")
         if names and known.names and names != known.names:
             raise InputError("Its columns differ from those of earlier chunks, in their names or their order.")
-        self.layout = known._replace(dtype=np.result_type(known.dtype, values.dtype))
+        self.layout = known._replace(dtype=np.result_type(known.dtype, compute_dtype(values.dtype)))
 
     def pieces(self, budget: MemoryBudget) -> list[Slice]:
         if not self._runs:

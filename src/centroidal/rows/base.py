@@ -59,15 +59,13 @@ class Rows(ABC):
     def listed(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values and uint32 columns of the chosen rows' elements, row by row: the non-zero, or the observed."""
 
+    @abstractmethod
     def box(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's least and greatest value among the rows of positive weight."""
-        counted = True if self.weights is None else (self.weights > 0)[:, None]
-        low = np.fmin.reduce(self.values, axis=0, where=counted, initial=np.inf)
-        return low, np.fmax.reduce(self.values, axis=0, where=counted, initial=-np.inf)
 
+    @abstractmethod
     def for_callers(self) -> Any:
         """The rows as a user's function expects them."""
-        return self.values
 
     def distinct(self, among: np.ndarray | None = None) -> Distinct:
         """The distinct rows of positive weight, in an order that only their content decides."""

@@ -12,6 +12,7 @@ from centroidal.errors import InputError, InputTypeError, Row
 from centroidal.kernels.dense.magnitude import largest_magnitude
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.widening import BFLOAT16, NARROW_TYPES, Matrix, Widened
 
 MAX_ROWS = 2**31 - 1024  # row numbers are 32 bits, with room for a last tile
 MAX_COLUMNS = 500_000  # beyond it the float32 filter's error bound says nothing
@@ -20,6 +21,8 @@ MAX_CENTER_ELEMENTS = 2**30  # centres are dense even where rows are not
 # Within these, squares and their weighted sums neither overflow nor vanish in float64.
 LARGEST_VALUE, SMALLEST_VALUE = 1e100, 1e-100
 LARGEST_WEIGHT, SMALLEST_WEIGHT = 1e50, 1e-50
+# Up to this many, a float32 copy costs little, and spares compiling the kernels for another type.
+COPIED_ELEMENTS = 1 << 21
 DISTANCE_ROUNDING = 1e-6  # of a precomputed matrix, relative to its largest entry
 
 
@@ -70,12 +73,42 @@ def shared_mapping(array: Any) -> mmap.mmap | None:
 
 
 def compute_dtype(dtype: np.dtype) -> np.dtype:
-    """The type in which values of this one are clustered: float32 stays so, and all else becomes float64."""
-    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
+    """The type in which values of this one are clustered: float32 for itself and the narrow types, else float64."""
+    return np.dtype(np.float32 if is_read_in_place(dtype.newbyteorder("=")) and dtype.itemsize <= 4 else np.float64)
+
+
+def is_read_in_place(dtype: np.dtype) -> bool:
+    return dtype in (np.float32, np.float64, *NARROW_TYPES) or dtype.name == "bfloat16"
+
+
+def is_real(dtype: np.dtype) -> bool:
+    return dtype.kind in "biuf" or is_read_in_place(dtype)
+
+
+def as_numpy(values: Any, name: str = "X") -> Any:
+    """A Torch tensor, or an array of one of ml_dtypes' floats, in a type of NumPy's or as `BFLOAT16`. All else stays.
+
+    Neither library is imported: whoever holds its arrays has done that.
+    """
+    if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
+        if values.device.type != "cpu":
+            raise InputTypeError(f"{name} is a tensor on the device {values.device}. Bring it here with .cpu().")
+        if values.layout != torch.strided:
+            raise InputTypeError(f"{name} is a sparse tensor. Give a SciPy sparse matrix, or use .to_dense().")
+        values = values.detach()
+        if values.dtype == torch.bfloat16:
+            return values.view(torch.int16).numpy(force=True).view(BFLOAT16)
+        return (values.float() if values.is_floating_point() and values.itemsize == 1 else values).numpy(force=True)
+    if isinstance(values, np.ndarray) and values.dtype.type.__module__ == "ml_dtypes":
+        if values.dtype.name == "bfloat16" and not isinstance(values, np.ma.MaskedArray):
+            return values.view(BFLOAT16)
+        return values.astype(np.complex64 if "complex" in values.dtype.name else np.float32)
+    return values
 
 
 def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray:
     """A C-ordered array of its `compute_dtype`. With `allow_missing`, pandas' NA is NaN too."""
+    values = as_numpy(values, name)
     if is_dask(values):
         raise InputTypeError(
             f"{name} is a Dask collection, which only KMeans, kmeans and sums_of_squares take. Call .compute() on it "
@@ -89,6 +122,10 @@ def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray
         array = np.asarray(values)
     except ValueError as error:
         raise InputError(f"The rows of {name} differ in length. Give every row the same columns.") from error
+    if array.dtype == BFLOAT16:
+        return np.left_shift(array.view(np.uint16), 16, out=np.empty(array.shape, np.uint32), dtype=np.uint32).view(
+            "f4"
+        )
     if array.dtype.kind == "c":
         raise InputError(f"Complex data not supported: split {name} into real and imaginary columns.")
     columns = getattr(values, "columns", None)
@@ -109,6 +146,23 @@ def as_matrix(X: Any, name: str = "X", allow_missing: bool = False) -> np.ndarra
     matrix = as_floats(X, name, allow_missing)
     check_shape(matrix.shape, name, MAX_COLUMNS)
     return read_only(matrix)
+
+
+def as_stored_matrix(X: Any, allow_missing: bool = False) -> np.ndarray:
+    """`as_matrix`, but an array or a tensor of a narrow type keeps it."""
+    X = as_numpy(X)
+    if not isinstance(X, np.ndarray) or isinstance(X, np.ma.MaskedArray) or X.dtype not in NARROW_TYPES:
+        return as_matrix(X, allow_missing=allow_missing)
+    check_shape(X.shape, "X", MAX_COLUMNS)
+    return read_only(np.require(X, requirements=["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"]))
+
+
+def as_rows(X: Any) -> Matrix:
+    """`as_matrix` for the engine, which widens many narrow rows as it reads them."""
+    if isinstance(X, Widened):
+        return X
+    stored = as_stored_matrix(X)
+    return Widened(stored) if stored.dtype in NARROW_TYPES and stored.size > COPIED_ELEMENTS else as_matrix(stored)
 
 
 def check_shape(shape: tuple[int, ...], name: str, max_columns: int) -> None:
@@ -141,7 +195,7 @@ def check_start_columns(init: Any, X: Any) -> None:
 
 
 def check_values(
-    matrix: np.ndarray,
+    matrix: Matrix,
     name: str = "X",
     n_threads: int = 1,
     columns: Any = None,
@@ -151,13 +205,17 @@ def check_values(
 
     `place` turns an element's flat position into the row and column to name, if they are not the matrix's own.
     """
+    if isinstance(matrix, Widened) and matrix.factors is not None:
+        return 1.0  # Directions, which were checked before they were scaled.
     spans = threads.split(matrix.size, 16)
     peaks = threads.run(lambda start, stop: largest_magnitude(matrix, start, stop), spans, n_threads)
     for (start, stop), peak in zip(spans, peaks, strict=True):
         if not peak <= LARGEST_VALUE:
-            elements = matrix.ravel()[start:stop].astype(np.float64)
+            top, left = divmod(start, d := matrix.shape[1])
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                elements = matrix[top : -(-stop // d)].ravel()[left : left + stop - start].astype(np.float64)
             first = int(np.argmin(np.abs(elements) <= LARGEST_VALUE))
-            index = place(start + first) if place else divmod(start + first, matrix.shape[1])
+            index = place(start + first) if place else divmod(start + first, d)
             value, where = elements[first], _place(name, index, columns)
             if isfinite(value):
                 raise InputError(*where, f" is {value:g}, beyond the limit of {LARGEST_VALUE:g}. Rescale the data.")

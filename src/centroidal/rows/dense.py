@@ -8,6 +8,8 @@ import numpy as np
 from centroidal.kernels.dense.pairs import row_costs
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.widening import Matrix, Widened
+from centroidal.rows import checks
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values
 
@@ -16,10 +18,13 @@ from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_
 class ArrayRows(Rows):
     """What rows in a two-dimensional array share, whether or not it has missing values."""
 
-    values: np.ndarray
+    values: Any  # an array; in a `DenseRows` from `opened` or from a part, perhaps a `Widened`
 
     def take(self, chosen: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        values = read_only(self.values.take(chosen, axis=0))
+        if isinstance(self.values, Widened) and len(chosen) * self.shape[1] > checks.COPIED_ELEMENTS:
+            values: Matrix = self.values.only(chosen)
+        else:
+            values = read_only(self.values.take(chosen, axis=0))
         return replace(self, values=values, weights=None if weights is None else read_only(weights))
 
     def element_counts(self, chosen: np.ndarray) -> np.ndarray:
@@ -34,6 +39,18 @@ class ArrayRows(Rows):
             values.append(slab.take(places))
             columns.append((places % self.shape[1]).astype(np.uint32))
         return np.concatenate(values), np.concatenate(columns)
+
+    def box(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = np.full(self.shape[1], np.inf), np.full(self.shape[1], -np.inf)
+        for start, stop in threads.split(self.shape[0], 64 * self.shape[1]):
+            slab = self.values[start:stop]
+            counted = True if self.weights is None else (self.weights[start:stop] > 0)[:, None]
+            low = np.fmin(low, np.fmin.reduce(slab, axis=0, where=counted, initial=np.inf))
+            high = np.fmax(high, np.fmax.reduce(slab, axis=0, where=counted, initial=-np.inf))
+        return low, high
+
+    def for_callers(self) -> np.ndarray:
+        return np.asarray(self.values)
 
     def _is_listed(self, slab: np.ndarray) -> np.ndarray:
         return slab != 0

@@ -6,6 +6,7 @@ import numpy as np
 
 from centroidal.kernels.dense import hashing
 from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.widening import Matrix
 
 # Up to this many distinct rows are ordered along a line, which a shift or a change of unit leaves alone. More are
 # ordered by their hashes, from which samples are drawn.
@@ -45,7 +46,7 @@ def find_distinct(X: Any, weights: np.ndarray | None, members: np.ndarray, n_thr
 
 def _kernels(X: Any) -> tuple[Any, float]:
     """The module whose kernels read `X`, and the elements in a row."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, Matrix):
         return hashing, X.shape[1]
     from centroidal.kernels.sparse import rows  # here, so that dense fits start no later
 

@@ -11,7 +11,7 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows
-from centroidal.rows.checks import as_matrix, as_weights, check_not_tiny, check_values, is_sparse
+from centroidal.rows.checks import as_matrix, as_rows, as_weights, check_not_tiny, check_values, is_sparse
 from centroidal.rows.dense import DenseRows
 
 NO_BLANKS = read_only(np.empty(0, np.intp))
@@ -41,13 +41,13 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tu
         if counts.min() < rows.shape[1]:
             return IncompleteRows(rows.values, None, n_threads), np.flatnonzero(counts == 0), peak
     else:
-        rows = DenseRows(as_matrix(X), None, n_threads)
+        rows = DenseRows(as_rows(X), None, n_threads)
         peak = check_values(rows.values, "X", n_threads, columns)
     if not spherical:
         return rows, NO_BLANKS, peak
-    from centroidal.rows.sphere import unit_rows
+    from centroidal.rows.sphere import as_directions
 
-    values, is_zero = unit_rows(rows.values, n_threads)
+    values, is_zero = as_directions(rows.values, n_threads)
     return replace(rows, values=values, spherical=True), np.flatnonzero(is_zero), 1.0
 
 

@@ -8,6 +8,8 @@ from centroidal.errors import InputError
 from centroidal.kernels.dense import sphere
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.kernels.runtime.widening import Widened
+from centroidal.rows import checks
 
 
 def unit_rows(values: Any, n_threads: int = 1) -> tuple[Any, np.ndarray]:
@@ -28,6 +30,20 @@ def unit_rows(values: Any, n_threads: int = 1) -> tuple[Any, np.ndarray]:
         threads.run(rescale, spans, n_threads)
         values = read_only(scaled.reshape(n, d)) if is_dense else values._replace(data=read_only(scaled))
     return values, kinds == sphere.ZERO
+
+
+def as_directions(values: Any, n_threads: int) -> tuple[Any, np.ndarray]:
+    """`unit_rows` for the engine, which scales many float32 or narrow rows as it reads them."""
+    is_many = isinstance(values, np.ndarray) and values.dtype == np.float32 and values.size > 4 * checks.COPIED_ELEMENTS
+    if not (is_many or isinstance(values, Widened)):
+        return unit_rows(values, n_threads)
+    factors, (n, d) = np.empty(len(values)), values.shape
+    spans = threads.split(n, 64 * d + 64)
+    threads.run(lambda *span: sphere.unit_factors(values, *span, np.empty(d, np.float32), factors), spans, n_threads)
+    is_zero = factors == 0
+    if not (is_zero | (factors == 1)).all():
+        values = Widened(values if is_many else values.stored, factors)
+    return values, is_zero
 
 
 def unit_centers(centers: np.ndarray, name: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Applying centres to rows: the nearest one, the cost, or all distances."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import aligned, as_tiles
-from centroidal.rows.checks import as_matrix, as_weights, check_values
+from centroidal.kernels.runtime.widening import Matrix
+from centroidal.rows.checks import as_rows, as_weights, check_values
 from centroidal.rows.dense import DenseRows
 
 _SLAB_ELEMENTS = 1 << 22
@@ -33,22 +34,28 @@ def checked_labels(labels: np.ndarray, n: int, centers: np.ndarray) -> np.ndarra
     return labels
 
 
-def _checked(X: Any, centers: np.ndarray) -> np.ndarray:
-    values = as_matrix(X)
+def _checked(X: Any, centers: np.ndarray) -> Matrix:
+    values = as_rows(X)
     check_width(values.shape[1], centers)
     return values
 
 
-def _slabs(values: np.ndarray, dtype: np.dtype, n_threads: int) -> Iterator[tuple[slice, DenseRows]]:
+def _slabs(values: Matrix, dtype: np.dtype, n_threads: int) -> Iterable[tuple[slice, DenseRows]]:
     """The rows as `dtype`: all at once if they have it, or else converted a slab at a time."""
-    size = len(values) if values.dtype == dtype else -(-_SLAB_ELEMENTS // values.shape[1])
+    if values.dtype == dtype:
+        return [(slice(None), DenseRows(values, None, n_threads))]
+    return _converted(values, dtype, n_threads)
+
+
+def _converted(values: Matrix, dtype: np.dtype, n_threads: int) -> Iterator[tuple[slice, DenseRows]]:
+    size = -(-_SLAB_ELEMENTS // values.shape[1])
     for start in range(0, len(values), size):
         part = slice(start, start + size)
         yield part, DenseRows(read_only(values[part].astype(dtype, copy=False)), None, n_threads)
 
 
-def _widened(centers: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.array(centers, np.result_type(centers, values), order="C")
+def _widened(centers: np.ndarray, values: Matrix) -> np.ndarray:
+    return np.array(centers, np.result_type(centers, values.dtype), order="C")
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:
@@ -86,8 +93,12 @@ def distances(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.n
     centers = _widened(centers, values)
     if not 1 / _FLOAT32_SQUARES < peak < _FLOAT32_SQUARES:
         centers = centers.astype(np.float64)
-    parts = [_table(rows, centers) for _, rows in _slabs(values, centers.dtype, n_threads)]
-    return _joined(parts).astype(values.dtype, copy=False)
+    if isinstance(values, np.ndarray) and values.dtype == centers.dtype:
+        return _table(DenseRows(values, None, n_threads), centers)
+    table = np.empty((len(values), len(centers)), values.dtype)
+    for part, rows in _converted(values, centers.dtype, n_threads):
+        table[part] = _table(rows, centers)
+    return table
 
 
 def _table(rows: DenseRows, centers: np.ndarray) -> np.ndarray:

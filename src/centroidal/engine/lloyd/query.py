@@ -10,7 +10,7 @@ from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.options import geometry
 from centroidal.kernels.runtime.compiler import read_only
-from centroidal.rows.checks import as_matrix, is_sparse
+from centroidal.rows.checks import as_rows, is_sparse
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.missing import IncompleteRows
 from centroidal.rows.opening import NO_BLANKS, opened
@@ -72,7 +72,7 @@ class MemoryQuery:
 
     def inertia(self) -> float:
         if self._rows is None and not isinstance(self._dense, np.ndarray):
-            self._dense = as_matrix(self._dense)  # once, not for each of the two sweeps
+            self._dense = as_rows(self._dense)  # once, not for each of the two sweeps
         return predict.weighted_total(self.costs(self.nearest()), self._weights)
 
     def distances(self) -> np.ndarray:

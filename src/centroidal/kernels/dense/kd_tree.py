@@ -21,6 +21,7 @@ from centroidal.kernels.runtime.vectors import (
     splat,
     store,
 )
+from centroidal.kernels.runtime.widening import as_stored
 
 SHARED = -1  # the owner of a box whose rows may have several labels
 _ROWS_IN_FLIGHT = 128
@@ -100,7 +101,7 @@ def fill_boxes(
     for box in range(start, stop):
         for at in range(edges[box], edges[box + 1], TILE):
             for later in range(at + 3 * TILE, min(at + 4 * TILE, edges[stop])):
-                prefetch(X, np.intp(order[np.uintp(later)]) * d)
+                prefetch(as_stored(X), np.intp(order[np.uintp(later)]) * d)
             pack_tile(X, order[at:], zero, 1.0, tiles, at * d)
         for f in range(d):
             low, high = splat(tiles, np.inf), splat(tiles, -np.inf)

@@ -8,6 +8,7 @@ import numpy as np
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.vectors import fma, lane_numbers, lane_sum, load, load_wide, select, splat
+from centroidal.kernels.runtime.widening import load_row, load_row_wide
 
 WIDE_LANES = 8  # the same on every host, so that the order of the sum is too
 FLOAT32_ROUNDING = 2.0**-24
@@ -20,10 +21,10 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     whole = d - d % WIDE_LANES
     total = 0.0
     if whole:
-        diff = load_wide(a, i * d, WIDE_LANES) - load_wide(b, j * d, WIDE_LANES)
+        diff = load_row_wide(a, i, 0, WIDE_LANES) - load_wide(b, j * d, WIDE_LANES)
         squares = diff * diff
         for f in range(WIDE_LANES, whole, WIDE_LANES):
-            diff = load_wide(a, i * d + f, WIDE_LANES) - load_wide(b, j * d + f, WIDE_LANES)
+            diff = load_row_wide(a, i, f, WIDE_LANES) - load_wide(b, j * d + f, WIDE_LANES)
             squares += diff * diff
         total = lane_sum(squares)
     for f in range(whole, d):
@@ -36,16 +37,17 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
 def rough_squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     """|a[i] - b[j]|^2 in the arrays' own precision, to a relative error of `rough_error(d)`. Needs d >= TILE."""
     d = a.shape[1]
-    x, y = i * d, j * d
+    y = j * d
     even = odd = splat(a, 0)
     f = 0
     while f + 2 * TILE <= d:
-        diff, further = load(a, x + f) - load(b, y + f), load(a, x + f + TILE) - load(b, y + f + TILE)
+        diff = load_row(a, i, f, TILE) - load(b, y + f)
+        further = load_row(a, i, f + TILE, TILE) - load(b, y + f + TILE)
         even, odd = fma(diff, diff, even), fma(further, further, odd)
         f += 2 * TILE
     while f < d:
         at = min(f, d - TILE)  # the last vector overlaps the one before
-        diff = select(lane_numbers() < f - at, 0, load(a, x + at) - load(b, y + at))
+        diff = select(lane_numbers() < f - at, 0, load_row(a, i, at, TILE) - load(b, y + at))
         even = fma(diff, diff, even)
         f += TILE
     return np.float64(lane_sum(even + odd))

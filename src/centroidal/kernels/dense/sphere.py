@@ -20,16 +20,33 @@ def kind_of(row: np.ndarray) -> int:
 
 
 @inline
-def rescale(row: np.ndarray) -> None:
+def _peak_and_share(row: np.ndarray) -> tuple[float, float]:
     """Dividing by the largest element first gives all multiples of a row the same bits, and keeps squares in range."""
     peak = total = 0.0
     for f in range(len(row)):
         peak = max(peak, abs(np.float64(row[f])))
     for f in range(len(row)):
         total += (row[f] / peak) * (row[f] / peak)
-    share = 1 / np.sqrt(total)
+    return peak, 1 / np.sqrt(total)
+
+
+@inline
+def rescale(row: np.ndarray) -> None:
+    """For float32 one float64 factor serves, as its rounding is lost in theirs. `Widened` rows are read that way."""
+    peak, share = _peak_and_share(row)
     for f in range(len(row)):
-        row[f] = row[f] / peak * share
+        row[f] = row[f] * (share / peak) if row.itemsize == 4 else row[f] / peak * share
+
+
+@kernel
+def unit_factors(X: np.ndarray, start: int, stop: int, row: np.ndarray, factors: np.ndarray) -> None:
+    """What `rescale_rows` multiplies each float32 row by, or 0 for a row of zeros. `row` has room for one."""
+    for i in range(start, stop):
+        for f in range(len(row)):
+            row[f] = X[i, f]
+        kind = kind_of(row)
+        peak, share = _peak_and_share(row) if kind == OTHER else (1.0, np.float64(kind == UNIT))
+        factors[i] = share / peak
 
 
 @kernel

@@ -6,6 +6,7 @@ from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
 from centroidal.kernels.runtime.vectors import bits, fma, lane_sum, load, load_wide, lowest_bit, store
+from centroidal.kernels.runtime.widening import load_row_wide
 
 # A cluster's totals are these, then the weighted sum of (row - anchor). The churn is all that was ever added: it
 # tells how much rounding the running value has suffered.
@@ -25,11 +26,11 @@ def _add_row(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, j: int, 
     whole, sums = d - d % _LANES, j * (d + SUMS) + SUMS
     square = 0.0
     if whole:
-        diff = load_wide(X, i * d, _LANES) - load_wide(anchors, j * d, _LANES)
+        diff = load_row_wide(X, i, 0, _LANES) - load_wide(anchors, j * d, _LANES)
         store(totals, sums, fma(diff, weight, load_wide(totals, sums, _LANES)))
         squares = diff * diff
         for f in range(_LANES, whole, _LANES):
-            diff = load_wide(X, i * d + f, _LANES) - load_wide(anchors, j * d + f, _LANES)
+            diff = load_row_wide(X, i, f, _LANES) - load_wide(anchors, j * d + f, _LANES)
             store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, _LANES)))
             squares = fma(diff, diff, squares)
         square = lane_sum(squares)

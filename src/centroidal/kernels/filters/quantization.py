@@ -26,6 +26,7 @@ from centroidal.kernels.runtime.vectors import (
     splat,
     store,
 )
+from centroidal.kernels.runtime.widening import load_row
 
 MAX_COLUMNS = 1 << 16  # products of codes fit 32 bits
 
@@ -68,7 +69,7 @@ def quantize(X: np.ndarray, i: int, rotation: Rotation, is_row: bool, rotated: n
     longest_block = 0.0
     for f in range(0, width, BLOCK):
         first = min(f, d - BLOCK)
-        moved = load_lanes(X, i * d + first, BLOCK) - load_lanes(rotation.origin, first, BLOCK)
+        moved = load_row(X, i, first, BLOCK) - load_lanes(rotation.origin, first, BLOCK)
         block = hadamard(moved * load_lanes(rotation.factors, f, BLOCK))
         store(rotated, f, block)
         peak = maximum(absolute(block), peak)

@@ -13,6 +13,7 @@ from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
 from centroidal.kernels.runtime.vectors import fma, lane_sum, load, load_wide, splat, store
+from centroidal.kernels.runtime.widening import load_row_wide
 
 WEIGHT, SQUARES, SUMS = range(3)  # a half's totals about its pivot
 _LOOKAHEAD = 12
@@ -146,7 +147,7 @@ def part_members(
         side, cost = np.intp(b < a), min(a, b)
         sums = side * (SUMS + d) + SUMS
         for f in range(0, whole, WIDE_LANES):
-            diff = load_wide(X, i * d + f, WIDE_LANES) - load_wide(pivots, side * d + f, WIDE_LANES)
+            diff = load_row_wide(X, i, f, WIDE_LANES) - load_wide(pivots, side * d + f, WIDE_LANES)
             store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, WIDE_LANES)))
         half = np.uintp(side)
         for f in range(whole, d):

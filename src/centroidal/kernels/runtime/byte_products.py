@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from centroidal.kernels.runtime.compiler import inline
 from centroidal.kernels.runtime.host import BYTE_PATH, TILE, UNROLL, VECTOR_BITS
-from centroidal.kernels.runtime.tiles import accumulator, join_vectors
+from centroidal.kernels.runtime.tiles import accumulator
 from centroidal.kernels.runtime.vectors import Emitter, emits, lane_sum, load, load_lanes, splat, store
 
 BLOCK = 64  # columns. Rows of codes are whole blocks
@@ -73,7 +73,7 @@ SUMS_ARE_SHORT = PATH.row_length < np.inf
 def _by_registers(emit: Emitter, *vectors: Any) -> Any:
     registers = [list(range(first, first + _LANES)) for first in range(0, vectors[0].type.count, _LANES)]
     sums = [PATH.step(emit, *(emit.shuffle(vector, vector, lanes) for vector in vectors)) for lanes in registers]
-    return join_vectors(emit, sums)
+    return emit.join(sums)
 
 
 _accumulate = accumulator(_by_registers)

@@ -14,6 +14,7 @@ from centroidal.kernels.runtime.compiler import inline, kernel, read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.numba_internals import cgutils
 from centroidal.kernels.runtime.vectors import I64, Emitter, Vector, emits, prefetch
+from centroidal.kernels.runtime.widening import RowReader, as_stored
 
 CACHE_LINE = 64
 
@@ -35,20 +36,14 @@ def _per_line(_: Any, array: Any) -> Any:
 @inline
 def prefetch_row(matrix: np.ndarray, i: int) -> None:
     """Ask for the start of a row ahead of its use. The processor follows a long one by itself."""
-    d, per_line = matrix.shape[1], _per_line(matrix)
+    stored = as_stored(matrix)
+    d, per_line = stored.shape[1], _per_line(stored)
     last = min(d, 12 * per_line) - 1
     f = 0
     while f < last:
-        prefetch(matrix, np.intp(i) * d + f)
+        prefetch(stored, np.intp(i) * d + f)
         f += per_line
-    prefetch(matrix, np.intp(i) * d + last)
-
-
-def join_vectors(emit: Emitter, parts: list[Any]) -> Any:
-    while len(parts) > 1:
-        lanes = list(range(2 * parts[0].type.count))
-        parts = [emit.shuffle(low, high, lanes) for low, high in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
+    prefetch(stored, np.intp(i) * d + last)
 
 
 def _transpose_fours(emit: Emitter, quarters: list[Any]) -> list[Any]:
@@ -64,22 +59,21 @@ def _transpose_fours(emit: Emitter, quarters: list[Any]) -> list[Any]:
 
 def _column_packer(width: int) -> Any:
     @intrinsic
-    def pack(_: Any, matrix: Any, rows: Any, d: Any, column: Any, origin: Any, scale: Any, tile: Any, at: Any) -> Any:
-        def body(
-            emit: Emitter, source: Any, rows_: Any, d_: Any, f: Any, zero: Any, by: Any, out: Any, to: Any
-        ) -> None:
-            builder, piece = emit.builder, Vector(matrix.dtype, width)
-            starts = [builder.mul(builder.sext(emit.element(rows_, I64(lane)), I64), d_) for lane in range(TILE)]
-            pieces = [emit.load(builder.gep(source, [f]), start, piece) for start in starts]
-            columns = [join_vectors(emit, pieces[first::width]) for first in range(width)]
+    def pack(_: Any, matrix: Any, rows: Any, column: Any, origin: Any, scale: Any, tile: Any, at: Any) -> Any:
+        def body(emit: Emitter, source: Any, rows_: Any, f: Any, zero: Any, by: Any, out: Any, to: Any) -> None:
+            builder, reader = emit.builder, RowReader(emit, matrix, source)
+            numbers = [builder.sext(emit.element(rows_, I64(lane)), I64) for lane in range(TILE)]
+            columns = [reader.read(numbers[first::width], f, width) for first in range(width)]
             if isinstance(origin, types.Array):
-                shift = join_vectors(emit, [emit.load(zero, f, piece)] * (TILE // width))
+                shift = emit.join([emit.load(zero, f, Vector(matrix.dtype, width))] * (TILE // width))
                 moved = [builder.fmul(builder.fsub(values, shift), emit.splat(by)) for values in columns]
                 columns = [emit.convert(values, matrix.dtype, tile.dtype) for values in moved]
             for step, values in enumerate(_transpose_fours(emit, columns) if width == 4 else columns):
                 emit.store(out, builder.add(to, builder.mul(builder.add(f, I64(step)), I64(TILE))), values)
 
-        return emits(types.void(matrix, rows, types.intp, types.intp, origin, matrix.dtype, tile, types.intp), body)
+        return emits(
+            types.void(matrix, rows, types.intp, origin, matrix.dtype, tile, types.intp), body, whole_first=True
+        )
 
     return pack
 
@@ -95,10 +89,10 @@ def pack_tile(
     d = matrix.shape[1]
     if d < 4:
         for column in range(d):
-            _pack_one_column(matrix, rows, d, column, origin, scale, tile, at)
+            _pack_one_column(matrix, rows, column, origin, scale, tile, at)
     else:
         for column in range(0, d, 4):
-            _pack_four_columns(matrix, rows, d, min(column, d - 4), origin, scale, tile, at)
+            _pack_four_columns(matrix, rows, min(column, d - 4), origin, scale, tile, at)
 
 
 @kernel

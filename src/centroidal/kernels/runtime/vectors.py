@@ -42,7 +42,7 @@ class Emitter:
 
     def load(self, data: Any, offset: Any, vector: Vector) -> Any:
         pointer = self._pointer(data, offset, self.context.get_value_type(vector))
-        return self.builder.load(pointer, align=4)
+        return self.builder.load(pointer, align=min(4, vector.dtype.bitwidth // 8))
 
     def store(self, data: Any, offset: Any, value: Any) -> None:
         self.builder.store(value, self._pointer(data, offset, value.type), align=4)
@@ -52,6 +52,12 @@ class Emitter:
 
     def shuffle(self, first: Any, second: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
+
+    def join(self, parts: list[Any]) -> Any:
+        while len(parts) > 1:
+            lanes = list(range(2 * parts[0].type.count))
+            parts = [self.shuffle(low, high, lanes) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
 
     def splat(self, scalar: Any, lanes: int = TILE) -> Any:
         single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, I32(0))
@@ -83,15 +89,17 @@ class Emitter:
         return self.builder.bitcast(self.builder.gep(data, [offset]), pointee.as_pointer())
 
 
-def emits(signature: Any, body: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
-    """What an intrinsic returns: its signature, and `body(emitter, *arguments)` with arrays as data pointers."""
+def emits(signature: Any, body: Callable[..., Any], whole_first: bool = False) -> tuple[Any, Callable[..., Any]]:
+    """What an intrinsic returns: its signature, and `body(emitter, *arguments)` with arrays as data pointers.
+
+    With `whole_first`, the first argument stays as it is.
+    """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         emit = Emitter(context, builder)
         pairs = zip(signature.args, arguments, strict=True)
-        result = body(
-            emit, *(emit.data(kind, value) if isinstance(kind, types.Array) else value for kind, value in pairs)
-        )
+        values = [emit.data(kind, value) if isinstance(kind, types.Array) else value for kind, value in pairs]
+        result = body(emit, arguments[0], *values[1:]) if whole_first else body(emit, *values)
         return context.get_dummy_value() if result is None else result
 
     return signature, generate

@@ -57,7 +57,7 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     work = k * share_of_work(X.shape[1]) + _QUANTIZING_COST / (passes if keeps_codes else 1)
     if work > _WORTH_BYTES * k or len(X) * passes < 4 * _TRIAL_ROWS:
         return None
-    trial = ByteScorer(read_only(np.ascontiguousarray(X[::-1][:: -(-len(X) // _TRIAL_ROWS)])), k, rows.n_threads, False)
+    trial = ByteScorer(read_only(np.ascontiguousarray(X[:: -len(X) // _TRIAL_ROWS])), k, rows.n_threads, False)
     PlainStep(trial, rows.n_threads).assign(centers)
     work += _MEASURING_COST * k * trial.count(MEASURED) / trial.count(SCORED)
     return ByteScorer(X, k, rows.n_threads, keeps_codes) if work <= _WORTH_BYTES * k else None

@@ -10,7 +10,9 @@ from scipy.stats import chisquare
 from sklearn.datasets import load_iris
 
 import centroidal as ct
-from centroidal.engine.init.seeding import seed_centers
+from centroidal.engine.init import seeding
+from centroidal.engine.init.coreset import draw_sample
+from centroidal.rows.dense import DenseRows
 
 IRIS = load_iris().data
 SIX_POINTS = dict(zip("ABCDEF", [(0, 0), (1, 1), (3, 1), (2, 2), (4, 3), (5, 5)], strict=True))
@@ -31,7 +33,9 @@ def test_six_points_have_five_bad_starts(algorithm):
 
 
 def test_plain_plus_plus_draws_by_squared_distance():
-    draws = [seed_centers(SIX, 2, init="plain-k-means++", random_state=seed).tolist() for seed in range(2400)]
+    rows, rng = DenseRows.checked(SIX, None, 1), np.random.default_rng(0)
+    sample = draw_sample(rows, rows.distinct(), 2, rng)
+    draws = [seeding.seed(rows, sample, 2, "plain-k-means++", rng).tolist() for _ in range(2400)]
     after_a = Counter(tuple(second) for first, second in draws if first == [0, 0])
     counts = np.array([after_a[SIX_POINTS[name]] for name in "BCDEF"])
     assert counts.sum() == pytest.approx(400, abs=60)

@@ -6,7 +6,10 @@ import numpy as np
 
 import centroidal as ct
 from benchmarks.measure import Outcome
-from centroidal.engine.init.seeding import seed_centers
+from centroidal.arguments import generator, thread_count
+from centroidal.engine.init import seeding
+from centroidal.engine.init.coreset import draw_sample
+from centroidal.rows.dense import DenseRows
 
 
 def passes(X: np.ndarray, start: np.ndarray, count: int, **options: Any) -> Outcome:
@@ -19,7 +22,9 @@ def fit(X: np.ndarray, k: int, **options: Any) -> Outcome:
 
 
 def seed(X: np.ndarray, k: int) -> Outcome:
-    return Outcome(seed_centers(X, k, random_state=0))
+    """The steps of a plain fit before its first pass."""
+    rows, rng = DenseRows.checked(X, None, thread_count(None)), generator(0)
+    return Outcome(seeding.seed(rows, draw_sample(rows, rows.distinct(), k, rng), k, "k-means++", rng))
 
 
 def model(centers: np.ndarray) -> Any:

@@ -145,17 +145,13 @@ class LabelModel(ClusterModel):
         rows = DenseRows.checked(X, sample_weight, thread_count(self.n_threads))
         fitted = self._fit(rows)
         self._record_columns(X)
-        self._record(fitted)
+        self.__dict__.update(fitted)
         self.sizes_ = np.bincount(self.labels_ + 1, rows.weights, self.n_clusters_ + 1)[1:]
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Label rows by the rule that the class describes. The rows of the fit get `labels_`."""
         return self._label(self._checked(X))
-
-    def _record(self, fitted: dict[str, Any]) -> None:
-        for name, value in fitted.items():
-            setattr(self, name, value)
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         self._check_columns(X)

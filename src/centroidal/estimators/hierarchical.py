@@ -94,7 +94,7 @@ class Hierarchical(LabelModel):
         if (n_clusters is None) == (height is None):
             raise InputError("Give either n_clusters or height, to say where to cut the tree.")
         model = copy(self).set_params(n_clusters=n_clusters, distance_threshold=height)
-        model._record(model._cut(self.leaves_, self.leaf_weights_, self.tree_, self.is_exact_))
+        model.__dict__.update(model._cut(self.leaves_, self.leaf_weights_, self.tree_, self.is_exact_))
         if hasattr(self, "row_leaves_"):
             model.labels_ = model.leaf_labels_[self.row_leaves_]
         return model

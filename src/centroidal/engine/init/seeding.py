@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.arguments import generator, one_of, thread_count, whole_number
-from centroidal.engine.init.coreset import SearchSample, draw_sample
+from centroidal.arguments import whole_number
+from centroidal.engine.init.coreset import SearchSample
 from centroidal.engine.init.plusplus import greedy_trials
-from centroidal.engine.options import SEEDINGS
 from centroidal.errors import InputError
 from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.checks import MAX_CENTER_ELEMENTS, as_matrix, check_values, is_sparse
-from centroidal.rows.dense import DenseRows
 
 
 def cluster_count(k: Any, rows: Shaped) -> int:
@@ -54,18 +52,3 @@ def seed(rows: Rows, sample: SearchSample, k: int, init: Any, rng: np.random.Gen
     if init == "box":
         return given_centers(rng.uniform(*rows.box(), (k, rows.shape[1])), rows, k)
     return rows.dense(sample.chosen[seed_points(sample, k, init, rng)])
-
-
-def seed_centers(
-    X: Any,
-    k: int,
-    *,
-    init: str = "k-means++",
-    sample_weight: Any = None,
-    random_state: Any = 0,
-    n_threads: int | None = None,
-) -> np.ndarray:
-    """Starting centres for `X`, without the passes that follow. With fewer distinct rows than k, it returns those."""
-    rows, rng = DenseRows.checked(X, sample_weight, thread_count(n_threads)), generator(random_state)
-    k, init, distinct = cluster_count(k, rows), one_of("init", init, SEEDINGS), rows.distinct()
-    return seed(rows, draw_sample(rows, distinct, k, rng), min(k, len(distinct.leaders)), init, rng)

@@ -123,9 +123,8 @@ class Packer:
     def _faults(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which limits are broken, of shape (measures, k), and which links."""
         loads, limits = self._loads(labels), self._packing.limits
-        return (loads < limits[:, 0]) | (loads > limits[:, 1]), labels[self._owners] == labels[
-            self._packing.cannot_link
-        ]
+        misfits = (loads < limits[:, 0]) | (loads > limits[:, 1])
+        return misfits, labels[self._owners] == labels[self._packing.cannot_link]
 
     def _holds(self, labels: np.ndarray) -> bool:
         return not any(faults.any() for faults in self._faults(labels))

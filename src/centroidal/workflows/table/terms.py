@@ -11,7 +11,6 @@ import polars as pl
 from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.explain import Explanation
-from centroidal.report.topics import Excerpt, excerpt
 from centroidal.tables.cells.table import Table
 from centroidal.text.names import identifies, people_in
 from centroidal.workflows.table.labels import Shown
@@ -69,6 +68,8 @@ class Terms:
         explanation = replace(explanation, summary=explanation.summary | {"clusters": clusters, "text": self.column})
         if label is None:
             return explanation
+        from centroidal.report.topics import Excerpt, excerpt
+
         texts = table.cells_of(self.column)
 
         def quote(row: dict[str, Any]) -> Excerpt:

@@ -172,3 +172,36 @@ def test_unstable_clusters_and_remarks_are_cautions():
         *customers(), stability=[0.9, None, 0.4], evidence=Evidence(diagnosis=Diagnosis("tilted", "gmm"))
     )["cautions"]
     assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "The clusters look stre"]
+
+
+@pytest.mark.parametrize(("most", "far"), [(0, 30), (1, 500), (0, -30)])
+def test_arrow_figure_and_name_agree_beside_a_far_cluster(most, far):
+    labels = np.repeat([0, 1, 2], [600, 300, 100])
+    counts = np.array([most, most + 2 * np.sign(far), far])[labels]
+    summary = explain(clustering({"advances": counts}, labels)).summary
+    (line,) = summary["profile"]
+    assert np.sign(line["contrasts"][1]) == np.sign(line["values"][1] - line["overall"]) == np.sign(far)
+    assert ("high" if far > 0 else "low") in summary["clusters"][1]["name"]
+
+
+@pytest.mark.parametrize(
+    ("name", "none", "others"),
+    [("internet", "No internet service", ["DSL", "Fibre"]), ("garage", "n.a.", ["Attached", "Detached"])],
+)
+def test_a_name_says_a_fact_once(name, none, others):
+    rng, side = np.random.default_rng(0), np.arange(300) % 2
+    extras = {extra: np.where(side, none, rng.choice(["Yes", "No"], 300)) for extra in ("backup", "support")}
+    assert clusters_of(extras | {name: np.where(side, "No", rng.choice(others, 300))}, side)[1]["name"] == f"no {name}"
+
+
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [
+        ("smoker", ["mostly not smoker", "mostly smoker"]),
+        ("is_new", ["mostly not new", "mostly new"]),
+        ("has_partner", ["mostly no partner", "mostly with partner"]),
+    ],
+)
+def test_a_flag_is_named_in_plain_english(column, names):
+    side = np.arange(300) % 2
+    assert [one["name"] for one in clusters_of({column: side ^ (np.arange(300) % 7 == 0)}, side)] == names

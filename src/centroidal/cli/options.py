@@ -1,5 +1,6 @@
 """Options that several commands share. A command takes a group of them, which is a named tuple, as one argument."""
 
+import csv
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
@@ -110,7 +111,17 @@ class Preparing(NamedTuple):
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")] = None
     role: Annotated[
-        list[str] | None, Option(metavar="A,B=ROLE", help="number, category, date, vector, text, id or ignored.")
+        list[str] | None,
+        Option(
+            metavar="A,B=ROLE",
+            help="number, category, ordered, date, cycle, place (latitude,longitude), vector, text, id or ignored.",
+        ),
+    ] = None
+    order: Annotated[
+        list[str] | None, Option(metavar="A,B=LOW,HIGH", help="The levels of an ordered category or a cycle, in turn.")
+    ] = None
+    period: Annotated[
+        list[str] | None, Option(metavar="A,B=LENGTH", help="The length of a cycle of numbers, such as 24 or 360.")
     ] = None
     transform: Annotated[
         list[str] | None,
@@ -147,13 +158,22 @@ class Preparing(NamedTuple):
                 found |= dict.fromkeys(split_names([names], table.names), value.strip().lower())
             return found
 
+        def numbers(option: str, typed: list[str] | None) -> dict[str, float]:
+            return {name: _number(option, text) for name, text in settings(option, typed).items()}
+
+        order: dict[str, list[str]] = {}
+        for text in self.order or ():
+            names, _, levels = text.partition("=")  # A level such as <=5 has the sign too.
+            order |= dict.fromkeys(split_names([names], table.names), next(csv.reader([levels], skipinitialspace=True)))
         return ColumnOptions(
             columns=split_names(self.columns, table.names) if self.columns else None,
             ignore=split_names(self.ignore or [], table.names),
             describe=split_names(more.pop("describe", None) or [], table.names),
             roles=settings("--role", self.role),
             transforms=settings("--transform", self.transform),
-            importance={name: _number(text) for name, text in settings("--importance", self.importance).items()},
+            importance=numbers("--importance", self.importance),
+            order=order,
+            period=numbers("--period", self.period),
             scale=self.scale,
             gaps=self.gaps,
             as_of=self.as_of,
@@ -161,11 +181,11 @@ class Preparing(NamedTuple):
         )
 
 
-def _number(text: str) -> float:
+def _number(option: str, text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise InputError(f"--importance takes a number such as 2 or 0.5, not {text!r}.") from None
+        raise InputError(f"{option} takes a number such as 2 or 0.5, not {text!r}.") from None
 
 
 def cluster_count(text: str | None) -> int | None:

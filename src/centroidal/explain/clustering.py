@@ -1,9 +1,9 @@
 """The input of an explanation, and the sample of it that stands for all rows where exactness does not matter."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,8 @@ class Clustering:
         How a reader finds a row in the file.
     population : Population or None
         The larger file that the rows stand for, each for as many rows as its weight.
+    spellings : mapping of name to dict
+        How columns were read, of which an `order`, a `cycle` and a latitude's `partners` matter here.
     """
 
     columns: Mapping[str, pl.Series]
@@ -51,6 +53,7 @@ class Clustering:
     row_numbers: np.ndarray | None = None
     ids: pl.Series | None = None
     population: Population | None = None
+    spellings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def groups(self) -> np.ndarray:

@@ -1,12 +1,13 @@
 """`explain`: from labelled rows to names, rules, profiles, examples and a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from centroidal import progress
+from centroidal.explain.circular import Cyclic, place_variables
 from centroidal.explain.clustering import Clustering, Population, Sample
 from centroidal.explain.examples import typical_rows, unusual_rows
 from centroidal.explain.geometry import Geometry
@@ -17,6 +18,7 @@ from centroidal.explain.rules import rules_of
 from centroidal.explain.traits import traits_by_cluster
 from centroidal.explain.variables import Category, Quantity, variable
 from centroidal.explain.verdict import Evidence, verdict_of
+from centroidal.tables.parsing.cycles import Cycle
 
 MAX_COLUMNS = 100
 _TRAITS_KEPT = 5
@@ -53,9 +55,9 @@ def explain(
     names : of the clusters, where the columns that formed them have no meaning to name them by.
     """
     progress.report("explaining")
-    sample, sources = Sample.of(data), set(data.sources)
+    sample = Sample.of(data)
     geometry = Geometry(data, sample)
-    seen = (variable(name, column, name in sources, sample) for name, column in data.columns.items())
+    seen = _variables(data, sample)
     variables = sorted(filter(None, seen), key=lambda one: (not one.forms, -round(one.strength, 9)))
     kept = _strongest(variables, data.k)
     forming = [one for one in kept if one.forms]
@@ -89,6 +91,23 @@ def explain(
     id_column = None if data.ids is None else data.ids.name
     examples = typical_rows(geometry, kept), unusual_rows(geometry, variables)
     return Explanation(summary, *examples, id_column, plane_of(geometry, variables))
+
+
+def _variables(data: Clustering, sample: Sample) -> Iterator[Quantity | Category | None]:
+    sources, spellings = set(data.sources), {name: data.spellings.get(name, {}) for name in data.columns}
+    places = {name: own["partners"][0] for name, own in spellings.items() if "partners" in own}
+    for name, column in data.columns.items():
+        forms, cycle = name in sources, spellings[name].get("cycle")
+        if name in places.values() or not column[sample.chosen].count():
+            continue
+        if name in places:
+            latitude, longitude = place_variables(name, places[name], data, forms, sample)
+            spread = "km from centre" + (f" ({name})" if len(places) > 1 else "")
+            yield from (latitude, longitude, variable(spread, latitude.kilometres(data), False, sample))
+        elif cycle and not cycle["labels"]:
+            yield Cyclic.of(name, column, forms, sample, Cycle(**cycle))
+        else:
+            yield variable(name, column, forms, sample, bool(cycle) or "order" in spellings[name], bool(cycle))
 
 
 def _strongest(variables: list[Quantity | Category], k: int) -> list[Quantity | Category]:

@@ -49,11 +49,22 @@ def _parts(traits: list[Trait], n_numbers: int) -> list[tuple[str, str]]:
             extent = "across the board" if len(words) == n_numbers else "in most columns"
             parts.append(("", f"{'zero' if word.endswith('no') else word} {extent}"))
             traits = [trait for trait in traits if trait.variable.kind != "number" or trait.direction * direction < 0]
+    told: list[Trait] = []
     for trait in traits:
+        if any(_implies(earlier, trait) for earlier in told):
+            continue
         longer = [*parts, (trait.word, trait.subject)]
         if not parts or (len(parts) < _MAX_TRAITS and trait.score >= _MIN_SCORE and len(_phrase(longer)) <= _LONGEST):
-            parts = longer
+            parts, told = longer, [*told, trait]
     return parts
+
+
+def _implies(earlier: Trait, trait: Trait) -> bool:
+    """Whether the rows of one category nearly all have the other, as those without internet have no online backup."""
+    if not earlier.places or not trait.places:
+        return False
+    weights = trait.variable.sample.weights * earlier.rows * trait.variable.is_present
+    return bool(weights @ trait.rows > _NEARLY_ALL * weights.sum())
 
 
 def _phrase(parts: list[tuple[str, str]]) -> str:
@@ -61,7 +72,10 @@ def _phrase(parts: list[tuple[str, str]]) -> str:
     subjects = defaultdict(list)
     for word, subject in parts:
         subjects[word].append(subject)
-    return ", ".join(f"{word} {joined(own)}" if word else ", ".join(own) for word, own in subjects.items())
+    return ", ".join(
+        f"{word} {joined(own, 'or' if word.endswith(('no', 'not')) else 'and')}" if word else ", ".join(own)
+        for word, own in subjects.items()
+    )
 
 
 def _difference(variable: Quantity | Category, clusters: list[int]) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.engine.init.projection import leading_directions
+from centroidal.explain.circular import Latitude
 from centroidal.explain.clustering import Sample
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.thresholds import round_cuts
@@ -14,6 +15,7 @@ from centroidal.explain.variables import Category, Quantity, ratio
 _ROWS_FITTED = 4000
 _MIN_ROWS = 40  # of each cluster
 _SPARE_DIRECTIONS = 16
+_FLAT = 0.9
 
 
 class Direction(NamedTuple):
@@ -31,6 +33,7 @@ class Plane(NamedTuple):
     x: Direction
     y: Direction | None
     kept: float
+    is_map: bool = False  # of places, seen from above
 
 
 def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Plane:
@@ -45,6 +48,22 @@ def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Pl
         x, *others = (_own(quantities[name], rows[:, at]) for at, name in enumerate(data.sources))
         y = others[0] if others else None
         return Plane(np.pad(rows[shown], ((0, 0), (0, 2 - rows.shape[1]))), labels, x, y, 1.0)
+
+    if (
+        len(data.sources) == 3
+        and isinstance(place := quantities.get(data.sources[1]), Latitude)
+        and data.sources[0] == place.longitude.name
+    ):
+        kept = float(ratio(rows[:, :2].var(axis=0).sum(), rows.var(axis=0).sum()))
+        if kept > _FLAT:  # a map with north at the top
+            return Plane(
+                rows[shown, :2],
+                labels,
+                Direction([data.sources[0]], []),
+                Direction([place.name], []),
+                kept,
+                is_map=True,
+            )
 
     shares = sample.weights / sample.weights.sum()
     centred = rows - shares @ rows

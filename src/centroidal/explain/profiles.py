@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.explain.variables import Category, Quantity
+from centroidal.explain.variables import Category, Ordinal, Quantity
 from centroidal.wording import percent
 
-_MAX_LEVELS = 8
+_MAX_LEVELS, _MAX_ORDERED = 8, 16
 
 
 def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
@@ -22,7 +22,8 @@ def profile_lines(variable: Quantity | Category) -> list[dict[str, Any]]:
     if isinstance(variable, Quantity):
         return [about | _quantity_line(variable)]
     peaks = variable.shares[:, :-1].max(axis=0)
-    places = [variable.yes] if variable.yes is not None else sorted(np.argsort(-peaks, kind="stable")[:_MAX_LEVELS])
+    most = _MAX_ORDERED if isinstance(variable, Ordinal) else _MAX_LEVELS
+    places = [variable.yes] if variable.yes is not None else sorted(np.argsort(-peaks, kind="stable")[:most])
     return [about | _level_line(variable, place) for place in places]
 
 
@@ -33,7 +34,7 @@ def _quantity_line(variable: Quantity) -> dict[str, Any]:
         text and [variable.text(low), variable.text(high)]
         for text, (low, _, high) in zip(texts, variable.quartiles.tolist(), strict=True)
     ]
-    return _line(None, variable.statistic, values, texts, variable.contrasts) | {"middle_halves": halves[:-1]}
+    return _line(None, variable.statistic, values, texts, variable.marks) | {"middle_halves": halves[:-1]}
 
 
 def _level_line(variable: Category, place: int) -> dict[str, Any]:

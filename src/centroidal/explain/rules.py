@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.explain.circular import Cyclic, Longitude
 from centroidal.explain.clustering import Clustering
-from centroidal.explain.numerals import exact, moment
+from centroidal.explain.numerals import moment
 from centroidal.explain.thresholds import round_cuts
-from centroidal.explain.variables import Category, Quantity, as_numbers, ratio
+from centroidal.explain.variables import Category, Ordinal, Quantity, as_numbers, ratio
 from centroidal.wording import joined, short
 
 _MAX_COLUMNS, _MAX_CONDITIONS, _MAX_LEVELS = 3, 6, 3
+_SIDES = {"date": ("before", "on or after"), "place": ("south of", "north of")}
 _COLUMNS_TRIED = 12
 _MAX_RULES = 200  # for the largest clusters: each takes a pass over the rows
 _MIN_GAIN = 0.02  # in F1, for another condition
@@ -34,7 +36,8 @@ class _Axis:
     @cached_property
     def cuts(self) -> tuple[np.ndarray, np.ndarray]:
         one = self.variable
-        return round_cuts(one.levels, one.codes[one.is_present], one.kind == "date")
+        are_seconds = one.kind == "date" or (isinstance(one, Cyclic) and one.cycle.is_clock)
+        return round_cuts(one.levels, one.codes[one.is_present], are_seconds)
 
     @cached_property
     def n_bins(self) -> int:
@@ -72,13 +75,16 @@ class _Condition(NamedTuple):
         return {"column": self.axis.variable.name, "test": self.test, "value": value}
 
     def words(self) -> str:
-        if self.test in ("in", "not in"):
-            return f"{'is' if self.test == 'in' else 'is not'} {joined([short(level) for level in self.value], 'or')}"
         one = self.axis.variable
-        if one.kind == "date":
-            return f"{'before' if self.test == '<' else 'on or after'} {moment(self.value)}"
-        threshold = exact(self.value, isinstance(one, Quantity) and one.is_year)
-        return f"{'below' if self.test == '<' else 'at least'} {threshold}"
+        if isinstance(one, Ordinal):
+            return f"is {one.said(self.value)}"
+        if isinstance(one, Category):
+            return f"{'is' if self.test == 'in' else 'is not'} {joined([short(level) for level in self.value], 'or')}"
+        if isinstance(one, Longitude):
+            below, above = "west of", "east of"
+        else:
+            below, above = _SIDES.get(one.kind, ("below", "at least"))
+        return f"{below if self.test == '<' else above} {one.threshold(self.value)}"
 
 
 def rules_of(data: Clustering, variables: Sequence[Quantity | Category]) -> list[dict[str, Any] | None]:
@@ -102,14 +108,23 @@ def _measure(conditions: list[_Condition], data: Clustering, cluster: int) -> di
     covered = np.flatnonzero(np.logical_and.reduce([condition.holds() for condition in conditions]))
     weights = np.ones(len(covered)) if data.weights is None else data.weights[covered]
     found = np.bincount(data.groups[covered], weights, data.k + 1)
-    clauses = []
+    clauses, tests = [], []
     # "Is app or web" goes last, where its "or" cannot be misread.
     for axis in dict.fromkeys(one.axis for one in sorted(conditions, key=lambda one: one.test == "in")):
         own = sorted((one for one in conditions if one.axis is axis), key=lambda one: one.test == "<")
-        clauses.append(f"{short(axis.variable.name)} {' but '.join(one.words() for one in own)}")
+        variable = axis.variable
+        if isinstance(variable, Cyclic) and (variable.kind == "cycle" or variable.cut != variable.cycle.start):
+            link = " until " if variable.kind == "cycle" else " east to "
+            ends = {">=": variable.cut, "<": variable.cut} | {one.test: one.value for one in own}
+            clauses.append(f"{short(variable.name)} from {link.join(map(variable.threshold, ends.values()))}")
+            arc = [round(variable.cycle.wrapped(end), 9) for end in ends.values()]
+            tests.append({"column": variable.name, "test": "arc", "value": arc})
+        else:
+            clauses.append(f"{short(variable.name)} {' but '.join(one.words() for one in own)}")
+            tests += [one.summary() for one in own]
     return {
         "text": " and ".join(clauses),
-        "conditions": [condition.summary() for condition in conditions],
+        "conditions": tests,
         "recall": float(found[cluster] / data.totals[cluster]),
         "precision": float(ratio(found[cluster], found.sum())),
     }
@@ -183,7 +198,9 @@ class _Search:
         # The levels that are worth having: most members, and few others.
         order = np.argsort(-(members / (self.total / 20 + everyone))[:-1], kind="stable")
         choices = [("in", order[:count]) for count in range(1, min(_MAX_LEVELS, len(order) - 1) + 1)]
-        if len(order) > 2:
+        if isinstance(axis.variable, Ordinal):
+            choices = [("in", run) for run in axis.variable.runs]
+        elif len(order) > 2:
             choices.append(("not in", (everyone - 2 * members)[:-1].argmax(keepdims=True)))
         for test, places in choices:
             passes = np.isin(np.arange(len(levels)), places) == (test == "in")

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,11 +17,13 @@ import polars as pl
 from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
-from centroidal.wording import short
+from centroidal.wording import joined, short
 
 _MAX_LEVELS = 200  # of a category; rarer ones count as "other"
 _TELLING_SHARE = 0.1  # of a cluster, with which a category is named however small it is in the table
 _FEW_VALUES = 12
+_LONGEST_RUN = 16
+MIN_CONTRAST = 0.15  # that is worth a word
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:
@@ -116,12 +118,12 @@ class Quantity(Variable):
         return float(ratio(self.present @ self.standing**2, self.sample.sums(self._ranks**2).sum()))
 
     @cached_property
-    def _values(self) -> np.ndarray:
+    def values(self) -> np.ndarray:
         return np.append(self.levels, 0)[self.codes]
 
     @cached_property
     def zeros(self) -> np.ndarray:
-        return ratio(self.sample.sums(self.is_present & (self._values == 0)), self.present)
+        return ratio(self.sample.sums(self.is_present & (self.values == 0)), self.present)
 
     @cached_property
     def quartiles(self) -> np.ndarray:
@@ -131,8 +133,8 @@ class Quantity(Variable):
             span = self.sample.span(group)
             codes, weights = self.codes[span][self.is_present[span]], self.sample.weights[span][self.is_present[span]]
             order = codes.argsort()
-            found[group] = _quartiles(self.levels[codes[order]], weights[order])
-        found[-1] = _quartiles(self.levels, self.mass)
+            found[group] = quartiles_of(self.levels[codes[order]], weights[order])
+        found[-1] = quartiles_of(self.levels, self.mass)
         return found
 
     @cached_property
@@ -141,17 +143,36 @@ class Quantity(Variable):
 
     @cached_property
     def statistic(self) -> str:
-        """The median, unless it is too coarse to tell clusters apart, as it is for counts and for mostly zeros."""
+        """The median, unless it is too coarse to tell clusters apart, as it is for counts and for mostly zeros.
+
+        The other one is taken if it more often lies on the side of all rows that the ranks say.
+        """
+        if self.kind != "number":
+            return "median"
         is_coarse = len(self.levels) <= _FEW_VALUES or self.has_majority
-        return "mean" if is_coarse and self.kind == "number" else "median"
+        figures = {"median": self.quartiles[:, 1], "mean": self._means}
+        usual = ("mean", "median") if is_coarse else ("median", "mean")
+        is_told = np.abs(self.contrasts[:-1]) >= MIN_CONTRAST
+        return min(usual, key=lambda name: int((is_told & (self._agreement(figures[name]) < 0)).sum()))
+
+    def _agreement(self, figures: np.ndarray) -> np.ndarray:
+        """For each cluster, 1 if its figure differs from that of all rows as its contrast says, and -1 if not."""
+        return np.sign(self.contrasts[:-1]) * ((figures[:-1] > figures[-1]) * 1 - (figures[:-1] < figures[-1]))
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """The contrasts, with 0 for any that the typical values contradict."""
+        return self.contrasts * np.append(self._agreement(self.typical) >= 0, True) + 0.0
 
     @cached_property
     def typical(self) -> np.ndarray:
         """The statistic of each cluster, NaN if it has no value, and last that of all rows."""
-        if self.statistic == "median":
-            return self.quartiles[:, 1]
+        return self.quartiles[:, 1] if self.statistic == "median" else self._means
+
+    @cached_property
+    def _means(self) -> np.ndarray:
         power = np.frexp(np.abs(self.levels).max())[1]  # Scaled by this, which is exact, no sum overflows.
-        levels, sums = np.ldexp(self.levels, -power), self.sample.sums(np.ldexp(self._values, -power))
+        levels, sums = np.ldexp(self.levels, -power), self.sample.sums(np.ldexp(self.values, -power))
         means = np.where(self.present > 0, ratio(sums, self.present), np.nan)
         return np.ldexp(np.append(means[:-1], self.mass @ levels).clip(levels[0], levels[-1]), power)
 
@@ -166,6 +187,9 @@ class Quantity(Variable):
         if self.kind == "date":
             return moment(value, with_time=self.column.dtype != pl.Date and self.spread < 3 * DAY)
         return rounded(float(value), self.spread, self.is_year)
+
+    def threshold(self, value: float) -> str:
+        return moment(value) if self.kind == "date" else exact(value, self.is_year)
 
     @cached_property
     def typical_texts(self) -> list[str | None]:
@@ -187,7 +211,7 @@ class Quantity(Variable):
         return exact(value if round(value, 2) == value else float(f"{value:.6g}"), self.is_year)
 
 
-def _quartiles(rising: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def quartiles_of(rising: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Whole weights act as repeated values, and a quartile that falls between two values is their mean."""
     reach, marks = weights.cumsum() / weights.sum(), np.array([0.25, 0.5, 0.75])
     return rising[np.searchsorted(reach, marks - 1e-11)] / 2 + rising[np.searchsorted(reach, marks + 1e-11)] / 2
@@ -230,13 +254,42 @@ class Category(Variable):
         return word and (short(word, 60) if word in self.levels else RARE)
 
 
-def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quantity | Category | None:
-    """None if the sample shows no value."""
+@dataclass(frozen=True, eq=False)
+class Ordinal(Category):
+    """Its levels are in their own order. If it `wraps`, the first follows the last."""
+
+    order: list[str]  # with the levels that are not named
+    wraps: bool
+
+    yes = None
+
+    @cached_property
+    def runs(self) -> list[np.ndarray]:
+        """The places of each stretch of neighbouring levels but the whole, shortest first."""
+        n = len(self.levels) - 1
+        lengths = range(1, min(n, _LONGEST_RUN))
+        return [np.arange(at, at + size) % n for size in lengths for at in range(n if self.wraps else n - size + 1)]
+
+    def said(self, run: list[str]) -> str:
+        """A stretch of levels, by its ends unless it passes over one."""
+        if len(run) > 2 and (self.order.index(run[-1]) - self.order.index(run[0])) % len(self.order) == len(run) - 1:
+            return f"{short(run[0])} to {short(run[-1])}"
+        return joined([short(level) for level in run], "or")
+
+
+def coded(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `levels` and `codes` of numbers."""
+    levels, codes = np.unique(np.where(np.isfinite(values), values, np.inf), return_inverse=True)
+    return levels[np.isfinite(levels)], codes
+
+
+def variable(
+    name: str, column: pl.Series, forms: bool, sample: Sample, is_ordered: bool = False, wraps: bool = False
+) -> Quantity | Category | None:
+    """None if the sample shows no value. An ordered column is an Enum."""
     cells = column[sample.chosen]
     if is_date(cells) or cells.dtype.is_numeric():
-        values = _as_written(cells)
-        levels, codes = np.unique(np.where(np.isfinite(values), values, np.inf), return_inverse=True)
-        levels = levels[np.isfinite(levels)]
+        levels, codes = coded(_as_written(cells))
         # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.
         is_coded = not is_date(cells) and len(levels) == 2 and set(levels.tolist()) <= {0, 1, 2}
         if not is_coded or (not sample.is_whole and column.drop_nulls().n_unique() > 2):
@@ -247,14 +300,17 @@ def variable(name: str, column: pl.Series, forms: bool, sample: Sample) -> Quant
     counts = words.drop_nulls().value_counts().sort(["count", "cell"], descending=[True, False])
 
     def category(named: list[str]) -> Category:
+        order = cast(pl.Enum, column.dtype).categories.to_list() if is_ordered else []
+        named = sorted(named, key=order.index) if order else named
         places = words.cast(pl.Enum(named), strict=False).to_physical().cast(pl.Int64).fill_null(len(named)).to_numpy()
-        return Category(name, column, forms, sample, [*named, None], places + words.is_null().to_numpy())
+        fields = name, column, forms, sample, [*named, None], places + words.is_null().to_numpy()
+        return Ordinal(*fields, order, wraps) if order else Category(*fields)
 
     # The codes 0, 1 and 2 name nobody.
     is_named = cells.dtype.is_numeric() | may_name(counts["cell"].to_list(), counts["count"].to_numpy())
     found = category(counts["cell"].filter(is_named).head(_MAX_LEVELS).to_list())
     matters = (found.mass >= MIN_SHARE) | (found.shares.max(axis=0) >= _TELLING_SHARE)
-    return found if matters[:-1].all() else category(list(compress(found.levels[:-1], matters)))
+    return found if is_ordered or matters[:-1].all() else category(list(compress(found.levels[:-1], matters)))
 
 
 def _as_words(cells: pl.Series) -> pl.Series:

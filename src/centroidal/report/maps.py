@@ -52,6 +52,7 @@ def draw_map(plane: Plane, k: int) -> dict[str, Any]:
         "x": _axis(plane.x, low[0], span[0]),
         "y": plane.y and _axis(plane.y, low[1], span[1]),
         "kept": plane.kept,
+        "is_map": plane.is_map,
         "rows": len(spots),
         "pinned": n_pinned,
         "is_scattered": is_scattered,

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
@@ -84,13 +84,13 @@ def environment() -> Environment:
 
 
 def _breakable(name: str) -> Markup:
-    """A heading that may wrap after its underscores."""
-    return Markup("_<wbr>").join(name.split("_"))
+    """Text that may wrap between the words of a name such as order_total, Room.Board or TechSupport."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_./])(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z][a-z])", _printable(name)))
 
 
 def _whole_dates(text: str) -> Markup:
     """Browsers would break a line inside a date."""
-    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="ct-date">\g<0></span>', str(escape(_printable(text)))))
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="ct-date">\g<0></span>', str(_breakable(text))))
 
 
 def _printable(value: Any) -> Any:

@@ -115,11 +115,23 @@ def pandas_cells(frame: Any) -> pl.DataFrame:
     return pl.DataFrame(cells[frame.shape[1] :] + cells[: frame.shape[1]])
 
 
+def arrow_cells(table: Any) -> pl.DataFrame:
+    """Polars' own conversion forgets the order of an ordered dictionary."""
+    cells = pl.DataFrame(table)
+    for name, column in zip(cells.columns, getattr(table, "columns", ()), strict=False):
+        if getattr(getattr(column, "type", None), "ordered", False) and cells[name].dtype == pl.Categorical:
+            levels = (level for chunk in getattr(column, "chunks", [column]) for level in chunk.dictionary.to_pylist())
+            cells = cells.with_columns(cells[name].cast(pl.Enum([level for level in dict.fromkeys(levels) if level is not None])))
+    return cells
+
+
 def _pandas_column(column: Any) -> pl.Series:
     dtype = column.dtype
     if dtype.name == "category":
         levels, codes = _pandas_column(dtype.categories.to_series()), pl.Series(column.cat.codes.to_numpy(np.int64))
-        return levels.cast(pl.String).gather(codes.set(codes < 0, None)).cast(pl.Categorical)
+        names = levels.cast(pl.String)
+        kind = pl.Enum(names.drop_nulls().unique(maintain_order=True)) if dtype.ordered else pl.Categorical()
+        return names.gather(codes.set(codes < 0, None)).cast(kind)
     if dtype.name.startswith("period"):
         return _pandas_column(column.dt.start_time)
     if dtype.kind == "M" and dtype.name.startswith("datetime64"):

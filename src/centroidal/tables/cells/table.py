@@ -24,6 +24,10 @@ Form = Literal["text", "parquet", "array", "frame", "workbook", "json"]
 _EVIDENCE_ROWS = 5000
 
 
+class WrongKindError(InputError):
+    """A column's cells do not suit its role."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The data rows of a file or frame, in order.
@@ -83,14 +87,17 @@ class Table:
         That sets its kind, and settles what this file, which may have a single row, leaves open.
         """
         like = like or {}
-        context = Context(name, self.options, self.row_numbers, partial(self._decimal_for, like), like)
-        column = interpret(self.cells_of(name), context, as_number or like.get("kind") == "number")
+        column = interpret(self.cells_of(name), self.context(name, like), as_number or like.get("kind") == "number")
         spelling = {"kind": column.kind, **column.spelling}
         if column.kind == "number":
             # Whole numbers show no mark, but the next file's 1.234 will follow this file's custom.
             decimal = spelling.get("decimal") or self.options.decimal or self._only_decimal
             spelling |= {"decimal": decimal, "separator": self.separator} if decimal else {}
         return replace(column, spelling=spelling)
+
+    def context(self, name: str, like: Mapping[str, Any] | None = None) -> Context:
+        like = like or {}
+        return Context(name, self.options, self.row_numbers, partial(self._decimal_for, like), like)
 
     def typed(self) -> tuple[pl.DataFrame, list[str]]:
         """Every column's values, and all the notes on reading them."""

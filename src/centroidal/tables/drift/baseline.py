@@ -14,7 +14,6 @@ import polars as pl
 from centroidal.tables.features.base import Feature
 from centroidal.tables.features.categorical import count_levels
 from centroidal.tables.features.quantiles import even_sample, sorted_values
-from centroidal.tables.features.roles import ROLES
 from centroidal.tables.parsing.floats import as_floats, round_bound
 from centroidal.wording import quoted
 
@@ -51,7 +50,7 @@ class Tally:
     `sample` holds the numbers or days in order: all of them, or evenly spaced quantiles.
     """
 
-    role: str
+    feature: Feature
     n_rows: int = 0
     n_missing: int = 0
     sample: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -65,7 +64,7 @@ class Tally:
         """A `sample` that is there already stands for all chunks."""
         self.n_rows += len(values)
         self.n_missing += values.null_count()
-        if (view := ROLES[self.role].view(values)) is None:
+        if (view := self.feature.watched(values)) is None:
             return
         if view.dtype == pl.Enum:
             for level, count in zip(*count_levels(view), strict=True):

@@ -10,6 +10,8 @@ import polars as pl
 
 from centroidal.tables.features.options import ColumnOptions
 
+Spelling = Mapping[str, Any]
+
 
 class Accumulator(Protocol):
     """A column's distribution over any number of chunks, in bounded memory."""
@@ -34,7 +36,9 @@ class Feature(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+    def learn(
+        cls, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+    ) -> Self:
         """From the column as its role reads it, or from what an accumulator merged."""
 
     def accumulator(self, sample: pl.Series, size: int) -> Accumulator | None:
@@ -95,6 +99,10 @@ class Feature(ABC):
     def is_indicator(self) -> bool:
         """Whether the steps between its few values are no sign of groups."""
         return False
+
+    def watched(self, values: pl.Series) -> pl.Series | None:
+        """What drift is measured on, if anything: numbers or dates by quantile, or an Enum by `bin_counts`."""
+        return values
 
     def bin_counts(self, levels: Mapping[str, int]) -> tuple[list[str], np.ndarray]:
         """For drift by category: named bins and their rows, from those of each level. The last bin takes the rest."""

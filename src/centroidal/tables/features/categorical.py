@@ -18,7 +18,7 @@ import polars as pl
 
 from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.errors import InputError
-from centroidal.tables.features.base import Feature
+from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.categories import TYPOGRAPHIC
 from centroidal.tables.parsing.floats import as_floats
@@ -112,7 +112,9 @@ class CategoryFeature(Feature):
     n_rare: int
 
     @classmethod
-    def learn(cls, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+    def learn(
+        cls, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+    ) -> Self:
         if (transform := options.transforms.get(name, "auto")) not in ("auto", "all"):
             allowed = f"auto or all; to use it as a number, add {option('roles')}"
             raise InputError(f"{option('transforms')} for {quoted(name)} must be {allowed}.")

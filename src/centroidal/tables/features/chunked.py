@@ -110,7 +110,9 @@ class PreparedChunks:
 
         options = with_shared_scale(self.options, before.selection.numbers)
         for name, own in accumulators.items():
-            features[name] = learn_feature(features[name].role, name, *own.merged(), options)
+            features[name] = learn_feature(
+                features[name].role, name, *own.merged(), options, before.selection.spellings[name]
+            )
         is_array, n_rows = self.sample.form == "array", self.chunks.n_rows
         preparation = Preparation.of(
             list(features.values()), values, weights, options, is_array, n_rows, self._n_threads
@@ -127,7 +129,7 @@ class PreparedChunks:
     def _may_count_rows(self, name: str, values: pl.Series) -> bool:
         if self.options.asks_for(name) or self.sample.form == "array" or self.sample.n_rows == self.chunks.n_rows:
             return False
-        return values.dtype.is_numeric() and is_whole(values) and values.n_unique() == len(values)
+        return self._readers[name].role == "number" and is_whole(values) and values.n_unique() == len(values)
 
     def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
         return {name: self._readers[name].read(table).values for name in names}

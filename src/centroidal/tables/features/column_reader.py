@@ -6,11 +6,11 @@ from typing import Any, Self
 import polars as pl
 
 from centroidal.tables.cells.storage import StoredCells
-from centroidal.tables.cells.table import Table
+from centroidal.tables.cells.table import Table, WrongKindError
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.downcasting import rounded_like
 from centroidal.tables.features.quantiles import Sketches
-from centroidal.tables.features.roles import WrongKindError, all_missing, read_like
+from centroidal.tables.features.roles import all_missing, read_like
 from centroidal.tables.parsing.columns import Column
 
 _SKETCH = 4096

@@ -1,18 +1,19 @@
-"""Standardisation of numbers and dates, with heavy tails compressed and far values pulled in.
+"""Standardisation of numbers, dates and ranks, with heavy tails compressed and far values pulled in.
 
 Every rule rests on quantiles and ratios, so a column's unit does not change its coordinate. Compression suits amounts
 whose ratios matter. It loses where a long tail is the very thing to be split: `--transform COLUMN=standard` keeps it.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.features.base import Feature
+from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.quantiles import Sketches, even_sample, sorted_values
 from centroidal.tables.parsing.floats import as_floats, day_of, written_day
@@ -56,7 +57,9 @@ class NumberFeature(Feature):
     is_yes_or_no: bool = False
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+    def learn(
+        cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+    ) -> Self:
         day = None if options.as_of is None or options.as_of == "latest" else day_of(options.as_of)
         if (transform := options.transforms.get(name, options.scale)) == "all":
             allowed = "log, linear, standard, none, shared or shape"
@@ -154,6 +157,38 @@ class NumberFeature(Feature):
         amounts = np.sinh(amounts) * self.knee if self.knee else amounts
         own = amounts.tolist() if self.reference is None else [written_day(self.reference - days) for days in amounts]
         return {self.name: own}
+
+
+@dataclass(frozen=True)
+class OrderedFeature(NumberFeature):
+    """An ordered category. Its value is the place among `levels`, so all steps are equally long."""
+
+    encoding: ClassVar[str] = "ordered"
+    role: ClassVar[str] = "ordered"
+
+    levels: list[str] = field(default_factory=list)
+
+    @classmethod
+    def learn(
+        cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+    ) -> Self:
+        if options.transforms.get(name, options.scale) == "auto":  # Ranks have no long tail.
+            options = replace(options, transforms={name: "linear"})
+        return replace(super().learn(name, values, weights, options, spelling), levels=list(spelling["order"]))
+
+    @property
+    def treatment(self) -> str:
+        return f"ranked from {quoted(self.levels[0])} to {quoted(self.levels[-1])}, {super().treatment}"
+
+    def bin_counts(self, levels: Mapping[str, int]) -> tuple[list[str], np.ndarray]:
+        return [*map(quoted, self.levels)], np.array([levels.get(level, 0) for level in self.levels], np.float64)
+
+    def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
+        """The nearest level."""
+        ranks = super().decode(coordinates)[self.name]
+        if self.transform == "shape":
+            return {self.name: ranks}
+        return {self.name: [self.levels[at] for at in np.rint(ranks).clip(0, len(self.levels) - 1).astype(int)]}
 
 
 def _is_yes_or_no(sample: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """What a user can say about a table's columns, to override what the preparation would decide."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from numbers import Real
@@ -33,6 +33,8 @@ class ColumnOptions:
     gaps: str = "auto"
     as_of: date | str | None = None
     label: str | None = None
+    order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    period: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         one_of(option("scale"), self.scale, ("auto", "standard", "none", "shared", "shape"))
@@ -44,6 +46,16 @@ class ColumnOptions:
                 raise InputError(
                     f"{option('importance')} for {quoted(name)} must be from 0.001 to 1000, not {factor!r}."
                 )
+        for name, levels in self.order.items():
+            if (
+                isinstance(levels, str | Set)
+                or not isinstance(levels, Collection)
+                or not 1 < len(levels) == len({*map(str, levels)})
+            ):
+                raise InputError(f"{option('order')} for {quoted(name)} must list two or more levels, each once.")
+        for name, period in self.period.items():
+            if not isinstance(period, Real) or not 0 < float(period) < math.inf:
+                raise InputError(f"{option('period')} for {quoted(name)} must be a number above 0, not {period!r}.")
 
     def spelled_as(self, names: Sequence[str]) -> Self:
         """The options with each column called by the table's own name for it, and put to one use only."""
@@ -63,6 +75,9 @@ class ColumnOptions:
                     raise InputError(
                         f"Column {quoted(name)} is named in {option(other)}, so it cannot be in {option(use)} too."
                     )
+        order = {name: [*map(str, levels)] for name, levels in keyed(self.order).items()}
+        period = {name: float(length) for name, length in keyed(self.period).items()}
+        roles = dict.fromkeys(order, "ordered") | dict.fromkeys(period, "cycle") | keyed(self.roles)
         return replace(
             self,
             columns=None if self.columns is None else uses["columns"],
@@ -71,7 +86,9 @@ class ColumnOptions:
             weight=next(iter(uses["weight"]), None),
             truth=next(iter(uses["truth"]), None),
             label=next(iter(found(self.label)), None),
-            roles=keyed(self.roles),
+            roles=roles,
+            order=order,
+            period=period,
             transforms=keyed(self.transforms),
             importance={name: float(factor) for name, factor in keyed(self.importance).items()},
         )

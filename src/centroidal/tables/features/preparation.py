@@ -20,7 +20,7 @@ from centroidal.kernels.runtime import threads
 from centroidal.tables.cells.frames import ArrayCells
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features import imputation, one_unit
-from centroidal.tables.features.base import Feature
+from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.categorical import CategoryFeature
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.roles import ROLES
@@ -232,11 +232,13 @@ def _length(values: Values) -> int:
     return len(next(iter(values.values())))
 
 
-def learn_feature(role: str, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Feature:
+def learn_feature(
+    role: str, name: str, values: Any, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+) -> Feature:
     kind = ROLES[role].feature
     assert kind
     if weights is not None and not weights[values.is_not_null().to_numpy()].any():
         raise InputError(
             f"Column {quoted(name)} has values only in rows of weight zero. Leave it out with {option('ignore')}."
         )
-    return kind.learn(name, values, weights, options)
+    return kind.learn(name, values, weights, options, spelling)

@@ -51,9 +51,12 @@ class PreparedTable:
             weights = checked_weights(table, name, selection.values[name])
             if not weights.any():
                 raise InputError(f"Column {quoted(name)} is given as {option('weight')}, but every weight is 0.")
-        columns = [(selection.decisions[name].role, name) for name in values]
+        columns = [
+            (selection.decisions[name].role, name, own, weights, options, selection.spellings[name])
+            for name, own in values.items()
+        ]
         features = threads.run(
-            lambda at, _: learn_feature(*columns[at], values[columns[at][1]], weights, options),
+            lambda at, _: learn_feature(*columns[at]),
             list(pairwise(range(len(columns) + 1))),
             thread_count(n_threads),
         )

@@ -1,6 +1,6 @@
 """The registry of column roles: how each is detected, read, encoded and shown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from centroidal.errors import InputError
-from centroidal.tables.cells.table import Table, trusted
-from centroidal.tables.features.base import Feature
+from centroidal.tables.cells import meanings
+from centroidal.tables.cells.table import Table, WrongKindError, trusted
+from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.categorical import CategoryFeature
-from centroidal.tables.features.numeric import NumberFeature
+from centroidal.tables.features.circular import CycleFeature, PlaceFeature
+from centroidal.tables.features.numeric import NumberFeature, OrderedFeature
 from centroidal.tables.features.vectors import VectorFeature, holds_vectors, read_vectors
 from centroidal.tables.parsing import hints
 from centroidal.tables.parsing.categories import MAX_CATEGORIES, as_words
@@ -20,15 +21,10 @@ from centroidal.tables.parsing.columns import SAMPLE, Column
 from centroidal.tables.parsing.floats import as_floats, as_moments
 from centroidal.tables.parsing.numbers import is_whole
 from centroidal.tables.parsing.placeholders import without_placeholders
+from centroidal.tables.parsing.places import PLACE
 from centroidal.wording import quoted
 
-Spelling = Mapping[str, Any]
-
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for the first day of 1970
-
-
-class WrongKindError(InputError):
-    """A column's cells do not suit its role."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +33,12 @@ class Role:
 
     `read` turns the column as first typed into one whose kind is the role's name, given the spelling of the fit if
     there was one. Its values may be nested, and its spelling names the `partners`: any other columns that they hold.
-    `view` gives the values as the numbers, dates or Enum that profiles and drift show, or None to show nothing.
     """
 
     detect: Callable[[Table, str, Column], bool]
     feature: type[Feature] | None = None
     read: Callable[[Table, str, Column, Spelling], Column] = lambda table, name, column, like: column
     dtype: Any = pl.Float64  # of a column in which every value is missing
-    view: Callable[[Any], Any] = lambda values: values
     has_placeholders: bool = False
 
 
@@ -153,8 +147,12 @@ ROLES: dict[str, Role] = {
     "number": Role(lambda table, name, column: True, NumberFeature, _as_numbers, has_placeholders=True),
     "category": Role(_is_category, CategoryFeature, _as_categories, pl.Enum([])),
     "date": Role(_is_date, NumberFeature, _as_dates, has_placeholders=True),
+    "ordered": Role(meanings.is_ordered, OrderedFeature, meanings.read_ordered, pl.Enum([])),
     "text": Role(_is_text),
     "id": Role(_is_id),
     "ignored": Role(lambda table, name, column: column.kind in ("empty", "other")),
-    "vector": Role(holds_vectors, VectorFeature, read_vectors, view=lambda values: None),
+    "vector": Role(holds_vectors, VectorFeature, read_vectors),
+    "cycle": Role(meanings.is_clock, CycleFeature, meanings.read_cycle),
+    # Two columns make a place only if the options leave both alike, so the selection pairs them.
+    "place": Role(lambda table, name, column: False, PlaceFeature, meanings.read_place, PLACE),
 }

@@ -1,12 +1,14 @@
 """What each column is, and whether it forms the clusters, describes them, weights the rows or is left out."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from centroidal.arguments import one_of
 from centroidal.errors import InputError
+from centroidal.tables.cells.meanings import holds_degrees
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.categorical import is_scattered
 from centroidal.tables.features.downcasting import downcast
@@ -54,9 +56,13 @@ class Selection:
 
     def views(self) -> dict[str, pl.Series]:
         """The columns that an explanation shows."""
-        used = self.used_for("forms", "describes")
-        views = {name: ROLES[self.decisions[name].role].view(values) for name, values in used.items()}
-        return {name: view for name, view in views.items() if view is not None}
+        views: dict[str, pl.Series] = {}
+        for name, values in self.used_for("forms", "describes").items():
+            if partners := self.spellings[name].get("partners"):
+                views |= dict(zip([name, *partners], values.struct.unnest(), strict=True))
+            elif not values.dtype.is_nested():
+                views[name] = values
+        return views
 
 
 def select_columns(table: Table, options: ColumnOptions) -> Selection:
@@ -64,8 +70,17 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
     for name, role in options.roles.items():
         one_of(f"{option('roles')} for {quoted(name)}", role, list(ROLES))
     selection, results = Selection(), result_columns(table.names)
+    for setting, roles in (("order", ("ordered", "cycle")), ("period", ("cycle",))):
+        if idle := [name for name in getattr(options, setting) if options.roles[name] not in roles]:
+            raise InputError(
+                f"Column {quoted(idle[0])} has the role {options.roles[idle[0]]}, so {option(setting)} is idle."
+            )
+    longitudes = _find_places(table, options)
     for name in table.names:
-        decision, column = _decide(table, name, options, is_result=name in results)
+        if name in longitudes.values():
+            selection.decisions[name] = Decision("place", "left out")  # It follows its latitude.
+            continue
+        decision, column = _decide(table, name, options, name in results, longitudes.get(name))
         selection.decisions[name] = decision
         if column is not None:
             # Of a column that is left out, no value may be quoted.
@@ -74,10 +89,11 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
                 is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
                 column = downcast(column) if is_scaled else column
                 selection.values[name], selection.spellings[name] = column.values, column.spelling
-    for name, spelling in list(selection.spellings.items()):
-        for partner in spelling.get("partners", ()):
-            selection.decisions[partner] = selection.decisions[name]._replace(treatment=f"read with {quoted(name)}")
-            selection.values.pop(partner, None)
+    for name, partner in longitudes.items():
+        decision = selection.decisions[name]
+        selection.decisions[partner] = decision._replace(
+            treatment=decision.treatment or f"the longitude of {quoted(name)}"
+        )
     for name in _dates_of_periods(selection):
         if not options.asks_for(name):
             selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
@@ -98,7 +114,41 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
     return selection
 
 
-def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) -> tuple[Decision, Column | None]:
+def _find_places(table: Table, options: ColumnOptions) -> dict[str, str]:
+    """The longitude of each latitude: those that are given as places, and those whose names and values say so."""
+
+    def said_of(name: str) -> tuple[Any, ...]:
+        uses = (options.columns or (), options.ignore, options.describe, (options.weight, options.truth))
+        return *(name in names for names in uses), options.importance.get(name)
+
+    axes = ("latitude", "longitude")
+    norths, easts = ({hints.place_named(name, axis): name for name in table.names} for axis in axes)
+    found, given = {}, [name for name, role in options.roles.items() if role == "place"]
+    for pair in ((name, easts[rest]) for rest, name in norths.items() if rest is not None and rest in easts):
+        is_open = options.scale == "auto" and not {*pair} & {*options.roles, *options.transforms}
+        is_open = is_open and said_of(pair[0]) == said_of(pair[1]) and pair[0] != pair[1]
+        if {*pair} & {*given} or (is_open and all(map(partial(holds_degrees, table), pair, axes))):
+            found[pair[0]] = pair[1]
+    rest = [name for name in given if name not in (*found, *found.values())]
+    if len(rest) % 2:
+        raise InputError(
+            f"Column {quoted(rest[-1])} is only half of a place. In {option('roles')}, name the latitude and then its"
+            " longitude."
+        )
+    for pair in zip(rest[::2], rest[1::2], strict=True):
+        is_reversed = hints.place_named(pair[1], axes[0]) is not None or hints.place_named(pair[0], axes[1]) is not None
+        found[pair[is_reversed]] = pair[not is_reversed]
+    for north, east in found.items():
+        if said_of(north) != said_of(east):
+            raise InputError(
+                f"Columns {quoted(north)} and {quoted(east)} are one place, so name both in the same options."
+            )
+    return found
+
+
+def _decide(
+    table: Table, name: str, options: ColumnOptions, is_result: bool, longitude: str | None
+) -> tuple[Decision, Column | None]:
     role, is_listed, describes = options.roles.get(name), name in (options.columns or ()), name in options.describe
     if name == options.weight:
         column = table.column(name, like={"kind": "number"})
@@ -123,6 +173,8 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
         return Decision("id", "left out", "a saved index"), None
 
     column = table.column(name)
+    if longitude:
+        role, column = "place", _with_values("place", table, name, column, {"partners": [longitude]})
     if role is None:
         role = "number" if table.form == "array" and column.kind == "number" else role_of(table, name, column)
         if (
@@ -131,6 +183,8 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
             and options.transforms.get(name, "all") not in ("auto", "all")
         ):
             role = "number"
+        if role == "ordered" and options.transforms.get(name) == "all":
+            role = "category"
         if is_wanted and not ROLES[role].feature:
             role = "number" if table.column(name, as_number=True).kind == "number" else "category"
     if not ROLES[role].feature:
@@ -138,7 +192,9 @@ def _decide(table: Table, name: str, options: ColumnOptions, is_result: bool) ->
     is_judged = not is_wanted and table.form != "array"
     if is_judged and role != "vector" and _is_constant(column.values):
         return Decision("ignored", "left out", "the same in every row"), column
-    column = _with_values(role, table, name, column)
+    if not longitude:
+        said = {key: own[name] for key in ("order", "period") if name in (own := getattr(options, key))}
+        column = _with_values(role, table, name, column, said)
     if ROLES[role].has_placeholders:
         given = table.options.placeholders
         rule = learn_placeholders(column) if given is None and table.form != "array" else {"placeholders": []}
@@ -189,9 +245,9 @@ def _dates_of_periods(selection: Selection) -> list[str]:
     ]
 
 
-def _with_values(role: str, table: Table, name: str, column: Column) -> Column:
-    column = read_as(role, table, name, column)
-    if column.kind == "empty":
+def _with_values(role: str, table: Table, name: str, column: Column, said: dict[str, Any] | None = None) -> Column:
+    column = read_as(role, table, name, column, said)
+    if column.kind == "empty" or not column.values.count():
         raise InputError(f"Column {quoted(name)} has no values.")
     return replace(column, values=column.values.shrink_dtype()) if column.values.dtype.is_integer() else column
 

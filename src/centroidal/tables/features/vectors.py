@@ -8,7 +8,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.cells.table import Table
-from centroidal.tables.features.base import Feature
+from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.columns import SAMPLE, Column, Note, is_nearly_all
 from centroidal.wording import option, quoted
@@ -30,7 +30,7 @@ class VectorFeature(Feature):
     spread: float
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions) -> Self:
+    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling) -> Self:
         if options.transforms.get(name, "auto") not in ("auto", "none"):
             raise InputError(
                 f"Column {quoted(name)} holds vectors, which are used as they are. Leave it out of"
@@ -46,6 +46,9 @@ class VectorFeature(Feature):
 
     def encode(self, values: pl.Series) -> np.ndarray:
         return values.to_numpy().T if values.count() else np.full((self.width, len(values)), np.nan)
+
+    def watched(self, values: pl.Series) -> None:
+        return None
 
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         return {self.name: coordinates.tolist()}

@@ -35,6 +35,7 @@ class Part:
     keys: dict[str, str | None]
     column_bytes: int | None  # the most that a column takes in a row group, unless only Polars can read the file
     has_huge_pages: bool
+    orders: tuple[tuple[str, pl.Enum], ...]  # of its ordered categories
 
     @classmethod
     def of(cls, content: Path | bytes, keys: dict[str, str | None] | None = None) -> Self:
@@ -51,7 +52,7 @@ class Part:
                 schema, n_rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
             check_width(len(schema))
             keys = {name: value for name, value in (keys or {}).items() if name not in schema}
-            return cls(content, scan, schema, n_rows, keys, footer.column_bytes, footer.has_huge_pages)
+            return cls(content, scan, schema, n_rows, keys, footer.column_bytes, footer.has_huge_pages, footer.orders)
 
     def read(self, schema: pl.Schema) -> pl.DataFrame:
         """All rows, with the columns in the order and the types of `schema`."""
@@ -155,4 +156,5 @@ def common_schema(parts: list[Part]) -> pl.Schema:
                     raise InputError(
                         f"{part.content!s}: Column {quoted(name)} is {dtype}, but {schema[name]} in earlier files."
                     ) from None
+    schema.update(order for order in first.orders if all(order in part.orders for part in others))
     return schema

@@ -20,6 +20,7 @@ class Footer(NamedTuple):
     n_rows: int = 0
     column_bytes: int | None = None
     has_huge_pages: bool = False
+    orders: tuple[tuple[str, pl.Enum], ...] = ()  # of the ordered categories, which Polars reads as unordered
 
 
 def _open(content: Path | bytes) -> ParquetFile:
@@ -53,7 +54,19 @@ def read_footer(content: Path | bytes) -> Footer:
             max((group.column(at).total_uncompressed_size for group in groups for at in leaves), default=0),
             # A footer does not give the pages' sizes. This writer puts hundreds of megabytes in one.
             has_huge_pages=footer.created_by.startswith("fastparquet"),
+            orders=tuple((own.name, order) for own in stored if (order := _order_of(file, own))),
         )
+
+
+def _order_of(file: ParquetFile, field: pa.Field) -> pl.Enum | None:
+    """The levels of an ordered category of words, if the whole column has the same."""
+    own = field.type
+    if not pa.types.is_dictionary(own) or not own.ordered or own.value_type not in (pa.string(), pa.large_string()):
+        return None
+    batches = file.iter_batches(columns=[field.name], use_threads=False)
+    levels = (batch.column(0).dictionary for batch in batches)
+    first = next(levels, None)
+    return pl.Enum(first.to_pylist()) if first and all(first.equals(other) for other in levels) else None
 
 
 def read_batches(content: Path | bytes, names: list[str], n_rows: int) -> Iterator[pl.DataFrame]:

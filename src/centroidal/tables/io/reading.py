@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError, InputTypeError
-from centroidal.tables.cells.frames import array_cells, npy_cells, pandas_cells
+from centroidal.tables.cells.frames import array_cells, arrow_cells, npy_cells, pandas_cells
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
 from centroidal.tables.cells.table import Form, Table
 from centroidal.tables.io import sources
@@ -57,7 +57,7 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _stored(pandas_cells(source), "frame", options)
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
-        return _stored(pl.DataFrame(source), "frame", options)
+        return _stored(arrow_cells(source), "frame", options)
     raise InputTypeError(
         f"Expected a path, a Polars or pandas frame, an Arrow table, or an array, not {type(source).__name__}."
     )

@@ -53,6 +53,17 @@ _PERIOD_NAME = re.compile(
     r"^(fiscal |calendar |survey |study |reporting |field )?(year|yr|quarter|month|week|wave|period|season|study|batch)"
     r"( name| no| nr| number| code)?$"
 )
+_CYCLE_NAMES = {
+    r"\b(weekday|wday|dow|day ?of ?(the )?week)\b": 7,
+    r"\b(day ?of ?(the )?year|yday|doy)\b": 366,
+    r"\b(hour|hr)\b": 24,
+    r"\b(month|mnth)\b": 12,
+    r"\b(bearing|heading|direction|dir|azimuth|aspect|angle|degrees?|hue)\b": 360,
+}
+_AXES = {
+    "latitude": re.compile(r"\b(lat|latitude)(?=\d*\b)"),
+    "longitude": re.compile(r"\b(lon|long|lng|longitude)(?=\d*\b)"),
+}
 _SERIAL_DAYS = (10_000, 60_000)  # How spreadsheets store the years 1927 to 2064.
 _MAX_CODES, _MAX_PERIODS = 60, 12
 _LONG = 10**8
@@ -84,6 +95,19 @@ def names_people(name: str, values: pl.Series) -> bool:
 
 def suggests(name: str, subject: re.Pattern[str]) -> bool:
     return bool(subject.search(_words_of(name)))
+
+
+def period_of(name: str) -> int | None:
+    """The length of the cycle that the name speaks of."""
+    return next((period for pattern, period in _CYCLE_NAMES.items() if re.search(pattern, _words_of(name))), None)
+
+
+def place_named(name: str, axis: str) -> str | None:
+    """If the name is that of a latitude, or of a longitude, the rest of it: "pickup" of `pickup_lat`."""
+    if "l" not in name.lower():
+        return None
+    rest, count = _AXES[axis].subn("", _words_of(name))
+    return " ".join(rest.split()) if count else None
 
 
 def is_serial_day(name: str, values: pl.Series) -> bool:

@@ -125,10 +125,17 @@ def make_estimator(k: int, options: FitOptions, **parameters: Any) -> Any:
 
 
 def for_gower(prepared: PreparedTable) -> tuple[np.ndarray, list[list[int]], list[int]]:
-    """The rows with one number for each column, each column's coordinates, and which columns are categories."""
+    """The rows with one number for each category, the coordinates of each number, and which ones are categories."""
     if any(feature.role == "vector" for feature in prepared.preparation.features):
         raise InputError(f"{option('metric', 'gower')} does not apply to vectors. Use {option('metric', 'cosine')}.")
-    spans = [[span.start, span.stop] for _, span in prepared.preparation.spans]
+    spans = []
+    for feature, span in prepared.preparation.spans:
+        if feature.role == "category" or feature.width == 1:
+            spans.append([span.start, span.stop])
+            continue
+        # Each number is stretched to its range, which would make much of a way in which the points hardly differ.
+        ranges = np.ptp(prepared.rows[:, span], axis=0)
+        spans += [[at, at + 1] for at in (span.start + np.flatnonzero(3 * ranges >= ranges.max())).tolist()]
     categorical = [at for at, (start, stop) in enumerate(spans) if stop - start > 1]
     return decode_one_hot(prepared.fitted_rows, spans), spans, categorical
 

@@ -1,6 +1,6 @@
 """`segment`: read, prepare, choose k, cluster, judge and explain."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any, Literal
@@ -46,6 +46,8 @@ def segment(
     roles: Mapping[str, str] | None = None,
     transforms: Mapping[str, str] | None = None,
     importance: Mapping[str, float] | None = None,
+    order: Mapping[str, Sequence[Any]] | None = None,
+    period: Mapping[str, float] | None = None,
     scale: str = "auto",
     gaps: str = "auto",
     as_of: date | str | None = None,
@@ -72,10 +74,13 @@ def segment(
     weight : a column that says how much each row counts.
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
     label : a column that names the rows that the report cites. By default it gives only their numbers.
-    roles : for any column, "number", "category", "date", "vector", "text", "id" or "ignored".
+    roles : for any column, "number", "category", "ordered", "date", "cycle", "place", "vector", "text", "id" or
+        "ignored". A place is two columns: the latitude, and then its longitude.
     transforms : for a number or date, "log", "linear", "standard", "none", "shared" or "shape"; for a category, "all"
         to pool none.
     importance : for any column, a factor on its coordinates.
+    order : for an ordered category or a cycle, its levels from first to last.
+    period : for a cycle of numbers, its length, such as 24 or 360.
     scale : for all numbers that have no transform of their own: "standard" for plain z-scores, "none", "shared" for one
         scale, or "shape" to compare rows by shape and not level. "auto" decides from a table's values, and takes an
         array as it is.
@@ -97,7 +102,9 @@ def segment(
     settings = {name: more.pop(name, None) for name in method_options()}
     fitting = FitOptions.of(k, effort, random_state, n_threads, method, settings, old.summary if old else None)
     by_column: tuple[Any, Any, Any] = roles or {}, transforms or {}, importance or {}
-    options = ColumnOptions(columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label)
+    options = ColumnOptions(
+        columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label, order or {}, period or {}
+    )
     resources = None if memory is None else Resources.of(memory, n_threads)
     with open_source(table, ReadOptions(**more), resources) as source:
         return replace(fit_table(source, lambda _: options, fitting, old, insist)[0], memory=memory)
@@ -209,4 +216,5 @@ def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
         row_numbers=kept(table.row_numbers).to_numpy(),
         ids=None if label is None else kept(table.cells_of(label)).alias(label),
         population=population,
+        spellings=prepared.selection.spellings,
     )

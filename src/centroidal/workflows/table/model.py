@@ -33,7 +33,7 @@ class Model:
     def of(cls, prepared: PreparedTable, fitted: Fitted, options: ColumnOptions, n_threads: int | None) -> Self:
         baselines, clusters, labels = {}, fitted.clusters, fitted.labels
         for feature in prepared.preparation.features:
-            tally = Tally(feature.role)
+            tally = Tally(feature)
             tally.add(prepared.selection.values[feature.name])
             baselines[feature.name] = Baseline.of(feature, tally, prepared.selection.spellings[feature.name])
         counts = labels >= 0 if prepared.weights is None else (labels >= 0) & (prepared.weights > 0)

@@ -14,7 +14,7 @@ import polars as pl
 from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.errors import InputError, caller_level
 from centroidal.tables.cells.frames import ArrayCells
-from centroidal.tables.cells.table import Table
+from centroidal.tables.cells.table import Table, WrongKindError
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.drift.baseline import Tally, shift
 from centroidal.tables.drift.reference_date import dated, late_notes, reference_day
@@ -24,7 +24,7 @@ from centroidal.tables.features.column_reader import ColumnReader, sketched_days
 from centroidal.tables.features.downcasting import rounded_like
 from centroidal.tables.features.preparation import Preparation
 from centroidal.tables.features.prepared import imputation_notes
-from centroidal.tables.features.roles import WrongKindError, all_missing, read_like
+from centroidal.tables.features.roles import all_missing, read_like
 from centroidal.tables.io.reading import TableWarning
 from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.columns import Column, Note, merged_notes
@@ -81,7 +81,7 @@ class Predictor:
     def __init__(self, model: Model, insist: bool, as_of: date | str | None, n_threads: int | None) -> None:
         self._model, self._insist, self._as_of, self._n_threads = model, insist, as_of, n_threads
         self._preparation: Preparation | None = None
-        self._tallies = {feature.name: Tally(feature.role) for feature in model.preparation.features}
+        self._tallies = {feature.name: Tally(feature) for feature in model.preparation.features}
         self._faults: dict[str, str] = {}
         self._notes: list[Note] = []
         self._table_notes: list[str] = []

@@ -34,8 +34,11 @@ def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: 
     def settings(key: str) -> dict[str, Any]:
         """Those of the old fit hold for the columns that may still form the clusters."""
         is_open = {*table.names} - claimed if columns is None else {*columns}
-        return {here(name): value for name, value in old[key].items() if here(name) in is_open} | getattr(options, key)
+        return {here(name): value for name, value in old.get(key, {}).items() if here(name) in is_open} | getattr(
+            options, key
+        )
 
+    given = options.roles  # A new role replaces what was said of the old one.
     return replace(
         options,
         columns=columns,
@@ -47,6 +50,8 @@ def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: 
         roles=settings("roles"),
         transforms=settings("transforms"),
         importance=settings("importance"),
+        order={name: own for name, own in settings("order").items() if name not in given or name in options.order},
+        period={name: own for name, own in settings("period").items() if name not in given or name in options.period},
         scale=old["scale"] if options.scale == "auto" else options.scale,
         gaps=old["gaps"] if options.gaps == "auto" else options.gaps,
     )

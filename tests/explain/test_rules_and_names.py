@@ -182,6 +182,7 @@ def test_arrow_figure_and_name_agree_beside_a_far_cluster(most, far):
     (line,) = summary["profile"]
     assert np.sign(line["contrasts"][1]) == np.sign(line["values"][1] - line["overall"]) == np.sign(far)
     assert ("high" if far > 0 else "low") in summary["clusters"][1]["name"]
+    assert all(trait["value"] != trait["overall"] for one in summary["clusters"] for trait in one["traits"])
 
 
 @pytest.mark.parametrize(

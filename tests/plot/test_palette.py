@@ -23,7 +23,12 @@ def test_colours_differ_for_colour_blind_readers(vision):
 
 def test_a_cluster_keeps_its_colour_without_the_others():
     assert palette.colors(np.array([1, 3])) == palette.colors(range(4))[1::2]
-    assert len(set(palette.colors([0, 8]))) == 2
+    assert len(set(palette.colors([0, len(palette.COLORS)]))) == 2
+
+
+@pytest.mark.parametrize("k", [9, 10, 12])
+def test_every_segment_with_a_card_has_its_own_colour(k):
+    assert len(set(palette.colors(range(k)))) == k
 
 
 def test_neighbours_on_a_map_differ():

@@ -176,3 +176,18 @@ def test_in_a_browser_the_page_fits_a_phone_and_a_desktop(full, hostile, tmp_pat
     assert [one["spill"] for one in measured] == [0, 0, 0, 0]
     assert [one["columns"] for one in measured] == [1, 3, 1, 3]
     assert all(one["marks"] for one in measured)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrapped", "n_tables"),
+    [
+        ("average_monthly_recurring_revenue_in_euros", "average monthly recurring … euros", 2),
+        ("CustomerLifetimeValue", "Customer<wbr>Lifetime<wbr>Value", 2),
+        ("Kundenzufriedenheitsbewertung", "Kundenzufriedenheitsbewertung", 3),
+    ],
+)
+def test_long_names_wrap_between_words_or_get_room(name, wrapped, n_tables):
+    page = ct.segment(pl.DataFrame({name: np.arange(90.0)}), 9)._repr_html_()
+    assert f"high {wrapped}" in page
+    assert page.count('<table class="ct-profile"') == n_tables
+    assert ('"ct-cards ct-three"' in page) == (n_tables == 2)

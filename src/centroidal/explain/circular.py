@@ -33,10 +33,14 @@ class Located(Quantity):
 
     @cached_property
     def apartness(self) -> np.ndarray:
-        """From 0 to 1: how much closer together each group's rows lie than all rows do."""
+        """From 0 to 1: how much closer together each group's rows lie than all rows do, or how far from the rest."""
         overall = self.present @ self.mean_vectors / self.present.sum()
-        within = ratio(1 - np.square(self.mean_vectors).sum(axis=1), 1 - overall @ overall)
-        return (self.present > 0) * (1 - overall @ overall > 1e-14) * (1 - within).clip(0, 1)
+        lengths, variance = np.square(self.mean_vectors).sum(axis=1), 1 - overall @ overall
+        if variance < 1e-14:
+            return np.zeros(len(lengths))
+        leads = ratio(np.linalg.norm(self.mean_vectors - overall, axis=1), 1 - self.present / self.present.sum())
+        # Rows all round the circle are around no one point.
+        return (lengths > 0.2) * np.maximum(1 - (1 - lengths) / variance, leads / np.sqrt(variance) / 2).clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)

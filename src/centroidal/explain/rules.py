@@ -113,15 +113,19 @@ def _measure(conditions: list[_Condition], data: Clustering, cluster: int) -> di
     for axis in dict.fromkeys(one.axis for one in sorted(conditions, key=lambda one: one.test == "in")):
         own = sorted((one for one in conditions if one.axis is axis), key=lambda one: one.test == "<")
         variable = axis.variable
+        words = " but ".join(one.words() for one in own)
         if isinstance(variable, Cyclic) and (variable.kind == "cycle" or variable.cut != variable.cycle.start):
-            link = " until " if variable.kind == "cycle" else " east to "
             ends = {">=": variable.cut, "<": variable.cut} | {one.test: one.value for one in own}
-            clauses.append(f"{short(variable.name)} from {link.join(map(variable.threshold, ends.values()))}")
+            first, last = map(variable.threshold, ends.values())
+            if variable.kind == "cycle":
+                words = f"from {first} until {last}"
+            elif np.ptp(variable.levels) > 180:  # Round the whole globe, everything is west of everything.
+                words = f"from {first} eastwards to {last}"
             arc = [round(variable.cycle.wrapped(end), 9) for end in ends.values()]
             tests.append({"column": variable.name, "test": "arc", "value": arc})
         else:
-            clauses.append(f"{short(variable.name)} {' but '.join(one.words() for one in own)}")
             tests += [one.summary() for one in own]
+        clauses.append(f"{short(variable.name)} {words}")
     return {
         "text": " and ".join(clauses),
         "conditions": tests,

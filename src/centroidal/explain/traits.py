@@ -18,6 +18,7 @@ _MOSTLY = 0.6
 _STATE = re.compile(
     r"(?i)^(is|was) |(er|or|ed|ive|ant|ian|less|(?<!m)ent|male|citizen|vip|veteran|online|urban|rural)$"
 )
+_LONGEST = 36
 _VERB = re.compile(r"(?i)^(is|was|has|have|had) ")
 _ASIDE = re.compile(r" *(\([^()]*\)|\[[^][]*\]| (mm|cm|km|g|kg|ms|usd|eur|gbp))$")
 
@@ -76,7 +77,14 @@ def spoken(names: Sequence[str]) -> dict[str, str]:
     bare = [_ASIDE.sub("", name) if len(name) < 200 else name for name in spaced]
     counts = Counter(bare)
     chosen = [brief if brief and counts[brief] == 1 else full for brief, full in zip(bare, spaced, strict=True)]
-    return {name: short(text, 30) for name, text in zip(names, chosen, strict=True)}
+    return {name: _abridged(text) for name, text in zip(names, chosen, strict=True)}
+
+
+def _abridged(text: str) -> str:
+    """Without as many of its middle words as it takes."""
+    words = text.split(" ")
+    cuts = (f"{' '.join(words[:count])} … {words[-1]}" for count in range(min(len(words) - 2, _LONGEST), 0, -1))
+    return short(next((own for own in (text, *cuts) if len(own) <= _LONGEST), text), _LONGEST)
 
 
 def _of_missing(variable: Quantity | Category, cluster: int, name: str) -> Trait | None:
@@ -148,7 +156,19 @@ def _of_quantity(variable: Quantity, cluster: int, name: str) -> Trait | None:
     elif direction and score < 0.45:
         word = f"fairly {word}"
     texts = short(variable.name), variable.typical_texts[cluster], variable.typical_texts[-1]
+    if direction and texts[1] == texts[2]:
+        texts = _shares_above(variable, cluster, direction)
     return Trait(variable, score * float(1 - variable.missing_shares[cluster]), direction, word, name, *texts)
+
+
+def _shares_above(variable: Quantity, cluster: int, direction: int) -> tuple[str, str, str]:
+    """Where a cluster has the typical value of all rows, the shares beyond that value show how it differs."""
+    found = []
+    for words, test in (("above", np.greater), ("at least", np.greater_equal)):
+        sums = variable.sample.sums(variable.is_present & test(variable.values, variable.typical[-1]))
+        found.append((words, sums[cluster] / variable.present[cluster], sums.sum() / variable.present.sum()))
+    words, own, overall = max(found, key=lambda one: direction * (one[1] - one[2]))
+    return f"{short(variable.name)} {words} {variable.typical_texts[-1]}", percent(own), percent(overall)
 
 
 def _of_category(variable: Category, cluster: int, name: str, all_levels: Counter[str]) -> Trait | None:

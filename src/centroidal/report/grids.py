@@ -1,12 +1,18 @@
 """The report's tables, cut to a size that a page can carry."""
 
 import math
+import re
 from collections import defaultdict
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from centroidal.wording import short
+
+JOINT = re.compile(r"(?<=[_./])(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z][a-z])")  # between the words of a name
+
+_LETTERS_ACROSS = 120
 _SIDE_BY_SIDE = 6  # clusters, which is what a printed page has room for
 _MAX_PROFILED = 120
 _MAX_CELLS, _MIN_COLUMNS, _MAX_COLUMNS = 600, 8, 40
@@ -27,13 +33,17 @@ def profile(facts: dict[str, Any]) -> dict[str, Any]:
     forming = [lines for lines in columns if lines[0]["forms"]][: room - min(len(describing), room // 3)]
     describing = describing[: room - len(forming)]
     is_series = all(lines[0]["column"].isdecimal() for lines in forming)  # such as a column for each year
+    texts = [one["name"] for one in facts["clusters"][:k]] + [short(lines[0]["column"]) for lines in forming]
+    longest = max(len(word) for text in texts for word in JOINT.sub(" ", text).split(" "))
+    across = np.clip(_LETTERS_ACROSS // longest - 1, 2, _SIDE_BY_SIDE)
     return {
+        "longest_word": longest,
         "forming": sorted(forming, key=lambda lines: lines[0]["column"].zfill(9)) if is_series else forming,
         "is_series": is_series,
         "even": even,
         "describing": describing,
         "omitted": len(columns) - len(forming) - len(describing) + facts["columns_omitted"],
-        "blocks": [block.tolist() for block in np.array_split(np.arange(k), math.ceil(k / _SIDE_BY_SIDE))],
+        "blocks": [block.tolist() for block in np.array_split(np.arange(k), math.ceil(k / across))],
     }
 
 

@@ -85,7 +85,7 @@ def environment() -> Environment:
 
 def _breakable(name: str) -> Markup:
     """Text that may wrap between the words of a name such as order_total, Room.Board or TechSupport."""
-    return Markup("<wbr>").join(re.split(r"(?<=[_./])(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z][a-z])", _printable(name)))
+    return Markup("<wbr>").join(grids.JOINT.split(_printable(name)))
 
 
 def _whole_dates(text: str) -> Markup:

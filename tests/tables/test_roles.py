@@ -138,7 +138,9 @@ def test_a_declared_order_makes_runs_of_neighbours(form, tmp_path):
     frame = pd.DataFrame({"stage": pd.Categorical.from_codes(ranks, order, ordered=True)})
     frame.to_parquet(tmp_path / "stages.parquet")
     enum = pl.DataFrame({"stage": pl.Series(order, dtype=pl.Enum(order))[ranks]})
-    found = ct.segment({"pandas": frame, "polars": enum, "arrow": pa.table(frame), "parquet": tmp_path / "stages.parquet"}[form], 2)
+    found = ct.segment(
+        {"pandas": frame, "polars": enum, "arrow": pa.table(frame), "parquet": tmp_path / "stages.parquet"}[form], 2
+    )
     assert adjusted_rand_score(ranks < 3, found.labels) == 1
     names = {one["name"] for one in found.summary["explanation"]["clusters"]}
     assert names == {"stage egg to pupa", "stage adult to dust"}

@@ -121,7 +121,9 @@ def arrow_cells(table: Any) -> pl.DataFrame:
     for name, column in zip(cells.columns, getattr(table, "columns", ()), strict=False):
         if getattr(getattr(column, "type", None), "ordered", False) and cells[name].dtype == pl.Categorical:
             levels = (level for chunk in getattr(column, "chunks", [column]) for level in chunk.dictionary.to_pylist())
-            cells = cells.with_columns(cells[name].cast(pl.Enum([level for level in dict.fromkeys(levels) if level is not None])))
+            cells = cells.with_columns(
+                cells[name].cast(pl.Enum([level for level in dict.fromkeys(levels) if level is not None]))
+            )
     return cells
 
 

@@ -89,16 +89,16 @@ def select_columns(table: Table, options: ColumnOptions) -> Selection:
                 is_scaled = decision.use != "weights" and options.transforms.get(name, options.scale) != "none"
                 column = downcast(column) if is_scaled else column
                 selection.values[name], selection.spellings[name] = column.values, column.spelling
-    for name, partner in longitudes.items():
-        decision = selection.decisions[name]
-        selection.decisions[partner] = decision._replace(
-            treatment=decision.treatment or f"the longitude of {quoted(name)}"
-        )
     for name in _dates_of_periods(selection):
         if not options.asks_for(name):
             selection.decisions[name] = Decision("date", "describes", _WHEN_RECORDED)
     if options.columns is None:
         _leave_to_vectors(selection, options)
+    for name, partner in longitudes.items():
+        decision = selection.decisions[name]
+        selection.decisions[partner] = decision._replace(
+            treatment=decision.treatment or f"the longitude of {quoted(name)}"
+        )
     if not selection.used_for("forms"):
         reasons = [f"{quoted(name)} ({decision.treatment})" for name, decision in selection.decisions.items()]
         raise NothingToClusterError(

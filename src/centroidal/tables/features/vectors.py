@@ -30,7 +30,9 @@ class VectorFeature(Feature):
     spread: float
 
     @classmethod
-    def learn(cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling) -> Self:
+    def learn(
+        cls, name: str, values: pl.Series, weights: np.ndarray | None, options: ColumnOptions, spelling: Spelling
+    ) -> Self:
         if options.transforms.get(name, "auto") not in ("auto", "none"):
             raise InputError(
                 f"Column {quoted(name)} holds vectors, which are used as they are. Leave it out of"

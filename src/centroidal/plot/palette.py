@@ -32,7 +32,7 @@ def text_on(color: str) -> str:
 
 
 def map_colors(positions: np.ndarray) -> list[str]:
-    """A colour for each position, such that those which share one lie far apart. The first twelve are as in `colors`."""
+    """A colour for each position, such that those which share one lie far apart. The first are as in `colors`."""
     distances = np.full((len(COLORS), len(positions)), np.inf)  # from each position to each colour's nearest use
     chosen = []
     for place, position in enumerate(positions):

@@ -174,7 +174,7 @@ def test_in_a_browser_the_page_fits_a_phone_and_a_desktop(full, hostile, tmp_pat
     output = subprocess.run([*command, host.as_uri()], capture_output=True, text=True, check=True).stdout
     measured = json.loads(Parsed(output).text)
     assert [one["spill"] for one in measured] == [0, 0, 0, 0]
-    assert [one["columns"] for one in measured] == [1, 3, 1, 3]
+    assert [one["columns"] for one in measured] == [1, 3, 1, 2]  # Long words get wider cards.
     assert all(one["marks"] for one in measured)
 
 

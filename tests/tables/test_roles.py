@@ -74,6 +74,7 @@ def test_a_place_needs_both_names_degrees_and_the_same_options():
     assert roles_of({"lat": [10.0] * N, "lng": east}) == ["place"] * 2
     assert roles_of({"lat": north * 100, "long": east}) == ["number"] * 2
     assert roles_of({"pickup_lat": north, "dropoff_lon": east}) == ["number"] * 2
+    assert roles_of({"lat": [0.0] * N, "lon": [0.0] * N, "x": east}) == ["ignored", "ignored", "number"]
     assert roles_of(towns(), ignore="lon") == ["number", "ignored"]
     assert roles_of({"x": east, "y": north}, roles={"y": "place", "x": "place"}) == ["place"] * 2
 
@@ -147,7 +148,9 @@ def test_a_declared_order_makes_runs_of_neighbours(form, tmp_path):
     assert [line["level"] for line in found.summary["explanation"]["profile"]] == order
 
 
-@pytest.mark.parametrize("levels", [["low", "high", "broken"], ["S", "M", "D", "W"], ["Mon", "Tue", "Wed"]])
+@pytest.mark.parametrize(
+    "levels", [["low", "high", "broken"], ["S", "M", "D", "W"], ["Mon", "Tue", "Wed"], ["1:10", "1:20", "1:50"]]
+)
 def test_other_words_stay_categories(levels):
     assert roles_of({"x": levels * 10}) == ["category"]
 

@@ -41,7 +41,10 @@ def _vnni(emit: Emitter, rows: Any, center: Any, total: Any) -> Any:
 def _sdot(emit: Emitter, rows: Any, center: Any, total: Any) -> Any:
     """As assembly, because LLVM refuses its intrinsic on a processor whose name it does not know."""
     binding.initialize_native_asmparser()
-    instruction, signature = ".arch_extension dotprod\nsdot $0.4s, $1.16b, $2.16b", ir.FunctionType(_WORDS, [_WORDS] * 3)
+    instruction, signature = (
+        ".arch_extension dotprod\nsdot $0.4s, $1.16b, $2.16b",
+        ir.FunctionType(_WORDS, [_WORDS] * 3),
+    )
     return emit.builder.asm(signature, instruction, "=w,w,w,0", [rows, center, total], side_effect=False)
 
 

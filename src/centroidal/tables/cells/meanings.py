@@ -61,11 +61,12 @@ def read_ordered(table: Table, name: str, column: Column, like: Mapping[str, Any
 def is_clock(table: Table, name: str, column: Column) -> bool:
     if column.kind not in ("category", "text", "code"):
         return column.values.dtype == pl.Time
-    head = column.values.drop_nulls().head(SAMPLE).cast(pl.String)
+    head = without_missing(column.values.drop_nulls().head(SAMPLE).cast(pl.String), MISSING_VALUE).drop_nulls()
     if not is_nearly_all(cycles.clock_seconds(head).count(), len(head)):
         return False
     text = without_missing(column.values.cast(pl.String), MISSING_VALUE)
-    return is_nearly_all(cycles.clock_seconds(text).count(), text.count())
+    are_ratios = text.str.contains("^[1-4]:[0-9]+$").all()  # such as the dilutions 1:10 and 1:50
+    return not are_ratios and is_nearly_all(cycles.clock_seconds(text).count(), text.count())
 
 
 def read_cycle(table: Table, name: str, column: Column, like: Mapping[str, Any]) -> Column:

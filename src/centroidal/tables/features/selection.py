@@ -174,7 +174,9 @@ def _decide(
 
     column = table.column(name)
     if longitude:
-        role, column = "place", _with_values("place", table, name, column, {"partners": [longitude]})
+        role, column = "place", read_as("place", table, name, column, {"partners": [longitude]})
+        if column.kind == "empty":
+            return Decision("ignored", "left out", "empty"), None
     if role is None:
         role = "number" if table.form == "array" and column.kind == "number" else role_of(table, name, column)
         if (

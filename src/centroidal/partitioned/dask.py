@@ -292,6 +292,13 @@ class _DaskQuery(NamedTuple):
         nothing = np.empty((0, len(self.model.centers)), dask_layout(self.X).dtype)
         return self._lazily(_BlockAnswer(self.model.distances, nothing))
 
+    def search(self, n: int) -> tuple[Any, Any]:
+        table = self._lazily(_BlockAnswer(partial(_side_by_side, self.model, n), np.empty((0, 2 * n))))
+        if not hasattr(table, "columns"):
+            return table[:, :n].astype(dask_layout(self.X).dtype), table[:, n:].astype(np.int32)
+        labels = table.iloc[:, n:].rename(columns={n + place: place for place in range(n)})
+        return table.iloc[:, :n].astype(dask_layout(self.X).dtype), labels.astype(np.int32)
+
     def inertia(self) -> float:
         with from_dask(self.X, self.weights, allow_missing=self.model.missing == "ignore", **self.limits) as parts:
             return PartsQuery(parts, self.model).inertia()
@@ -305,6 +312,11 @@ class _DaskQuery(NamedTuple):
             return X.map_partitions(answer.of_frame, meta=answer.of_frame(X._meta))
         shape = {"chunks": (X.chunks[0], nothing.shape[1:])} if nothing.ndim == 2 else {"drop_axis": 1}
         return X.map_blocks(answer.of_array, dtype=nothing.dtype, meta=nothing, **shape)
+
+
+def _side_by_side(model: Model, n: int, *block: Any) -> np.ndarray:
+    records = model.search(n, *block)
+    return np.hstack([records["distances"], records["labels"]], dtype=np.float64)
 
 
 class _BlockAnswer:

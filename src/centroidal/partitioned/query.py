@@ -31,6 +31,13 @@ class Model(NamedTuple):
     def distances(self, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
         return MemoryQuery(rows, *self, n_threads).distances()
 
+    def search(self, n: int, rows: Any, weights: Any, n_threads: int) -> np.ndarray:
+        """A record for each row, so that both results travel as one array."""
+        distances, labels = MemoryQuery(rows, *self, n_threads).search(n)
+        records = np.empty(len(labels), [("distances", distances.dtype, (n,)), ("labels", labels.dtype, (n,))])
+        records["distances"], records["labels"] = distances, labels
+        return records
+
     def inertia(self, rows: Any, weights: Any, n_threads: int) -> float:
         query = MemoryQuery(rows, *self, n_threads)
         costs = query.costs(query.nearest())
@@ -60,6 +67,11 @@ class PartsQuery(NamedTuple):
     def distances(self) -> np.ndarray:
         parts = with_room_for(self.parts, 16 * len(self.model.centers))
         return joined(parts, answers(parts, self.model.distances))
+
+    def search(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        parts = with_room_for(self.parts, 48 * n)
+        records = joined(parts, answers(parts, partial(self.model.search, n)))
+        return records["distances"], records["labels"]
 
     def inertia(self) -> float:
         return self.parts.fold(partial(_ask, self.model.inertia), operator.add, _STAGE, reads=False) or 0.0

@@ -40,7 +40,7 @@ def _checked(X: Any, centers: np.ndarray) -> Matrix:
     return values
 
 
-def _slabs(values: Matrix, dtype: np.dtype, n_threads: int) -> Iterable[tuple[slice, DenseRows]]:
+def slabs(values: Matrix, dtype: np.dtype, n_threads: int) -> Iterable[tuple[slice, DenseRows]]:
     """The rows as `dtype`: all at once if they have it, or else converted a slab at a time."""
     if values.dtype == dtype:
         return [(slice(None), DenseRows(values, None, n_threads))]
@@ -54,7 +54,7 @@ def _converted(values: Matrix, dtype: np.dtype, n_threads: int) -> Iterator[tupl
         yield part, DenseRows(read_only(values[part].astype(dtype, copy=False)), None, n_threads)
 
 
-def _widened(centers: np.ndarray, values: Matrix) -> np.ndarray:
+def widened(centers: np.ndarray, values: Matrix) -> np.ndarray:
     return np.array(centers, np.result_type(centers, values.dtype), order="C")
 
 
@@ -65,8 +65,8 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.ndarray:
     """Each row's nearest centre, with ties to the lower index."""
     values, n_threads = _checked(X, centers), thread_count(n_threads)
-    centers, parts = _widened(centers, values), []
-    for _, rows in _slabs(values, centers.dtype, n_threads):
+    centers, parts = widened(centers, values), []
+    for _, rows in slabs(values, centers.dtype, n_threads):
         with np.errstate(invalid="ignore", over="ignore"):  # the kernel finds bad values, which saves a sweep
             step = choose_step(rows, centers, "auto", passes=1)
         step.assign(centers)
@@ -79,8 +79,8 @@ def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.nda
 def costs(X: Any, centers: np.ndarray, labels: np.ndarray, n_threads: int | None = None) -> np.ndarray:
     """Each row's squared distance to the centre of its label, in float64."""
     values, n_threads = _checked(X, centers), thread_count(n_threads)
-    centers, labels = _widened(centers, values), checked_labels(labels, len(values), centers)
-    result = _joined([rows.costs(centers, labels[part]) for part, rows in _slabs(values, centers.dtype, n_threads)])
+    centers, labels = widened(centers, values), checked_labels(labels, len(values), centers)
+    result = _joined([rows.costs(centers, labels[part]) for part, rows in slabs(values, centers.dtype, n_threads)])
     if not np.isfinite(result.max()):
         check_values(values, "X", n_threads, getattr(X, "columns", None))
     return result
@@ -90,7 +90,7 @@ def distances(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.n
     """The Euclidean distance from each row to each centre, in the rows' float type."""
     values, n_threads = _checked(X, centers), thread_count(n_threads)
     peak = max(check_values(values, "X", n_threads, getattr(X, "columns", None)), float(np.abs(centers).max()))
-    centers = _widened(centers, values)
+    centers = widened(centers, values)
     if not 1 / _FLOAT32_SQUARES < peak < _FLOAT32_SQUARES:
         centers = centers.astype(np.float64)
     if isinstance(values, np.ndarray) and values.dtype == centers.dtype:

@@ -26,6 +26,9 @@ class Query(Protocol):
     def distances(self) -> Any:
         """From each row to each centre, in the rows' float type."""
 
+    def search(self, n: int) -> tuple[Any, Any]:
+        """The distances to each row's n nearest centres, and their labels, nearest first."""
+
     def inertia(self) -> float: ...
 
 
@@ -81,6 +84,17 @@ class MemoryQuery:
         else:
             table = self._rows.distances(self._centers).astype(self._dtype, copy=False)
         return self._from_squares(np.square(table, out=table)) if self._spherical else table
+
+    def search(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        from centroidal.engine.lloyd.search import search_dense, search_other  # here, so that fits start no later
+
+        if self._rows is None:
+            found = search_dense(self._dense, self._centers, n, self._n_threads)
+        else:
+            found = search_other(self._rows, self._centers, n, self._dtype)
+        if self._spherical:
+            found.squares[self._blanks], found.labels[self._blanks] = 2, np.arange(n)
+        return found.distances(self._spherical), found.labels
 
     def _from_squares(self, squares: np.ndarray) -> np.ndarray:
         squares /= 2

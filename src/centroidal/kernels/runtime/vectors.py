@@ -168,6 +168,16 @@ def load_wide(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def load_like(_: Any, like: Any, array: Any, offset: Any) -> Any:
+    """Floats, converted to the type of the array `like`."""
+    stored = Vector(array.dtype)
+    return emits(
+        Vector(like.dtype)(like, array, types.intp),
+        lambda emit, _, data, at: emit.convert(emit.load(data, at, stored), array.dtype, like.dtype),
+    )
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write a vector, rounded or widened to the array's type."""
     return emits(

@@ -47,7 +47,7 @@ _observed_differences = accumulator(_add_observed_difference)
 
 
 @inline
-def _observed_distance(X: np.ndarray, i: int, centers: np.ndarray, j: int) -> float:
+def observed_distance(X: np.ndarray, i: int, centers: np.ndarray, j: int) -> float:
     """`pairs.squared_distance` without the missing values. A complete row gets the same bits from both."""
     d = X.shape[1]
     whole = d - d % WIDE_LANES
@@ -96,7 +96,7 @@ def label_rows(
             lane, least = lowest_bit(doubtful), np.inf
             doubtful &= doubtful - 1
             for j in range(k):
-                distance = _observed_distance(X, np.intp(space.rows[lane]), centers, j)
+                distance = observed_distance(X, np.intp(space.rows[lane]), centers, j)
                 if distance < least:
                     space.labels[lane], least = j, distance
         for lane in range(TILE):
@@ -106,14 +106,14 @@ def label_rows(
 @kernel
 def row_costs(X: np.ndarray, centers: np.ndarray, labels: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
     for i in range(start, stop):
-        out[i] = _observed_distance(X, i, centers, np.intp(labels[i]))
+        out[i] = observed_distance(X, i, centers, np.intp(labels[i]))
 
 
 @kernel
 def distance_table(X: np.ndarray, centers: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
     for i in range(start, stop):
         for j in range(len(centers)):
-            out[i, j] = np.sqrt(_observed_distance(X, i, centers, j))
+            out[i, j] = np.sqrt(observed_distance(X, i, centers, j))
 
 
 @kernel

@@ -124,7 +124,13 @@ def _expanded(X: Csr, i: int, norm: float, centers: Centers, j: int) -> float:
 
 
 @inline
-def _direct(X: Csr, i: int, centers: Centers, j: int, space: Workspace) -> float:
+def expansion_error(X: Csr, i: int) -> float:
+    """How far |x|^2 + |c|^2 - 2 x.c in float64 can be from the direct sum, as a share of its first two terms."""
+    return (np.intp(X.starts[i + 1] - X.starts[i]) + X.d // WIDE_LANES + 128) * 2.0**-51
+
+
+@inline
+def direct_distance(X: Csr, i: int, centers: Centers, j: int, space: Workspace) -> float:
     """The sum of `pairs.squared_distance`, in its order, without the blocks in which both sides are zero."""
     whole = X.d - X.d % WIDE_LANES
     for at in range(X.starts[i], X.starts[i + 1]):
@@ -153,7 +159,7 @@ def _direct(X: Csr, i: int, centers: Centers, j: int, space: Workspace) -> float
 def _settle(X: Csr, i: int, norm: float, centers: Centers, reach: float, space: Workspace) -> int:
     """The nearest of the centres whose score is not above `reach`."""
     k, scores = len(centers.values), space.scores
-    error, limit = (np.intp(X.starts[i + 1] - X.starts[i]) + X.d // WIDE_LANES + 128) * 2.0**-51, np.inf
+    error, limit = expansion_error(X, i), np.inf
     for j in range(k):
         if scores[j] > reach:
             scores[j] = np.inf
@@ -166,7 +172,7 @@ def _settle(X: Csr, i: int, norm: float, centers: Centers, reach: float, space: 
     least = np.inf
     for j in range(k):
         if scores[j] <= limit:
-            distance = _direct(X, i, centers, j, space) if rivals > 1 else 0.0
+            distance = direct_distance(X, i, centers, j, space) if rivals > 1 else 0.0
             if distance < least:
                 label, least = j, distance
     return label
@@ -220,7 +226,7 @@ def row_costs(
         norm, j = squared_length(X, i), np.intp(labels[i])
         out[i] = _expanded(X, i, norm, centers, j)
         if out[i] < _TRUSTED_SHARE * (norm + centers.norms[j]):
-            out[i] = _direct(X, i, centers, j, space)
+            out[i] = direct_distance(X, i, centers, j, space)
 
 
 @kernel
@@ -234,5 +240,5 @@ def distance_table(
         for j in range(out.shape[1]):
             square = norm + centers.norms[j] - 2 * space.scores[j]
             if square < _TRUSTED_SHARE * (norm + centers.norms[j]):
-                square = _direct(X, i, centers, j, space)
+                square = direct_distance(X, i, centers, j, space)
             out[i, j] = np.sqrt(square)

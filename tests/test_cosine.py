@@ -4,7 +4,10 @@ import numpy as np
 import oracles
 import pytest
 from scipy import sparse
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
 
 import centroidal as ct
 
@@ -95,3 +98,72 @@ def test_given_centers_may_have_any_length():
 def test_refusals_name_the_cause(X, options, message):
     with pytest.raises(ct.InputError, match=message):
         ct.kmeans(X, 1, **{"metric": "cosine", **options})
+
+
+def three_directions(n=900):
+    """Rows of very unlike lengths, which Euclidean k-means would group by those."""
+    rng = np.random.default_rng(5)
+    groups = rng.integers(3, size=n)
+    return (np.eye(6)[groups] + 0.15 * rng.random((n, 6))) * 10 ** rng.uniform(-1, 2, (n, 1)), groups
+
+
+def cosine_costs(X, centers, labels):
+    return 1 - (X * centers[labels]).sum(axis=1) / np.linalg.norm(X, axis=1).clip(1e-300)
+
+
+OTHER_FITS = [ct.MiniBatchKMeans(3, batch_size=100), ct.BisectingKMeans(3), ct.BisectingKMeans(3, refine=True)]
+
+
+@pytest.mark.parametrize("stored", [np.asarray, csr_array])
+@pytest.mark.parametrize("estimator", OTHER_FITS, ids=str)
+def test_other_fits_cluster_directions(estimator, stored, tmp_path):
+    X, groups = three_directions()
+    X[:2], weights = 0, np.arange(len(X)) % 3 + 1.0
+    model = clone(estimator).set_params(metric="cosine").fit(stored(X), sample_weight=weights)
+    assert adjusted_rand_score(model.labels_[2:], groups[2:]) == 1
+    assert not model.labels_[:2].any()
+    assert np.allclose(np.linalg.norm(model.cluster_centers_, axis=1), 1)
+    assert np.allclose(model.sizes_, np.bincount(model.labels_, weights))
+    assert model.inertia_ == pytest.approx(cosine_costs(X, model.cluster_centers_, model.labels_) @ weights)
+    model.set_params(metric="euclidean").save(tmp_path / "model.json")
+    loaded = ct.load(tmp_path / "model.json")
+    assert np.array_equal(loaded.predict(stored(X * 7)), model.labels_)
+    assert loaded.score(stored(X), sample_weight=weights) == pytest.approx(-model.inertia_)
+    if hasattr(model, "cut"):
+        two = model.cut(2)
+        assert two.inertia_ == pytest.approx(cosine_costs(X, two.cluster_centers_, two.labels_) @ weights)
+        assert loaded.cut(2).inertia_ == two.inertia_
+
+
+def test_a_stream_of_batches_follows_the_mean_direction(tmp_path):
+    X, groups = three_directions()
+    model = ct.MiniBatchKMeans(3, metric="cosine").partial_fit(X[:300])
+    model.save(tmp_path / "model.json")
+    model = ct.load(tmp_path / "model.json").partial_fit(X[300:600].astype(np.float32)).partial_fit(X[600:])
+    labels, units = model.predict(X), X / np.linalg.norm(X, axis=1)[:, None]
+    assert adjusted_rand_score(labels, groups) == 1
+    sums = np.array([units[labels == j].sum(axis=0) for j in range(3)])
+    assert np.allclose(model.cluster_centers_, sums / np.linalg.norm(sums, axis=1)[:, None])
+    assert model.inertia_ == pytest.approx(cosine_costs(X[600:], model.cluster_centers_, model.labels_).sum())
+
+
+@pytest.mark.parametrize("kind", [ct.MiniBatchKMeans, ct.BisectingKMeans])
+def test_rows_that_cancel_leave_a_direction(kind):
+    model = kind(1, metric="cosine").fit([[1.0, 0], [-2, 0]])
+    assert np.abs(model.cluster_centers_).tolist() == [[1, 0]]
+    assert model.inertia_ == pytest.approx(2)
+
+
+@pytest.mark.parametrize("more", [{"method": "minibatch"}, {"method": "bisecting"}, {"memory": "1MB"}], ids=str)
+def test_a_file_is_segmented_by_direction(more, tmp_path):
+    X, groups = three_directions(30_000 if "memory" in more else 900)
+    np.save(tmp_path / "rows.npy", X)
+    result = ct.segment(tmp_path / "rows.npy", 3, metric="cosine", **more)
+    assert adjusted_rand_score(result.labels, groups) == 1
+    centers = result.model.clusters.centers
+    lengths = np.linalg.norm(centers, axis=1)
+    assert np.allclose(lengths, np.bincount(result.labels, np.linalg.norm(X, axis=1)) / np.bincount(result.labels))
+    costs = cosine_costs(X, centers / lengths[:, None], result.labels)
+    assert result.summary["inertia"] == pytest.approx(costs.sum())
+    result.save(tmp_path / "model.json")
+    assert np.array_equal(ct.load(tmp_path / "model.json").predict(X[:900]), result.labels[:900])

@@ -59,10 +59,8 @@ class MemoryDataset:
 
     def scan(self, k: int, options: KMeansOptions) -> None:
         kind = geometry(options.metric, options.missing)
-        rows, self._blanks, weights = opened_for_fit(*self.source, self._n_threads, *kind)
+        rows, (self._blanks, self.blank_weight), self.is_weighted = opened_for_fit(*self.source, self._n_threads, *kind)
         self._rows, self.shape, self.dtype, self.spherical = rows, rows.shape, rows.dtype, rows.spherical
-        self.is_weighted = weights is not None
-        self.blank_weight = float(len(self._blanks) if weights is None else np.sort(weights[self._blanks]).sum())
         needs_seeds = not options.has_centers and not options.solves_exactly(rows)
         self._distinct = rows.distinct() if needs_seeds or prod(rows.shape) <= SMALL_ELEMENTS else None
         self.n_distinct = distinct_count(self._distinct) if self._distinct else rows.shape[0]

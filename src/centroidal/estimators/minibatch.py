@@ -10,6 +10,7 @@ from centroidal.arguments import generator, thread_count, true_or_false, whole_n
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.lloyd.predict import weighted_total
+from centroidal.engine.options import geometry
 from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import CenterModel
@@ -18,7 +19,7 @@ from centroidal.methods.minibatch import BatchOptions, Stream, absorb, first_cen
 from centroidal.progress import narrated
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import check_start_columns, check_values
-from centroidal.rows.opening import opened_for_fit
+from centroidal.rows.opening import Blanks, opened_for_fit
 
 
 @with_parameters
@@ -47,7 +48,7 @@ class MiniBatchKMeans(CenterModel):
     reassignment_ratio : float
         Move a centre to badly served rows only if the net saving is above this share of the batch's inertia.
         Zero moves none.
-    random_state, n_threads, verbose
+    metric, random_state, n_threads, verbose
         As in `KMeans`.
 
     Attributes
@@ -80,18 +81,20 @@ class MiniBatchKMeans(CenterModel):
     init_size: int | None = None
     n_init: int | str = "auto"
     reassignment_ratio: float = 0.01
+    metric: str = "euclidean"
     n_threads: int | None = None
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, of shape (n, d), dense or sparse, afresh. `y` is ignored."""
-        options, rows = self._options(), self._rows(X, sample_weight)
+        options, (rows, blanks) = self._options(), self._rows(X, sample_weight, self.metric)
         k = cluster_count(self.n_clusters, rows)
         with narrated(self.verbose):
             fit = minibatch(rows, k, options, self.compute_labels, generator(self.random_state))
         warn_if_fewer(len(fit.stream.means), k)
         self._record_columns(X)
         self.n_steps_, self.n_iter_ = fit.n_steps, fit.n_iter
-        return self._keep(fit.stream, fit.stream.means.astype(rows.dtype), fit.labels, fit.inertia)
+        self._geometry = self.metric, "error"
+        return self._keep(fit.stream, fit.stream.centers(rows.dtype, rows.spherical), fit.labels, fit.inertia, blanks)
 
     def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Take one step with all of `X`. The first call also seeds, and needs k rows unless `init` gives centres.
@@ -102,7 +105,8 @@ class MiniBatchKMeans(CenterModel):
         is_first = not hasattr(self, "cluster_centers_")
         if not is_first:
             self._check_columns(X)
-        options, rows = self._options(), self._rows(X, sample_weight)
+        metric = self.metric if is_first else self._geometry[0]
+        options, (rows, blanks) = self._options(), self._rows(X, sample_weight, metric)
         k = whole_number("k (n_clusters)", self.n_clusters)
         if is_first:
             k = k if options.has_centers else cluster_count(k, rows)
@@ -113,18 +117,19 @@ class MiniBatchKMeans(CenterModel):
         if k < len(stream.means):
             raise InputError(f"n_clusters is now {k}, but the model has {len(stream.means)}. Call fit to start afresh.")
         dtype = np.result_type(centers, rows.dtype)
-        batch = rows if rows.dtype == dtype else self._rows(rows.for_callers().astype(dtype), rows.weights)
+        batch = rows if rows.dtype == dtype else self._rows(rows.for_callers().astype(dtype), rows.weights, metric)[0]
         stream, inertia = absorb(stream, batch, k, options.reassignment_ratio)
 
-        centers, labels = stream.means.take(np.arange(k), axis=0, mode="clip").astype(dtype), None
+        centers, labels = stream.centers(dtype, rows.spherical).take(np.arange(k), axis=0, mode="clip"), None
         if self.compute_labels:
             labels = labels_of(batch, centers)
-            inertia = weighted_total(batch.costs(centers, labels), batch.weights)
+            inertia = weighted_total(batch.costs(centers, labels), batch.weights) / (2 if rows.spherical else 1)
         if is_first:
             self._record_columns(X)
             self.n_steps_ = self.n_iter_ = 0
+            self._geometry = metric, "error"
         self.n_steps_ += 1
-        return self._keep(stream, centers, labels, inertia)
+        return self._keep(stream, centers, labels, inertia, blanks)
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
@@ -133,28 +138,33 @@ class MiniBatchKMeans(CenterModel):
         self.fit(X, sample_weight=sample_weight, **options)
         return self.labels_ if self.compute_labels else self.predict(X)
 
-    def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+    def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str) -> tuple[Rows, Blanks]:
         check_start_columns(self.init, X)
-        return opened_for_fit(X, sample_weight, thread_count(self.n_threads), spherical=False, ignores_missing=False)[0]
+        return opened_for_fit(X, sample_weight, thread_count(self.n_threads), *geometry(metric, "error"))[:2]
 
     def _options(self) -> BatchOptions:
         true_or_false("compute_labels", self.compute_labels)
         return BatchOptions(**{own.name: getattr(self, own.name) for own in fields(BatchOptions)})
 
-    def _keep(self, stream: Stream, centers: np.ndarray, labels: np.ndarray | None, inertia: float) -> Self:
-        self._stream, self.cluster_centers_, self.inertia_ = stream, centers, inertia
+    def _keep(
+        self, stream: Stream, centers: np.ndarray, labels: np.ndarray | None, inertia: float, blanks: Blanks
+    ) -> Self:
+        stream.counts[0] += blanks.weight
+        self._stream, self.cluster_centers_, self.inertia_ = stream, centers, inertia + blanks.weight
         self.sizes_ = np.append(stream.counts, np.zeros(len(centers) - len(stream.counts)))
         self.__dict__.pop("labels_", None)
         if labels is not None:
+            labels[blanks.rows] = 0
             self.labels_ = labels
         return self
 
     def to_saved(self) -> dict[str, Any]:
         """The file holds the running means, so what `centroidal.load` opens can go on with `partial_fit`."""
-        return super().to_saved() | {"means": encode_array(self._stream.means)}
+        return super().to_saved() | {"means": encode_array(self._stream.means), "metric": self._geometry[0]}
 
     def _restore(self, body: dict[str, Any]) -> None:
         super()._restore(body)
+        self._geometry = body.get("metric", "euclidean"), "error"  # Version 1 lacks it.
         means = decode_array(body["means"]).astype(np.float64)
         centers, counts = self.cluster_centers_, self.sizes_.astype(np.float64)
         if counts.shape != centers.shape[:1] or not len(means) or centers[: len(means)].shape != means.shape:

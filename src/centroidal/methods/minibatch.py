@@ -26,6 +26,7 @@ from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.engine.lloyd.merged import MergedRows
 from centroidal.engine.lloyd.numbering import number_clusters, ranking
 from centroidal.engine.lloyd.partition import MemoryPartition
+from centroidal.engine.lloyd.sphere import has_no_direction
 from centroidal.engine.options import LloydOptions, gives_centers, start_count
 from centroidal.engine.result import KMeansResult
 from centroidal.kernels.methods.minibatch import pull_means
@@ -33,14 +34,20 @@ from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
 from centroidal.rows.sparse import SparseRows
+from centroidal.rows.sphere import unit_rows
 
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_SHORT_MEAN = 1e-12  # keeps a direction, and weighs nothing against the next row
 _START_ROWS_PER_CENTER = 32  # about what a start has learnt from, and so its weight against the batches
 
 
 class Stream(NamedTuple):
     means: np.ndarray  # float64, in which small steps are not rounded away
     counts: np.ndarray  # the weight behind each
+
+    def centers(self, dtype: np.dtype, spherical: bool) -> np.ndarray:
+        """The means or, for `spherical` rows, their directions."""
+        return np.array(unit_rows(self.means)[0] if spherical else self.means, dtype)
 
 
 def absorb(stream: Stream, batch: Rows, k: int, least_saving: float) -> tuple[Stream, float]:
@@ -56,11 +63,16 @@ def absorb(stream: Stream, batch: Rows, k: int, least_saving: float) -> tuple[St
     if moved is not stream:
         stream, labels = moved, _assigned(moved, batch)[0]
 
+    before = stream.centers(stream.means.dtype, True) if batch.spherical else None
     if isinstance(batch, SparseRows):
         _pull_sparse(stream, batch, weights, labels)
     else:
         pull_means(batch.values, read_only(weights), labels, *stream)
-    return stream, inertia
+    if before is None:
+        return stream, inertia
+    cancelled = has_no_direction(stream.means)
+    stream.means[cancelled] = before[cancelled] * _SHORT_MEAN
+    return stream, inertia / 2
 
 
 def _pull_sparse(stream: Stream, batch: SparseRows, weights: np.ndarray, labels: np.ndarray) -> None:
@@ -74,7 +86,7 @@ def _pull_sparse(stream: Stream, batch: SparseRows, weights: np.ndarray, labels:
 
 
 def _assigned(stream: Stream, batch: Rows) -> tuple[np.ndarray, np.ndarray]:
-    centers = stream.means.astype(batch.dtype)
+    centers = stream.centers(batch.dtype, batch.spherical)
     labels = labels_of(batch, centers)
     return labels, batch.costs(centers, labels)
 
@@ -100,7 +112,7 @@ def _reassigned(
             means[into] += (means[freed] - means[into]) * (totals[freed] / (totals[freed] + totals[into] or 1.0))
             means[freed] = site
             labels = np.where(labels == freed, np.int32(into), labels)
-            costs = batch.costs(means.astype(batch.dtype), labels)
+            costs = batch.costs(stream.centers(batch.dtype, batch.spherical), labels)
         labels, costs = np.where(squares < costs, np.int32(freed), labels), np.minimum(squares, costs)
     return stream
 
@@ -180,7 +192,7 @@ def minibatch(rows: Rows, k: int, options: BatchOptions, labelled: bool, rng: np
     centers = first_centers(rows, distinct, k, options, rng)
     batches = _Batches(rows, distinct, options.batch_size, rng)
     stream, inertia, n_steps = _stepped(batches, centers, options)
-    n_iter, centers = -(-n_steps * batches.size // len(distinct.leaders)), stream.means.astype(centers.dtype)
+    n_iter, centers = -(-n_steps * batches.size // len(distinct.leaders)), stream.centers(rows.dtype, rows.spherical)
     if not labelled:
         order = np.arange(len(centers)) if options.has_centers else ranking(centers, stream.counts)
         counts = stream.counts[order] * (batches.total / stream.counts.sum())

@@ -160,7 +160,8 @@ _ENTRIES = (
         "the cluster that it reaches down the tree of splits",
         _CENTROID_BASED | Trait.SPARSE | Trait.COMPARED,
         _ESTIMATORS + "bisecting:BisectingKMeans",
-        (_SPLIT,),
+        (_SPLIT, _METRIC),
+        metrics=("euclidean", "cosine"),
     ),
     Method(
         "minibatch",
@@ -168,7 +169,8 @@ _ENTRIES = (
         "the nearest centre",
         _CENTROID_BASED | Trait.SPARSE | Trait.RESAMPLES,
         _ESTIMATORS + "minibatch:MiniBatchKMeans",
-        (Option("batch_size", count(1), "Rows in a step. Default: 1024."),),
+        (Option("batch_size", count(1), "Rows in a step. Default: 1024."), _METRIC),
+        metrics=("euclidean", "cosine"),
         clusters=_FITTED + "NearestCenter",
     ),
     Method(

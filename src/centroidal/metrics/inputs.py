@@ -7,8 +7,9 @@ import numpy as np
 
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
+from centroidal.rows.base import Rows
 from centroidal.rows.checks import is_dask
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.opening import checked_rows
 
 
 def encode(labels: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +51,7 @@ def require_two(n_clusters: int, measure: str) -> None:
 class Labelled:
     """Rows and their clusters. A label that only rows of weight zero have is no cluster: their code is -1."""
 
-    rows: DenseRows
+    rows: Rows
     weights: np.ndarray
     labels: np.ndarray
     codes: np.ndarray
@@ -59,8 +60,8 @@ class Labelled:
 
     @classmethod
     def checked(cls, X: Any, labels: Any, sample_weight: Any, n_threads: int | None) -> Self:
-        rows = DenseRows.checked(X, sample_weight, thread_count(n_threads))
-        distinct, codes = encode(labels, "labels", len(rows.values))
+        rows = checked_rows(X, sample_weight, thread_count(n_threads))
+        distinct, codes = encode(labels, "labels", rows.shape[0])
         weights = np.broadcast_to(1.0, len(codes)) if rows.weights is None else rows.weights
         sizes = np.bincount(codes, weights)
         present = sizes > 0

@@ -1,8 +1,9 @@
 """Labelled rows as weighted points: duplicates merged, cluster by cluster, in an order that ignores row order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +15,11 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, as_tiles, padded
 from centroidal.metrics.inputs import Labelled
 from centroidal.rows.checks import DISTANCE_ROUNDING, check_distances
-from centroidal.rows.dense import DenseRows
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
 # Between rows of unit length, the squared distance is twice the cosine distance. A silhouette has no unit.
-_KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cityblock": MANHATTAN, "cosine": SQUARED}
+KERNELS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cityblock": MANHATTAN, "cosine": SQUARED}
 _SLAB_ROWS = 256  # Their tiles stay in the cache while every target streams past.
 _SLAB_ELEMENTS = 1 << 17  # of its table of clusters by probes
 _SLAB_WORK = 1 << 32  # Keeps Ctrl-C prompt.
@@ -37,7 +37,7 @@ class Targets(NamedTuple):
 class Space:
     """A kind of distance that a silhouette can use. It sums distances from a few rows to whole clusters."""
 
-    values: np.ndarray
+    values: Any
     metric: Metric
 
     def __post_init__(self) -> None:
@@ -47,14 +47,17 @@ class Space:
             raise InputError(
                 f"metric must be euclidean, manhattan, cosine, precomputed or a function, not {self.metric!r}."
             )
-        elif self.metric == "cosine" and not (has_length := self.values.any(axis=1)).all():
+        elif self.metric == "cosine" and not (has_length := self._has_length()).all():
             raise InputError(
                 f"X at row {has_length.argmin()} is all zeros, so it has no cosine distance. Leave such rows out."
             )
 
+    def _has_length(self) -> np.ndarray:
+        return self.values.any(axis=1)
+
     @property
     def is_compiled(self) -> bool:
-        return isinstance(self.metric, str) and self.metric in _KERNELS
+        return isinstance(self.metric, str) and self.metric in KERNELS
 
     @property
     def pair_work(self) -> int:
@@ -70,6 +73,10 @@ class Space:
             points /= np.abs(points).max(axis=1, keepdims=True)  # Or a tiny row's squares would vanish.
             points /= np.linalg.norm(points, axis=1, keepdims=True)
         return read_only(points)
+
+    def middles(self, points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """Coordinates amid each cluster of some located points."""
+        return np.array([np.median(points[first:end], axis=0) for first, end in pairwise(bounds)])
 
     def sums(self, probes: np.ndarray, targets: Targets) -> np.ndarray:
         """Weighted sums of distances, of shape (clusters, probes)."""
@@ -91,10 +98,12 @@ class Space:
         tile_weights = aligned(width, np.float64)
         tile_weights[: len(probes)] = weights
         by_cluster = aligned((len(targets.bounds) - 1) * width, np.float64).reshape(-1, width)
-        by_point = np.empty(len(targets.points))
-        kind = _KERNELS[str(self.metric)]
-        distance_sums(as_tiles(probes), tile_weights, *targets, kind, by_cluster, by_point)
+        by_point = np.zeros(len(targets.points))
+        self._add_sums(probes, tile_weights, targets, by_cluster, by_point)
         return by_cluster[:, : len(probes)], by_point
+
+    def _add_sums(self, probes: np.ndarray, weights: np.ndarray, targets: Targets, *results: np.ndarray) -> None:
+        distance_sums(as_tiles(probes), weights, *targets, KERNELS[str(self.metric)], *results)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +121,7 @@ class Points:
     @classmethod
     def merged(cls, space: Space, data: Labelled) -> Self:
         n = len(data.codes)
-        rows = DenseRows(space.values, None, data.rows.n_threads)
+        rows = replace(data.rows, weights=None)
         groups = np.arange(n) if space.metric == "precomputed" else rows.distinct().groups
         # Not np.unique, whose inverse takes five times the memory.
         order = np.lexsort((groups, data.codes)).astype(np.int32)

@@ -63,8 +63,7 @@ def _favouring_far(points: Points, probes: Targets) -> np.ndarray:
     if points.space.metric == "cosine" or not points.space.is_compiled:
         return points.weights
     data = points.data
-    sample = points.space.locate(points.leaders[probes.points])
-    middles = np.array([np.median(sample[first:end], axis=0) for first, end in pairwise(probes.bounds)])
+    middles = points.space.middles(points.space.locate(points.leaders[probes.points]), probes.bounds)
     radii = np.sqrt(data.rows.costs(middles.astype(data.rows.values.dtype), data.codes.clip(0))[points.leaders])
     radii *= points.weights
     for (first, end), size in zip(pairwise(points.bounds), points.sizes, strict=True):

@@ -11,6 +11,7 @@ from centroidal.errors import InputError
 from centroidal.metrics.inputs import Labelled, encode, require_two
 from centroidal.rows.blocks import block_weights, blocks, located
 from centroidal.rows.checks import is_dask
+from centroidal.rows.dense import DenseRows
 
 _BLOCK_ELEMENTS = 1 << 17
 _FAN_IN = 8
@@ -118,6 +119,13 @@ def moments_of(data: Labelled) -> tuple[Moments, np.ndarray]:
     # Sums are taken about a row of each cluster, so that an offset costs no digits.
     members, weighty = np.empty(k, np.intp), np.flatnonzero(data.weights)
     members[data.codes[weighty]] = weighty
+    if not isinstance(data.rows, DenseRows):
+        from centroidal.metrics.sparse import anchored_means  # here, so that dense rows start no later
+
+        anchors, shifts = anchored_means(data, members)
+        costs = data.rows.costs(anchors + shifts, data.codes.clip(0))
+        sums = [np.bincount(data.codes.clip(0), data.weights * each, k) for each in (costs, np.sqrt(costs))]
+        return Moments(data.clusters, data.sizes, anchors, shifts, sums[0]), sums[1]
     anchors, shifts = data.rows.values[members].astype(np.float64), np.zeros((k, d))
     for offsets, codes, weights in _offsets(data, anchors):
         places = codes[:, None] * d + np.arange(d)

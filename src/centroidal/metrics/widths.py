@@ -15,6 +15,7 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.metrics.inputs import Labelled, require_two
 from centroidal.metrics.points import Metric, Points, Space, Targets
 from centroidal.metrics.sampled import QUICK_WORK, estimate, estimate_pairs
+from centroidal.rows.dense import DenseRows
 
 _SLABS_PER_THREAD = 8  # Each holds a number for every point until it is merged.
 
@@ -63,7 +64,7 @@ def silhouette(
 
     Parameters
     ----------
-    X : array of shape (n, d), or (n, n) for a precomputed metric
+    X : array or sparse matrix of shape (n, d), or (n, n) for a precomputed metric
     labels : numbers or text, one for each row
     metric : "euclidean", "manhattan", "cosine", "precomputed", or a function of two rows
     sample_weight : whole numbers act as repeated rows
@@ -74,7 +75,13 @@ def silhouette(
     rng = generator(random_state)
     data = Labelled.checked(X, labels, sample_weight, n_threads)
     require_two(len(data.clusters), "The silhouette")
-    points = Points.merged(Space(data.rows.values, metric), data)
+    if isinstance(data.rows, DenseRows):
+        space = Space(data.rows.values, metric)
+    else:
+        from centroidal.metrics.sparse import SparseSpace  # here, so that dense rows start no later
+
+        space = SparseSpace.of(data.rows.values, metric)
+    points = Points.merged(space, data)
     if exact is None:
         exact = _exact_is_cheap(points)
 

@@ -4,7 +4,7 @@ Every kind but the plain one is imported only when it is met, so that plain fits
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from centroidal.rows.checks import as_matrix, as_rows, as_weights, check_not_tin
 from centroidal.rows.dense import DenseRows
 
 NO_BLANKS = read_only(np.empty(0, np.intp))
+
+
+class Blanks(NamedTuple):
+    """Rows without a direction or an observed element. They join cluster 0, and move no centre."""
+
+    rows: np.ndarray
+    weight: float
 
 
 def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tuple[Rows, np.ndarray, float]:
@@ -53,8 +60,8 @@ def opened(X: Any, n_threads: int, spherical: bool, ignores_missing: bool) -> tu
 
 def opened_for_fit(
     X: Any, sample_weight: Any, n_threads: int, spherical: bool, ignores_missing: bool
-) -> tuple[Rows, np.ndarray, np.ndarray | None]:
-    """Weighted rows in which the blank ones count for nothing, their numbers, and the weights as they were given."""
+) -> tuple[Rows, Blanks, bool]:
+    """Weighted rows in which the blank ones count for nothing, those blanks, and whether weights were given."""
     rows, blanks, peak = opened(X, n_threads, spherical, ignores_missing)
     check_not_tiny(peak)
     weights = given = as_weights(sample_weight, rows.shape[0])
@@ -68,4 +75,12 @@ def opened_for_fit(
         rows = replace(rows, weights=read_only(weights))
     if hasattr(rows, "with_fill"):
         rows = rows.with_fill(getattr(X, "columns", None))
-    return rows, blanks, given
+    weight = len(blanks) if given is None else np.sort(given[blanks]).sum()
+    return rows, Blanks(blanks, float(weight)), given is not None
+
+
+def checked_rows(X: Any, sample_weight: Any, n_threads: int) -> Rows:
+    """Complete weighted rows for a measure: sparse, or a plain array."""
+    if is_sparse(X):
+        return opened_for_fit(X, sample_weight, n_threads, spherical=False, ignores_missing=False)[0]
+    return DenseRows.checked(X, sample_weight, n_threads)

@@ -16,7 +16,7 @@ from centroidal.engine.init.plusplus import greedy_trials
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.metrics.inputs import encode
-from centroidal.rows.dense import DenseRows
+from centroidal.rows.opening import checked_rows
 from centroidal.selection.survey import SelectionSample
 
 MAX_CLUSTERS = 256
@@ -54,9 +54,9 @@ def stability(
     n_threads: int | None = None,
 ) -> Stability:
     """Cluster bootstrap resamples of `X` into as many clusters as `labels` has, and see which clusters come back."""
-    rows, rng = DenseRows.checked(X, sample_weight, thread_count(n_threads)), generator(random_state)
+    rows, rng = checked_rows(X, sample_weight, thread_count(n_threads)), generator(random_state)
     generators = rng.spawn(whole_number("n_resamples", n_resamples))
-    clusters, codes = encode(labels, "labels", len(rows.values))
+    clusters, codes = encode(labels, "labels", rows.shape[0])
     if len(clusters) > MAX_CLUSTERS:
         raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MAX_CLUSTERS}.")
     codes = codes.astype(np.uint8)

@@ -1,12 +1,13 @@
 """The rows that a choice of k is made on: all distinct rows, or a weighted sample of them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from centroidal.engine.init.coreset import SearchSample, draw_sample, sample_of
 from centroidal.methods.sampling import are_whole
+from centroidal.rows.checks import is_sparse
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
@@ -25,7 +26,7 @@ class SelectionSample:
     is_sample: bool
 
     @classmethod
-    def of(cls, rows: DenseRows, distinct: Distinct, k: int, rng: np.random.Generator) -> Self:
+    def of(cls, rows: Any, distinct: Distinct, k: int, rng: np.random.Generator) -> Self:
         """Enough rows for k clusters. Whole weights count as observations; others only say how much a row matters."""
         chosen, weights = draw_sample(rows, distinct, k, rng)[:2]
         are_counts = rows.weights is None or are_whole(rows.weights)
@@ -34,7 +35,7 @@ class SelectionSample:
         rows = rows.take(chosen, weights)
         # Rows of few values repeat by chance. If most rows of measurements repeat, they were copied or weighted, and
         # taking each copy for an observation would make a group of every row.
-        if (usual := np.median(copies)) > 1 and not _has_few_values(rows.values):
+        if (usual := np.median(copies)) > 1 and not _has_few_values(rows.for_callers()):
             copies = np.maximum(1.0, np.round(copies / usual))
         return cls(rows, weights, chosen, copies, len(chosen) < len(distinct.leaders))
 
@@ -57,6 +58,10 @@ class SelectionSample:
         return sample_of(self.rows, np.arange(len(self)), self.weights, k)
 
 
-def _has_few_values(values: np.ndarray) -> bool:
+def _has_few_values(values: Any) -> bool:
     most = _FEW_VALUES if values.shape[1] > 1 else _FEW_ON_A_LINE
+    if is_sparse(values):
+        by_column = values.tocsc()
+        columns = np.split(by_column.data, by_column.indptr[1:-1])
+        return all(len(np.unique(own)) + (len(own) < values.shape[0]) <= most for own in columns if len(own) >= most)
     return all(len(np.unique(column)) <= most for column in values.T)

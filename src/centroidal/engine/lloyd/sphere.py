@@ -13,10 +13,13 @@ from centroidal.rows.sphere import unit_rows
 _NO_DIRECTION = 1e-14
 
 
+def has_no_direction(means: np.ndarray) -> np.ndarray:
+    return np.maximum(means.max(axis=1), -means.min(axis=1)) < _NO_DIRECTION
+
+
 def directions(means: np.ndarray, previous: np.ndarray, n_threads: int = 1) -> np.ndarray:
     """The means at unit length. Where rows cancel every direction is as good, so that centre stays."""
-    is_void = np.maximum(means.max(axis=1), -means.min(axis=1)) < _NO_DIRECTION
-    return np.where(is_void[:, None], previous, unit_rows(means, n_threads)[0])
+    return np.where(has_no_direction(means)[:, None], previous, unit_rows(means, n_threads)[0])
 
 
 class SphericalSums(RunningSums):

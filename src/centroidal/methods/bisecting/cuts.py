@@ -5,7 +5,7 @@ The sample is drawn by importance, so that a small far group is seen.
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from centroidal.arguments import one_of, whole_number
 from centroidal.engine.init.seeding import given_centers
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
+from centroidal.engine.lloyd.sphere import directions
 from centroidal.engine.options import LloydOptions
 from centroidal.kernels.methods import bisection as halves
 from centroidal.kernels.methods.bisection import SQUARES, SUMS, WEIGHT, Members
@@ -20,6 +21,7 @@ from centroidal.kernels.methods.sparse_bisection import settle_sparse_pair
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.tiles import aligned, padded
 from centroidal.rows.base import Rows
+from centroidal.rows.sphere import unit_rows
 
 STRATEGIES = ("biggest_gain", "biggest_inertia", "largest_cluster", "random")
 
@@ -68,10 +70,14 @@ class Node(NamedTuple):
 
 
 class Cutter:
-    """It rearranges `members` only within the node that it cuts, so threads can cut other nodes meanwhile."""
+    """It rearranges `members` only within the node that it cuts, so threads can cut other nodes meanwhile.
+
+    Spherical rows are cut as points, and then parted by the directions of the two means.
+    """
 
     def __init__(self, rows: Rows, members: Members, options: CutOptions) -> None:
-        self._rows, self._members, self._options = rows, members, options
+        self._rows, self._members, self._options = replace(rows, spherical=False), members, options
+        self._spherical = rows.spherical
         self._width = padded(rows.shape[1])
         self._sample_size = min(max(_SAMPLE_ELEMENTS // self._width, _MIN_SAMPLE), _MAX_SAMPLE)
 
@@ -87,7 +93,10 @@ class Cutter:
             return []
         rng = np.random.default_rng(node.seed)
         seeds = rng.integers(2**63, size=2).tolist()
-        children = self._parted(node.start, node.stop, self._pivots(node, rng), seeds)
+        pivots = self._pivots(node, rng)
+        children = self._parted(
+            node.start, node.stop, unit_rows(pivots)[0].copy() if self._spherical else pivots, seeds
+        )
         if len(children) < 2:  # A start from the user was far off, or float32 blurred the sample.
             members = self._members
             farthest = node.start + int(members.costs[node.start : node.stop].argmax())
@@ -153,10 +162,14 @@ class Cutter:
             if size * np.square(mean - anchor).sum() <= (1 - _TRUSTED_SHARE) * totals[SQUARES]:
                 break
             anchor, totals = mean, self._tallied(start, stop, np.array([mean, mean]))[1][0]
+        if self._spherical:
+            mean = directions(mean[None], rows.dense(self._members.rows[start : start + 1]))[0]
         center = mean.astype(rows.dtype)
         offset = center - anchor
         inertia = totals[SQUARES] + (offset * (size * offset - 2 * totals[SUMS:])).sum()
-        return Node(start, stop, seed, pivot, center, size, inertia, anchor, totals[SQUARES])
+        return Node(
+            start, stop, seed, pivot, center, size, inertia / (2 if self._spherical else 1), anchor, totals[SQUARES]
+        )
 
 
 def slabs(rows: Rows, chosen: np.ndarray) -> Iterator[slice]:

@@ -1,6 +1,6 @@
 """The tree that bisecting k-means grows, and the clusterings that its cuts give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -24,9 +24,9 @@ class Tree:
     ----------
     splits : ndarray of shape (k - 1,)
     centers : ndarray of shape (2k - 1, d)
-        The mean of each node's rows.
+        The mean of each node's rows or, under the cosine metric, its direction.
     sizes, inertias : ndarray of shape (2k - 1,)
-        Their total weight, and their weighted sum of squares about that mean.
+        Their total weight, and their weighted sum of squares, or of 1 - cosine, about that centre.
     pivots : ndarray of shape (2k - 1, d)
         A row goes to the child whose pivot is nearer, with ties to the first. Pivots are near the children's means.
     """
@@ -76,6 +76,7 @@ class Tree:
             spans = threads.split(n, 64 * (d + 8) * len(firsts).bit_length())
             threads.run(lambda *span: descend(rows.values, firsts, pivots, *span, nodes), spans, rows.n_threads)
             return nodes
+        rows = replace(rows, spherical=False)  # as in the fit
         for node, first in zip(self.splits, firsts[self.splits], strict=True):
             members = np.flatnonzero(nodes == node)
             for slab in slabs(rows, members):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from centroidal.engine.lloyd.predict import costs, nearest
+from centroidal.engine.lloyd.predict import nearest
 from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array
@@ -57,7 +57,7 @@ class NearestCenter(Clusters):
 
     @classmethod
     def of_estimator(cls, centers: np.ndarray, method: str, estimator: Any) -> Self:
-        return cls(centers, method)
+        return cls(centers, method, getattr(estimator, "metric", "euclidean"))
 
     @classmethod
     def from_saved(cls, record: dict[str, Any]) -> Self:
@@ -101,7 +101,8 @@ class Estimated(Clusters):
         if (is_noise := labels < 0).any():
             labels = labels.copy()
             labels[is_noise] = nearest(rows[is_noise], self.centers, n_threads)
-        return np.sqrt(costs(rows, self.centers, labels, n_threads))
+        metric = getattr(self.estimator, "metric", "euclidean")
+        return NearestCenter(self.centers, self.method, metric).distances(rows, labels, n_threads)
 
     def details(self, weights: np.ndarray | None) -> dict[str, Any]:
         method = METHODS[self.method]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.engine.fit import fit_in_memory
-from centroidal.engine.lloyd.predict import costs
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.engine.options import QUICK_EFFORTS
 from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError
@@ -60,12 +60,21 @@ def fit_kmeans(task: Task) -> Fitted:
         notes = _fewer(len(result.centers), k) + _unconverged(result, options)
     centers = result.centers
     if metric == "cosine":
-        # At the usual length of its rows, a direction reads in the file's units.
-        lengths = means_of(np.linalg.norm(rows, axis=1)[:, None], result.labels, weights, len(centers))
-        centers = centers * np.where(lengths > 0, lengths, 1)
+        centers = at_usual_length(centers, length_totals(len(centers), rows, result.labels, weights))
     clusters = NearestCenter(centers, options.method, metric, missing)
     labels = clusters.label(rows, options.n_threads) if metric == "cosine" else result.labels
     return Fitted(clusters, labels, float(result.inertia), notes)
+
+
+def length_totals(k: int, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each cluster's weighted sum of its rows' lengths, and its weight."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+    return np.array([np.bincount(labels, own, k) for own in (lengths * (1 if weights is None else weights), weights)])
+
+
+def at_usual_length(directions: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """At the mean length of its rows, by their `length_totals`, a direction reads in the file's units."""
+    return directions * np.divide(totals[0], totals[1], out=np.ones(len(directions)), where=totals[0] > 0)[:, None]
 
 
 def fit_constrained(task: Task) -> Fitted:
@@ -108,7 +117,10 @@ def fit_estimator(task: Task) -> Fitted:
         notes.append(f"The clusters were still moving after {estimator.n_iter_} passes.")
     centers = getattr(estimator, "cluster_centers_", getattr(estimator, "means_", None))
     centers = means_of(rows, labels + 1, weights, found + 1)[1:] if centers is None else centers
-    row_costs = costs(rows, centers, labels.clip(min=0), options.n_threads) * (labels >= 0)
+    query = MemoryQuery(rows, centers, options.metric, n_threads=options.n_threads)
+    row_costs = query.costs(labels.clip(min=0)) * (labels >= 0)
+    if options.metric == "cosine":
+        centers = at_usual_length(centers, length_totals(found, rows, labels, weights))
     clusters = resolve_name(options.entry.clusters).of_estimator(centers, options.method, estimator)
     return Fitted(clusters, labels, float(row_costs.sum() if weights is None else row_costs @ weights), notes)
 

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from centroidal.engine.lloyd.numbering import ranking, reordered
-from centroidal.engine.lloyd.predict import costs, nearest
+from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.explain.clustering import Population
 from centroidal.explain.explanation import MAX_COLUMNS
+from centroidal.methods.registry import Trait
 from centroidal.partitioned.coreset import weighted_sample
 from centroidal.partitioned.dataset import fit_parts
 from centroidal.partitioned.parts import Parts
@@ -38,7 +39,7 @@ from centroidal.tables.sampling import draw_sample, joined, picked
 from centroidal.wording import option
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitted import NearestCenter
-from centroidal.workflows.methods.fitting import Fitted, kmeans_notes
+from centroidal.workflows.methods.fitting import Fitted, at_usual_length, kmeans_notes, length_totals
 from centroidal.workflows.table.labels import Labelled, Shown, StratifiedSample, spread_over_chunks
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import choose_for
@@ -81,7 +82,7 @@ class ChunkedSource:
         return mapped_arrays(batches, self._resources.working_folder())
 
     def check(self, fitting: FitOptions) -> None:
-        _refuse_unless(fitting.is_plain, "Only k-means with Euclidean distance")
+        _refuse_unless(fitting.has(Trait.BASELINE), "Only k-means")
 
     def prepare(self, options: ColumnOptions, n_threads: int | None) -> PreparedTable:
         _refuse_unless(options.gaps != "ignore", "Only a fit that imputes missing values")
@@ -99,7 +100,8 @@ class ChunkedSource:
     def choose_k(self, ks: Iterable[int] | None, fitting: FitOptions) -> Choice:
         """The numbers of its outliers count among all prepared rows."""
         room = self._rows.budget.sample_rows(_CORESET_COPIES * self._rows.layout.row_bytes)
-        coreset = weighted_sample(self._parts(), max(128, min(_CORESET_ROWS, room)), USUAL_REACH, fitting.random_state)
+        parts = self._parts().seen_as(spherical=fitting.metric == "cosine")
+        coreset = weighted_sample(parts, max(128, min(_CORESET_ROWS, room)), USUAL_REACH, fitting.random_state)
         rows, weights, numbers = coreset.rows.values, coreset.rows.weights, coreset.numbers
         if not coreset.is_complete and (coreset.totals > 1).any() and not (coreset.totals % 1).any():
             # A sample's weights do not count as observations, so many copies of one row would pass for an outlier.
@@ -116,23 +118,30 @@ class ChunkedSource:
     def fit(self, choice: Choice, fitting: FitOptions, constraints: Constraints | None) -> Fitted:
         shared: dict[str, Any] = {"effort": fitting.effort, "random_state": fitting.random_state}
         shared["checkpoint"] = self._workspace and self._workspace.checkpoint
-        if fitting.k is not None:
-            result = fit_parts(self._parts(), fitting.k, **shared)
+        if fitting.k is not None or fitting.metric == "cosine":
+            result = fit_parts(self._parts(), fitting.k or len(choice.centers), metric=fitting.metric, **shared)
         else:
             init = choice.centers if fitting.effort == "auto" else "k-means++"
             result = fit_parts(self._parts(choice.outliers), len(choice.centers), init=init, **shared)
             result = reordered(result, ranking(result.centers, result.sizes))
-        self._result, clusters = result, NearestCenter(result.centers)
+        self._sizes, clusters = result.sizes, NearestCenter(result.centers, metric=fitting.metric)
+        self._as_fitted = clusters
+        if fitting.metric == "cosine":
+            totals: Any = sum(answers(self._parts(), partial(_length_totals, clusters)))
+            clusters = replace(clusters, centers=at_usual_length(result.centers, totals))
         labels = clusters.label(self._table.prepared.rows, self._rows.n_threads)
         return Fitted(clusters, labels, result.inertia, kmeans_notes(result, choice, fitting))
 
     def label(self, fitted: Fitted, choice: Choice) -> Labelled:
         table, centers = self._table, fitted.clusters.centers
         # The clusters may have been numbered anew since the fit.
-        totals = self._result.sizes[nearest(centers, self._result.centers, self._rows.n_threads)]
+        totals = self._sizes[self._as_fitted.label(centers, self._rows.n_threads)]
         sample = StratifiedSample(totals, min(_MAX_EXPLAINED, self.sample.n_rows), choice.outliers)
         with self._rows_in_use:
-            parts = (sample.add(*placed) for placed in answers(self._parts(), partial(_place, centers)))
+            parts = (
+                sample.add(*placed)
+                for placed in answers(self._parts(), partial(_place, centers, self._as_fitted.metric))
+            )
             spread = spread_over_chunks(parts, map(table.has_value, range(len(self.chunks))))
             labels = self.gather({"labels": own} for own in spread)["labels"]
         truth = None if table.options.truth is None else Comparison(self.sample, table.options.truth)
@@ -183,9 +192,14 @@ def _refuse_unless(can_stream: bool, subject: str) -> None:
         )
 
 
-def _place(centers: np.ndarray, rows: np.ndarray, weights: Any, n_threads: int) -> tuple[np.ndarray, ...]:
-    labels = nearest(rows, centers, n_threads)
-    return labels, costs(rows, centers, labels, n_threads), np.ones(len(rows)) if weights is None else np.array(weights)
+def _place(centers: np.ndarray, metric: str, rows: np.ndarray, weights: Any, n_threads: int) -> tuple[np.ndarray, ...]:
+    query = MemoryQuery(rows, centers, metric, n_threads=n_threads)
+    labels = query.nearest()
+    return labels, query.costs(labels), np.ones(len(rows)) if weights is None else np.array(weights)
+
+
+def _length_totals(clusters: NearestCenter, rows: np.ndarray, weights: Any, n_threads: int) -> np.ndarray:
+    return length_totals(len(clusters.centers), rows, clusters.label(rows, n_threads), weights)
 
 
 def _drop_weak_columns(prepared: PreparedTable, own_centers: np.ndarray) -> tuple[PreparedTable, int]:

@@ -218,7 +218,8 @@ class TestInput:
     @pytest.mark.parametrize("form", FORMS)
     def test_of_any_form_gives_the_same_result(self, form):
         X = np.random.default_rng(0).integers(200, size=(300, 4)).astype(float)
-        expected, given = ct.kmeans(X, 5, **BRIEF), FORMS[form](X)
+        wide = X.astype(np.float32) if form in ("uint8", "float16") else X
+        expected, given = ct.kmeans(wide, 5, **BRIEF), FORMS[form](X)
         oracles.assert_same_bits(ct.kmeans(given, 5, **BRIEF), expected)
         np.testing.assert_array_equal(ct.KMeans(5, **BRIEF).fit(given).predict(given), expected.labels)
 

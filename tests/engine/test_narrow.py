@@ -11,6 +11,7 @@ import pytest
 from allocations import assert_peak_below
 
 import centroidal as ct
+from centroidal.engine.init import shortlists
 from centroidal.kernels.runtime import widening
 from centroidal.kernels.runtime.widening import Widened
 from centroidal.rows import checks
@@ -92,6 +93,7 @@ def test_fits_equal_those_of_the_float32_copy(dtype, metric, monkeypatch, tmp_pa
     answers = model.predict(wide), model.transform(wide), model.score(wide)
 
     monkeypatch.setattr(checks, "COPIED_ELEMENTS", 0)
+    monkeypatch.setattr(shortlists, "affords_codes", lambda *_: False)  # as for many rows of a byte each
     for options, result in zip(cases, expected, strict=True):
         assert_same_fit(ct.kmeans(X, 64, metric=metric, **options), result)
     np.save(tmp_path / "rows.npy", X)

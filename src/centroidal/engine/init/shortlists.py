@@ -4,12 +4,16 @@ One pass scores every pair and lists each row's near centres. Later passes look 
 cost about as much as that one. It loses where bytes cannot tell the rows of a cluster apart, and then gives up.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from centroidal import progress
 from centroidal.engine.init.plusplus import drawn_by
-from centroidal.engine.lloyd.byte_scoring import ByteScorer
+from centroidal.engine.lloyd.byte_scoring import ByteScorer, affords_codes
 from centroidal.kernels.dense.shortlists import accept_seeds, choose_from_shortlists, list_nearest, move_to_means
+from centroidal.kernels.filters.int8 import ByteView
 from centroidal.kernels.filters.quantization import NORM, RESIDUAL
 from centroidal.kernels.filters.scratch import FAR_ROW, Scratch
 from centroidal.kernels.runtime import threads
@@ -20,6 +24,7 @@ from centroidal.rows.labelled import members_of
 _LISTED = 16
 _PASSES = 4
 _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
+_UNKEPT_WORK = 2048  # It makes spans of about a million codes.
 _SWEEP_COST = 16  # reading a row, in centres scored
 # Above this k, a row is first placed in a region, and sees only the seeds near that.
 _MAX_AT_ONCE, _SEEDS_PER_REGION = 4096, 128
@@ -28,24 +33,51 @@ Pairs = list[tuple[np.ndarray, np.ndarray]]  # rows, and the centres to score th
 
 
 class ShortlistTrainer:
-    """Chosen rows as bytes, and their clusters."""
+    """Chosen rows as bytes, and their clusters. Codes that would outgrow half the input are made anew for each use."""
 
     def __init__(self, rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
         self._rows, self._chosen, self._weights, self._k = rows, chosen, weights / weights.mean(), k
-        self._scorer = ByteScorer(rows.values, k, rows.n_threads, True, chosen)
+        self._keeps_codes = affords_codes(rows.values, len(chosen), 0.5)
+        self._scorer = ByteScorer(rows.values, k, rows.n_threads, self._keeps_codes, chosen)
         self._targets = self._scorer.targets_for(np.zeros((k, rows.shape[1]), rows.dtype))
         self._labels, self._squares = np.zeros(len(chosen), np.int32), np.empty(len(chosen), np.float32)
         self._shortlists, self._masses = np.empty((len(chosen), _LISTED), np.int32), np.ones(k)
 
     def train(self, init: str, rng: np.random.Generator) -> np.ndarray | None:
         """Centres, or None if bytes are too coarse for these rows."""
-        k, facts = self._k, self._scorer.view.codes.facts
+        k, facts = self._k, self._facts()
         if not facts[:, NORM].max() < FAR_ROW or len(seeds := self.seed(init, rng)) < k:
             return None
         self._cluster(seeds, self._regions(seeds) if k > _MAX_AT_ONCE else self._all_pairs(0, k), _PASSES)
         blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
         is_sharp = blur.sum() < _MAX_BLUR * (self._squares * self._weights).sum()
         return self._targets.centers.copy() if is_sharp else None
+
+    @contextmanager
+    def _coded(
+        self, places: np.ndarray, *arrays: np.ndarray
+    ) -> Iterator[tuple[ByteView, np.ndarray, list[np.ndarray]]]:
+        """A view with the codes of the rows at `places`, their numbers in it, and `arrays` by those numbers."""
+        if self._keeps_codes:
+            yield self._scorer.view, places, list(arrays)
+            return
+        parts = [array[places] for array in arrays]
+        yield self._scorer.view_of(self._chosen[places]), np.arange(len(places), dtype=places.dtype), parts
+        for array, part in zip(arrays, parts, strict=True):
+            array[places] = part
+
+    def _spans(self, count: int, work: float, rows_each: float = 1, multiple: int = 1) -> list[tuple[int, int]]:
+        """`work` is for each element of a row. Spans that make their own codes are short, as each thread holds some."""
+        work = work if self._keeps_codes else max(work, _UNKEPT_WORK)
+        return threads.split(count, self._rows.shape[1] * rows_each * work, multiple)
+
+    def _facts(self) -> np.ndarray:
+        def facts(start: int, stop: int) -> np.ndarray:
+            return self._scorer.view_of(self._chosen[start:stop]).codes.facts
+
+        if self._keeps_codes:
+            return self._scorer.view.codes.facts
+        return np.concatenate(threads.run(facts, self._spans(len(self._chosen), 1), self._rows.n_threads))
 
     def _cluster(self, seeds: np.ndarray, pairs: Pairs, passes: int) -> None:
         self._place(seeds)
@@ -92,8 +124,11 @@ class ShortlistTrainer:
                 progress.report("seeding", count, k)
             proposals = drawn_by(self._squares * weights, min(2 * k, 4096), rng).astype(np.int32)
             thresholds = self._squares[proposals] * rng.random(len(proposals), np.float32)
-            view, scratch = self._scorer.view, self._scratch(np.arange(k))
-            count = accept_seeds(view, self._chosen, proposals, thresholds, self._targets, count, seeds, scratch)
+            before, scratch = count, self._scratch(np.arange(k))
+            with self._coded(proposals, self._chosen) as (view, own, (chosen,)):
+                count = accept_seeds(view, chosen, own, thresholds, self._targets, count, seeds, scratch)
+            if not self._keeps_codes:
+                seeds[before:count] = proposals[seeds[before:count]]
             spent += len(proposals) * (count + _SWEEP_COST)
         return seeds[:count]
 
@@ -103,38 +138,41 @@ class ShortlistTrainer:
         return scratch
 
     def _list(self, pairs: Pairs) -> None:
-        view, state = self._scorer.view, (self._shortlists, self._labels, self._squares)
         tasks = [
             (rows[start:stop], centers)
             for rows, centers in pairs
             if len(rows)
-            for start, stop in threads.split(len(rows), self._rows.shape[1] * (len(centers) + _SWEEP_COST) / 4, TILE)
+            for start, stop in self._spans(len(rows), (len(centers) + _SWEEP_COST) / 4, multiple=TILE)
         ]
 
         def score(number: int, _: int) -> None:
             rows, centers = tasks[number]
-            list_nearest(view, self._targets, rows, len(centers), *state, self._scratch(centers))
+            with self._coded(rows, self._shortlists, self._labels, self._squares) as (view, own, state):
+                list_nearest(view, self._targets, own, len(centers), *state, self._scratch(centers))
 
         threads.run(score, [(number, number + 1) for number in range(len(tasks))], self._rows.n_threads)
 
     def _choose(self) -> None:
-        view, rows = self._scorer.view, self._rows
-        state = self._weights, self._masses, rows.spherical, self._shortlists, self._labels, self._squares
-        threads.run(
-            lambda start, stop: choose_from_shortlists(
-                view, self._targets, start, stop, *state, self._scorer.new_row()
-            ),
-            threads.split(len(self._chosen), rows.shape[1] * _LISTED),
-            rows.n_threads,
+        arrays, clusters = (
+            (self._weights, self._shortlists, self._labels, self._squares),
+            (self._masses, self._rows.spherical),
         )
 
+        def choose(start: int, stop: int) -> None:
+            with self._coded(np.arange(start, stop), *arrays) as (view, own, (weights, *state)):
+                span = own[0], own[-1] + 1
+                choose_from_shortlists(view, self._targets, *span, weights, *clusters, *state, self._scorer.new_row())
+
+        threads.run(choose, self._spans(len(self._chosen), _LISTED), self._rows.n_threads)
+
     def _update(self, k: int) -> None:
-        view, rows, labels = self._scorer.view, self._rows, self._labels
+        rows, labels = self._rows, self._labels
         members = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")  # a radix sort, if it is short
         edges = np.append(0, np.bincount(labels, minlength=k).cumsum())
-        state = members, edges, self._weights, rows.spherical, self._masses
-        threads.run(
-            lambda start, stop: move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row()),
-            threads.split(k, rows.shape[1] * (8 * len(labels) / k + 64)),
-            rows.n_threads,
-        )
+
+        def move(start: int, stop: int) -> None:
+            with self._coded(members[edges[start] : edges[stop]], self._weights) as (view, own, (weights,)):
+                state = own, edges - edges[start], weights, rows.spherical, self._masses
+                move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row())
+
+        threads.run(move, self._spans(k, 8, rows_each=len(labels) / k + 8), rows.n_threads)

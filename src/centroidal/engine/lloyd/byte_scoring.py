@@ -19,9 +19,9 @@ def share_of_work(d: int) -> float:
     return (padded(d, BLOCK) / PATH.speed + 10) / (d + 6) if BLOCK <= d <= MAX_COLUMNS else np.inf
 
 
-def affords_codes(X: np.ndarray) -> bool:
-    """Whether all codes fit beside the bounds, in half the input's size and a fixed allowance."""
-    return len(X) * padded(X.shape[1], BLOCK) <= 0.3 * X.nbytes + (32 << 20)
+def affords_codes(X: np.ndarray, count: int, share: float) -> bool:
+    """Whether the codes of `count` rows fit in a share of the input's own size, and a fixed allowance."""
+    return count * padded(X.shape[1], BLOCK) <= share * X.nbytes + (32 << 20)
 
 
 def _rotation_about(points: np.ndarray) -> tuple[Rotation, float]:
@@ -66,6 +66,12 @@ class ByteScorer(Scorer):
     def work_per_row(self) -> int:
         d = self.view.rows.shape[1]
         return int(share_of_work(d) * (d + 6) * (self.k + 16))
+
+    def view_of(self, chosen: np.ndarray) -> ByteView:
+        """A view with the codes of these rows alone, numbered by their places."""
+        view, codes = self.view, _new_codes(len(chosen), self._width)
+        quantize_rows(view.rows, chosen, 0, len(chosen), view.rotation, self.new_row(), codes)
+        return view._replace(codes=codes)
 
     def targets_for(self, centers: np.ndarray) -> ByteTargets:
         """Targets that are still to be prepared."""

@@ -22,6 +22,7 @@ _MIN_BYTE_COLUMNS = 64
 _TRIAL_ROWS = 4 * TILE
 # What things cost, in centres that the float32 filter could score instead.
 _MEASURING_COST, _QUANTIZING_COST = 8, 16
+_CODES_SHARE = 0.3  # of the input's size. The bounds take the rest of its half.
 _WORTH_BYTES = 0.8  # of the float32 filter's work
 
 
@@ -53,7 +54,7 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     from centroidal.engine.lloyd.byte_scoring import ByteScorer, affords_codes, share_of_work
 
     X, k = rows.values, len(centers)
-    keeps_codes = passes > 2 and affords_codes(X)
+    keeps_codes = passes > 2 and affords_codes(X, len(X), _CODES_SHARE)
     work = k * share_of_work(X.shape[1]) + _QUANTIZING_COST / (passes if keeps_codes else 1)
     if work > _WORTH_BYTES * k or len(X) * passes < 4 * _TRIAL_ROWS:
         return None

@@ -1,5 +1,6 @@
 import json
 import pickle
+from base64 import b64decode
 from pathlib import Path
 
 import numpy as np
@@ -71,11 +72,45 @@ def test_an_unfitted_model_is_not_saved(path):
         np.array([2**63 - 1, -1]),
         np.array([True, False]),
         np.empty((0, 3)),
+        np.resize([0.1, -0.0, 5e-324, np.nan, -np.inf], (101, 100)).T,
+        np.arange(20_000, dtype=np.int32),
+        np.arange(20_000) % 3 == 0,
     ],
 )
 def test_arrays_keep_every_bit(array):
     decoded = decode_array(json.loads(json.dumps(encode_array(array), allow_nan=False)))
     assert (decoded.dtype, decoded.shape, decoded.tobytes()) == (array.dtype, array.shape, array.tobytes())
+
+
+@pytest.fixture
+def large(path):
+    model = ct.KMeans.from_centers(oracles.blobs(200, 64, 4).astype(np.float32))
+    model.save(path)
+    return model
+
+
+def test_large_centres_are_packed_once(path, large):
+    assert path.stat().st_size < 1.4 * large.cluster_centers_.nbytes
+    packed = json.loads(path.read_text())["body"]["fitted"]["cluster_centers_"]
+    assert b64decode(packed["base64"]) == large.cluster_centers_.astype("<f4").tobytes()
+    loaded = ct.load(path)
+    loaded.cluster_centers_[0] = 0
+    np.testing.assert_array_equal(loaded.init, large.init, strict=True)
+    np.testing.assert_array_equal(loaded.cluster_centers_[1:], large.cluster_centers_[1:], strict=True)
+
+
+@pytest.mark.usefixtures("large")
+def test_damage_to_packed_centres_is_noticed(path):
+    whole, (kind, body) = path.read_bytes(), read_model(path)
+    for middle in (b"", b"AAAA" * 3, b"\xff", b"\\ud800"):
+        path.write_bytes(whole[:30_000] + middle + whole[30_012:])
+        with pytest.raises(ct.InputError, match=r"model\.json is damaged"):
+            ct.load(path)
+    packed = body["fitted"]["cluster_centers_"]
+    for text in (packed["base64"][16:], packed["base64"][4:], "*" + packed["base64"], 5):
+        write_model(path, kind, body | {"fitted": {"cluster_centers_": packed | {"base64": text}}})
+        with pytest.raises(ct.InputError, match=r"model\.json is damaged"):
+            ct.load(path)
 
 
 def test_the_layout_of_the_json_does_not_matter(path):

@@ -16,6 +16,8 @@ from centroidal.files import StrPath
 from centroidal.progress import narrated
 from centroidal.rows.checks import as_matrix, check_values
 
+_OWN_CENTERS = "cluster_centers_"  # as a file's `init`, which `from_centers` would otherwise make twice as large
+
 
 @with_parameters
 class KMeans(CenterModel):
@@ -130,11 +132,16 @@ class KMeans(CenterModel):
 
     def to_saved(self) -> dict[str, Any]:
         """The file holds the fit's metric apart from the parameters, which may have been set since."""
-        return super().to_saved() | {"metric": self._geometry[0], "missing": self._geometry[1]}
+        body = super().to_saved()
+        if body["parameters"].get("init") == body["fitted"]["cluster_centers_"]:
+            body["parameters"]["init"] = _OWN_CENTERS
+        return body | {"metric": self._geometry[0], "missing": self._geometry[1]}
 
     def _restore(self, body: dict[str, Any]) -> None:
         super()._restore(body)
         self._geometry = body.get("metric", self.metric), body.get("missing", self.missing)  # Version 1 lacks them.
+        if body["parameters"].get("init") == _OWN_CENTERS:
+            self.init = self.cluster_centers_.copy()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

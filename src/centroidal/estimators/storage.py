@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from binascii import a2b_base64, b2a_base64
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -15,6 +16,8 @@ from centroidal.methods.registry import METHODS
 
 FORMAT = "centroidal-model"
 VERSION = 2
+MAX_LISTED_VALUES = 10_000  # A larger array is packed: nobody reads it, and digits are slow and five times its size.
+_PACKED_KEYS = {"dtype", "shape", "base64"}
 
 # A file picks from this table, so it can never name a module to import.
 _CLASSES = {
@@ -43,9 +46,9 @@ def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
     """Write `body`, which holds only JSON's types (see `encode_array`), as a model of that `kind`."""
     body = json.loads(json.dumps(body, allow_nan=False))  # The checksum must be of what a reader will see.
     document = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(body), "body": body}
-    content = json.dumps(document).encode() + b"\n"
+    content = json.dumps(document).encode()
     with atomic_write(path, is_brief=True) as file:
-        file.write(content)
+        file.writelines([content, b"\n"])
 
 
 def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:
@@ -78,10 +81,14 @@ def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:
 
 def encode_array(array: np.ndarray) -> dict[str, Any]:
     """A numeric array in JSON's types. Python prints floats with enough digits to get every bit back."""
+    header = {"dtype": array.dtype.name, "shape": list(array.shape)}
+    if array.size > MAX_LISTED_VALUES:
+        little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        return header | {"base64": b2a_base64(little_endian.data, newline=False).decode()}
     values = array.ravel().tolist()
     for index in np.flatnonzero(~np.isfinite(array)):
         values[index] = str(values[index])  # JSON has no NaN or infinity.
-    return {"dtype": array.dtype.name, "shape": list(array.shape), "values": values}
+    return header | {"values": values}
 
 
 def decode_array(encoded: dict[str, Any]) -> np.ndarray:
@@ -89,11 +96,27 @@ def decode_array(encoded: dict[str, Any]) -> np.ndarray:
     dtype = np.dtype(encoded["dtype"])
     if dtype.kind not in "biuf":
         raise InputError(f"an array has the type {dtype}, which is not numeric")
+    if "base64" in encoded:
+        packed = np.frombuffer(a2b_base64(encoded["base64"], strict_mode=True), dtype.newbyteorder("<"))
+        return packed.reshape(encoded["shape"]).astype(dtype)
     return np.array(encoded["values"], dtype=dtype).reshape(encoded["shape"])
 
 
 def _checksum(body: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(body, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return _digest(json.dumps(_with_digests(body), sort_keys=True, separators=(",", ":")))
+
+
+def _with_digests(part: Any) -> Any:
+    """Each packed array's text replaced by its digest, which spares a slow sweep for characters to escape."""
+    if not isinstance(part, dict):
+        return part
+    if part.keys() == _PACKED_KEYS and isinstance(part["base64"], str):
+        return part | {"base64": _digest(part["base64"])}
+    return {key: _with_digests(value) for key, value in part.items()}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def _malformed(path: StrPath, error: Exception) -> InputError:

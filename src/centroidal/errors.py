@@ -1,7 +1,9 @@
 """What the library raises and warns about. Every message names the cause and the remedy."""
 
 import inspect
+import sys
 import warnings
+from functools import cache
 
 
 class Row(int):
@@ -20,7 +22,18 @@ class InputTypeError(InputError, TypeError):
 
 
 class FewerClustersWarning(UserWarning):
-    """The data has fewer distinct rows than the clusters asked for."""
+    """The data has fewer distinct rows than the clusters asked for.
+
+    Once scikit-learn is loaded, what is issued is also its `ConvergenceWarning`, so that filters for that apply.
+    """
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return FewerClustersWarning, self.args  # Another process does not know the joined class.
+
+
+@cache
+def _joined_with(other: type[Warning]) -> type[Warning]:
+    return type(FewerClustersWarning.__name__, (FewerClustersWarning, other), {"__module__": __name__})
 
 
 def caller_level() -> int:
@@ -35,4 +48,6 @@ def warn_if_fewer(found: int, k: int, rows: str = "X") -> None:
     if found < k:
         counts = "row, so there is 1 cluster" if found == 1 else f"rows, so there are {found} clusters"
         message = f"{rows} has only {found} distinct {counts} instead of {k}."
-        warnings.warn(message, FewerClustersWarning, stacklevel=caller_level())
+        theirs = sys.modules.get("sklearn.exceptions")  # Whoever filters by its class has imported it.
+        category = _joined_with(theirs.ConvergenceWarning) if theirs else FewerClustersWarning
+        warnings.warn(message, category, stacklevel=caller_level())

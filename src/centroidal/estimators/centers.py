@@ -1,6 +1,6 @@
 """What every estimator that ends with a set of centres does with them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,9 @@ from centroidal.errors import InputError
 from centroidal.estimators.base import ClusterModel
 from centroidal.methods.registry import Trait, has_trait
 from centroidal.rows.checks import as_matrix, check_values, is_sparse
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 RESULT_ATTRIBUTES = ("inertia_", "sizes_", "n_iter_", "converged_", "stop_reason_", "history_")
 
@@ -60,6 +63,22 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
     ) -> Any:
         """`fit`, and return the distances from the rows to the centres."""
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
+
+    def to_onnx(self) -> "ModelProto":
+        """An ONNX model from `X`, of the centres' float type, to `labels` and `distances`. It needs the extra `onnx`.
+
+        Those are what `predict` and `transform` give. A row that they would refuse as not finite gets the label -1.
+        """
+        from centroidal.estimators.onnx_graph import nearest_center_model
+
+        check_is_fitted(self)
+        if not getattr(self, "refined_", True):
+            raise InputError(
+                "This bisecting model labels rows down its tree, and the ONNX graph finds the nearest centre. Fit with "
+                "refine=True, or export KMeans.from_centers(model.cluster_centers_)."
+            )
+        columns = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        return nearest_center_model(self.cluster_centers_, *self._geometry, getattr(self, "cutoff_", None), columns)
 
     def _record_result(self, result: KMeansResult, names: tuple[str, ...] = RESULT_ATTRIBUTES) -> None:
         self.cluster_centers_, self.labels_ = result.centers, result.labels

@@ -111,6 +111,13 @@ def test_cycles_lie_on_a_circle(name, cells, options, turns):
     assert distances / distances[0] == pytest.approx(chords / chords[0])
 
 
+def test_the_hole_in_a_ring_of_times_is_no_sign_of_groups():
+    rng = np.random.default_rng(0)
+    for hours in (rng.uniform(0, 24, 600), rng.normal(14, 5, 600) % 24):
+        assert prepare(pl.DataFrame({"hour": hours}), roles={"hour": "cycle"}).preparation.indicators == [[0, 1]]
+    assert not prepare(shifts()).preparation.indicators
+
+
 def test_a_weekend_is_named_across_the_end_of_the_week():
     days = pl.DataFrame({"day": ["Sat", "Sun", "Mon", "Wed", "Thu"] * 30})
     found = ct.segment(days, 2, roles={"day": "cycle"})

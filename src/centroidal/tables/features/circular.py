@@ -6,7 +6,7 @@ divided by one scale, so a cycle varies as much as one standardised number, and 
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -23,22 +23,24 @@ from centroidal.tables.parsing.places import EARTH_RADIUS, degrees_of, on_globe
 from centroidal.wording import option, quoted
 
 _MIN_SCALE = 1e-7  # radians, below which a spread is rounding error
-_MAX_ARCS, _FEW_STEPS = 12, 31
+_MAX_ARCS, _FEW_STEPS = 12, 61
+_CHANCE = 3  # standard errors
 _QUARTERS = ("south-west", "south-east", "north-west", "north-east")
 _FAR = 6  # scales from the middle
 
 
 @dataclass
 class VectorSums:
-    """The accumulator of unit vectors: their weight, and then their weighted sum."""
+    """The accumulator of unit vectors: their weight, their weighted sum, and then any `counts` of their feature."""
 
-    vectors: Callable[[pl.Series], np.ndarray]
+    feature: "UnitVectorFeature"
     total: Any = 0.0
 
     def summarise(self, values: pl.Series, weights: np.ndarray | None) -> np.ndarray:
-        terms = np.vstack([np.ones(len(values)), self.vectors(values)]) * (1 if weights is None else weights)
+        terms = np.vstack([np.ones(len(values)), self.feature.vectors(values)]) * (1 if weights is None else weights)
         # Exact sums do not depend on the order of the rows.
-        return np.array([math.fsum(own) for own in terms[:, values.is_not_null().to_numpy()]])
+        sums = [math.fsum(own.tolist()) for own in terms[:, values.is_not_null().to_numpy()]]
+        return np.append(sums, self.feature.counts(values, weights))
 
     def add(self, sums: np.ndarray) -> None:
         self.total = self.total + sums
@@ -57,7 +59,13 @@ class UnitVectorFeature(Feature):
         """Shape (width, n), with NaN for a missing value."""
 
     def accumulator(self, sample: pl.Series, size: int) -> VectorSums:
-        return VectorSums(self.vectors)
+        return VectorSums(self)
+
+    def counts(self, values: pl.Series, weights: np.ndarray | None) -> np.ndarray:
+        return np.empty(0)
+
+    def _with_counts(self, counts: np.ndarray) -> Self:
+        return self
 
     def _fitted(self, values: Any, weights: np.ndarray | None, options: ColumnOptions) -> Self:
         if options.transforms.get(self.name, "auto") != "auto":
@@ -65,12 +73,13 @@ class UnitVectorFeature(Feature):
                 f"Column {quoted(self.name)} is a {self.role}, which takes no {option('transforms')}. To use it as a"
                 f" number, say so with {option('roles')}."
             )
-        sums = values if isinstance(values, np.ndarray) else VectorSums(self.vectors).summarise(values, weights)
-        center = sums[1:] / sums[0]
+        sums = values if isinstance(values, np.ndarray) else VectorSums(self).summarise(values, weights)
+        center = sums[1 : 1 + self.width] / sums[0]
         scale = math.sqrt(max(1 - math.fsum(center**2), 0) / self.variance)
-        return replace(
+        found = replace(
             self, center=center.round(12).tolist(), scale=float(f"{scale:.4g}") if scale > _MIN_SCALE else 1.0
         )
+        return found._with_counts(sums[1 + self.width :])
 
     def encode(self, values: pl.Series) -> np.ndarray:
         return (self.vectors(values) - np.array(self.center)[:, None]) / self.scale
@@ -83,6 +92,7 @@ class CycleFeature(UnitVectorFeature):
     encoding: ClassVar[str] = "cycle"
 
     cycle: dict[str, Any]
+    is_ring: bool = False  # whether the values go far round the circle, with one peak at most
 
     @classmethod
     def learn(
@@ -97,6 +107,18 @@ class CycleFeature(UnitVectorFeature):
     def vectors(self, values: pl.Series) -> np.ndarray:
         angles = as_floats(values) * (math.tau / self._cycle.period)
         return np.array([np.cos(angles), np.sin(angles)])
+
+    def counts(self, values: pl.Series, weights: np.ndarray | None) -> np.ndarray:
+        period = self._cycle.period
+        n_arcs = int(period) if period in range(2, _FEW_STEPS) else 24
+        arcs = np.nan_to_num(as_floats(values) * n_arcs // period % n_arcs, nan=n_arcs).astype(np.intp)
+        return np.bincount(arcs, None if weights is None else np.maximum(weights, weights > 0), n_arcs + 1)[:-1]
+
+    def _with_counts(self, counts: np.ndarray) -> Self:
+        counts = np.roll(counts, -counts.argmin())
+        rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+        has_valley = (rims - counts > _CHANCE * np.sqrt(rims + counts)).any()
+        return replace(self, is_ring=bool(not has_valley and (counts > 0).mean() > 0.5))
 
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         """The circular mean."""
@@ -118,7 +140,8 @@ class CycleFeature(UnitVectorFeature):
 
     @property
     def is_indicator(self) -> bool:
-        return self._cycle.period <= _FEW_STEPS
+        """Neither the steps between weekdays nor the hole in a ring is a sign of groups."""
+        return self.is_ring or self._cycle.period <= _MAX_ARCS
 
     @property
     def _n_arcs(self) -> int:

@@ -5,6 +5,7 @@ from centroidal.api import kmeans as kmeans
 from centroidal.engine.result import KMeansResult as KMeansResult
 from centroidal.errors import FewerClustersWarning as FewerClustersWarning
 from centroidal.errors import InputError as InputError
+from centroidal.estimators.auto import AutoClustering as AutoClustering
 from centroidal.estimators.bisecting import BisectingKMeans as BisectingKMeans
 from centroidal.estimators.constrained import ConstrainedKMeans as ConstrainedKMeans
 from centroidal.estimators.density import DBSCAN as DBSCAN

@@ -21,6 +21,7 @@ WITH_K = {
     "medoids": ct.KMedoids,
     "gower": partial(ct.KMedoids, metric="gower"),
     "constrained": ct.ConstrainedKMeans,
+    "auto": ct.AutoClustering,
     "gmm": ct.GaussianMixture,
     "hierarchical": ct.Hierarchical,
 }

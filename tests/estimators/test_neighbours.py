@@ -1,4 +1,4 @@
-"""What the mixture, the density methods and the hierarchy all promise."""
+"""What the mixture, the density methods, the hierarchy and the choice among methods all promise."""
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,13 @@ CENTERS = [[0, 0], [14, 0], [0, 14]]
 ROWS, TRUTH = make_blobs([60, 150, 100], centers=CENTERS, random_state=0)
 
 
-@pytest.fixture(params=[GaussianMixture(3), DBSCAN(), HDBSCAN(), Hierarchical(3)], ids=repr)
+@pytest.fixture(params=[GaussianMixture(3), DBSCAN(), HDBSCAN(), Hierarchical(3), ct.AutoClustering(3)], ids=repr)
 def model(request):
     return clone(request.param)
 
 
 @pytest.mark.filterwarnings("ignore::centroidal.errors.FewerClustersWarning")
-@parametrize_with_checks([GaussianMixture(), DBSCAN(), HDBSCAN(), Hierarchical()])
+@parametrize_with_checks([GaussianMixture(), DBSCAN(), HDBSCAN(), Hierarchical(), ct.AutoClustering()])
 def test_follows_the_estimator_protocol(estimator, check):
     check(estimator)
 

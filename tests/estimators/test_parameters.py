@@ -44,6 +44,7 @@ MODELS = {
     "medoids": (lambda X: ct.KMedoids(3, metric="manhattan").fit(X), ROWS),
     "gower": (lambda X: ct.KMedoids(3, metric="gower").fit(X), GAPPY),
     "constrained": (lambda X: ct.ConstrainedKMeans(3, size_min=20, n_init=1).fit(X), ROWS),
+    "auto": (lambda X: ct.AutoClustering(3).fit(X), ROWS),
     "gmm": (lambda X: ct.GaussianMixture(3).fit(X), ROWS),
     "dbscan": (lambda X: ct.DBSCAN().fit(X), ROWS),
     "hdbscan": (lambda X: ct.HDBSCAN().fit(X), ROWS),

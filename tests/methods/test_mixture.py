@@ -31,6 +31,14 @@ def test_converges_where_scikit_learn_does(kind, weight):
     np.testing.assert_allclose(ours.score_samples(ROWS), theirs.score_samples(ROWS), atol=1e-3)
 
 
+@pytest.mark.parametrize("kind", COVARIANCE_TYPES)
+def test_many_clusters_take_the_same_steps_by_moments_as_by_differences(kind, monkeypatch):
+    model, weights = GaussianMixture(7, covariance_type=kind, max_iter=15), np.arange(len(ROWS)) % 3
+    by_moments = model.fit(ROWS, sample_weight=weights).score_samples(ROWS)
+    monkeypatch.setattr("centroidal.methods.mixture._MAX_ROUNDING", 0)
+    np.testing.assert_allclose(model.fit(ROWS, sample_weight=weights).score_samples(ROWS), by_moments, rtol=1e-8)
+
+
 def test_probabilities_follow_bayes_rule():
     model = GaussianMixture(2).fit(ROWS)
     parts = zip(model.weights_, model.means_, model.covariances_, strict=True)

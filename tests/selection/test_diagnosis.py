@@ -54,6 +54,12 @@ def test_is_silent_where_nothing_would_do_better(X, k):
     assert diagnosis(X, k) is None
 
 
+@pytest.mark.parametrize(("X", "k"), [(RINGS * 2, 2), (SPARSE_AND_DENSE, 3)])
+def test_names_no_method_that_would_return_the_cells_of_categories(X, k):
+    X = np.hstack([X, 1.4 * np.random.default_rng(0).integers(2, size=(600, 2))])
+    assert diagnosis(X, k) is None
+
+
 def test_is_silent_on_a_chain_of_round_clusters_that_touch():
     centers = [[4.5 * step, 0] for step in range(8)] + [[15, 12]]
     assert diagnosis(make_blobs(1_800, centers=centers, random_state=0)[0], 9) is None

@@ -19,6 +19,7 @@ from centroidal.methods.registry import METHODS, Method, Option, Trait, count, m
 from centroidal.workflows.inputs import INPUT_KINDS
 
 SOURCE = Path(ct.__file__).parent
+NAMES = [name for name in METHODS if name != "auto"]  # That word is also the default of many options.
 
 
 class Slices:
@@ -106,7 +107,7 @@ def names_tested(code, is_above_estimators):
     layouts = [node.value for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg == "layout"]
     tests = [tree] if is_above_estimators else [n for n in ast.walk(tree) if isinstance(n, ast.Compare | ast.pattern)]
     constants = [node for test in tests for node in ast.walk(test) if isinstance(node, ast.Constant)]
-    return [node.value for node in constants if node.value in METHODS and node not in layouts]
+    return [node.value for node in constants if node.value in NAMES and node not in layouts]
 
 
 def test_only_the_registry_tells_methods_by_name():
@@ -116,7 +117,7 @@ def test_only_the_registry_tells_methods_by_name():
         file: names_tested(file.read_text("utf-8"), file.relative_to(SOURCE).parts[0] in above)
         for file in SOURCE.rglob("*.py")
     }
-    quoted = re.compile(f"[\"']({'|'.join(METHODS)})[\"']")
+    quoted = re.compile(f"[\"']({'|'.join(NAMES)})[\"']")
     found |= {file: quoted.findall(file.read_text("utf-8")) for file in SOURCE.rglob("*.html")}
     assert {file: names for file, names in found.items() if names} == {}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
@@ -34,7 +35,7 @@ class GaussianMixture(LabelModel):
     random_state : int, RandomState, Generator or None
         The seed of k-means.
     n_threads : int or None
-        For k-means. EM uses the threads of BLAS.
+        For k-means. EM runs on one.
 
     Attributes
     ----------
@@ -74,9 +75,11 @@ class GaussianMixture(LabelModel):
         )
         distinct = rows.distinct()
         points, labels = rows.values[distinct.leaders], start.labels[distinct.leaders]
-        mixture, n_iter, converged = fit_mixture(
-            points, distinct.weights, labels, rows.n_threads, kind, reg_covar, tol, max_iter
-        )
+        # EM makes many small products, and on a busy machine BLAS's threads wait for each other at every one.
+        with threadpool_limits(1, "blas"):
+            mixture, n_iter, converged = fit_mixture(
+                points, distinct.weights, labels, rows.n_threads, kind, reg_covar, tol, max_iter
+            )
         labels = mixture.label(rows.values)
         order = numbering(labels, rows.weights, mixture.means)
         mixture = mixture.reordered(order)

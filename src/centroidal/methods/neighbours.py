@@ -66,3 +66,13 @@ class Neighbours:
                 reach[pending[slab]] = np.where(weights[found].cumsum(axis=1) >= needed, dists, np.inf).min(axis=1)
             pending, count = pending[np.isinf(reach[pending]) & (count < n)], min(n, 4 * count)
         return reach
+
+
+def links_from(points: np.ndarray, count: int, n_threads: int) -> np.ndarray:
+    """For each of a few thousand points, the numbers of the `count` nearest others, nearest first."""
+    return Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), count + 1)[0][:, 1:]
+
+
+def are_mutual(near: np.ndarray) -> np.ndarray:
+    """For each of a row's nearest rows, whether the row is among that one's nearest too."""
+    return (near[near] == np.arange(len(near))[:, None, None]).any(axis=2)

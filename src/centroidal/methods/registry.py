@@ -25,6 +25,7 @@ class Trait(Flag):
     BASELINE = auto()  # K-means itself, which chooses k and takes an effort.
     CONSTRAINED = auto()  # Its options are constraints, so a row of the fit need not have its nearest centre.
     SUMS_DISTANCES = auto()  # Its cost is a sum of distances, and not of their squares.
+    CHOOSES = auto()  # It picks among methods, and its details give the `reason`. Its clusters may be those of k-means.
 
 
 class Value(NamedTuple):
@@ -62,9 +63,8 @@ class Option:
         return InputError(f"{option(self.name)} must be {self.value.expected}, not {value!r}.")
 
 
-_ESTIMATORS, _FITTING, _FITTED = (
-    f"centroidal.{home}" for home in ("estimators.", "workflows.methods.fitting:", "workflows.methods.fitted:")
-)
+_ESTIMATORS = "centroidal.estimators."
+_FITTING, _FITTED, _AUTO = (f"centroidal.workflows.methods.{module}:" for module in ("fitting", "fitted", "auto"))
 
 
 @dataclass(frozen=True)
@@ -254,6 +254,15 @@ _ENTRIES = (
         ),
         clusters=_FITTED + "Hierarchy",
         learned=lambda estimator: {"linkage": estimator.linkage},
+    ),
+    Method(
+        "auto",
+        "the best of several methods",
+        "its cluster by the rule of the method that was chosen",
+        Trait.TAKES_K | Trait.CHOOSES,
+        _ESTIMATORS + "auto:AutoClustering",
+        fit=_AUTO + "fit_auto",
+        clusters=_AUTO + "Learned",
     ),
 )
 METHODS = {method.name: method for method in _ENTRIES}

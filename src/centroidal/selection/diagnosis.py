@@ -1,9 +1,10 @@
 """Whether k-means suits the shape of the clusters, and which method to try if not.
 
-A shape is named only if a mixture, or the chains of mutual neighbours in a sample, do clearly better: they part the
-rows in a way that nearest centres cannot, and cut hardly any links between neighbouring rows. So a skewed cloud, which
-every method cuts somewhere, gets no remark. Groups that overlap get none either, whatever their shape. Every fit runs
-this, so it must not import scikit-learn.
+A method is named only if it was run on a sample and did clearly better: it parted the rows in a way that nearest
+centres cannot, and cut hardly any links between neighbouring rows. So a skewed cloud, which every method cuts
+somewhere, gets no remark, and nor do groups that overlap. Neighbours are found without the categories, so a method that
+returns the combinations of those cuts many links. Every fit runs this, so scikit-learn is imported only to confirm
+HDBSCAN.
 """
 
 from typing import Any, NamedTuple
@@ -13,20 +14,19 @@ import numpy as np
 from centroidal.arguments import thread_count
 from centroidal.engine.fit import fit_in_memory
 from centroidal.errors import InputError
+from centroidal.methods.graph import CHAIN_LINKS, NOISE, chains
 from centroidal.methods.mixture import Mixture, fit_mixture
-from centroidal.methods.neighbours import Neighbours
+from centroidal.methods.neighbours import Neighbours, links_from
 from centroidal.methods.sampling import copies
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import means_of
-from centroidal.selection.borders import are_mutual, fullest_borders, measured_columns, unrounded
+from centroidal.selection.borders import fullest_borders, measured_columns, unrounded
 from centroidal.wording import option
 
 _MAX_ROWS, _MIN_ROWS = 2_000, 60
 _MAX_COLUMNS = 50
 _LINKS = 6  # from each row
-_JOINING_LINKS = (15, 10, 7)
 _MAX_STEPS, _MAX_DIRECTIONS = 20, 10  # of the mixture
-NOISE = -1
 _MIN_MOVED, _MIN_MOVED_ROWS = 0.03, 8
 _MIN_MISPLACED = 0.05
 _CLEANER = 0.5  # the most links that the other method may cut, for each that k-means cuts
@@ -58,7 +58,8 @@ class Diagnosis(NamedTuple):
 def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | None = None) -> Diagnosis | None:
     """What is wrong with the shapes that k-means `labels` assume for the rows of `X`, or None if nothing shows.
 
-    It looks at 2,000 rows at most, and only at columns of ten values or more. Rows labelled -1 are left out.
+    It looks at 2,000 rows at most, and for gaps only in columns of ten values or more. Rows labelled -1 are left
+    out.
     """
     rows, labels = DenseRows.checked(X, sample_weight, thread_count(n_threads)), np.asarray(labels)
     if labels.shape != (len(rows.values),) or labels.dtype.kind not in "iu":
@@ -78,13 +79,17 @@ def diagnose(X: Any, labels: Any, sample_weight: Any = None, n_threads: int | No
         return None
     weights = np.bincount(places.ravel(), drawn[drawn > 0]).astype(np.float64)
     labels = np.unique(labels[chosen][firsts], return_inverse=True)[1]
-    return _Trial(unrounded(points), weights, labels, rows.n_threads).verdict()
+    return _Trial(unrounded(points), whole[firsts], weights, labels, rows.n_threads).verdict()
 
 
 class _Trial:
-    def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_threads: int) -> None:
-        self._points, self._weights, self._n_threads = points, weights, n_threads
-        near, dists = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), _JOINING_LINKS[0] + 1)
+    """Methods run on the `whole` rows. They are judged on `points`, which leave out the columns of few values."""
+
+    def __init__(
+        self, points: np.ndarray, whole: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_threads: int
+    ) -> None:
+        self._points, self._whole, self._weights, self._n_threads = points, whole, weights, n_threads
+        near, dists = Neighbours(points, n_threads, is_small=True).of(np.arange(len(points)), CHAIN_LINKS[0] + 1)
         self._wider, self._near, self._reaches = near[:, 1:], near[:, 1 : _LINKS + 1], dists[:, _LINKS]
         self._least_moved = max(_MIN_MOVED, _MIN_MOVED_ROWS / len(points))
         self._labels = labels
@@ -92,23 +97,38 @@ class _Trial:
     def verdict(self) -> Diagnosis | None:
         if mixture := self._better_mixture():
             return Diagnosis("tilted" if _is_stretched(mixture) else "unequal", "gmm")
-        links = next((count for count in _JOINING_LINKS if self._defies_centers(_connected(self._wider[:, :count]))), 0)
-        if not links:
+        if not (links := self._chain_links(self._wider)):
             return None
-        from centroidal.methods.density.common import by_dbscan  # Most fits are spared the import of SciPy's parts.
+        from centroidal.methods.density import common  # Most fits are spared the import of SciPy's parts.
 
-        regions, radius, _ = by_dbscan(self._points, self._weights, None, None, self._n_threads)
-        if radius.span >= _MIN_SPAN and self._defies_centers(regions.label(self._points, self._n_threads)):
+        whole, n_threads = self._whole, self._n_threads
+        regions, radius, _ = common.by_dbscan(whole, self._weights, None, None, n_threads)
+        if radius.span >= _MIN_SPAN and self._defies_centers(regions.label(whole, n_threads)):
             return Diagnosis("not round", "dbscan")
         # With the fewest links, chance alone breaks up a round cloud, so they count only where DBSCAN agrees.
-        return Diagnosis("unequal density", "hdbscan") if links > _JOINING_LINKS[-1] else None
+        if links == CHAIN_LINKS[-1] or not self._chain_links(links_from(whole, CHAIN_LINKS[0], n_threads)):
+            return None
+        regions = common.by_hdbscan(whole, whole, np.arange(len(whole)), None, None, "eom", n_threads)
+        return (
+            Diagnosis("unequal density", "hdbscan") if self._defies_centers(regions.label(whole, n_threads)) else None
+        )
+
+    def _chain_links(self, near: np.ndarray) -> int:
+        """The most links at which chains of rows defy centres, or 0."""
+        return next((count for count in CHAIN_LINKS if self._defies_centers(chains(near[:, :count]))), 0)
 
     def _better_mixture(self) -> Mixture | None:
-        points = _leading(self._points)
-        (n, d), k = points.shape, self._labels.max() + 1
-        if not self._cut(self._labels) or n < _ROWS_PER_COLUMN * d * k:
+        """A quick trial comes first, and only if that passes the mixture that the user would get."""
+        if not self._cut(self._labels):
             return None
-        mixture = fit_mixture(points, self._weights, self._labels, self._n_threads, floor=1e-3, max_iter=_MAX_STEPS)[0]
+        mixture = self._tried_mixture(_leading(self._points), floor=1e-3, max_iter=_MAX_STEPS)
+        return mixture if mixture and self._tried_mixture(self._whole) else None
+
+    def _tried_mixture(self, points: np.ndarray, **options: Any) -> Mixture | None:
+        (n, d), k = points.shape, self._labels.max() + 1
+        if n < _ROWS_PER_COLUMN * d * k:
+            return None
+        mixture = fit_mixture(points, self._weights, self._labels, self._n_threads, **options)[0]
         labels = mixture.label(points)
         is_cleaner = self._cut(labels) <= min(_MAX_CUT, _CLEANER * self._cut(self._labels))
         is_new = _differing(labels, self._labels, self._weights) >= self._least_moved
@@ -160,17 +180,6 @@ def _leading(points: np.ndarray) -> np.ndarray:
         return points
     offsets = points - points.mean(axis=0)
     return offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -_MAX_DIRECTIONS:]
-
-
-def _connected(near: np.ndarray) -> np.ndarray:
-    """Number the sets of rows that mutual links connect, whatever their density. A row with few links is noise."""
-    from scipy.sparse import coo_array, csgraph  # here, so that importing this module stays quick
-
-    is_link = are_mutual(near)
-    is_core = is_link.sum(axis=1) > near.shape[1] / 3
-    rows, places = np.nonzero(is_link & is_core[:, None] & is_core[near])
-    links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(near), len(near)))
-    return np.where(is_core, csgraph.connected_components(links, directed=False)[1], NOISE)
 
 
 def _differing(one: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:

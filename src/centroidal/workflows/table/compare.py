@@ -103,7 +103,7 @@ def compare_table(
     prepared, positions = _draw_sample(whole, fitting.random_state)
     check_enough_rows(fitting.k, len(prepared.rows))
     choice = choose_for(prepared, None, fitting.random_state, fitting.n_threads)
-    records, labels = [], {}
+    records, labels, better = [], {}, None
     for done, run in enumerate(runs):
         progress.report("comparing", done, len(runs))
         record: dict[str, Any] = {"method": run.method, **dict.fromkeys(_MEASURES), "failure": None}
@@ -114,11 +114,13 @@ def compare_table(
             record["failure"] = str(error)
         else:
             labels[run.method] = fitted.labels
+            if run.has(Trait.CHOOSES) and fitted.clusters.method != DEFAULT_METHOD:
+                better = run.method, fitted.clusters.details(prepared.weights)["reason"]
             record |= _measure(prepared, fitted.labels, labels[DEFAULT_METHOD], run) | {
                 "k": len(fitted.clusters.centers)
             }
         records.append(record)
-    suggested, advice = _advice(prepared, labels, choice, records, fitting.n_threads)
+    suggested, advice = _advice(prepared, labels, choice, records, better, fitting.n_threads)
     summary = {
         "methods": records,
         "suggested": suggested,
@@ -166,9 +168,13 @@ def _advice(
     labels: dict[str, np.ndarray],
     choice: Choice,
     records: list[dict[str, Any]],
+    better: tuple[str, str] | None,
     n_threads: int | None,
 ) -> tuple[str, str]:
-    """It never looks at the known classes. The first record is that of k-means."""
+    """It never looks at the known classes. The first record is that of k-means.
+
+    `better` is a method that chose against k-means, and its reason.
+    """
     if shape := diagnose(prepared.rows, labels[DEFAULT_METHOD], prepared.weights, n_threads):
         return shape.method, shape.sentence
     clean = [one for one in records if one["apart"] and one["apart"] == one["k"] and one["noise"] < 0.15]
@@ -179,8 +185,9 @@ def _advice(
     if choice.k == 1 and not clean:
         finding = "No method parts all its clusters by gaps."
         return DEFAULT_METHOD, f"{finding} To divide the rows all the same, k-means is simplest."
-    touching = "" if records[0]["apart"] in (None, records[0]["k"]) else " Where clusters touch, gmm may yet do better."
-    return DEFAULT_METHOD, f"No gap in the rows calls for another method than k-means.{touching}"
+    if better:
+        return better[0], f"Try {option('method', better[0])}. {better[1]}"
+    return DEFAULT_METHOD, "No gap in the rows calls for another method than k-means."
 
 
 def _regroups(labels: np.ndarray, usual: np.ndarray) -> bool:

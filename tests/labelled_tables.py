@@ -41,6 +41,7 @@ def customers(n=900, seed=0):
     return columns, group
 
 
-def chosen(k, runners_up=()):
+def chosen(k, runners_up=(), **more):
     """The part of `choose_k`'s summary that a verdict reads."""
-    return {"k": k, "runners_up": list(runners_up)}
+    usual = {"grade": "separate" if k > 1 else "cloud", "groups": k, "is_close": False, "levels": []}
+    return {"k": k, "runners_up": list(runners_up)} | usual | more

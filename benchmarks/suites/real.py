@@ -133,9 +133,9 @@ def _by_peer(X: np.ndarray, recipe: str, k: int | None, seed: int) -> np.ndarray
         return silhouette_score(X, labels, sample_size=2_000, random_state=seed)
 
     def by_clustpy(name: str) -> np.ndarray:
-        from clustpy import partition
+        from clustpy import centroid
 
-        return getattr(partition, name)(max_n_clusters=MAX_K, random_state=seed).fit(X).labels_
+        return getattr(centroid, name)(max_n_clusters=MAX_K, random_state=seed).fit(X).labels_
 
     mixtures = (GaussianMixture(k, random_state=seed).fit(X) for k in range(1, 11))
     recipes: dict[str, Callable[[], np.ndarray]] = {

@@ -74,7 +74,7 @@ def test_choose_k_prints_a_row_for_each_k_asked_for():
     assert lines[0] == "Recommended k: 2"
     rows = [line.split() for line in lines if re.match(r" *\d+  ", line)]
     assert [int(row[0]) for row in rows] == list(range(1, 15))
-    assert "chosen" in rows[1][5]
+    assert "chosen" in " ".join(rows[1])
 
 
 @pytest.mark.parametrize("command", ["fit six.csv -k 2", "choose-k six.csv"])

@@ -206,7 +206,7 @@ def test_kmeans_names_the_method_for_rings_without_importing_scikit_learn():
 
 def test_compare_does_not_suggest_a_method_that_only_leaves_rows_out(monkeypatch):
     def apart_only_with_noise(rows, labels):
-        return Borders(2, 2 if labels.min() < 0 else 0)
+        return Borders(dict.fromkeys([0, 1], labels.min() < 0))
 
     monkeypatch.setattr("centroidal.workflows.table.compare.borders", apart_only_with_noise)
     X = np.random.default_rng(0).normal(size=(270, 2))

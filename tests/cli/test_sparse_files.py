@@ -38,6 +38,11 @@ def test_a_sparse_file_is_fitted_and_predicted(options):
     assert Path("again.csv").read_text() == Path("out/clusters.csv").read_text()
 
 
+def test_k_is_chosen_if_it_is_not_given():
+    summary = json.loads(run("fit words.npz -o out --json").stdout)
+    assert summary["k"] == summary["choice"]["k"] == len(set(KINDS))
+
+
 def test_it_is_not_made_dense():
     assert_peak_below(len(KINDS) * 100_000 * 8 / 10, lambda: run("fit words.npz -k 2 -o out --force"))
 
@@ -45,7 +50,6 @@ def test_it_is_not_made_dense():
 @pytest.mark.parametrize(
     ("command", "complaint"),
     [
-        ("words.npz", "Give -k"),
         ("words.npz -k 2 --method gmm", "needs dense rows"),
         ("words.npz -k 2 --scale standard", "--scale is for tables"),
         ("dense.npz -k 2", "holds no sparse matrix"),

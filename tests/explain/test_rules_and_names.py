@@ -129,22 +129,31 @@ def verdict(columns, labels, **evidence):
     return explain(clustering(columns, labels), **evidence).summary["verdict"]
 
 
+def in_a_row(*places):
+    """Gaussian groups along x."""
+    labels = np.arange(200 * len(places)) % len(places)
+    x, y = np.random.default_rng(0).normal(size=(2, len(labels)))
+    return {"x": x + np.array(places)[labels], "y": y + np.array(places)[labels]}, labels
+
+
 @pytest.mark.parametrize(
-    ("choice", "silhouette", "finding", "words"),
+    ("places", "choice", "finding", "standings"),
     [
-        (chosen(3), 0.7, "separate", "3 clearly separate"),
-        (chosen(3), 0.3, "touching", "some overlap"),
-        (chosen(2, [3]), 0.7, "separate", "into 2 fits the data better"),
-        (chosen(3) | {"apart": 1}, 0.7, "partly", "1 is a natural group"),
-        (chosen(5), 0.7, "other_k", "the data suggests 5"),
-        (chosen(1), 0.7, "none", "No natural groups, but 3"),
-        (None, 0.7, "untested", "not tested"),
+        ((0, 9, 18), chosen(3), "separate", ["apart"] * 3),
+        ((0, 2.5, 18), chosen(3), "touching", ["overlapping", "overlapping", "apart"]),
+        ((0, 9, 18), chosen(2, [3]), "separate", ["apart"] * 3),
+        ((0, 2, 18), chosen(3, groups=2), "partly", ["piece", "piece", "apart"]),
+        ((0, 2, 18), chosen(2), "other_k", ["piece", "piece", "apart"]),
+        ((0, 9, 18), chosen(5), "other_k", ["apart"] * 3),
+        ((0, 2, 4), chosen(1), "none", ["piece"] * 3),
+        ((0, 2, 4), chosen(1, grade="too_few"), "too_few", [None] * 3),
+        ((0, 9, 18), None, "untested", [None] * 3),
     ],
 )
-def test_the_verdict_follows_the_evidence(choice, silhouette, finding, words):
-    found = verdict(*customers(), choice=choice, silhouette=silhouette)
-    assert (found["finding"], found["cautions"]) == (finding, [])
-    assert words in found["headline"] + found["text"]
+def test_the_verdict_follows_the_evidence(places, choice, finding, standings):
+    found = explain(clustering(*in_a_row(*places)), choice=choice).summary
+    assert (found["verdict"]["finding"], found["verdict"]["cautions"]) == (finding, [])
+    assert [one["standing"] for one in found["clusters"]] == standings
 
 
 def test_the_verdict_blames_one_column_or_a_few_outliers():
@@ -152,26 +161,26 @@ def test_the_verdict_blames_one_column_or_a_few_outliers():
     (caution,) = verdict({"x": x, "y": y}, (y > 0).astype(int), choice=chosen(1))["cautions"]
     assert caution.startswith("One column made this result: y ")
     is_far = np.arange(500) < 3
-    found = verdict({"x": x + 99 * is_far, "y": y + 99 * is_far}, is_far.astype(int), choice=chosen(2), silhouette=0.9)
+    found = verdict({"x": x + 99 * is_far, "y": y + 99 * is_far}, is_far.astype(int), choice=chosen(2))
     assert found["finding"] == "outliers"
     assert found["text"].startswith("Segment 1 holds only 3 rows")
 
 
 def test_the_share_of_rows_near_a_border_is_measured():
     x = np.arange(1000.0)  # The means are at 250 and 750, so rows within 62.5 of the middle are near the border.
-    found = verdict({"x": x}, (x >= 500).astype(int), choice=chosen(2), silhouette=0.4)
+    found = verdict({"x": x}, (x >= 500).astype(int), choice=chosen(2))
     assert "about 12% lie near a border" in found["text"]
-    assert (
-        verdict({"x": x + 999 * (x >= 500)}, (x >= 500).astype(int), choice=chosen(2), silhouette=0.4)["finding"]
-        == "separate"
-    )
+    assert verdict({"x": x + 999 * (x >= 500)}, (x >= 500).astype(int), choice=chosen(2))["finding"] == "separate"
 
 
 def test_unstable_clusters_and_remarks_are_cautions():
     cautions = verdict(
-        *customers(), stability=[0.9, None, 0.4], evidence=Evidence(diagnosis=Diagnosis("tilted", "gmm"))
+        *customers(),
+        choice=chosen(3),
+        stability=[0.9, None, 0.4],
+        evidence=Evidence(diagnosis=Diagnosis("unequal", "gmm")),
     )["cautions"]
-    assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "The clusters look stre"]
+    assert [caution[:22] for caution in cautions] == ["Segment 2 is unstable:", "The clusters look uneq"]
 
 
 @pytest.mark.parametrize(("most", "far"), [(0, 30), (1, 500), (0, -30)])

@@ -13,13 +13,13 @@ def judged(rows, labels):
 def test_sparse_spiral_arms_are_apart():
     arms, turns = np.repeat(np.arange(3), 60), np.tile(np.linspace(2, 8, 60), 3)
     places = turns * np.exp(1j * (turns + 2 * np.pi / 3 * arms))
-    assert judged(np.column_stack([places.real, places.imag]), arms) == Borders(3, 3)
+    assert judged(np.column_stack([places.real, places.imag]), arms) == Borders(dict.fromkeys([0, 1, 2], True))
 
 
 @pytest.mark.parametrize("columns", [2, 20])
 def test_a_belt_of_noise_is_no_gap(columns):
     rows = np.random.default_rng(0).uniform(-1, 1, (1000, columns))
-    assert judged(rows, np.where(np.abs(rows[:, 0]) < 0.2, -1, rows[:, 0] > 0)) == Borders(2, 0)
+    assert judged(rows, np.where(np.abs(rows[:, 0]) < 0.2, -1, rows[:, 0] > 0)) == Borders({0: False, 1: False})
 
 
 def test_one_measured_column_is_not_judged():
@@ -31,5 +31,5 @@ def test_stripes_of_small_counts_are_no_groups():
     rng = np.random.default_rng(0)
     counts = np.ceil(rng.lognormal(0.8, 0.9, 1500))
     rows = np.column_stack([2 * np.log(counts), rng.normal(size=1500)])
-    assert judged(rows, (counts > 1).astype(int)) == Borders(2, 0)
+    assert judged(rows, (counts > 1).astype(int)) == Borders({0: False, 1: False})
     assert diagnose(rows, np.zeros(1500, int)) is None

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 import centroidal as ct
+from centroidal.selection.clouds import simulate_cloud
 
 
 @pytest.fixture
@@ -45,6 +47,7 @@ CLOUDS = {
     "ratings": lambda rng: rng.integers(1, 6, size=(5000, 2)),
     "logarithms of counts": lambda rng: np.log1p(rng.poisson(2, size=(3000, 2))),
     "copied rows": lambda rng: rng.normal(size=(300, 2)).repeat(rng.integers(1, 100, 300), axis=0),
+    "skewed and correlated": lambda rng: np.exp(0.6 * rng.normal(size=(400, 5)) + 0.6 * rng.normal(size=(400, 1))),
     "an indicator": lambda rng: np.column_stack([rng.normal(size=(900, 2)), 9 * rng.integers(2, size=900)]),
 }
 
@@ -53,6 +56,7 @@ CLOUDS = {
 def test_one_cloud_is_one_group(rng, name):
     choice = ct.choose_k(CLOUDS[name](rng))
     assert (choice.k, choice.runners_up) == (1, ())
+    assert (choice.grade, choice.levels) == ("cloud", ())
     assert "no evidence" in choice.reason
     assert 2 <= choice.elbow == len(choice.centers) <= 9
 
@@ -146,6 +150,7 @@ def test_any_small_input_gets_an_answer(X):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"metric": "manhattan"}, "cosine"),
         ({"ks": 5}, "such as range"),
         ({"ks": []}, "empty"),
         ({"ks": [0]}, "at least 1"),
@@ -165,7 +170,8 @@ def test_unequal_groups_that_partly_overlap_in_many_columns_are_found():
     groups = rng.choice(12, size=4000, p=rng.dirichlet(np.full(12, 3.0)))
     X = rng.normal(size=(12, 16))[groups] + rng.normal(size=(4000, 16)) * rng.uniform(0.6, 1.4, 12)[groups, None]
     choice = ct.choose_k(X, range(2, 16))
-    assert 10 <= choice.k == choice.apart <= 12
+    assert 10 <= choice.k == choice.groups <= 12
+    assert choice.grade == "overlapping"
 
 
 def test_a_small_group_beside_a_large_cloud_is_not_denied():
@@ -184,3 +190,68 @@ def test_halves_of_long_groups_do_not_pass_for_groups(seed):
     rng = np.random.default_rng(seed)
     X = np.c_[np.repeat([0, 1, 2], 300)[:, None] + rng.normal(size=(900, 2)) * [0.1, 0.27], rng.random(900)]
     assert ct.choose_k((X - X.mean(axis=0)) / X.std(axis=0)).apart <= 3
+
+
+def test_a_simulated_cloud_keeps_the_values_and_correlations_but_not_the_groups(rng):
+    X = np.repeat([[0, 0, 0], [6, 6, 0], [6, 0, 6], [0, 6, 6]], 100, axis=0) + rng.normal(size=(400, 3))
+    X = np.column_stack([X, np.exp(X[:, 0] / 3 + rng.normal(size=400) / 3)])
+    cloud = simulate_cloud(X, rng)
+    assert np.sort(cloud, axis=0) == pytest.approx(np.sort(X, axis=0))
+    assert np.corrcoef(cloud.T) == pytest.approx(np.corrcoef(X.T), abs=0.08)
+    assert len(np.unique(cloud[:, :3] > 3, axis=0)) == 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_that_overlap_too_much_for_valleys_are_found_with_any_seed(seed):
+    rng = np.random.default_rng(1)
+    X = np.linalg.qr(rng.normal(size=(10, 3)))[0].T.repeat(70, axis=0) * 2.6 + rng.normal(size=(210, 10))
+    choice = ct.choose_k(X, random_state=seed)
+    assert (choice.k, choice.grade, choice.parted) == (3, "overlapping", 0)
+
+
+def test_few_rows_are_not_called_a_cloud(rng):
+    assert ct.choose_k(rng.normal(size=(25, 2))).grade == "too_few"
+    assert ct.choose_k(groups(rng, [12, 13], gap=30)).grade == "separate"
+
+
+def test_nested_groups_have_two_levels(rng):
+    X = np.concatenate([groups(rng, [60] * 2), groups(rng, [60] * 3) + np.array([70, 0])])
+    choice = ct.choose_k(X)
+    coarse, fine = choice.levels
+    assert (coarse.k, fine.k, choice.k, coarse.parents) == (2, 5, 5, None)
+    assert sorted(coarse.shares) == pytest.approx([0.4, 0.6])
+    assert coarse.centers[list(fine.parents), 0] == pytest.approx(fine.centers[:, 0], abs=8)
+    assert ct.choose_k(groups(rng, [60] * 4)).levels == ()
+
+
+def test_a_coin_does_not_double_the_groups(rng):
+    X = np.repeat([[0, 0, 0], [3.6, 0, 2], [0, 3.6, 2], [3, 3, -2]], 90, axis=0) + rng.normal(size=(360, 3)) * 0.8
+    assert ct.choose_k(np.column_stack([X, 2.5 * rng.integers(2, size=360)])).k == 4
+
+
+def test_a_few_exact_patterns_of_categories_are_groups():
+    choice = ct.choose_k(one_hot(np.arange(300)[:, None].repeat(4, axis=1) % 3))
+    assert (choice.k, choice.grade) == (3, "separate")
+
+
+def test_cosine_ignores_lengths_and_rows_of_zeros(rng):
+    X = (rng.normal(size=(5, 200)).repeat(80, axis=0) + rng.normal(size=(400, 200))) * rng.lognormal(0, 2, (400, 1))
+    choice = ct.choose_k(np.vstack([X, np.zeros((40, 200))]), metric="cosine")
+    assert (choice.k, choice.grade) == (5, "separate")
+    assert np.linalg.norm(choice.centers, axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_topics", [1, 4])
+def test_sparse_rows(rng, n_topics):
+    topics = np.arange(600) % n_topics
+    words = np.hstack([rng.integers(3000, size=(600, 15)), rng.integers(60, size=(600, 15)) + 60 * topics[:, None]])
+    X = sparse.csr_array((np.ones(words.size), (np.arange(600).repeat(30), words.ravel())), (600, 3000))
+    choice = ct.choose_k(X, metric="cosine")
+    assert choice.k == n_topics
+    if n_topics > 1:
+        assert ct.metrics.adjusted_rand_index(topics, (X @ choice.centers.T).argmax(axis=1)) == 1
+
+
+def test_narrow_sparse_rows_equal_their_dense_copy(rng):
+    X = groups(rng, [70] * 3).clip(min=0)
+    assert ct.choose_k(sparse.csr_array(X)).summary() == ct.choose_k(X).summary()

@@ -45,3 +45,28 @@ def test_what_is_undefined_is_null(rows):
     summary = ct.segment(np.array(rows)).summary
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
     assert (summary["silhouette"] is None) == (summary["k"] in (1, len(rows)))
+
+
+@pytest.mark.parametrize(("n_groups", "d"), [(5, 2), (8, 5), (12, 20)])
+def test_one_k_too_many_names_the_halves(n_groups, d):
+    rng = np.random.default_rng(n_groups)
+    truth = np.arange(70 * n_groups) % n_groups
+    found = ct.segment(40 * rng.normal(size=(n_groups, d))[truth] + rng.normal(size=(len(truth), d)), n_groups + 1)
+    one, other = max((np.unique(found.labels[truth == at]).tolist() for at in range(n_groups)), key=len)
+    verdict, clusters = (found.summary["explanation"][key] for key in ("verdict", "clusters"))
+    assert verdict["finding"] == "other_k"
+    assert f"Segments {one} ({clusters[one]['name']}) and {other} (" in verdict["text"]
+    assert {own["cluster"]: own["neighbours"] for own in clusters if own["standing"] != "apart"} == {
+        one: [other],
+        other: [one],
+    }
+
+
+def test_levels_are_told_by_the_numbers_of_the_segments():
+    places = np.repeat([[0, 0], [0, 9], [70, 0], [70, 9], [79, 0]], [90, 80, 70, 60, 50], axis=0)
+    X = places + np.random.default_rng(0).normal(size=places.shape)
+    (coarse,) = ct.segment(X).summary["explanation"]["verdict"]["levels"]
+    assert coarse["segments"] == [[0, 1], [2, 3, 4]]
+    verdict = ct.segment(X, 2).summary["explanation"]["verdict"]
+    assert verdict["finding"] == "separate"
+    assert verdict["levels"][0]["text"] == "Taken as 5 finer groups, segment 0 splits in 3 and segment 1 splits in 2."

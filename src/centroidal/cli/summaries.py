@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
@@ -19,7 +20,7 @@ from centroidal.cli.display import (
 )
 from centroidal.cli.terminal import printable
 from centroidal.methods.registry import Trait, has_trait
-from centroidal.wording import counted, joined, listed, quoted
+from centroidal.wording import counted, joined, listed, percent, quoted
 
 if TYPE_CHECKING:
     from centroidal.workflows.inputs import Outcome
@@ -36,6 +37,12 @@ _COMPARED = {
     "like_kmeans": ("like k-means", "z.2f"),
 }
 _AGAINST_TRUTH = {"matched": ("matched", ".1%"), "adjusted_rand": ("adj. Rand", "z.2f")}
+_GRADES = {
+    "separate": "The groups are separate.",
+    "overlapping": "The groups overlap.",
+    "cloud": "The rows are one continuous cloud.",
+    "too_few": "There are too few rows to tell.",
+}
 _USES = {
     "forms": "Columns that form the clusters:",
     "describes": "Columns that only describe them:",
@@ -109,15 +116,23 @@ def _show_moves(table: list[list[int]]) -> None:
 
 
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
-    say(f"Recommended k: {summary['k']}", summary["reason"])
+    say(f"Recommended k: {summary['k']}", f"{_GRADES[summary['grade']]} {summary['reason']}")
+    if summary["is_close"]:
+        say("This is a close call: another seed or sample of rows could give another answer.")
+    for coarse, fine in pairwise(summary["levels"]):
+        say(f"The groups nest. Those of k = {coarse['k']} split into those of k = {fine['k']}, by share of the rows:")
+        for at, share in enumerate(coarse["shares"]):
+            parts = (part for part, parent in zip(fine["shares"], fine["parents"], strict=True) if parent == at)
+            say(f"{percent(share):>6} -> {' + '.join(map(percent, sorted(parts, reverse=True)))}")
     if summary["runners_up"]:
         say(f"Runners-up: {', '.join(map(str, summary['runners_up']))}.")
     if summary["k"] == 1 < summary["elbow"]:
-        say(f"To cut this one continuous cloud all the same, use the elbow: k = {summary['elbow']}.")
+        say(f"To divide the rows all the same, use the elbow: k = {summary['elbow']}.")
     table = {name: [row[name] for row in summary["table"]] for name in summary["table"][0]}
     marks = {"chosen": [summary["k"]], "runner-up": summary["runners_up"], "elbow": [summary["elbow"]]}
+    marks["level"] = [level["k"] for level in summary["levels"] if level["k"] != summary["k"]]
     columns = [("k", formatted(table["k"], "")), ("inertia", numbers(table["inertia"], 6))]
-    columns += [(name, formatted(table[name], "z,.3f")) for name in ("silhouette", "gap")]
+    columns += [(name, formatted(table[name], "z,.3f")) for name in ("silhouette", "score", "gap") if any(table[name])]
     heading, *rows = side_by_side([*columns, ("BIC", formatted(table["bic"], "z,.1f"))])
     marked = (", ".join(mark for mark, ks in marks.items() if k in ks) for k in table["k"])
     lines = [heading, *(f"{row}  {mark}".rstrip() for row, mark in zip(rows, marked, strict=True))]

@@ -40,7 +40,6 @@ def explain(
     data: Clustering,
     *,
     choice: dict[str, Any] | None = None,
-    silhouette: float | None = None,
     stability: Sequence[float | None] | None = None,
     evidence: Evidence | None = None,
     names: Sequence[str] | None = None,
@@ -50,7 +49,7 @@ def explain(
     Parameters
     ----------
     choice : the summary of `choose_k` on the same rows, which says whether they form groups at all.
-    silhouette, stability : the overall score, and each cluster's.
+    stability : each cluster's score.
     evidence : what `choice`, which knows only round groups, cannot tell.
     names : of the clusters, where the columns that formed them have no meaning to name them by.
     """
@@ -78,8 +77,9 @@ def explain(
         }
         for cluster in range(data.k)
     ]
+    verdict, clusters = verdict_of(geometry, clusters, choice, evidence or Evidence())
     summary = {
-        "verdict": verdict_of(geometry, clusters, choice, silhouette, evidence or Evidence()),
+        "verdict": verdict,
         "clusters": clusters,
         "noise": int(data.sizes[-1]),
         "is_weighted": whole.is_weighted,

@@ -2,46 +2,58 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from centroidal.explain.geometry import Geometry
 from centroidal.selection.borders import Borders
 from centroidal.selection.diagnosis import Diagnosis
+from centroidal.selection.indicators import ColumnKinds
+from centroidal.selection.standing import APART, HALVES, MAX_CLUSTERS, Standing, separations
 from centroidal.wording import counted, joined, listed, percent, short
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
-_WELL_APART = 0.5  # Kaufman and Rousseeuw's silhouette for a reasonable structure
-_FEW_ON_BORDERS = 0.02
-_FEW_ROWS, _MIN_GROUP = 30, 3
+_MIN_GROUP = 3
 _DOMINANT = 0.85  # of the sum of squares between clusters
 _HANDFUL, _TINY_SHARE = 10, 0.02
 _MUCH_NOISE = 0.25
+_MOST_NAMED, _MOST_LISTED, _NAME_LENGTH = 3, 4, 70
+_NESTED = 0.85  # of the rows
 
 
 class Evidence(NamedTuple):
-    """What the search for round groups cannot tell about a clustering."""
+    """What the summary of the search for round groups cannot tell about a clustering."""
 
     follows_groups: bool = True  # False if there are as many clusters as round groups, and yet they differ
     borders: Borders | None = None  # for clusters of any shape
     diagnosis: Diagnosis | None = None  # for round clusters
+    rows: np.ndarray | None = None  # as the search saw them, if that is not as they are described
+    categories: tuple[list[int], ...] = ()  # the coordinates of each
+    levels: tuple[np.ndarray, ...] = ()  # for each of the search's, the rows of each cluster in each of its groups
+
+
+class _Finding(NamedTuple):
+    name: str
+    grade: str | None
+    headline: str
+    text: str
+    standings: tuple[tuple[str | None, list[int]], ...] = ()  # of each cluster, with the others that it concerns
 
 
 def verdict_of(
-    geometry: Geometry,
-    clusters: list[dict[str, Any]],
-    choice: dict[str, Any] | None,
-    silhouette: float | None,
-    evidence: Evidence,
-) -> dict[str, Any]:
-    n_rows = sum(cluster["size"] for cluster in clusters)
+    geometry: Geometry, clusters: list[dict[str, Any]], choice: dict[str, Any] | None, evidence: Evidence
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The verdict, and the clusters with their standing. Each later test overrules the earlier ones in full."""
     k, remarks = len(clusters), []
-    finding, headline, text = _finding(geometry, n_rows, choice, silhouette)
-    if evidence.borders:
-        finding, headline, text = _by_borders(k, evidence.borders)
-    elif not evidence.follows_groups and finding in ("separate", "touching", "partly"):
-        finding, headline = "other_borders", f"{k} segments that cut across the natural groups"
+    found = by_round_groups = _by_round_groups(geometry, clusters, choice, evidence)
+    has_groups = found.grade in ("separate", "overlapping")
+    if evidence.borders and (evidence.borders.apart or not has_groups):
+        found = _by_borders(clusters, evidence.borders, found)
+    elif not evidence.follows_groups and choice and choice["grade"] == "separate":
         text = "The rows fall into natural groups, but these segments divide them differently. K-means finds them."
-    if (shape := evidence.diagnosis) and (finding in ("none", "partly") or shape.shape == "not round"):
-        finding, headline = "other_shape", f"{counted(k, 'segment')}, but the groups have another shape"
-        text = shape.sentence
+        found = _Finding("other_borders", "separate", f"{k} segments that cut across the natural groups", text)
+    if (shape := evidence.diagnosis) and _overrules(shape, found.name):
+        headline = f"{counted(k, 'segment')}, but the groups have another shape"
+        found = _Finding("other_shape", "separate", headline, shape.sentence)
     elif shape:
         remarks.append(shape.sentence)
     if (noise := 1 - sum(one["share"] for one in clusters)) >= _MUCH_NOISE:
@@ -51,77 +63,147 @@ def verdict_of(
     # Where most clusters are small, none is an exception.
     if tiny and sum(one["share"] for one in tiny) < 0.05:
         rows = counted(sum(one["size"] for one in tiny), "row")
-        holding = f"{_name_segments(tiny)} {'holds' if len(tiny) == 1 else 'hold'} only {rows}"
+        holding = f"{_cite(tiny).capitalize()} {'holds' if len(tiny) == 1 else 'hold'} only {rows}"
         if (share := geometry.separation[[one["cluster"] for one in tiny]].sum()) >= 0.5:
-            finding, headline = "outliers", "A few outliers made this result"
             text = f"{holding}, but {percent(share)} of the difference between segments. Check those rows, and run"
-            text += " again without them."
+            found = _Finding("outliers", None, "A few outliers made this result", text + " again without them.")
         else:
             cautions.insert(0, f"{holding}: exceptions to look at, rather than a group to plan for.")
-    return {"finding": finding, "headline": headline, "text": text, "cautions": [*filter(None, cautions), *remarks]}
+    levels: list[dict[str, Any]] = []
+    if is_close := bool(choice and choice["is_close"] and found is by_round_groups):
+        cautions.insert(0, "This is a close call: another seed or sample of rows could give another number or verdict.")
+    if found is by_round_groups:
+        levels = [level for table in evidence.levels if (level := _level(table))]
+    verdict = {
+        "finding": found.name,
+        "grade": found.grade,
+        "headline": found.headline,
+        "text": found.text,
+        "is_close": is_close,
+        "levels": levels,
+        "cautions": [*filter(None, cautions), *remarks],
+    }
+    standings = zip(clusters, found.standings or [(None, [])] * k, strict=True)
+    return verdict, [one | {"standing": standing, "neighbours": others} for one, (standing, others) in standings]
 
 
-def _by_borders(k: int, borders: Borders) -> tuple[str, str, str]:
-    if borders.judged < 2:
-        text = "No two segments hold enough rows to tell a gap between them from chance."
-        return "none", f"{k} segments, with no sign of natural groups", text
-    if borders.apart == 0:
-        text = (
-            f"No segment is parted from all others by a clear gap. These {k} are one way to divide the rows, and"
-            " may overlap: the borders could be drawn elsewhere."
-        )
-        return "none", f"{k} segments, with no clear gaps", text
-    if borders.apart < borders.judged or borders.judged < k / 2:
-        parted = "is parted" if borders.apart == 1 else "are parted"
-        text = (
-            f"Of the {k} segments, {borders.apart} {parted} from the rest by gaps. The others touch, or are too small"
-        )
-        return "partly", f"{k} segments, only partly natural", text + " to judge."
-    small = f" Too small to judge: {counted(k - borders.judged, 'segment')}." if borders.judged < k else ""
-    text = "The borders between segments are far emptier than their middles, so they are natural groups."
-    return "separate", f"{k} clearly separate segments", text + small
+def _overrules(shape: Diagnosis, finding: str) -> bool:
+    """Whether the other shape makes the finding on round groups untrue, and does not just qualify it."""
+    if finding in ("none", "too_few", "partly") or shape.shape == "not round":
+        return True
+    return finding != "separate" and shape.shape in ("tilted", "unequal density")
 
 
-def _finding(
-    geometry: Geometry, n_rows: int, choice: dict[str, Any] | None, silhouette: float | None
-) -> tuple[str, str, str]:
-    k = geometry.data.k
+def _by_round_groups(
+    geometry: Geometry, clusters: list[dict[str, Any]], choice: dict[str, Any] | None, evidence: Evidence
+) -> _Finding:
+    k, n_rows = len(clusters), sum(one["size"] for one in clusters)
     segments = counted(k, "segment")
     if choice is None:
-        return "untested", segments, "Whether the rows fall into natural groups was not tested."
-    natural = choice["k"]
-    if n_rows < (_FEW_ROWS if natural == 1 else _MIN_GROUP * natural):
+        return _Finding("untested", None, segments, "Whether the rows fall into natural groups was not tested.")
+    natural, grade = choice["k"], choice["grade"]
+    if grade == "too_few" or n_rows < _MIN_GROUP * natural:
         text = f"With only {counted(n_rows, 'row')}, a natural group can hardly be told from chance."
-        return "none", f"{segments}, from too few rows to judge", text
+        return _Finding("too_few", "too_few", f"{segments}, from too few rows to judge", text)
     if natural == 1 == k:
-        return "none", "No natural groups", "Nothing divides the rows, so they are described as one."
+        return _Finding("none", grade, "No natural groups", "Nothing divides the rows, so they are described as one.")
     if natural == 1:
         text = (
-            f"The rows blend into each other with no clear gaps. These {k} segments are a convenient way to divide"
-            " them, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
+            f"The rows are no more grouped than one continuous cloud. These {k} segments are a convenient way to divide"
+            " it, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
         )
-        return "none", f"No natural groups, but {k} convenient segments", text
-    if 0 < (apart := choice.get("apart", natural)) < natural:
-        groups = "is a natural group" if apart == 1 else "are natural groups"
-        text = (
-            f"Of the {natural} segments that fit the rows best, {apart} {groups}. The others divide rows that blend"
-            " into each other, so their borders could be drawn elsewhere."
-        )
-        return (
-            "partly",
-            f"{segments}, only partly natural" if k > 1 else "1 segment, though some rows stand apart",
-            text,
-        )
-    if k != natural and k not in choice["runners_up"]:
+        return _Finding("none", grade, f"No natural groups, but {k} convenient segments", text, (("piece", []),) * k)
+
+    is_supported = k == natural or k in choice["runners_up"] or any(k == level["k"] for level in choice["levels"])
+    n_groups = k if is_supported and k != natural else choice["groups"]
+    standing = _standing(geometry, evidence, n_groups, APART if grade == "separate" else HALVES)
+    standings = tuple(map(standing.of_cluster, range(k))) if standing else ()
+    details = _details(standing, clusters) if standing else ""
+    if not is_supported:
         effect = "cut through some of them" if k > natural else "join some of them"
-        text = f"The rows fall most naturally into {natural} groups, so {segments} will {effect}."
-        return "other_k", f"{segments}, but the data suggests {natural}", text
+        text = f"The rows fall most naturally into {natural} {'groups' if n_groups == natural else 'segments'}"
+        text += f", so {segments} will {effect}." if n_groups == natural else "."
+        return _Finding("other_k", grade, f"{segments}, but the data suggests {natural}", text + details, standings)
     other = "" if k == natural else f" A division into {natural} fits the data better still."
-    if (silhouette or 0) >= _WELL_APART or geometry.border_share < _FEW_ON_BORDERS:
-        text = "The rows fall into natural groups, with few rows in between."
-        return "separate", f"{k} clearly separate segments", text + other
-    text = f"The rows fall into natural groups that touch: about {percent(geometry.border_share)} lie near a border."
-    return "touching", f"{k} real segments, with some overlap", text + other
+    if standing and standing.pieces:
+        text = "The rows fall into natural groups, but not every segment is one." + details + other
+        return _Finding("partly", grade, f"{segments}, only partly natural", text, standings)
+    if not standing.has_overlap if standing else grade == "separate":
+        text = "The rows fall into natural groups, with few rows in between. Each segment stands apart." + other
+        return _Finding("separate", "separate", f"{k} clearly separate segments", text, standings)
+    text = f"The rows fall into natural groups that overlap: about {percent(geometry.border_share)} lie near a border."
+    return _Finding(
+        "touching", "overlapping", f"{k} real segments, with some overlap", text + details + other, standings
+    )
+
+
+def _standing(geometry: Geometry, evidence: Evidence, n_groups: int, limit: float) -> Standing | None:
+    sample = geometry.sample
+    if not 1 < sample.k <= MAX_CLUSTERS:
+        return None
+    rows = geometry.rows if evidence.rows is None else evidence.rows[sample.chosen]
+    categories, inside = ColumnKinds.of(rows, list(evidence.categories)).categories, slice(sample.span(sample.k).start)
+    table = separations(rows[inside], sample.weights[inside], sample.groups[inside], sample.k, categories)
+    return Standing.of(table, n_groups, limit)
+
+
+def _details(standing: Standing, clusters: list[dict[str, Any]]) -> str:
+    """Sentences on the clusters that stand apart, and on those that are pieces of one group."""
+    pieces, apart = standing.pieces, [clusters[at] for at in standing.apart]
+    text = ""
+    for own in pieces[:_MOST_LISTED]:
+        cited = _cite([clusters[at] for at in own], with_names=len(pieces) == 1)
+        text += f" {cited[0].upper()}{cited[1:]} are {'halves' if len(own) == 2 else 'pieces'} of one group."
+    if more := len(pieces[_MOST_LISTED:]):
+        text += f" {counted(more, 'more group is', 'more groups are')} cut in pieces."
+    if apart and len(apart) < len(clusters):
+        cited = _cite(apart, with_names=not pieces or len(apart) == 1)
+        text += f" {cited[0].upper()}{cited[1:]} {'stands' if len(apart) == 1 else 'stand'} apart."
+    return text
+
+
+def _level(table: np.ndarray) -> dict[str, Any] | None:
+    """How a coarser or finer clustering joins or splits the clusters, if it does nest with them."""
+    k, own_k = table.shape
+    axis = int(own_k < k)  # the coarser one's
+    parents, n_coarse = table.argmax(axis=axis), min(table.shape)
+    if k == own_k or table.max(axis=axis).sum() < _NESTED * table.sum() or len(set(parents)) < n_coarse:
+        return None
+    families = [np.flatnonzero(parents == at).tolist() for at in range(n_coarse)]
+    if own_k < k:
+        members = sorted(families)
+        first, *more = (joined([str(at) for at in own]) for own in members if len(own) > 1)
+        together = "; so do ".join([f"{first} go together", *more])
+        text = f"Taken as {own_k} broader groups, segments {together}."
+    else:
+        members = [[at] for at in sorted(parents.tolist())]
+        parts = [f"segment {at} splits in {len(own)}" for at, own in enumerate(families) if len(own) > 1]
+        text = f"Taken as {own_k} finer groups, {joined(parts)}."
+    return {"k": own_k, "segments": members, "text": text}
+
+
+def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Finding) -> _Finding:
+    k = len(clusters)
+    if borders.apart == 0 and otherwise.name == "too_few":
+        return otherwise
+    if borders.judged < 2:
+        text = "No two segments hold enough rows to tell a gap between them from chance."
+        return _Finding("none", "cloud", f"{k} segments, with no sign of natural groups", text)
+    words: dict[bool | None, str] = {True: "apart", False: "overlapping"}
+    standings = tuple((words.get(borders.is_apart.get(at)), list[int]()) for at in range(k))
+    if borders.apart == 0:
+        text = (
+            "No segment is parted from all others by a clear gap, and the rows are no more grouped than one cloud."
+            f" These {k} are one way to divide them: the borders could be drawn elsewhere."
+        )
+        return _Finding("none", "cloud", f"{k} segments, with no clear gaps", text, (("piece", []),) * k)
+    if borders.apart < borders.judged or borders.judged < k / 2:
+        apart = _cite([clusters[at] for at, is_apart in borders.is_apart.items() if is_apart], with_names=True)
+        text = f"Gaps part {apart} from the rest. The others touch, or are too small to judge."
+        return _Finding("partly", "overlapping", f"{k} segments, only partly natural", text, standings)
+    small = f" Too small to judge: {counted(k - borders.judged, 'segment')}." if borders.judged < k else ""
+    text = "The borders between segments are far emptier than their middles, so they are natural groups."
+    return _Finding("separate", "separate", f"{k} clearly separate segments", text + small, standings)
 
 
 def _one_column(geometry: Geometry, clusters: list[dict[str, Any]]) -> str | None:
@@ -145,12 +227,12 @@ def _one_column(geometry: Geometry, clusters: list[dict[str, Any]]) -> str | Non
 def _shaky(clusters: list[dict[str, Any]]) -> str | None:
     if shaky := [one for one in clusters if one["stability"] is not None and one["stability"] < SHAKY]:
         verb = "is" if len(shaky) == 1 else "are"
-        return (
-            f"{_name_segments(shaky)} {verb} unstable: a slightly different set of rows would be divided differently."
-        )
+        cited = _cite(shaky).capitalize()
+        return f"{cited} {verb} unstable: a slightly different set of rows would be divided differently."
     return None
 
 
-def _name_segments(clusters: list[dict[str, Any]]) -> str:
-    numbers = [str(one["cluster"]) for one in clusters]
-    return f"Segment{'s' * (len(numbers) > 1)} {joined(numbers) if len(numbers) <= 8 else listed(numbers)}"
+def _cite(clusters: list[dict[str, Any]], with_names: bool = False) -> str:
+    is_named = with_names and len(clusters) <= _MOST_NAMED
+    cited = [f"{one['cluster']}" + f" ({short(one['name'], _NAME_LENGTH)})" * is_named for one in clusters]
+    return f"segment{'s' * (len(cited) > 1)} {joined(cited) if len(cited) <= 8 else listed(cited)}"

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from centroidal.wording import counted, percent
+from centroidal.wording import counted, joined, percent
 
-_MAX_LISTED = 20
+_MAX_LISTED, _MOST_CITED = 20, 3
 
 
 def profile_frame(summary: dict[str, Any]) -> pl.DataFrame:
@@ -46,12 +46,26 @@ def holding_line(method: dict[str, Any]) -> str:
     return f"The saved model holds the clustered values of {rows} of the data, so share it only as you would the data."
 
 
+def standing_label(cluster: dict[str, Any]) -> str:
+    """How a cluster lies among the others. It is empty where the verdict says the same of all, or nothing."""
+    others = [str(other) for other in cluster.get("neighbours", ())]
+    cited = joined(others) if len(others) <= _MOST_CITED else f"{len(others)} others"
+    labels = {
+        "apart": "stands apart",
+        "overlapping": f"overlaps {cited or 'others'}",
+        "piece": cited and f"one group with {cited}",
+    }
+    return labels.get(cluster.get("standing") or "", "")
+
+
 def summary_lines(summary: dict[str, Any]) -> list[str]:
     """The verdict, then each cluster's name, size and rule."""
     verdict, clusters = summary["verdict"], summary["clusters"]
-    lines = [f"{verdict['headline']}.", verdict["text"], *verdict["cautions"], ""]
+    lines = [f"{verdict['headline']}.", verdict["text"], *(level["text"] for level in verdict["levels"])]
+    lines += [*verdict["cautions"], ""]
     for one in clusters[:_MAX_LISTED]:
-        lines.append(f"{one['cluster']:>2}  {one['name']}: {counted(one['size'], 'row')} ({percent(one['share'])})")
+        size, standing = f"{counted(one['size'], 'row')} ({percent(one['share'])})", standing_label(one)
+        lines.append(f"{one['cluster']:>2}  {one['name']}: {size}" + f", {standing}" * bool(standing))
         if rule := one["rule"]:
             shares = f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such rows are here"
             lines.append(f"    {rule['text']} ({shares})")

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from centroidal.explain import Explanation
 from centroidal.explain.verdict import SHAKY, STABLE
-from centroidal.explain.views import holding_line, method_line
+from centroidal.explain.views import holding_line, method_line, standing_label
 from centroidal.methods.registry import DEFAULT_METHOD, METHODS, Trait
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
@@ -79,7 +79,7 @@ def environment() -> Environment:
     templates.filters.update(grouped="{:,}".format, breakable=_breakable, whole_dates=_whole_dates)
     templates.globals.update(option=option, palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
     templates.globals.update(Trait=Trait)
-    templates.filters.update(method_line=method_line, holding_line=holding_line)
+    templates.filters.update(method_line=method_line, holding_line=holding_line, standing_label=standing_label)
     return templates
 
 

@@ -23,8 +23,15 @@ _MIN_LEVELS = 10  # Rows line up along the values of a column with fewer, and th
 
 
 class Borders(NamedTuple):
-    judged: int  # the clusters with enough rows
-    apart: int  # those of them that are parted from all others
+    is_apart: dict[int, bool]  # for each cluster with enough rows, whether it is parted from all others
+
+    @property
+    def judged(self) -> int:
+        return len(self.is_apart)
+
+    @property
+    def apart(self) -> int:
+        return sum(self.is_apart.values())
 
 
 def measured_columns(points: np.ndarray) -> np.ndarray:
@@ -56,13 +63,14 @@ def borders(rows: DenseRows, labels: np.ndarray) -> Borders | None:
     points, labels = unrounded(points), labels[chosen][firsts]
     is_judged = (labels >= 0) & (np.bincount(labels + 1)[labels + 1] >= _MIN_GROUP)
     if not is_judged.any():
-        return Borders(0, 0)
+        return Borders({})
     # Other rows join the nearest cluster, or a belt of noise would pass for a gap.
-    labels = np.unique(labels[is_judged], return_inverse=True)[1][nearest(points, points[is_judged], rows.n_threads)]
+    judged, labels = np.unique(labels[is_judged], return_inverse=True)
+    labels = labels[nearest(points, points[is_judged], rows.n_threads)]
     near = Neighbours(points, rows.n_threads).of(np.arange(len(points)), _LINKS + 1)[0][:, 1:]
     # Along a sparse curve, that many links reach the next one. Fewer prove a gap only if not one crosses.
     shares = fullest_borders(points, labels, near) * (fullest_borders(points, labels, near[:, :_FEW_LINKS]) > 0)
-    return Borders(len(shares), int((shares < _THIN).sum()) if len(shares) > 1 else 0)
+    return Borders(dict(zip(judged.tolist(), ((shares < _THIN) & (len(shares) > 1)).tolist(), strict=False)))
 
 
 def fullest_borders(points: np.ndarray, labels: np.ndarray, near: np.ndarray) -> np.ndarray:

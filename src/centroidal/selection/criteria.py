@@ -1,17 +1,20 @@
 """The figures by which one k is set against another."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from centroidal.engine.init.coreset import draw
 from centroidal.engine.init.dense import DensePoints
 from centroidal.kernels.runtime import threads
+from centroidal.methods.neighbours import Neighbours
 from centroidal.metrics import silhouette_score
 from centroidal.selection.survey import SelectionSample
 from centroidal.selection.sweep import Solution, Sweep
 
 _SILHOUETTE_ROWS, _SILHOUETTE_WORK = (256, 2_048), 1 << 29
+_LINKS, _ROWS_PER_LINK = 20, 5
 _REFERENCES = 4
 _REFERENCE_ROWS = 2_048
 _STEEP = 30
@@ -45,19 +48,42 @@ def silhouette_rows(survey: SelectionSample) -> int:
     return min(len(survey), int(np.clip(np.sqrt(_SILHOUETTE_WORK / survey.rows.values.shape[1]), *_SILHOUETTE_ROWS)))
 
 
-def silhouettes(survey: SelectionSample, labelings: list[np.ndarray], rng: np.random.Generator) -> list[float | None]:
-    """The mean silhouette of each labelling, all on the same rows."""
-    kept, weights = np.arange(len(survey)), survey.weights
-    if (size := silhouette_rows(survey)) < len(survey):
-        lots = rng.integers(2**64, size=len(survey), dtype=np.uint64)
-        kept, weights = draw(lots, weights, survey.copies, size, rng)
-    values, n_threads = survey.rows.values[kept], survey.rows.n_threads
-    return [
-        silhouette_score(values, labels[kept], sample_weight=weights, n_threads=n_threads)
-        if 1 < len(np.unique(labels[kept])) < survey.copies[kept].sum()
-        else None
-        for labels in labelings
-    ]
+def nearest_others(rows: np.ndarray, count: int, n_threads: int = 1) -> np.ndarray:
+    """For each row, the numbers of the `count` nearest others."""
+    neighbours = Neighbours(rows, n_threads, is_small=True)
+    return neighbours.of(np.arange(len(rows)), min(count + 1, len(rows)))[0][:, 1:]
+
+
+class Scorer:
+    """Rates labellings of a survey, all on the same rows."""
+
+    def __init__(self, survey: SelectionSample, rng: np.random.Generator) -> None:
+        self._kept, self._weights = np.arange(len(survey)), survey.weights
+        if (size := silhouette_rows(survey)) < len(survey):
+            lots = rng.integers(2**64, size=len(survey), dtype=np.uint64)
+            self._kept, self._weights = draw(lots, survey.weights, survey.copies, size, rng)
+        self._values, self._n_threads = survey.rows.values[self._kept], survey.rows.n_threads
+        self._copies = survey.copies[self._kept]
+
+    def silhouette(self, labels: np.ndarray) -> float | None:
+        labels = labels[self._kept]
+        if not 1 < len(np.unique(labels)) < self._copies.sum():
+            return None
+        return silhouette_score(self._values, labels, sample_weight=self._weights, n_threads=self._n_threads)
+
+    def modularity(self, labels: np.ndarray) -> float:
+        """The share of links to nearest rows that stay in a cluster, less the share that chance would keep there.
+
+        Copies of a row are not linked, or every common pattern of categories would pass for a group.
+        """
+        labels, shares = labels[self._kept], self._weights / self._weights.sum()
+        kept = (labels[self._near] == labels[:, None]).mean(axis=1)
+        return float(shares @ kept - np.square(np.bincount(labels, shares)).sum())
+
+    @cached_property
+    def _near(self) -> np.ndarray:
+        count = int(np.clip(len(self._values) // _ROWS_PER_LINK, 1, _LINKS))
+        return nearest_others(self._values, count, self._n_threads)
 
 
 def gap_statistics(

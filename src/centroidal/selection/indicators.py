@@ -1,17 +1,12 @@
-"""Columns that say yes or no. They always leave a valley between the two, so groups need other evidence.
-
-That evidence is dependence: within true groups the categories are easier to predict than in the whole table, by more
-than it costs to say which group a row is in. A cut through independent categories can never gain that.
-"""
+"""Columns that say yes or no. They always leave a valley between the two, so they are told apart from measures."""
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.selection.survey import SelectionSample
 
 
 def declared_categories(indicators: Any, width: int) -> list[list[int]]:
@@ -27,46 +22,29 @@ def declared_categories(indicators: Any, width: int) -> list[list[int]]:
     return [category for category in categories if category]
 
 
-def column_kinds(values: np.ndarray, declared: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Among the columns that vary and are not declared, those with more than two values and those with two."""
-    lowest, highest = values.min(axis=0), values.max(axis=0)
-    is_open = lowest < highest
-    is_open[[column for category in declared for column in category]] = False
-    has_two = ((values == lowest) | (values == highest)).all(axis=0)
-    return np.flatnonzero(is_open & ~has_two), np.flatnonzero(is_open & has_two)
+class ColumnKinds(NamedTuple):
+    measures: np.ndarray  # the columns that are not declared, and have more than two values
+    categories: list[list[int]]  # the columns of each
+
+    @classmethod
+    def of(cls, values: np.ndarray, declared: list[list[int]]) -> Self:
+        lowest, highest = values.min(axis=0), values.max(axis=0)
+        is_open = lowest < highest
+        is_open[[column for category in declared for column in category]] = False
+        has_two = ((values == lowest) | (values == highest)).all(axis=0)
+        found = _exclusive_runs(values, np.flatnonzero(is_open & has_two).tolist(), highest)
+        return cls(np.flatnonzero(is_open & ~has_two), declared + found)
 
 
-class Categories:
-    """Scores clusterings of a survey that has only indicator columns."""
-
-    def __init__(self, survey: SelectionSample, declared: list[list[int]], two_valued: np.ndarray) -> None:
-        values = survey.rows.values
-        self._counts = survey.weights * (survey.evidence / survey.weights.sum())
-        self._levels = [
-            np.unique(values[:, columns], axis=0, return_inverse=True)[1].ravel()
-            for columns in declared + _exclusive_sets(values, two_valued)
-        ]
-
-    def bic(self, labels: np.ndarray, k: int) -> float:
-        """The BIC of a latent class model, with each row wholly in its cluster. Higher is better."""
-        total = self._counts.sum()
-        sizes = _sum_of_n_log_n(np.bincount(labels, self._counts))
-        fit = sizes - total * np.log(total)
-        for levels in self._levels:
-            fit += _sum_of_n_log_n(np.bincount(levels * k + labels, self._counts)) - sizes
-        parameters = k * (1 + sum(int(levels.max()) for levels in self._levels))
-        return float(fit - parameters / 2 * np.log(total))
-
-
-def _exclusive_sets(values: np.ndarray, columns: np.ndarray) -> list[list[int]]:
-    """Columns that are never high together spell one category, and their dependence says nothing."""
-    from scipy.sparse.csgraph import connected_components  # Slow to import, and seldom needed.
-
-    is_high = (values[:, columns] == values[:, columns].max(axis=0)).astype(np.float32)
-    count, sets = connected_components(is_high.T @ is_high == 0, directed=False)
-    return [columns[sets == number].tolist() for number in range(count)]
-
-
-def _sum_of_n_log_n(counts: np.ndarray) -> float:
-    counts = counts[counts > 0]
-    return float(counts @ np.log(counts))
+def _exclusive_runs(values: np.ndarray, columns: list[int], highest: np.ndarray) -> list[list[int]]:
+    """Successive columns that are never high together spell one category, and their dependence says nothing."""
+    runs: list[list[int]] = []
+    is_taken = np.ones(len(values), bool)
+    for column in columns:
+        is_high = values[:, column] == highest[column]
+        if (is_high & is_taken).any():
+            runs.append([])
+            is_taken[:] = False
+        runs[-1].append(column)
+        is_taken |= is_high
+    return runs

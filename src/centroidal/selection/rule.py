@@ -1,102 +1,222 @@
-"""The rule: rank each k by its BIC, and take the first whose clusters are real groups."""
+"""The rule: find the groups that valleys part, and go finer if those are more grouped within than clouds would be."""
 
-from itertools import islice
+from collections.abc import Callable
+from functools import wraps
+from itertools import filterfalse, islice
 from math import ceil
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from centroidal import progress
 from centroidal.engine.init.dense import DensePoints
-from centroidal.selection.criteria import spherical_bic
-from centroidal.selection.indicators import Categories, column_kinds
+from centroidal.selection.clouds import Clouds
+from centroidal.selection.criteria import Scorer, spherical_bic
+from centroidal.selection.indicators import ColumnKinds
+from centroidal.selection.standing import APART, HALVES, separations
 from centroidal.selection.survey import MIN_GROUP, SelectionSample
 from centroidal.selection.sweep import Sweep
 from centroidal.selection.valleys import Valleys
 
 MAX_K = 1_000
 USUAL_REACH = 128  # groups on a grid look like one even cloud until k comes near their number
-_EVERY_K_TO = 20
+EVERY_K_TO = 20
+_MIN_ROWS = 30  # for the test against clouds
 _MIN_TRIED = 10
 _STRIDE = 1.2
-_RUNNERS_UP, _RIVALS_TESTED = 3, 12
+_RUNNERS_UP, _RIVALS = 3, 6
+_MODULARITY_POWER = 0.75  # The silhouette leans to too few clusters, and modularity to too many.
+_LEAST_MODULARITY = 0.01  # A handful of distinct rows has none, and then the silhouette decides.
+_NEARLY_AS_GOOD, _TIED = 0.9, 0.97  # of the best score
+# In deviations. That groups have parts is a milder claim than that there are groups, and the score must agree with it.
+_GROUPED, _GROUPED_WITHIN, _CLOSE = 2.0, 1.5, 0.5
+_FEW_CUT_OFF = 0.05  # of the rows
+_NESTED = 0.9  # of the rows must keep to one coarse cluster with the rest of their fine one
+_LEVEL_RATIO = 0.75  # k that are nearer to each other are rivals, not levels
+
+
+Figure = TypeVar("Figure")
+
+
+class Decision(NamedTuple):
+    k: int
+    n_groups: int  # Below k if several clusters are pieces of one group.
+    n_parted: int  # the groups that valleys part, or 1
+    excess: float  # of the test against clouds, one for each of those
+    runners_up: tuple[int, ...] = ()
+    levels: tuple[int, ...] = ()
+    is_close: bool = False
+
+
+def _for_each_clustering(figure: "Callable[[KSearch, int], Figure]") -> "Callable[[KSearch, int], Figure]":
+    """Remember a figure by k and inertia, as the sweep may yet find a better clustering."""
+
+    @wraps(figure)
+    def remembered(search: "KSearch", k: int) -> Any:
+        if (key := (figure.__name__, k, search.sweep.found[k].inertia)) not in search._figures:
+            search._figures[key] = figure(search, k)
+        return search._figures[key]
+
+    return remembered
 
 
 class KSearch:
-    """The clusterings of a survey, and the evidence for each."""
+    """The clusterings of a survey, and the evidence for each. `rng` serves the search, and `lots` the tests."""
 
     def __init__(
-        self, survey: SelectionSample, points: DensePoints, declared: list[list[int]], rng: np.random.Generator
+        self,
+        survey: SelectionSample,
+        points: DensePoints,
+        kinds: ColumnKinds,
+        rng: np.random.Generator,
+        lots: np.random.Generator,
     ) -> None:
-        self._survey, self.sweep = survey, Sweep(points, rng)
-        measures, two_valued = column_kinds(survey.rows.values, declared)
-        self.has_only_indicators = not len(measures)
-        self.has_indicators = bool(declared or len(two_valued))
-        self._judge = Valleys(survey, measures, rng) if len(measures) else Categories(survey, declared, two_valued)
-        # By k and inertia, as the sweep may yet find a better clustering.
-        self._bics: dict[tuple[int, float], float] = {}
-        self._verdicts: dict[tuple[int, float], bool] = {}
+        self._survey, self._kinds, self.sweep = survey, kinds, Sweep(points, rng)
+        self._valleys = Valleys(survey, kinds.measures, lots) if len(kinds.measures) else None
+        self._scorer, self._lots = Scorer(survey, lots), lots
+        self.scored: list[int] = []  # the k that were compared by score
+        self._figures: dict[tuple[str, int, float], Any] = {}
 
+    @_for_each_clustering
     def bic(self, k: int) -> float:
-        solution = self.sweep.found[k]
-        if (key := (k, solution.inertia)) not in self._bics:
-            self._bics[key] = (
-                self._judge.bic(solution.labels, k)
-                if isinstance(self._judge, Categories)
-                else spherical_bic(solution, self.sweep.found[1], self._survey)
-            )
-        return self._bics[key]
+        return spherical_bic(self.sweep.found[k], self.sweep.found[1], self._survey)
 
-    def has_groups(self, k: int) -> bool:
-        if isinstance(self._judge, Categories):
-            return self.bic(k) > self.bic(1)
-        solution = self.sweep.found[k]
-        if (key := (k, solution.inertia)) not in self._verdicts:
-            self._verdicts[key] = self._judge.part(solution.labels, k)
-        return self._verdicts[key]
+    @_for_each_clustering
+    def silhouette(self, k: int) -> float | None:
+        return self._scorer.silhouette(self.labels(k))
+
+    @_for_each_clustering
+    def score(self, k: int) -> float:
+        if (silhouette := self.silhouette(k) or 0) <= 0:
+            return 0.0
+        return float(silhouette * max(self._scorer.modularity(self.labels(k)), _LEAST_MODULARITY) ** _MODULARITY_POWER)
+
+    @_for_each_clustering
+    def separations(self, k: int) -> np.ndarray:
+        return separations(self._survey.rows.values, self._survey.weights, self.labels(k), k, self._kinds.categories)
+
+    @_for_each_clustering
+    def _has_valleys(self, k: int) -> bool:
+        return k > 1 and self._valleys is not None and self._valleys.part(self.labels(k), k)
+
+    def labels(self, k: int) -> np.ndarray:
+        return self.sweep.found[k].labels
 
     def explore(self) -> None:
         """Try every small k and strides of larger ones, go on while the best is near the end, and close in on it."""
         most = min(MAX_K, len(self._survey), max(_MIN_TRIED, int(self._survey.copies.sum()) // MIN_GROUP))
-        ladder = list(range(1, min(most, _EVERY_K_TO) + 1))
+        ladder = list(range(1, min(most, EVERY_K_TO) + 1))
         while ladder[-1] < most:
             ladder.append(min(most, ceil(ladder[-1] * _STRIDE)))
         self.sweep.cover(k for k in ladder if k <= USUAL_REACH * _STRIDE)
         for k in ladder[len(self.sweep.found) :]:
-            if not self._wants_more():
+            if max(self.sweep.found) >= _STRIDE * self._by_bic()[0]:
                 break
             progress.report("choosing k", k, MAX_K)
             self.sweep.cover([k])
-        for leader in (lambda: self._ranking()[0], self._favourite):
+        for leader in (lambda: self._by_bic()[0], self._best_parted):
             while self._refine(leader()):
                 pass
 
-    def winners(self, ks: list[int] | None) -> list[int]:
-        """The best k of `ks`, or of all that were tried, whose clusters are groups, and then the next best."""
-        self.sweep.polish(self._ranking(ks)[0])
-        while (best := self._favourite(ks)) not in self.sweep.polished:
-            self.sweep.polish(best)
-        if best == 1:
-            return []
-        rivals = [k for k in self._ranking(ks) if k != 1 and self.bic(k) <= self.bic(best) and k != best]
-        rivals = sorted(sorted(rivals, key=lambda k: abs(k - best))[:_RIVALS_TESTED], key=self.bic, reverse=True)
-        return [best, *islice(filter(self.has_groups, rivals), _RUNNERS_UP)]
+    def decide(self, ks: list[int] | None) -> Decision:
+        """The best of `ks`, or of all k that were tried."""
+        ks = ks or sorted(self.sweep.found)
+        k, groups = self._parted_groups(ks)
+        n_groups = n_parted = int(groups.max()) + 1
+        can_tell = self._survey.evidence >= _MIN_ROWS and (k < ks[-1] or n_parted < k)
+        needed = _GROUPED if n_parted == 1 else _GROUPED_WITHIN
+        excess = Clouds(self._survey, self._kinds, self._lots).excess(groups, needed) if can_tell else 0.0
+        is_close = abs(excess - needed) < _CLOSE
+        rivals = self._parted_rivals(k, ks) if k == n_parted > 1 else []
+        if (is_close or excess > needed) and (ranking := self._by_score([one for one in ks if one >= k])):
+            best, *others = (one for one in ranking if self.score(one) >= _NEARLY_AS_GOOD * self.score(ranking[0]))
+            is_close &= best != n_parted
+            if excess > needed:
+                k = n_groups = best
+                is_close |= any(self.score(one) >= _TIED * self.score(k) for one in others)
+                least = min(HALVES, self._least_separation(k))
+                others = [one for one in others if one < k or self._least_separation(one) >= least]
+                rivals = others + rivals * (k == n_parted)
+        levels = self._levels(k, n_parted, rivals, ks) if n_groups == k > 1 else ()
+        return Decision(k, n_groups, n_parted, excess, tuple(rivals[:_RUNNERS_UP]), levels, is_close)
 
-    def most_lone(self, ks: list[int], near: int) -> tuple[int, int]:
-        """The k of `ks` at which most clusters stand alone, the nearest to `near` among equals, and how many do."""
-        if isinstance(self._judge, Categories):
-            return near, 0
-        counts = {k: self._judge.lone(self.sweep.found[k].labels, k) for k in ks}
-        best = min(ks, key=lambda k: (-counts[k], abs(k - near), k), default=near)
-        return best, counts.get(best, 0)
+    def _levels(self, k: int, n_parted: int, rivals: list[int], ks: list[int]) -> tuple[int, ...]:
+        """`k`, with a coarser and a finer clustering if those nest with it."""
+        parted = [n_parted] * (n_parted > 1 and n_parted in ks and self._has_valleys(n_parted))
+        coarse = islice((one for one in (*parted, *self._peaks_below(k, ks)) if self._nests(one, k)), 1)
+        levels = (*coarse, k, *islice((one for one in rivals if self._nests(k, one)), 1))
+        return levels if len(levels) > 1 else ()
 
-    def _ranking(self, ks: list[int] | None = None) -> list[int]:
+    def _parted_groups(self, ks: list[int]) -> tuple[int, np.ndarray]:
+        """A k, and each row's group: the clusters if valleys part them all, or else the lone ones and the rest."""
+        self.sweep.polish(self._by_bic(ks)[0])
+        while (k := self._best_parted(ks)) not in self.sweep.polished:
+            self.sweep.polish(k)
+        if k > 1 or self._valleys is None:
+            return k, self.labels(k)
+        lone: dict[int, list[int]] = {1: []}
+        lone |= {k: self._valleys.lone(self.labels(k), k) for k in ks if 1 < k <= _MIN_TRIED}
+        k = max(lone, key=lambda k: (len(lone[k]), -k))
+        return k, np.unique(np.where(np.isin(self.labels(k), lone[k]), self.labels(k), k), return_inverse=True)[1]
+
+    def _parted_rivals(self, best: int, ks: list[int]) -> list[int]:
+        """Lower k only: a higher one with a worse BIC cuts a group."""
+        lower = sorted([k for k in ks if k < best][-_RIVALS:], key=self.bic, reverse=True)
+        return list(islice(filter(self._has_valleys, lower), _RUNNERS_UP))
+
+    def _by_score(self, ks: list[int]) -> list[int]:
+        """Best first. High k are scored only while the best is near them, and the leaders are improved."""
+        scored = self.scored
+        for k in ks:
+            if scored and k > max(EVERY_K_TO, _STRIDE**2 * max(scored, key=self.score)):
+                break
+            scored.append(k)
+        while True:
+            ranking = sorted((k for k in scored if self.score(k) > 0), key=self.score, reverse=True)
+            ranking = list(islice(filterfalse(self._is_cut_by_category, ranking), _RIVALS)) or ranking
+            leaders = [k for k in ranking[:_RIVALS] if self.score(k) >= _NEARLY_AS_GOOD * self.score(ranking[0])]
+            if not (rough := [k for k in leaders if k not in self.sweep.polished]):
+                return ranking
+            self.sweep.polish(rough[0])
+
+    def _peaks_below(self, k: int, ks: list[int]) -> list[int]:
+        """The lower k at which the silhouette has a peak about as high as at `k`, best first."""
+        lower = [one for one in ks if 1 < one <= min(k, EVERY_K_TO)]
+        heights = {one: self.silhouette(one) or 0.0 for one in (*lower, k)}
+        threes = zip([k, *lower], lower, lower[1:], strict=False)
+        peaks = [one for before, one, after in threes if heights[one] > max(heights[before], heights[after])]
+        peaks = [one for one in peaks if heights[one] >= _NEARLY_AS_GOOD * heights[k]]
+        return sorted(peaks, key=heights.__getitem__, reverse=True)
+
+    def shares(self, coarse: int, fine: int) -> np.ndarray:
+        """(fine, coarse): the share of all rows that is in each pair of clusters."""
+        pairs, weights = self.labels(fine) * coarse + self.labels(coarse), self._survey.weights
+        return np.bincount(pairs, weights / weights.sum(), fine * coarse).reshape(fine, coarse)
+
+    def _nests(self, coarse: int, fine: int) -> bool:
+        if coarse > _LEVEL_RATIO * fine:
+            return False
+        shares = self.shares(coarse, fine)
+        return bool(shares.max(axis=1).sum() >= _NESTED and len(set(shares.argmax(axis=1))) == coarse)
+
+    @_for_each_clustering
+    def _is_cut_by_category(self, k: int) -> bool:
+        """Any category can cut any group in cells that score well: apart with it, and mere halves without."""
+        if not self._kinds.categories or self._valleys is None:
+            return False
+        with_all = separations(self._survey.rows.values, self._survey.weights, self.labels(k), k, [])
+        shares = self.shares(1, k)[:, 0]
+        is_cut_off = (with_all > APART) & (self.separations(k) < HALVES) & (shares[:, None] <= shares)
+        return bool(shares[is_cut_off.any(axis=1)].sum() > _FEW_CUT_OFF)
+
+    def _least_separation(self, k: int) -> float:
+        return float(np.fmin.reduce(self.separations(k), axis=None, initial=np.inf))
+
+    def _by_bic(self, ks: list[int] | None = None) -> list[int]:
         return sorted(ks or sorted(self.sweep.found), key=self.bic, reverse=True)
 
-    def _favourite(self, ks: list[int] | None = None) -> int:
-        return next((k for k in self._ranking(ks) if k > 1 and self.has_groups(k)), 1)
-
-    def _wants_more(self) -> bool:
-        return max(self.sweep.found) < _STRIDE * self._ranking()[0]
+    def _best_parted(self, ks: list[int] | None = None) -> int:
+        return next(filter(self._has_valleys, self._by_bic(ks)), 1)
 
     def _refine(self, k: int) -> bool:
         """Try the k beside this one, or else improve it. Returns whether there was anything left to do."""

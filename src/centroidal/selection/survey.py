@@ -12,6 +12,7 @@ from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
 MIN_GROUP = 5  # rows
+_MAX_OBSERVATIONS = 16_384
 _FEW_VALUES, _FEW_ON_A_LINE = 20, 100
 
 
@@ -47,6 +48,13 @@ class SelectionSample:
         """How many equally weighted observations would tell as much (Kish's effective sample size)."""
         shares = self.weights / self.weights.sum()
         return float(1 / (shares**2 / self.copies).sum())
+
+    def observations(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each observation's row, in random order, and its weight. The weights have a mean of 1."""
+        repeats = np.ceil(self.copies * min(1.0, _MAX_OBSERVATIONS / self.copies.sum())).astype(np.intp)
+        origins = rng.permutation(np.repeat(np.arange(len(self)), repeats))
+        weights = (self.weights / repeats)[origins]
+        return origins, weights / weights.mean()
 
     def only(self, kept: np.ndarray) -> Self:
         """The rows with these numbers, in this order."""

@@ -13,7 +13,7 @@ from centroidal.kernels.runtime.host import UNROLL
 
 _TOLERANCE = 2e-3
 _TRIALS = 3 * UNROLL
-_POLISH = SearchBudget(work=1e9, failures=6, tolerance=1e-4)
+_POLISH = SearchBudget(work=1e9, failures=15, tolerance=1e-4)
 
 
 class Solution(NamedTuple):

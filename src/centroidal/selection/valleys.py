@@ -87,13 +87,11 @@ class Valleys:
 
     def __init__(self, survey: SelectionSample, columns: np.ndarray, rng: np.random.Generator) -> None:
         # Copies of a row are separate observations: each gets its own fold and its own place within the rounding.
-        repeats = np.ceil(survey.copies * min(1.0, _MAX_ROWS / survey.copies.sum())).astype(np.intp)
-        self._origins = rng.permutation(np.repeat(np.arange(len(survey)), repeats))
-        weights = (survey.weights / repeats)[self._origins]
-        self._weights = weights / weights.mean()
+        self._origins, self._weights = survey.observations(rng)
         values = spread_out(survey.rows.values[np.ix_(self._origins, columns)], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
-        self._points = sample_of(rows, np.arange(len(values)), weights, _MAX_ROWS).points.arrays.rows.astype(np.float64)
+        sample = sample_of(rows, np.arange(len(values)), self._weights, _MAX_ROWS)
+        self._points = sample.points.arrays.rows.astype(np.float64)
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
 
     def part(self, labels: np.ndarray, k: int) -> bool:
@@ -110,14 +108,12 @@ class Valleys:
             return False
         return bool(Counts(*np.sum(found, axis=0)).depth > _MIN_POOLED_DEPTH)
 
-    def lone(self, labels: np.ndarray, k: int) -> int:
-        """How many clusters lie apart from all others, behind a deep valley."""
+    def lone(self, labels: np.ndarray, k: int) -> list[int]:
+        """The clusters that lie apart from all others, behind a deep valley."""
         if (clusters := self._clusters(labels, k)) is None:
-            return 0
-        return sum(
-            all(clusters.are_apart(one, other) for other in range(k)) and self._count(clusters, one).depth > _LONE_DEPTH
-            for one in range(k)
-        )
+            return []
+        apart = (one for one in range(k) if all(clusters.are_apart(one, other) for other in range(k)))
+        return [one for one in apart if self._count(clusters, one).depth > _LONE_DEPTH]
 
     def _clusters(self, labels: np.ndarray, k: int) -> _Clusters | None:
         labels = labels[self._origins]

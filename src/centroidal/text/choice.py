@@ -77,7 +77,7 @@ def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_
         return TopicChoice(found.elbow, "none", sample_rows=sample_rows)
     if found.k == 1:
         return TopicChoice(most if most <= _FEW_TOPICS else found.elbow, "blended", directions, (), sample_rows)
-    finding: Any = "distinct" if found.apart == found.k else "blended"
+    finding: Any = "distinct" if found.groups == found.k and (found.parted or found.grade == "separate") else "blended"
     return TopicChoice(found.k, finding, directions, found.runners_up, sample_rows)
 
 

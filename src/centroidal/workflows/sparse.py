@@ -11,6 +11,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.estimators.storage import load, read_model
 from centroidal.methods.registry import Trait, methods_with
+from centroidal.selection.choice import choose_k
 from centroidal.wording import option
 from centroidal.workflows.methods.fitting import make_estimator, rule_of
 from centroidal.workflows.table.options import FitOptions
@@ -37,15 +38,17 @@ def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:
     if not options.has(Trait.SPARSE):
         others = ", ".join(methods_with(Trait.SPARSE))
         raise InputError(f"{option('method', options.method)} needs dense rows. For a sparse matrix, use {others}.")
-    if options.k is None:
-        raise InputError(
-            f"The number of clusters of a sparse matrix cannot be found from the data. Give {option('k')}."
-        )
-    model = make_estimator(options.k, options)
-    summary = _counts(model.fit(read_sparse(path)).labels_, model)
+    matrix = read_sparse(path)
+    k, judged = options.k, dict[str, Any]()
+    finding = "Whether the clusters are natural groups was not tested."
+    if k is None:
+        choice = choose_k(matrix, metric=options.metric, **options.running)
+        k, judged, finding = len(choice.centers), {"choice": choice.summary()}, choice.reason
+    model = make_estimator(k, options)
+    summary = _counts(model.fit(matrix).labels_, model) | judged
     method = {"name": options.method, "options": options.to_saved(), "rule": rule_of(options)}
-    note = "The values were used as they are. Whether the clusters are natural groups was not tested."
-    fewer = [f"There are only {summary['k']} distinct rows."] if summary["k"] < options.k else []
+    note = f"The values were used as they are. {finding}"
+    fewer = [f"There are only {summary['k']} distinct rows."] if summary["k"] < k else []
     return model, summary | {"inertia": float(model.inertia_), "method": method, "warnings": [note, *fewer]}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,6 +19,9 @@ def choose_k(
         str | None,
         typer.Option("-k", metavar="LOW-HIGH", help="The k to try, such as 2-12. Default: as the data asks."),
     ] = None,
+    metric: Annotated[
+        Literal["euclidean", "cosine"], typer.Option(help="cosine compares rows by direction, as for embeddings.")
+    ] = "euclidean",
     preparing: options.Preparing,
     weight: options.Weight = None,
     seed: options.Seed = 0,
@@ -35,9 +38,11 @@ def choose_k(
 
     wanted = None if ks is None else _range(ks)
     plots.check(plot, file, run.force)
+    fitting = FitOptions(None, random_state=seed, n_threads=run.threads, settings={"metric": metric})
     with open_source(file, reading.options(), streaming.resources(run.threads, Path(), scheduler)) as source:
-        prepared = source.prepare(preparing.for_table(source.chunks[0], weight=weight), run.threads)
-        choice = source.choose_k(wanted, FitOptions(None, random_state=seed, n_threads=run.threads))
+        source.check(fitting)
+        prepared = source.prepare(fitting.preparing(preparing.for_table(source.chunks[0], weight=weight)), run.threads)
+        choice = source.choose_k(wanted, fitting)
     if plot:
         plots.write_elbow(plot, choice)
 

@@ -170,7 +170,6 @@ def _summarise(
     explanation = explain(
         _clustering_of(labelled.shown, k, options.label),
         choice=choice.summary(),
-        silhouette=measures["silhouette"],
         stability=measures["stability"],
         evidence=evidence,
         names=terms.names if terms else None,

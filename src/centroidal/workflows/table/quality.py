@@ -15,7 +15,7 @@ from centroidal.metrics import Silhouette, adjusted_rand_index, silhouette
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.sphere import unit_rows
 from centroidal.selection.borders import borders
-from centroidal.selection.choice import Choice, choose_k
+from centroidal.selection.choice import Choice, Level, choose_k
 from centroidal.selection.diagnosis import diagnose
 from centroidal.selection.fitting import usual_weights
 from centroidal.selection.stability import MAX_CLUSTERS, stability
@@ -95,23 +95,34 @@ def judge(
 
 
 def evidence_of(prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions) -> Evidence:
-    """What the search for round groups, which `choice` holds, cannot tell about these clusters."""
-    if options.has(Trait.BASELINE):
-        follows = True
-    else:
-        some = np.flatnonzero(labels >= 0)
-        some = some[:: -(-len(some) // _MAX_COMPARED)]
-        found = nearest(prepared.rows[some], choice.centers, options.n_threads)
-        follows = k != choice.k or adjusted_rand_index(found, labels[some]) >= _SAME_GROUPS
+    """What the summary of `choice`, the search for round groups, cannot tell about these clusters."""
+    some = np.flatnonzero(labels >= 0)
+    some = some[:: -(-len(some) // _MAX_COMPARED)]
+
+    def grouped(centers: np.ndarray) -> np.ndarray:
+        return nearest(prepared.rows[some], centers, options.n_threads)
+
+    def crossed(level: Level) -> np.ndarray:
+        weights = None if prepared.weights is None else prepared.weights[some]
+        return np.bincount(labels[some] * level.k + grouped(level.centers), weights, k * level.k).reshape(k, level.k)
+
+    follows = options.has(Trait.BASELINE) or k != choice.k
+    follows = follows or adjusted_rand_index(grouped(choice.centers), labels[some]) >= _SAME_GROUPS
+    evidence = Evidence(
+        follows,
+        rows=prepared.rows if options.metric == "cosine" else None,
+        categories=tuple(map(list, prepared.preparation.indicators)),
+        levels=tuple(map(crossed, choice.levels)),
+    )
     if options.has(Trait.ROUND):
         # Constraints and Gower's distance draw other borders on purpose.
         is_free = not options.has(Trait.CONSTRAINED) and options.metric != "gower"
         shape = diagnose(prepared.rows, labels, prepared.weights, options.n_threads) if is_free else None
-        return Evidence(follows, diagnosis=shape)
-    if follows and 1 < k == choice.k == choice.apart:
-        return Evidence()
+        return evidence._replace(diagnosis=shape)
+    if k == 1 or (follows and k == choice.k == choice.groups):
+        return evidence
     rows = DenseRows.checked(prepared.rows, prepared.weights, thread_count(options.n_threads))
-    return Evidence(follows, borders(rows, labels) if k > 1 else None)
+    return evidence._replace(borders=borders(rows, labels))
 
 
 def without_unclustered(

@@ -2,6 +2,7 @@ from centroidal import images as images
 from centroidal import metrics as metrics
 from centroidal import plot as plot
 from centroidal.api import kmeans as kmeans
+from centroidal.engine.init.seeding import kmeans_plusplus as kmeans_plusplus
 from centroidal.engine.result import KMeansResult as KMeansResult
 from centroidal.errors import FewerClustersWarning as FewerClustersWarning
 from centroidal.errors import InputError as InputError

@@ -47,7 +47,8 @@ def caller_level() -> int:
 def warn_if_fewer(found: int, k: int, rows: str = "X") -> None:
     if found < k:
         counts = "row, so there is 1 cluster" if found == 1 else f"rows, so there are {found} clusters"
-        message = f"{rows} has only {found} distinct {counts} instead of {k}."
+        opening = f"Number of distinct clusters ({found}) found smaller than n_clusters ({k})"  # filters match on it
+        message = f"{opening}: {rows} has only {found} distinct {counts} instead of {k}."
         theirs = sys.modules.get("sklearn.exceptions")  # Whoever filters by its class has imported it.
         category = _joined_with(theirs.ConvergenceWarning) if theirs else FewerClustersWarning
         warnings.warn(message, category, stacklevel=caller_level())

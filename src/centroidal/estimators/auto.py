@@ -47,6 +47,12 @@ class AutoClustering(LabelModel):
     _SAVED = (*LabelModel._SAVED, "method_", "reason_", *_PARTS)
     method_: str = field(init=False)
     reason_: str = field(init=False)
+    origin_: np.ndarray | None = field(init=False)
+    axes_: np.ndarray | None = field(init=False)
+    means_: np.ndarray = field(init=False)
+    owners_: np.ndarray = field(init=False)
+    shares_: np.ndarray | None = field(init=False)
+    covariances_: np.ndarray | None = field(init=False)
 
     n_clusters: int = 2
     _: KW_ONLY

@@ -38,6 +38,7 @@ class ClusterModel(ClusterMixin, BaseEstimator):
     _SAVED_IF_SET: ClassVar[tuple[str, ...]] = ()
     n_threads: int | None
     n_features_in_: int
+    feature_names_in_: np.ndarray
     labels_: np.ndarray
 
     def fit_predict(

@@ -1,6 +1,6 @@
 """`BisectingKMeans`: a tree of clusters, grown by cutting one in two at a time."""
 
-from dataclasses import KW_ONLY, asdict
+from dataclasses import KW_ONLY, asdict, field
 from typing import Any, Self
 
 import numpy as np
@@ -64,6 +64,8 @@ class BisectingKMeans(CenterModel):
 
     _KIND = "bisecting"
     _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_iter_", "refined_")
+    tree_: Tree = field(init=False)
+    refined_: bool = field(init=False)
 
     n_clusters: int = 8
     _: KW_ONLY

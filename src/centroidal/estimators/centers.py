@@ -29,6 +29,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMode
     """Labels, distances and scores from `cluster_centers_`. A subclass supplies `fit`."""
 
     cluster_centers_: np.ndarray
+    inertia_: float
+    sizes_: np.ndarray
+    n_iter_: int
     _geometry = "euclidean", "error"  # the `metric`, and the rule for `missing` values, of the last fit
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -1,6 +1,6 @@
 """`ConstrainedKMeans`: the engine's constrained k-means behind scikit-learn's estimator protocol."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +48,8 @@ class ConstrainedKMeans(CenterModel):
 
     _KIND = "constrained"
     _SAVED = ("cluster_centers_", *_RESULT_ATTRIBUTES)
+    converged_: bool = field(init=False)
+    history_: np.ndarray = field(init=False)
 
     n_clusters: int = 8
     size_min: Any = None

@@ -1,6 +1,6 @@
 """`DBSCAN` and `HDBSCAN`: clusters of any shape, as dense regions amid noise. They lose when groups touch."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -68,6 +68,8 @@ class DBSCAN(_DensityModel):
 
     _KIND = "dbscan"
     _SAVED = (*_DensityModel._SAVED, "eps_", "min_samples_")
+    eps_: float = field(init=False)
+    min_samples_: float = field(init=False)
 
     eps: float | None = None
     _: KW_ONLY

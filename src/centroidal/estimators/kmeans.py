@@ -1,7 +1,7 @@
 """`KMeans`: the engine's `kmeans` behind scikit-learn's estimator protocol."""
 
 from contextlib import closing
-from dataclasses import KW_ONLY, fields
+from dataclasses import KW_ONLY, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from centroidal.engine.fit import fit
 from centroidal.engine.options import KMeansOptions
+from centroidal.engine.result import StopReason
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
 from centroidal.files import StrPath
@@ -78,6 +79,9 @@ class KMeans(CenterModel):
     _KIND = "kmeans"
     _SAVED = ("cluster_centers_",)
     _SAVED_IF_SET = RESULT_ATTRIBUTES  # `from_centers` sets none
+    converged_: bool = field(init=False)
+    stop_reason_: StopReason = field(init=False)
+    history_: np.ndarray = field(init=False)
 
     n_clusters: int = 8
     _: KW_ONLY

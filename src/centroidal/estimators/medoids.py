@@ -62,6 +62,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterModel):
     _SAVED = ("medoid_indices_", "inertia_", "sizes_", "n_features_in_")
     _SAVED_IF_SET = ("cluster_centers_",)  # Gower's hold text, so they are saved apart
     cluster_centers_: Any = field(init=False)
+    medoid_indices_: np.ndarray = field(init=False)
+    inertia_: float = field(init=False)
+    sizes_: np.ndarray = field(init=False)
     _is_rare: Any = field(default=False, init=False)  # for each of Gower's cells in `cluster_centers_`
     _needs_rare = False  # whether rows of the fit owe their labels to those
 

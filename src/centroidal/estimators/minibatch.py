@@ -1,6 +1,6 @@
 """`MiniBatchKMeans`: k-means from small batches, drawn from an array or given one at a time."""
 
-from dataclasses import KW_ONLY, fields
+from dataclasses import KW_ONLY, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -67,6 +67,7 @@ class MiniBatchKMeans(CenterModel):
 
     _KIND = "minibatch"
     _SAVED = ("cluster_centers_", "inertia_", "sizes_", "n_steps_", "n_iter_")
+    n_steps_: int = field(init=False)
 
     n_clusters: int = 8
     _: KW_ONLY

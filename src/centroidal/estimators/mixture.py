@@ -55,6 +55,8 @@ class GaussianMixture(LabelModel):
     means_: np.ndarray = field(init=False)
     covariances_: np.ndarray = field(init=False)
     covariance_type_: str = field(init=False)
+    n_iter_: int = field(init=False)
+    converged_: bool = field(init=False)
 
     n_clusters: int = 2
     _: KW_ONLY

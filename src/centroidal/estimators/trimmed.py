@@ -1,6 +1,6 @@
 """`TrimmedKMeans`: k-means that sets the farthest rows aside."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from centroidal.arguments import generator, thread_count
 from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.predict import costs, nearest, weighted_total
 from centroidal.engine.options import LloydOptions
+from centroidal.engine.result import StopReason
 from centroidal.errors import InputError, warn_if_fewer
 from centroidal.estimators.base import with_parameters
 from centroidal.estimators.centers import RESULT_ATTRIBUTES, CenterModel
@@ -47,6 +48,10 @@ class TrimmedKMeans(CenterModel):
 
     _KIND = "trimmed"
     _SAVED = ("cluster_centers_", "cutoff_", *RESULT_ATTRIBUTES)
+    converged_: bool = field(init=False)
+    stop_reason_: StopReason = field(init=False)
+    history_: np.ndarray = field(init=False)
+    cutoff_: float = field(init=False)
 
     n_clusters: int = 8
     _: KW_ONLY

@@ -8,34 +8,38 @@ ZERO, UNIT, OTHER = range(3)
 
 
 @inline
-def kind_of(row: np.ndarray) -> int:
+def _kind_and_square(row: np.ndarray) -> tuple[int, float]:
     """UNIT allows for the rounding of `rescale`, so that scaling twice changes nothing."""
     total, count = 0.0, 0
     for f in range(len(row)):
         total += np.float64(row[f]) * np.float64(row[f])
         count += row[f] != 0
-    if not count:
-        return ZERO
-    return UNIT if abs(total - 1) <= 8 * np.finfo(row.dtype).eps + count * 2.0**-52 else OTHER
+    is_unit = abs(total - 1) <= 8 * np.finfo(row.dtype).eps + count * 2.0**-52
+    return ZERO if not count else UNIT if is_unit else OTHER, total
 
 
 @inline
-def _peak_and_share(row: np.ndarray) -> tuple[float, float]:
-    """Dividing by the largest element first gives all multiples of a row the same bits, and keeps squares in range."""
-    peak = total = 0.0
-    for f in range(len(row)):
-        peak = max(peak, abs(np.float64(row[f])))
-    for f in range(len(row)):
-        total += (row[f] / peak) * (row[f] / peak)
-    return peak, 1 / np.sqrt(total)
+def kind_of(row: np.ndarray) -> int:
+    return _kind_and_square(row)[0]
 
 
 @inline
 def rescale(row: np.ndarray) -> None:
-    """For float32 one float64 factor serves, as its rounding is lost in theirs. `Widened` rows are read that way."""
-    peak, share = _peak_and_share(row)
+    """Dividing by the largest element first gives all multiples of a row the same bits, and keeps squares in range.
+
+    For float32 one float64 factor serves, as its rounding is lost in theirs. `Widened` rows are read that way.
+    """
+    if row.itemsize == 4:
+        peak, total = 1.0, _kind_and_square(row)[1]
+    else:
+        peak = total = 0.0
+        for f in range(len(row)):
+            peak = max(peak, abs(np.float64(row[f])))
+        for f in range(len(row)):
+            total += (row[f] / peak) * (row[f] / peak)
+    share = 1 / np.sqrt(total)
     for f in range(len(row)):
-        row[f] = row[f] * (share / peak) if row.itemsize == 4 else row[f] / peak * share
+        row[f] = row[f] / peak * share
 
 
 @kernel
@@ -44,9 +48,8 @@ def unit_factors(X: np.ndarray, start: int, stop: int, row: np.ndarray, factors:
     for i in range(start, stop):
         for f in range(len(row)):
             row[f] = X[i, f]
-        kind = kind_of(row)
-        peak, share = _peak_and_share(row) if kind == OTHER else (1.0, np.float64(kind == UNIT))
-        factors[i] = share / peak
+        kind, square = _kind_and_square(row)
+        factors[i] = 1 / np.sqrt(square) if kind == OTHER else np.float64(kind == UNIT)
 
 
 @kernel

@@ -11,7 +11,7 @@ from oracles import blobs
 import centroidal as ct
 from centroidal.plot import palette
 from centroidal.plot.scene import voronoi_cells
-from centroidal.plot.view import thin_out
+from centroidal.plot.thinning import thin_out
 
 
 def dots(ax):

@@ -1,5 +1,7 @@
 """The `centroidal` command. Commands import the library when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,6 +44,9 @@ def _overview(
 
 
 def main() -> None:
+    # Imports make a great many objects and no garbage. Searching them, also at the exit, takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A name that the terminal's encoding lacks must not fail a finished fit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from centroidal.engine.fit import fit_in_memory
 from centroidal.engine.lloyd.predict import nearest
@@ -67,6 +66,8 @@ def whitener_of_close_pairs(points: np.ndarray, weights: np.ndarray) -> np.ndarr
 
     That shape then says better which rows are close (Art, Gnanadesikan and Kettenring, 1982).
     """
+    from scipy.spatial.distance import pdist  # Slow to import, and most fits of a table do not get here.
+
     points = points[copies(weights, _PAIRED_ROWS) > 0]
     is_measured = np.array([len(np.unique(column)) >= _MIN_LEVELS for column in points.T])
     if is_measured.sum() < 2:

@@ -20,7 +20,8 @@ from centroidal.files import StrPath, atomic_write
 from centroidal.plot import figures, palette, style
 from centroidal.plot.scatter import checked_rows, rows_note
 from centroidal.plot.scene import Scene
-from centroidal.plot.view import thin_out, view_of
+from centroidal.plot.thinning import thin_out
+from centroidal.plot.view import view_of
 from centroidal.wording import counted
 
 _ROWS_DRAWN = 6000

@@ -10,7 +10,8 @@ from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.errors import InputError
 from centroidal.plot import style
 from centroidal.plot.scene import Scene
-from centroidal.plot.view import thin_out, view_of
+from centroidal.plot.thinning import thin_out
+from centroidal.plot.view import view_of
 from centroidal.rows.checks import as_matrix, check_values
 from centroidal.rows.labelled import means_of
 from centroidal.wording import counted

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from centroidal.explain.plane import Direction, Plane
 from centroidal.plot import palette
-from centroidal.plot.view import thin_out
+from centroidal.plot.thinning import thin_out
 
 _SIZE = np.array([900, 540])
 _ROWS_DRAWN = 4000

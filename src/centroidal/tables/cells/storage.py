@@ -16,6 +16,7 @@ MAX_COLUMNS = 10_000
 
 _JOINT = "\r"  # No cell holds one: line ends are made plain on reading.
 _VIEW_CELLS = 1_000_000
+_SHORT_BYTES = 8192  # Python splits so short a column sooner than Polars plans its queries.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,9 @@ class Block(NamedTuple):
 
 
 def _split(pieces: list[bytes]) -> pl.Series:
+    if pieces and sum(map(len, pieces)) <= _SHORT_BYTES:
+        texts = _JOINT.encode().join(pieces).decode().split(_JOINT)
+        return pl.Series("cell", [text or None for text in texts], pl.String)
     cells = pl.Series("cell", pieces, pl.Binary).cast(pl.String).str.split(_JOINT).explode()
     is_empty = cells == ""
     return cells.set(is_empty, None) if is_empty.any() else cells

@@ -6,7 +6,7 @@ alone, so it applies alike to chunks of a file and to next month's file.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -211,7 +211,7 @@ class Preparation:
 
     def to_saved(self) -> dict[str, Any]:
         return {
-            "features": [{"encoding": feature.encoding, **asdict(feature)} for feature in self.features],
+            "features": [{"encoding": feature.encoding, **_fields_of(feature)} for feature in self.features],
             "dtype": self.dtype,
             "factors": self.factors and asdict(self.factors),
             "keeps_gaps": self.keeps_gaps,
@@ -220,12 +220,17 @@ class Preparation:
     @classmethod
     def from_saved(cls, record: dict[str, Any]) -> Self:
         features, encodings = [], {role.feature.encoding: role.feature for role in ROLES.values() if role.feature}
-        for fields in map(dict, record["features"]):
-            if (kind := encodings.get(fields.pop("encoding"))) is None:
-                raise InputError(f"column {quoted(fields['name'])} is prepared in a way that this release lacks")
-            features.append(kind(**fields))
+        for saved in map(dict, record["features"]):
+            if (kind := encodings.get(saved.pop("encoding"))) is None:
+                raise InputError(f"column {quoted(saved['name'])} is prepared in a way that this release lacks")
+            features.append(kind(**saved))
         factors = record["factors"] and imputation.Factors(**record["factors"])
         return cls(features, np.dtype(record["dtype"]).name, factors, bool(record["keeps_gaps"]))
+
+
+def _fields_of(feature: Feature) -> dict[str, Any]:
+    """They are plain data, which `asdict` would copy a number at a time."""
+    return {own.name: getattr(feature, own.name) for own in fields(feature)}
 
 
 def _length(values: Values) -> int:

@@ -255,4 +255,6 @@ def _with_values(role: str, table: Table, name: str, column: Column, said: dict[
 
 
 def _is_constant(values: pl.Series) -> bool:
+    if values.dtype.is_numeric() and values.min() != values.max():
+        return False
     return all(part.drop_nulls().n_unique() <= 1 for part in (values.head(100), values))

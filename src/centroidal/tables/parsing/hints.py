@@ -157,6 +157,8 @@ def follows_periods(dates: pl.Series, periods: pl.Series) -> bool:
 
 
 def _has_at_most(most: int, values: pl.Series) -> bool:
+    if values.dtype.is_numeric() and len({own for own in values.head(most + 8).to_list() if own is not None}) > most:
+        return False
     return all(part.drop_nulls().n_unique() <= most for part in (values.head(1000), values))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from centroidal.tables.parsing.categories import as_words, or_flag
 from centroidal.tables.parsing.columns import Column, Context
 from centroidal.tables.parsing.dates import or_compact_dates, written_dates
-from centroidal.tables.parsing.numbers import stored_numbers, written_numbers
+from centroidal.tables.parsing.numbers import plain_numbers, stored_numbers, written_numbers
 from centroidal.tables.parsing.units import measured, stored_durations
 
 # Eight numbers or more, or four that start with a fraction. Fewer are an interval, a place or some codes.
@@ -38,6 +38,8 @@ def _typed(cells: pl.Series, context: Context, as_number: bool) -> Column:
         return Column("category", cells)
     if dtype in (pl.Categorical, pl.Enum) and not as_number and kind != "date":
         return as_words(cells.cast(pl.String), context.name)
+    if dtype == pl.String and (column := plain_numbers(cells, context)):
+        return column
     if dtype not in (pl.String, pl.Categorical, pl.Enum) or (dtype == pl.String and _lists_numbers(cells)):
         return Column("other", cells)
     return _written(cells.cast(pl.String), context, as_number)

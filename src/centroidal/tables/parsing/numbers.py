@@ -3,6 +3,9 @@
 The whole column decides whether it holds numbers, and which: its decimal mark, its dashes, and what makes it ambiguous.
 """
 
+import re
+
+import numpy as np
 import polars as pl
 
 from centroidal.tables.parsing.categories import clean_text
@@ -19,6 +22,7 @@ _LOOKALIKES = {
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 # 1.234 and 1,234 are the only spellings that both conventions accept with different values.
 _EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_PLAIN, _FIRST_CELLS = re.compile(rf"-?[0-9.]+{_EXPONENT}"), 16
 
 
 def undecorated(text: pl.Series) -> pl.Series:
@@ -63,13 +67,16 @@ def is_dash(text: pl.Series) -> pl.Series:
 
 
 def is_whole(values: pl.Series) -> bool:
+    if values.dtype.is_float() and len(values) and (values[0] or 0) % 1 > 0:
+        return False
     return values.dtype.is_integer() or all((part == part.floor()).all() for part in (values.head(100), values))
 
 
 def is_number(text: pl.Series) -> pl.Series:
     """Which cells are numbers under either convention."""
-    readings = both_readings(undecorated(text))
-    return readings["."].is_not_null() | readings[","].is_not_null()
+    found = cast_plain(text, ".").is_finite().fill_null(False)
+    readings = both_readings(undecorated(text[others := (~found).arg_true()]))
+    return found.scatter(others, readings["."].is_not_null() | readings[","].is_not_null()) if len(others) else found
 
 
 def shown_decimal(readings: dict[str, pl.Series]) -> str | None:
@@ -96,6 +103,25 @@ def stored_numbers(cells: pl.Series, context: Context) -> Column:
     if not values.is_finite().all():
         values = values.set(~values.is_finite().fill_null(True), None)
     return Column("empty" if values.null_count() == len(values) else "number", values, notes)
+
+
+def plain_numbers(cells: pl.Series, context: Context) -> Column | None:
+    """What `written_numbers` gives, if all cells are plain numbers and the first few leave no question open.
+
+    This takes a few calls of Polars instead of dozens, which are most of the time that a wide table takes.
+    """
+    if context.options.decimal == "," or context.like.keys() & {"dash", "unit", "duration"}:
+        return None
+    first = [cell for cell in cells.head(_FIRST_CELLS).to_list() if cell is not None]
+    if not all(map(_PLAIN.fullmatch, first)):
+        return None
+    if any("." in cell and not re.match(_EITHER_WAY, cell) for cell in first):
+        values = cells.cast(pl.Float64, strict=False)
+        is_plain = np.count_nonzero(np.isfinite(values.to_numpy())) == cells.count()
+        return Column("number", values, spelling={"decimal": "."}) if is_plain else None
+    if any(len(cell) < 3 for cell in first) and (values := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+        return Column("number", values, spelling={"whole": True})  # Codes have three digits or more.
+    return None
 
 
 def written_numbers(cells: pl.Series, context: Context, as_number: bool) -> Column | list[Note]:

@@ -21,7 +21,7 @@ from centroidal.wording import flag
 SOURCE = Path(ct.__file__).parent
 LIBRARY = [path for path in SOURCE.rglob("*.py") if "cli" not in path.relative_to(SOURCE).parts]
 FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[ko]\b)")
-ONLY_COMMANDS_TAKE = {"out", "force", "plot", "labels", "scheduler", "scratch"}
+ONLY_COMMANDS_TAKE = {"bare", "out", "force", "plot", "labels", "scheduler", "scratch"}
 
 
 def nodes(paths, wanted):

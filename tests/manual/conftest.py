@@ -33,6 +33,10 @@ def inputs(tmp_path_factory):
         customers.write_csv("export.csv", separator=";", decimal_comma=True)
         Path("events.csv.gz").write_bytes(gzip.compress(customers.write_csv().encode()))
         np.save("features.npy", rng.normal(size=(600, 4)))
+        texts = pl.read_csv("tickets.csv")["message"]
+        embeddings = np.random.default_rng(1).normal(size=(600, 32)).astype(np.float32)
+        docs = {"id": np.arange(600), "text": texts.sample(600, with_replacement=True, seed=0), "embedding": embeddings}
+        pl.DataFrame(docs).write_parquet("docs.parquet")
 
         Path("photos").mkdir()
         for name in ["photo", *(f"photos/{number}" for number in range(8))]:

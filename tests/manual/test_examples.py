@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,8 @@ from centroidal.cli.main import app
 
 pytestmark = pytest.mark.filterwarnings("ignore::centroidal.tables.io.reading.TableWarning")
 
-# An example that needs another library or another machine is only checked for its syntax and its options.
-NEEDS_MORE = re.compile("import faiss|://")
+# An example that needs an absent library or another machine is only checked for its syntax and its options.
+NEEDS_MORE = re.compile("://" if find_spec("faiss") else "import faiss|://")
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 TableFile = Annotated[
     Path,
     Argument(
-        metavar="FILE", help="A CSV or other text table, Excel, Parquet, JSON Lines or .npy file; - for standard input."
+        metavar="FILE",
+        help="CSV or other text, Excel, Parquet, JSON Lines, .npy, .fvecs or safetensors; - for standard input.",
     ),
 ]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="A column that says how much each row counts.")]
@@ -90,6 +91,7 @@ class Reading(NamedTuple):
         str | None,
         Option(metavar="A,B|none", help="Numbers and days that mean missing, such as -999. Default: detected."),
     ] = None
+    tensor: Annotated[str | None, Option(metavar="NAME", help="The tensor of a safetensors file.")] = None
 
     def options(self) -> "ReadOptions":
         from centroidal.tables.parsing.options import ReadOptions

@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
@@ -61,10 +62,14 @@ def as_command(function: Callable[..., Result]) -> Callable[..., None]:
     return command
 
 
-def refuse_other_options(context: typer.Context, kind: "InputKind") -> None:
-    if kind.accepts is None:
-        return
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if source and source.name == "COMMANDLINE" and option.name not in (*_OF_EVERY_INPUT, *kind.accepts):
-            raise InputError(f"{option.opts[-1]} is for tables, and does not apply to {kind.name}. Leave it out.")
+def input_kind(context: typer.Context, file: Path, model: Path | None = None) -> "InputKind":
+    """Also refuses the options that do not apply to it."""
+    from centroidal.workflows.inputs import kind_of
+
+    sources = {own: context.get_parameter_source(own.name or "") for own in context.command.params}
+    typed = {str(own.name): own.opts[-1] for own, source in sources.items() if source and source.name == "COMMANDLINE"}
+    kind = kind_of(file, typed.keys(), model)
+    for name, flag in typed.items():
+        if kind.accepts is not None and name not in (*_OF_EVERY_INPUT, *kind.accepts):
+            raise InputError(f"{flag} is for tables, and does not apply to {kind.name}. Leave it out.")
+    return kind

@@ -242,6 +242,19 @@ def _show_sparse(summary: dict[str, Any], outcome: "Outcome") -> None:
     say("", *summary["warnings"], *([summary["method"]["rule"]] if "method" in summary else []))
 
 
+def _show_bare(summary: dict[str, Any], outcome: "Outcome") -> None:
+    inertia = f" Inertia {summary['inertia']:,.6g}." if "inertia" in summary else ""
+    sizes = sorted(summary["sizes"])
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'vector')}.{inertia}")
+    say(f"Sizes: {sizes[0]:,} to {sizes[-1]:,}, with a median of {sizes[len(sizes) // 2]:,}.", *summary["warnings"])
+
+
 # By the name of the input's kind.
-SHOW_FIT = {"a table": _show_fit, "documents": _show_topics, "a sparse matrix": _show_sparse}
-SHOW_PREDICTION = SHOW_FIT | {"a table": _show_prediction}
+SHOW_FIT = {
+    "a table": _show_fit,
+    "vectors": _show_fit,
+    "a bare fit": _show_bare,
+    "documents": _show_topics,
+    "a sparse matrix": _show_sparse,
+}
+SHOW_PREDICTION = SHOW_FIT | {"a table": _show_prediction, "vectors": _show_prediction}

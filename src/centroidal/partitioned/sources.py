@@ -143,11 +143,18 @@ def _weights_for(n: int, weights: Any) -> Any:
     return weights
 
 
-def from_array(X: Any, sample_weight: Any = None, *, memory: Any = None, n_threads: int | None = None) -> Parts:
+def from_array(
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    memory: Any = None,
+    n_threads: int | None = None,
+    scratch: StrPath | None = None,
+) -> Parts:
     """A memory-mapped array, or any other with `shape`, `dtype` and slices, such as those of HDF5 and Zarr."""
     layout, budget = layout_of(X), MemoryBudget.of(memory)
     pieces = _slices(X, _weights_for(X.shape[0], sample_weight), budget, str(getattr(X, "filename", None) or ""))
-    return Parts(pieces, layout, budget, thread_count(n_threads))
+    return Parts(pieces, layout, budget, thread_count(n_threads), Scratch(scratch))
 
 
 def from_npy(

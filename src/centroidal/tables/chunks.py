@@ -23,13 +23,23 @@ from centroidal import progress
 from centroidal.errors import InputError
 from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
-from centroidal.tables.cells.frames import ArrayCells, array_cells, mapped_array
+from centroidal.tables.cells.frames import ArrayCells, array_cells
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, line_counts, numbers_from
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io import sources
 from centroidal.tables.io.parquet import Part, common_schema
-from centroidal.tables.io.reading import NO_ROWS, TYPED_READERS, parquet_parts, refuse_sheet, store_text, table_of
+from centroidal.tables.io.reading import (
+    NO_ROWS,
+    TYPED_READERS,
+    parquet_parts,
+    refuse_sheet,
+    store_text,
+    table_of,
+    vector_cells,
+)
+from centroidal.tables.io.sources import mapped_array
 from centroidal.tables.io.spool import Spool
+from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import option
 
@@ -118,7 +128,9 @@ def open_chunks(
         def spool() -> Spool:
             return stack.enter_context(closing(Spool(scratch)))
 
-        if (parts := parquet_parts(path, options)) is not None:
+        if files := VectorFiles.of(path, options):
+            pieces = _vector_chunks(files, path, options, chunk_bytes)
+        elif (parts := parquet_parts(path, options)) is not None:
             pieces = _parquet_chunks(parts, path, options, chunk_bytes, page_bytes, spool())
         elif sources.is_array_file(path):
             pieces = _array_chunks(path, options, chunk_bytes)
@@ -154,6 +166,17 @@ def _array_chunks(path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
         return Table(store, numbers_from(at * step + 1, len(rows)), "array", options, path, lines=line_counts(shape[0]))
 
     return [min(step, shape[0] - start) for start in range(0, shape[0], step)], read
+
+
+def _vector_chunks(files: VectorFiles, path: Path, options: ReadOptions, chunk_bytes: int) -> Pieces:
+    spans = list(files.spans(chunk_bytes))
+
+    def read(at: int) -> Table:
+        cells = vector_cells(files[spans[at]], options)
+        numbers = numbers_from(spans[at].start + 1, len(cells))
+        return Table(StoredCells(cells), numbers, "array", options, path, None, files.notes, line_counts(len(files)))
+
+    return [span.stop - span.start for span in spans], read
 
 
 def _parquet_chunks(

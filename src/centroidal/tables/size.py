@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from centroidal.tables.cells.frames import mapped_array
 from centroidal.tables.cells.storage import Block, PackedCells
 from centroidal.tables.io import sources
 from centroidal.tables.io.json import is_json, is_json_lines, store_records
 from centroidal.tables.io.parquet import common_schema
 from centroidal.tables.io.reading import parquet_parts
-from centroidal.tables.io.sources import PROBE_BYTES
+from centroidal.tables.io.sources import PROBE_BYTES, mapped_array
 from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.io.text.delimited import split_cells
 from centroidal.tables.io.text.separators import find_separator
+from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
 
 _VALUE_BYTES = 8
@@ -35,6 +35,8 @@ class Size:
 def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Size | None:
     """From the metadata of Parquet or .npy, or from the first megabyte of text. None for a pipe or other formats."""
     path, options = Path(source), options or ReadOptions()
+    if files := VectorFiles.of(path, options):
+        return _size(len(files), 1, len(files) * files.row_bytes * _VECTOR_COPIES)
     if (parts := parquet_parts(path, options)) is not None:
         schema, rows = common_schema(parts), sum(part.n_rows for part in parts)
         largest = max(parts, key=lambda part: part.n_rows)

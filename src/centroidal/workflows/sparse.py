@@ -6,7 +6,6 @@ from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
-import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.estimators.storage import load, read_model
@@ -58,10 +57,6 @@ def predict_sparse(model_path: Path, path: Path, n_threads: int | None) -> tuple
     model = load(model_path).set_params(n_threads=n_threads)
     labels = model.predict(read_sparse(path))
     return labels, _counts(labels, model) | {"warnings": []}
-
-
-def numbered_rows(labels: np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame({"row": np.arange(1, len(labels) + 1), "cluster": labels})
 
 
 def _counts(labels: np.ndarray, model: Any) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+import centroidal
 from centroidal.cli import options
 from centroidal.cli.display import say
-from centroidal.cli.running import Result, refuse_other_options
+from centroidal.cli.running import Result, input_kind
 from centroidal.cli.summaries import SHOW_FIT, written_line
 from centroidal.methods.registry import DEFAULT_METHOD, METHODS, method_options
 
@@ -55,20 +56,21 @@ def fit(
     scheduler: options.Scheduler = None,
     out: options.OutFolder = None,
     plot: options.Plot = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="For vectors: only fit, and write centers.npy, labels.npy and model.json.")
+    ] = False,
     reading: options.Reading,
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS_HELP)] = None,
     **settings: Any,
 ) -> Result:
-    """Cluster the rows of a table.
+    """Cluster the rows of a table, or vectors.
 
     Writes the rows with their clusters, a report, a summary and a model into a folder.
     """
-    from centroidal.workflows.inputs import Request, fit_file, kind_of
+    from centroidal.workflows.inputs import Request, fit_file
     from centroidal.workflows.table.options import FitOptions
-    from centroidal.workflows.table.result import Segmentation
 
-    refuse_other_options(context, kind := kind_of(file, text))
-    old = Segmentation.load(like) if like else None
+    kind, old = input_kind(context, file), centroidal.Segmentation.load(like) if like else None
     wanted = None if k is None else options.cluster_count(k) or "auto"
     parsed = {name: method_options()[name].parse(typed) for name, typed in settings.items() if typed not in (None, [])}
     fitting = FitOptions.of(wanted, effort, seed, run.threads, method, parsed, old.summary if old else None)

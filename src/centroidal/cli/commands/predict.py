@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from centroidal.cli import options
-from centroidal.cli.running import Result, refuse_other_options
+from centroidal.cli.running import Result, input_kind
 from centroidal.cli.summaries import SHOW_PREDICTION, written_line
 
 
@@ -16,7 +16,10 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.json that fit wrote.")],
     file: options.TableFile,
     *,
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, or .parquet.")],
+    out: Annotated[
+        Path,
+        typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, .parquet, or .npy for labels alone."),
+    ],
     text: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="For topics: the column of text. Default: that of the fit.")
     ] = None,
@@ -37,9 +40,9 @@ def predict(
     Matches columns by name, reports drift, and writes every row with its cluster, its distance from the centre and
     whether that is unusually far.
     """
-    from centroidal.workflows.inputs import Request, kind_of, predict_file
+    from centroidal.workflows.inputs import Request, predict_file
 
-    refuse_other_options(context, kind := kind_of(file, text, model))
+    kind = input_kind(context, file, model)
     request = Request(file, reading.options(), streaming.resources(run.threads), text, insist, run.force, as_of)
     outcome = predict_file(kind, request, model, out)
     return Result(outcome.summary, partial(SHOW_PREDICTION[kind.name], outcome=outcome), [written_line(outcome)])

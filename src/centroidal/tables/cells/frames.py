@@ -1,11 +1,9 @@
 """The cells of NumPy arrays and pandas frames."""
 
-import io
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,6 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.cells.names import distinct_names
 from centroidal.tables.cells.storage import check_width
-
-_DAMAGED = "The array is damaged, or holds objects instead of numbers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +37,6 @@ class ArrayCells:
 @cache
 def _numbered(width: int) -> dict[str, int]:
     return {f"column_{at + 1}": at for at in range(width)}
-
-
-def npy_cells(data: bytes) -> pl.DataFrame:
-    try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{_DAMAGED}: {error}") from None
-    del data
-    return array_cells(array)
-
-
-def mapped_array(path: Path) -> np.ndarray:
-    try:
-        return np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{_DAMAGED}: {error}") from None
 
 
 def array_cells(array: np.ndarray) -> pl.DataFrame:

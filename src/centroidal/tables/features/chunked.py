@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.cells.frames import ArrayCells, mapped_array
+from centroidal.tables.cells.frames import ArrayCells
 from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.base import Accumulator, Feature
@@ -23,6 +23,7 @@ from centroidal.tables.features.one_unit import with_shared_scale
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation, Values, learn_feature
 from centroidal.tables.features.prepared import PreparedTable, checked_weights, imputation_notes, options_for
+from centroidal.tables.io.sources import mapped_array
 from centroidal.tables.parsing.columns import Note, merged_notes
 from centroidal.tables.parsing.numbers import is_whole
 from centroidal.tables.sampling import picked

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from centroidal.arguments import one_of
 from centroidal.errors import InputError
-from centroidal.tables.cells.names import find_name
 from centroidal.wording import option, quoted
 
 Names = Sequence[str] | str
@@ -59,6 +58,7 @@ class ColumnOptions:
 
     def spelled_as(self, names: Sequence[str]) -> Self:
         """The options with each column called by the table's own name for it, and put to one use only."""
+        from centroidal.tables.cells.names import find_name  # It loads Polars, which a bare fit can do without.
 
         def found(wanted: Names | None) -> list[str]:
             wanted = [wanted] if isinstance(wanted, str) else wanted or ()

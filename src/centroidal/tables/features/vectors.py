@@ -1,5 +1,6 @@
 """Columns whose cells are vectors, such as embeddings. Their numbers share one space, so they are used as they are."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,8 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.features.base import Feature, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.columns import SAMPLE, Column, Note, is_nearly_all
-from centroidal.wording import option, quoted
+from centroidal.tables.sampling import picked
+from centroidal.wording import listed, option, quoted
 
 _MIN_FLOATS, _MIN_WHOLE = 2, 8  # in a list that is taken for a vector unasked. A few whole numbers are codes.
 _LONG = 32  # Floats in so long a list are meant as a vector, even if other rows have other lengths.
@@ -167,3 +169,32 @@ def _as_lists(cells: pl.Series) -> pl.Series | None:
     text = cells.set(~is_list, None).str.strip_chars("[] \t")
     lists = pl.concat(text[at : at + SAMPLE].str.split(",").list.eval(numbers) for at in range(0, len(text), SAMPLE))
     return lists.zip_with(cells.ne_missing("[]"), pl.Series([[]], dtype=lists.dtype))
+
+
+def complete_vectors(chunks: Iterable[Table], name: str) -> Iterator[np.ndarray]:
+    """Of each chunk of a table, a column of vectors as an array. Every row must have one."""
+    spelling: dict[str, Any] = {}
+    for chunk in chunks:
+        column = read_vectors(chunk, name, chunk.column(name), spelling)
+        if column.kind != "vector" or column.values.has_nulls():
+            at = column.values.is_null().arg_true()[0] if column.kind == "vector" else 0
+            raise InputError(
+                f"Row {chunk.row_numbers[at]} has no complete vector in column {quoted(name)}. Remove such rows, or use"
+                f" a fit without {option('bare', True)}, which leaves them unlabelled."
+            )
+        spelling = column.spelling
+        yield column.values.to_numpy()
+
+
+def only_vector_column(table: Table, options: ColumnOptions) -> str:
+    head, options = picked(table, np.arange(min(SAMPLE, table.n_rows))), options.spelled_as(table.names)
+    others = (name for name in table.names if name not in options.ignore)
+    names = list(options.columns or (name for name in others if holds_vectors(head, name, head.column(name))))
+    if not names:
+        raise InputError(
+            f"The table has no column of vectors, and the model of a fit with {option('bare', True)} does not say how"
+            " to prepare a table. Fit the table without it."
+        )
+    if len(names) > 1:
+        raise InputError(f"Choose one column of vectors with {option('columns')}, not {listed([*map(quoted, names)])}.")
+    return names[0]

@@ -1,8 +1,10 @@
 """Open a file or a frame as a table."""
 
+import io
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError, InputTypeError
-from centroidal.tables.cells.frames import array_cells, arrow_cells, npy_cells, pandas_cells
+from centroidal.tables.cells.frames import array_cells, arrow_cells, pandas_cells
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
 from centroidal.tables.cells.table import Form, Table
 from centroidal.tables.io import sources
@@ -19,6 +21,7 @@ from centroidal.tables.io.parquet import Part, common_schema, parts_of
 from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.io.text.delimited import split_cells, with_head
 from centroidal.tables.io.text.layout import BlockStore, Layout, store_rows
+from centroidal.tables.io.vectors import VECTOR_COLUMN, VectorFiles, shard_paths
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import option
 
@@ -50,6 +53,8 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
         return source
     if isinstance(source, str | os.PathLike):
         return _open_path(Path(source), options)
+    if isinstance(source, np.ndarray) and options.vector_column and source.ndim == 2 and source.dtype.kind in "biuf":
+        return _stored(vector_cells(source, options), "array", options)
     if isinstance(source, np.ndarray):
         return _stored(array_cells(source), "array", options)
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -65,6 +70,8 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
 
 def _open_path(path: Path, options: ReadOptions) -> Table:
     origin = None if path == sources.STANDARD_INPUT else path
+    if files := VectorFiles.of(path, options):
+        return replace(_stored(vector_cells(files[:], options), "array", options, origin), notes=files.notes)
     if (parts := parquet_parts(path, options)) is not None:
         schema = common_schema(parts)
         cells = pl.concat([part.read(schema) for part in parts if part.n_rows] or [pl.DataFrame()])
@@ -79,11 +86,17 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         return table_of(blocks, form, layout, options, origin)
 
 
+def vector_cells(rows: np.ndarray, options: ReadOptions) -> pl.DataFrame:
+    refuse_sheet(options)
+    floats = np.ascontiguousarray(rows, np.result_type(rows.dtype, np.float32))
+    return pl.Series(options.vector_column or VECTOR_COLUMN, floats).to_frame()
+
+
 def parquet_parts(path: Path, options: ReadOptions) -> list[Part] | None:
     """The parts of a path that stands for Parquet files on disk."""
     if sources.names_many(path):
         refuse_sheet(options)
-        return parts_of(path)
+        return None if shard_paths(path) else parts_of(path)
     # A pipe can be opened only once.
     if path == sources.STANDARD_INPUT or not os.path.isfile(path):
         return None
@@ -112,6 +125,13 @@ def _read_parquet(content: bytes) -> pl.DataFrame:
     return part.read(part.schema)
 
 
+def _read_npy(content: bytes) -> pl.DataFrame:
+    with sources.reading_array():
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    del content
+    return array_cells(array)
+
+
 def _parse_workbook(source: sources.Source, options: ReadOptions, store: BlockStore, _: int) -> tuple[Form, Layout]:
     from centroidal.tables.io.workbook import sheet_grid  # Other formats need not wait for calamine to load.
 
@@ -134,7 +154,7 @@ def _parse_text(source: sources.Source, options: ReadOptions, store: BlockStore,
 
 
 # By kind of file. One whose cells have types is read in one piece, and one whose cells are text can be streamed.
-TYPED_READERS: dict[sources.Format, Callable[[bytes], pl.DataFrame]] = {"parquet": _read_parquet, "array": npy_cells}
+TYPED_READERS: dict[sources.Format, Callable[[bytes], pl.DataFrame]] = {"parquet": _read_parquet, "array": _read_npy}
 TEXT_READERS = {"workbook": _parse_workbook, "text": _parse_text}
 
 

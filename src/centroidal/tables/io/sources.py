@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
+import numpy as np
+
 from centroidal.errors import InputError
 
 STANDARD_INPUT = Path("-")
@@ -102,6 +104,19 @@ def opened(path: Path, max_unpacked: int | None = None) -> Iterator[Source]:
         if path == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("Nothing is piped in. Name a file, or use: ... | centroidal fit -")
         yield Source(sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb")), max_unpacked)
+
+
+@contextmanager
+def reading_array() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError) as error:
+        raise InputError(f"The array is damaged, or holds objects instead of numbers: {error}") from None
+
+
+def mapped_array(path: Path) -> np.ndarray:
+    with reading_array():
+        return np.lib.format.open_memmap(path, "r")
 
 
 def is_array_file(path: Path) -> bool:

@@ -52,12 +52,18 @@ def label_column(name: str, labels: np.ndarray) -> pl.Series:
     return column.set(column < 0, None)
 
 
+def numbered_rows(labels: np.ndarray) -> pl.DataFrame:
+    return pl.DataFrame({"row": np.arange(1, len(labels) + 1), "cluster": labels})
+
+
 def blocks_with(table: Table, results: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The cells and the results of a table, or of a chunk of it.
 
-    Of a large array only the rows' numbers are given, as its text would take many gigabytes.
+    Of vector files and large arrays only the rows' numbers are given, as their text would be huge, and of no use.
     """
-    is_large = table.form == "array" and table.lines["data"] * len(table.names) > MAX_ARRAY_CELLS
+    is_large = table.form == "array" and (
+        table.lines["data"] * len(table.names) > MAX_ARRAY_CELLS or table.cells_of(table.names[0]).dtype == pl.Array
+    )
     done = 0
     for cells in [pl.DataFrame({"row": table.row_numbers})] if is_large else table.blocks():
         added = results.slice(done, len(cells))
@@ -94,11 +100,15 @@ def _write_csv(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
 
 
 def _without_formulas(block: pl.DataFrame) -> pl.DataFrame:
-    # Numbered, since Polars takes some names for patterns. One query searches all columns at once.
-    block = pl.DataFrame({str(at): column for at, column in enumerate(block)})
-    text = [name for name, dtype in block.schema.items() if dtype in _TEXT]
-    found = block.select(pl.col(text).cast(pl.String).str.contains(_FORMULA).any())
-    return block.with_columns(_as_text(block[column.name]) for column in found if column.item())
+    # Numbered, since Polars takes some names for patterns. All text is searched at once, as one column.
+    block = block.clone()
+    block.columns = [str(at) for at in range(block.width)]
+    text = [column for column in block if column.dtype in _TEXT]
+    if not text or not len(block):
+        return block
+    cells = pl.concat([column if column.dtype == pl.String else column.cast(pl.String) for column in text])
+    suspects = np.unique(cells.rechunk().str.contains(_FORMULA).arg_true().to_numpy() // len(block))
+    return block.with_columns(_as_text(text[at]) for at in suspects)
 
 
 def _as_text(column: pl.Series) -> pl.Series:

@@ -26,6 +26,8 @@ class ReadOptions:
     date_order : "dmy", "mdy" or "ymd"
     sheet : a workbook's sheet, by name or by number from 1
     placeholders : the numbers and days that stand for a missing value, such as [-999, "1900-01-01"], or "none"
+    tensor : the tensor of a safetensors file
+    vector_column : read the rows of an array as vectors, into one column of this name
     """
 
     encoding: str | None = None
@@ -37,6 +39,8 @@ class ReadOptions:
     sheet: str | int | None = None
     placeholders: str | Sequence[float | date | str] | None = None
     totals: str | None = None
+    tensor: str | None = None
+    vector_column: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -23,7 +23,7 @@ from centroidal.partitioned.coreset import weighted_sample
 from centroidal.partitioned.dataset import fit_parts
 from centroidal.partitioned.parts import Parts
 from centroidal.partitioned.query import answers
-from centroidal.partitioned.sources import from_chunks, from_npy, without_rows
+from centroidal.partitioned.sources import from_array, from_chunks, from_npy, without_rows
 from centroidal.selection.choice import Choice
 from centroidal.selection.rule import USUAL_REACH
 from centroidal.selection.survey import MIN_GROUP
@@ -33,7 +33,9 @@ from centroidal.tables.features.chunked import PreparedChunks
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import Comparison
+from centroidal.tables.io.sources import is_array_file
 from centroidal.tables.io.spool import mapped_arrays, rows_of
+from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample, joined, picked
 from centroidal.wording import option
@@ -91,11 +93,19 @@ class ChunkedSource:
         scratch = resources.working_folder(self._workspace)
         shared: dict[str, Any] = {"memory": resources.budget.total, "n_threads": n_threads, "scratch": scratch}
         self._rows_in_use = self._stack.enter_context(ExitStack())
-        self._rows = self._rows_in_use.enter_context(
-            from_npy(self._file, **shared) if table.is_plain else from_chunks(table.rows(), stage=None, **shared)
-        )
+        self._rows = self._rows_in_use.enter_context(self._open_rows(table, shared))
         self.n_clustered = self._rows.n_rows or 0
         return table.prepared
+
+    def _open_rows(self, table: PreparedChunks, shared: dict[str, Any]) -> Parts:
+        """Rows that need no preparing are clustered where they lie. A Dask worker can open only a .npy file."""
+        files = VectorFiles.of(self._file, self._reading) if table.prepared.preparation.vectors else None
+        is_complete = files is not None and all(table.has_value(at).all() for at in range(len(self.chunks)))
+        if table.is_plain or (is_complete and is_array_file(self._file)):
+            return from_npy(self._file, **shared)
+        if is_complete and self._client is None:
+            return from_array(files, **shared)
+        return from_chunks(table.rows(), stage=None, **shared)
 
     def choose_k(self, ks: Iterable[int] | None, fitting: FitOptions) -> Choice:
         """The numbers of its outliers count among all prepared rows."""

@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from centroidal.arguments import thread_count
 from centroidal.errors import InputError
 from centroidal.files import folder_on_disk, is_writable
 from centroidal.partitioned.budget import MemoryBudget
-from centroidal.tables.chunks import Chunks, open_chunks
 from centroidal.tables.io import sources
-from centroidal.tables.io.reading import parquet_parts
+from centroidal.tables.io.vectors import shard_paths
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.tables.size import estimate_size
 from centroidal.targets import nearest_existing
 from centroidal.targets.claims import UNFINISHED, UNFINISHED_FILES
 from centroidal.wording import option
 from centroidal.working_folders import PRIVATE
+
+if TYPE_CHECKING:
+    from centroidal.tables.chunks import Chunks
 
 _USABLE = 0.6  # of the budget. Python and its libraries take the rest
 _MAX_GROWTH = 1000  # from a text file, even a gzipped one, to the memory that its fit takes
@@ -57,6 +58,8 @@ class Resources:
 
     def must_stream(self, file: Path, options: ReadOptions) -> bool:
         """A pipe has no size, so it is streamed if a budget was stated."""
+        from centroidal.tables.size import estimate_size  # A bare fit needs no reader of tables.
+
         if self.scheduler is not None:
             return True
         if file == sources.STANDARD_INPUT or file.is_fifo():
@@ -66,9 +69,12 @@ class Resources:
             return False
         return size.memory_bytes + size.rows * (6 * size.columns + 64) > _USABLE * self.budget.total
 
-    def chunks(self, file: Path, options: ReadOptions) -> AbstractContextManager[Chunks]:
+    def chunks(self, file: Path, options: ReadOptions) -> AbstractContextManager["Chunks"]:
+        from centroidal.tables.chunks import open_chunks
+        from centroidal.tables.io.reading import parquet_parts
+
         size = min(max(self.budget.total // _CHUNKS_IN_BUDGET, _CHUNK_BYTES[0]), _CHUNK_BYTES[1])
-        if sources.is_array_file(file) or parquet_parts(file, options) is not None:
+        if sources.is_array_file(file) or shard_paths(file) or parquet_parts(file, options) is not None:
             size *= _STORED_FACTOR
         n_readers = min(self.n_threads, max(1, self.budget.total // _READER_BYTES))
         return open_chunks(

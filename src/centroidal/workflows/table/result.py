@@ -1,6 +1,6 @@
 """The result of `segment`: clusters of a table's rows, which can be saved and applied to other tables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,9 @@ from centroidal.explain import Explanation, profile_frame
 from centroidal.files import StrPath, atomic_write
 from centroidal.metrics import Silhouette
 from centroidal.report import fragment, page
+from centroidal.rows.sphere import unit_rows
 from centroidal.tables.io.spool import rows_of
+from centroidal.tables.io.vectors import ARRAY_RESULTS
 from centroidal.tables.io.writing import label_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.workflows.table.model import Model, without_cells
@@ -120,8 +122,19 @@ class Segmentation:
         """
         memory = self.memory if memory is None else memory
         resources = None if memory is None else Resources.of(memory, n_threads)
-        with open_source(table, ReadOptions(**read_options), resources) as source:
+        with open_source(table, self.reading(ReadOptions(**read_options)), resources) as source:
             return Predictor(self.model, insist, as_of, n_threads).assign(source)
+
+    def reading(self, options: ReadOptions) -> ReadOptions:
+        """If vectors formed the clusters, an array's rows are such vectors."""
+        return replace(options, vector_column=self.model.preparation.vectors)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """By file name, what `centroidal fit` also writes for vectors."""
+        if not self.model.preparation.vectors:
+            return {}
+        centers, is_cosine = self.prepared_centers, self.summary["method"]["options"].get("metric") == "cosine"
+        return dict(zip(ARRAY_RESULTS, (unit_rows(centers)[0] if is_cosine else centers, self.labels), strict=True))
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""
@@ -139,8 +152,8 @@ class Segmentation:
         """Open a saved segmentation, and refuse any other kind of model."""
         if not isinstance(model := load(path), Segmentation):
             raise InputError(
-                f"{path} does not say how to prepare a table. Use a model.json from centroidal fit on a table, not on"
-                " documents or a sparse matrix."
+                f"{path} does not say how to prepare a table. Use a model.json from centroidal fit on a table, not"
+                " that of a bare fit, of documents or of a sparse matrix."
             )
         return model
 

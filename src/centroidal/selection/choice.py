@@ -308,7 +308,7 @@ def _reason(decision: Decision, grade: Grade, ks: list[int], survey: SelectionSa
         return f"Valleys part the rows into {k} groups, and no other k {span} with such valleys has a better BIC."
     evidence = f"more grouped than {clouds}, by {excess:.1f} deviations"
     subject = f"Valleys part the rows into {n_parted} groups. Within those they" if n_parted > 1 else "The rows"
-    return f"{subject} are {evidence}. {k} clusters have the best score, which joins silhouette and modularity."
+    return f"{subject} are {evidence}. {k} clusters have the best score, silhouette times modularity."
 
 
 def _notes(

@@ -25,7 +25,6 @@ _MIN_ROWS = 30  # for the test against clouds
 _MIN_TRIED = 10
 _STRIDE = 1.2
 _RUNNERS_UP, _RIVALS = 3, 6
-_MODULARITY_POWER = 0.75  # The silhouette leans to too few clusters, and modularity to too many.
 _LEAST_MODULARITY = 0.01  # A handful of distinct rows has none, and then the silhouette decides.
 _NEARLY_AS_GOOD, _TIED = 0.9, 0.97  # of the best score
 # In deviations. That groups have parts is a milder claim than that there are groups, and the score must agree with it.
@@ -87,9 +86,10 @@ class KSearch:
 
     @_for_each_clustering
     def score(self, k: int) -> float:
+        """The silhouette leans to too few clusters, and modularity to too many."""
         if (silhouette := self.silhouette(k) or 0) <= 0:
             return 0.0
-        return float(silhouette * max(self._scorer.modularity(self.labels(k)), _LEAST_MODULARITY) ** _MODULARITY_POWER)
+        return float(silhouette * max(self._scorer.modularity(self.labels(k)), _LEAST_MODULARITY))
 
     @_for_each_clustering
     def separations(self, k: int) -> np.ndarray:

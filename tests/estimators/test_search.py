@@ -119,6 +119,12 @@ def test_every_form_of_rows(convert):
     assert_ranks([np.asarray(part) for part in found], oracles.squared_distances(ROWS[:9], CENTERS), 3)
 
 
+def test_narrow_rows_are_searched_as_they_lie(monkeypatch):
+    monkeypatch.setattr("centroidal.rows.checks.COPIED_ELEMENTS", 0)
+    X = ROWS.astype(np.float16)
+    assert_ranks(ct.KMeans.from_centers(CENTERS).search(X, 3), oracles.squared_distances(X, CENTERS), 3)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_no_answer_is_stale(metric):
     model, row = ct.KMeans.from_centers(CENTERS, metric=metric), ROWS[14:15]

@@ -9,7 +9,7 @@ from centroidal.engine.lloyd import predict
 from centroidal.engine.lloyd.steps.choice import choose_step
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
-from centroidal.kernels.runtime.tiles import padded
+from centroidal.kernels.runtime.tiles import CACHE_LINE, padded
 from centroidal.kernels.search.scan import scan_centers, scan_directions
 from centroidal.rows.base import Rows
 from centroidal.rows.checks import LARGEST_VALUE, as_rows, check_values
@@ -60,7 +60,7 @@ def scan(X: Any, centers: np.ndarray, n: int, spherical: bool, n_threads: int | 
 def _scan_block(X: np.ndarray, centers: np.ndarray, n: int, spherical: bool) -> tuple[np.ndarray, np.ndarray] | None:
     (m, d), centers = X.shape, np.ascontiguousarray(centers)
     found, wider = _room_for(m, n), np.promote_types(X.dtype, centers.dtype)
-    space = np.empty((m + 1) * d + TILE, wider), np.empty((m + spherical, len(centers)))
+    space = np.empty((m + 1) * d + CACHE_LINE, wider), np.empty((m + spherical, len(centers)))
     if not spherical:
         return found if scan_centers(X.copy(), centers, *space, *found) else None
     points = np.zeros((m + 1, d), X.dtype)

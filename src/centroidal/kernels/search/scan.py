@@ -88,7 +88,7 @@ def scan_centers(
 ) -> bool:
     """Fill `squares` and `labels`, of shape (rows, n). False if a row or a centre may hold a bad value.
 
-    `room` holds the elements of `X` and TILE more, in the wider of the two types. `bounds` has the shape (rows, k).
+    `room` holds the elements of `X` and a cache line, in the wider of the two types. `bounds` has the shape (rows, k).
     """
     share = 1 - 2 * rough_error(X.shape[1])
     _rough_squares(X, centers, room, bounds)

@@ -51,6 +51,7 @@ def rings():
         ("trimmed --trim 1%", True, False),
         ("constrained -k 3 --size-min 5", False, False),
         ("gmm -k 3 --covariance tied", False, False),
+        ("auto", False, False),
         ("dbscan", True, True),
         ("hdbscan --min-cluster-size 15", True, True),
         ("hierarchical -k 3 --plot tree.png", False, True),
@@ -242,7 +243,7 @@ def test_compare_on_the_command_line():
     assert "adj. Rand" in said
     assert Path("all.png").stat().st_size > 10_000
     Path("four.csv").write_text("x,y\n0,0\n1,5\n3,1\n7,2\n")
-    assert len(json.loads(run("compare four.csv --json").stdout)["methods"]) == 8
+    assert len(json.loads(run("compare four.csv --json").stdout)["methods"]) == 9
 
 
 def test_noise_in_an_earlier_result_is_no_known_label():

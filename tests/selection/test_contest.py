@@ -67,7 +67,7 @@ def test_a_saved_table_model_gives_its_rows_their_labels_and_says_what_it_chose(
         assert np.array_equal(opened.predict(table), found.labels)
     assert np.array_equal(ct.segment(table, like=opened).labels, found.labels)
     opened.report(tmp_path / "report.html")
-    assert method["title"] in (tmp_path / "report.html").read_text("utf-8")
+    assert method["reason"] in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_where_k_means_stands_the_model_is_that_of_k_means(tmp_path):
@@ -75,8 +75,15 @@ def test_where_k_means_stands_the_model_is_that_of_k_means(tmp_path):
         ct.segment(frame(ROUND[0]), method=method).save(tmp_path / method)
     auto, plain = (json.loads((tmp_path / method).read_text())["body"] for method in ("auto", "kmeans"))
     for body in (auto, plain):
-        del body["summary"]
+        del body["summary"]["method"]
     assert auto == plain
+
+
+def test_compare_suggests_it_only_where_it_chose_against_k_means():
+    suggested = [
+        ct.compare(frame(CASES[name][0]), 3, methods=["auto"]).summary["suggested"] for name in ("mixture", "kmeans")
+    ]
+    assert suggested == ["auto", "kmeans"]
 
 
 def test_no_prototype_is_a_row():

@@ -38,7 +38,7 @@ def method_line(method: dict[str, Any]) -> str:
         f"{name.replace('_', ' ')} {f'{value:.4g}' if isinstance(value, float) else value}"
         for name, value in method["used"].items()
     )
-    return f"Method: {', '.join([method['title'], *used])}."
+    return f"Method: {', '.join([method['title'], *used])}. {method.get('reason', '')}".rstrip()
 
 
 def holding_line(method: dict[str, Any]) -> str:

@@ -259,7 +259,7 @@ _ENTRIES = (
         "auto",
         "the best of several methods",
         "its cluster by the rule of the method that was chosen",
-        Trait.TAKES_K | Trait.CHOOSES,
+        Trait.TAKES_K | Trait.COMPARED | Trait.CHOOSES,
         _ESTIMATORS + "auto:AutoClustering",
         fit=_AUTO + "fit_auto",
         clusters=_AUTO + "Learned",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.engine.lloyd.predict import nearest
-from centroidal.methods.neighbours import Neighbours
+from centroidal.methods.neighbours import Neighbours, are_mutual
 from centroidal.methods.sampling import copies
 from centroidal.rows.dense import DenseRows
 from centroidal.selection.rounding import spread_out
@@ -43,11 +43,6 @@ def unrounded(points: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     order = rng.permutation(len(points))
     return spread_out(points[order], rng)[order.argsort()]
-
-
-def are_mutual(near: np.ndarray) -> np.ndarray:
-    """For each of a row's nearest rows, whether the row is among that one's nearest too."""
-    return (near[near] == np.arange(len(near))[:, None, None]).any(axis=2)
 
 
 def borders(rows: DenseRows, labels: np.ndarray) -> Borders | None:

@@ -31,7 +31,7 @@ _MAX_CATEGORICAL = 1 / 3  # of the variance
 _MIN_PARTED = 0.5  # of the pairs of rows that k-means parts
 _GAP, _NO_GAP = 0.25, 0.75  # links across a border, as a share of those across a cluster's middle
 _CLEAR_ERRORS = 3
-_SAME = 0.95  # as an adjusted Rand index
+_SAME, _ANOTHER_SHAPE = 0.95, 0.6  # as adjusted Rand indices
 
 
 class Candidate(NamedTuple):
@@ -157,7 +157,7 @@ class _Contest:
         return [one for one in entries if len(np.unique(one.labels)) == k and self._parted(one.labels) >= least], votes
 
     def _by_gaps(self, leader: np.ndarray, is_k_open: bool) -> Winner | None:
-        """The clustering with the emptiest borders, if gaps part it and the `leader` cuts through a group.
+        """The clustering with the emptiest borders, if gaps part it and the `leader` cuts through a group or joins two.
 
         Only columns of many values count, since gaps part the values of any category.
         """
@@ -175,15 +175,22 @@ class _Contest:
             most = float(fullest_borders(points, labels, near).max())
             return most if fullest_borders(points, labels, few).any() else min(most, _GAP)
 
-        if (borders := fullest_borders(points, leader, near)).max() < _NO_GAP:
+        def is_another_shape(labels: np.ndarray) -> bool:
+            plain = space.kmeans_in(np.eye(points.shape[1]), int(labels.max()) + 1)[0]
+            return adjusted_rand_index(plain, labels) < _ANOTHER_SHAPE
+
+        borders, chained, cuts = fullest_borders(points, leader, near), list(space.chained()), []
+        if borders.max() >= _NO_GAP:
+            if fullness(self._kmeans) <= _GAP:
+                return self._stands("Gaps part its clusters.")
+            cuts = [*(labels for labels in chained if labels.max() + 1 == self._k), space.spectral(near, self._k)]
+        if is_k_open:
+            # The choice of k has weighed round groups. Clusters that mostly have thin borders are not joined either.
+            fewest = 2 if np.median(borders) >= _NO_GAP else self._k + 1
+            cuts += [labels for labels in chained if labels.max() + 1 >= fewest and is_another_shape(labels)]
+        if not (cuts := sorted((labels for labels in cuts if fullness(labels) <= _GAP), key=fullness)):
             return None
-        if fullness(self._kmeans) <= _GAP:
-            return self._stands("Gaps part its clusters.")
-        # Clusters that mostly have thin borders are groups, though some touch, so their number stands.
-        is_free = is_k_open and np.median(borders) >= _NO_GAP
-        cuts = [labels for labels in space.chained() if is_free or labels.max() + 1 == self._k]
-        if fullness(best := min(*cuts, space.spectral(near, self._k), leader, key=fullness)) > _GAP:
-            return None
+        best = max((labels for labels in cuts if fullness(labels) < _GAP), key=np.max, default=cuts[0])  # the finest
         labeller = space.prototypes(best)
         labels = labeller.label(self._rows, self._n_threads)
         if len(np.unique(labels)) <= best.max() or adjusted_rand_index(leader, labels) >= _SAME:

@@ -66,7 +66,7 @@ def segment(
     k : the number of clusters. "auto" finds the groups with `choose_k` or, if there are none, cuts at the elbow. The
         default is "auto", or the k of `like`.
     method : "kmeans" (the default), "bisecting", "minibatch", "medoids", "trimmed", "constrained", "gmm", "dbscan",
-        "hdbscan" or "hierarchical".
+        "hdbscan", "hierarchical", or "auto" for the best of several.
     columns : the columns that form the clusters. By default a column of vectors or, if there is none, all numbers,
         categories and dates that can.
     ignore : columns to leave out.
@@ -164,8 +164,9 @@ def _summarise(
     """Judge and explain the clusters."""
     table, prepared, labels, outliers, population = labelled.shown
     k, judged, choice = len(labelled.sizes), as_judged(prepared, fitting), replace(choice, outliers=outliers)
-    measures, widths = judge(judged, labels, k, choice, fitting, is_sample=population is not None)
-    evidence = evidence_of(judged, labels, k, choice, fitting)
+    used = replace(fitting, method=fitted.clusters.method)  # A method that chooses may have kept k-means.
+    measures, widths = judge(judged, labels, k, choice, used, is_sample=population is not None)
+    evidence = evidence_of(judged, labels, k, choice, used)
     terms = Terms.of(labelled.shown, k)
     explanation = explain(
         _clustering_of(labelled.shown, k, options.label),

@@ -156,7 +156,7 @@ class Tensor:
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn])
-def test_tensors_of_any_float_type_are_taken(dtype, monkeypatch):
+def test_tensors_of_any_float_type_are_taken(dtype, monkeypatch, tmp_path):
     torch = SimpleNamespace(Tensor=Tensor, strided="strided", bfloat16="bfloat16", int16="int16")
     monkeypatch.setitem(sys.modules, "torch", torch)
     X = blobs(200, 5, dtype)
@@ -165,5 +165,9 @@ def test_tensors_of_any_float_type_are_taken(dtype, monkeypatch):
     assert_same_fit(ct.kmeans(Tensor(X), 3, sample_weight=Tensor(weights), init=Tensor(X[:3])), expected)
     assert_same_fit(ct.kmeans(X, 3, sample_weight=weights, init=X[:3]), expected)
     assert_same_fit(ct.kmeans([Tensor(X[:90]), Tensor(X[90:])], 3), ct.kmeans([wide], 3))
+    assert_same_fit(ct.kmeans([Tensor(row) for row in X], 3), ct.kmeans(wide, 3))
+    ct.KMeans(3, init=Tensor(X[:3])).fit(Tensor(X)).save(tmp_path / "model.json")
+    assert np.array_equal(ct.load(tmp_path / "model.json").init, wide[:3])
+    assert np.array_equal(ct.read_table(Tensor(X)).to_numpy(), wide)
     with pytest.raises(ct.InputError, match=r"\.cpu\(\)"):
         ct.kmeans(Tensor(X, device="cuda"), 3)

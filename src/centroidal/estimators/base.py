@@ -13,7 +13,7 @@ from centroidal.arguments import thread_count
 from centroidal.errors import InputError, InputTypeError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath
-from centroidal.rows.checks import as_matrix, check_values, is_sparse
+from centroidal.rows.checks import as_matrix, as_plain, check_values, is_sparse
 from centroidal.rows.dense import DenseRows
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
@@ -121,7 +121,7 @@ def decode_values(encoded: dict[str, Any]) -> dict[str, Any]:
 def _encode(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
-    array = np.asarray(value.toarray() if is_sparse(value) else value)
+    array = np.asarray(value.toarray() if is_sparse(value) else as_plain(value))
     if array.dtype.kind not in "biuf":  # Such as a data frame with nullable columns.
         array = array.astype(np.float64)
     return array.item() if array.ndim == 0 and np.isfinite(array) else encode_array(array)

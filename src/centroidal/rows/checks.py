@@ -99,6 +99,8 @@ def as_numpy(values: Any, name: str = "X") -> Any:
         if values.dtype == torch.bfloat16:
             return values.view(torch.int16).numpy(force=True).view(BFLOAT16)
         return (values.float() if values.is_floating_point() and values.itemsize == 1 else values).numpy(force=True)
+    if torch and isinstance(values, list) and values and isinstance(values[0], torch.Tensor):
+        return [as_numpy(part, name) for part in values]
     if isinstance(values, np.ndarray) and values.dtype.type.__module__ == "ml_dtypes":
         if values.dtype.name == "bfloat16" and not isinstance(values, np.ma.MaskedArray):
             return values.view(BFLOAT16)
@@ -123,9 +125,8 @@ def as_floats(values: Any, name: str, allow_missing: bool = False) -> np.ndarray
     except ValueError as error:
         raise InputError(f"The rows of {name} differ in length. Give every row the same columns.") from error
     if array.dtype == BFLOAT16:
-        return np.left_shift(array.view(np.uint16), 16, out=np.empty(array.shape, np.uint32), dtype=np.uint32).view(
-            "f4"
-        )
+        words = array.view(np.uint16).astype(np.uint32, order="C")
+        return np.left_shift(words, 16, out=words).view(np.float32)
     if array.dtype.kind == "c":
         raise InputError(f"Complex data not supported: split {name} into real and imaginary columns.")
     columns = getattr(values, "columns", None)
@@ -146,6 +147,12 @@ def as_matrix(X: Any, name: str = "X", allow_missing: bool = False) -> np.ndarra
     matrix = as_floats(X, name, allow_missing)
     check_shape(matrix.shape, name, MAX_COLUMNS)
     return read_only(matrix)
+
+
+def as_plain(values: Any) -> Any:
+    """`as_numpy`, with bfloat16 widened to float32."""
+    values = as_numpy(values)
+    return as_floats(values, "X") if isinstance(values, np.ndarray) and values.dtype == BFLOAT16 else values
 
 
 def as_stored_matrix(X: Any, allow_missing: bool = False) -> np.ndarray:

@@ -47,12 +47,15 @@ def read_table(path: Any, **options: Any) -> pl.DataFrame:
 
 
 def open_table(source: Any, options: ReadOptions | None = None) -> Table:
-    """The table in a path, a Polars or pandas frame, or a NumPy array."""
+    """The table in a path, a Polars or pandas frame, an array or a tensor."""
     options = options or ReadOptions()
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
         return _open_path(Path(source), options)
+    from centroidal.rows.checks import as_plain  # here, as it loads Numba, which reading a file does not need
+
+    source = as_plain(source)
     if isinstance(source, np.ndarray) and options.vector_column and source.ndim == 2 and source.dtype.kind in "biuf":
         return _stored(vector_cells(source, options), "array", options)
     if isinstance(source, np.ndarray):

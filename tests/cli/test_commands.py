@@ -44,7 +44,7 @@ def test_penguins():
     assert (summary["rows"], round(summary["inertia"], 2), summary["truth"]["matched"]) == (342, 186.92, 317)
     assert summary == json.loads(Path("out/summary.json").read_text())
     written = rows_of("out/clusters.csv")
-    assert [row[:-1] for row in written] == rows_of(PENGUINS)
+    assert [row[:-2] for row in written] == rows_of(PENGUINS)
     assert [row[2] for row in written if row[-1] == ""] == ["NA", "NA"]
 
 
@@ -147,11 +147,11 @@ def test_cells_stay_as_typed_but_formulas_become_text():
     Path("in.csv").write_text("=h;Cluster;n\n=1+1;a;-1,50\n@x;b;-$2\n-2+3;c;+3\n+a;-;004\n")
     run("fit in.csv -k 1 -o out")
     assert rows_of("out/clusters.csv") == [
-        ["'=h", "Cluster", "n", "cluster_2"],
-        ["'=1+1", "a", "-1,50", "0"],
-        ["'@x", "b", "-$2", "0"],
-        ["'-2+3", "c", "+3", "0"],
-        ["'+a", "-", "004", "0"],
+        ["'=h", "Cluster", "n", "cluster_2", "cluster_name"],
+        ["'=1+1", "a", "-1,50", "0", "all rows"],
+        ["'@x", "b", "-$2", "0", "all rows"],
+        ["'-2+3", "c", "+3", "0", "all rows"],
+        ["'+a", "-", "004", "0", "all rows"],
     ]
 
 
@@ -166,7 +166,8 @@ def test_users_text_is_never_markup_or_escapes():
 def test_names_are_never_patterns():
     Path("in.csv").write_text("^a$,*,^b.*$\n1,2,=x\n4,6,y\n")
     assert json.loads(run("fit in.csv -k 1 --truth ^b.*$ --json -o out").stdout)["centers"] == {"^a$": [2.5], "*": [4]}
-    assert rows_of("out/clusters.csv")[:2] == [["^a$", "*", "^b.*$", "cluster"], ["1", "2", "'=x", "0"]]
+    written = [row[:-1] for row in rows_of("out/clusters.csv")]
+    assert written[:2] == [["^a$", "*", "^b.*$", "cluster"], ["1", "2", "'=x", "0"]]
 
 
 def test_names_may_hold_commas():
@@ -182,7 +183,8 @@ def test_parquet_gives_parquet_and_replaces_stale_csv():
     table.write_parquet("in.parquet")
     run("fit six.csv -k 2 -o out")
     run("fit in.parquet -k 2 --scale none -o out --force")
-    assert pl.read_parquet("out/clusters.parquet").equals(table.with_columns(cluster=pl.Series([0, 0, 0, 0, 1, 1])))
+    written = pl.read_parquet("out/clusters.parquet").drop("cluster_name")
+    assert written.equals(table.with_columns(cluster=pl.Series([0, 0, 0, 0, 1, 1])))
     assert not Path("out/clusters.csv").exists()
 
 
@@ -241,5 +243,5 @@ def test_every_override_is_printed_and_carried_on_by_like():
         assert "compressed, then standardised: body_mass_g" in shown
         assert "importance 2: bill_length_mm, bill_depth_mm" in shown
     assert "give 342 of today's 342 rows the same" in second
-    assert rows_of("new/clusters.csv")[0][-2:] == ["cluster", "previous_cluster"]
+    assert rows_of("new/clusters.csv")[0][-3:] == ["cluster", "cluster_name", "previous_cluster"]
     assert "is an input" in run("fit --like old/model.json -o old --force", PENGUINS, status=2).stderr

@@ -290,7 +290,7 @@ def test_a_mixture_leaves_a_column_named_probability_alone():
     run("fit own.csv -k 3 --columns x,y --method gmm -o out")
     written = pl.read_csv("out/clusters.csv")
     assert written[:, :4].equals(table)
-    assert written.columns[4:] == ["cluster", "probability_2", *(f"probability_of_{at}" for at in range(3))]
+    assert written.columns[6:] == ["probability_2", *(f"probability_of_{at}" for at in range(3))]
 
 
 def test_compare_names_its_own_option_for_an_unknown_method():

@@ -132,7 +132,7 @@ def test_a_large_array_is_not_copied_into_the_results(monkeypatch):
     group, rows = groups()
     np.save("in.npy", rows)
     run(f"fit in.npy -k 3 -o out {SMALL}")
-    assert pl.read_csv("out/clusters.csv").to_dict(as_series=False) == {"row": [*range(1, N + 1)], "cluster": [*group]}
+    assert pl.read_csv("out/clusters.csv").drop("cluster_name").rows() == [*enumerate(group, 1)]
 
 
 def test_outliers_and_a_small_far_group_that_no_plain_sample_holds():
@@ -177,7 +177,7 @@ def test_python_streams_as_the_command_does(monkeypatch):
     assert not os.listdir("tmp")
     assert json.loads(json.dumps(found.summary)) == summary
     assert summary["unlabelled"] == 2
-    written = pl.read_csv("out/clusters.csv", columns=["cluster", "previous_cluster"])
+    written = pl.read_csv("out/clusters.csv", columns=["cluster", "cluster_name", "previous_cluster"])
     assert_frame_equal(found.to_frame(), written, check_dtypes=False)
     for write, name in ((found.report, "report.html"), (found.save, "model.json")):
         write(name)

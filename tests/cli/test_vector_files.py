@@ -101,7 +101,7 @@ def test_a_bare_fit_loads_no_library_of_tables():
 
 def test_the_results_neither_repeat_the_vectors_nor_name_their_columns():
     shown = run("fit all.npy -k 3 --metric cosine -o out")
-    assert pl.read_csv("out/clusters.csv").to_dict(as_series=False) == {"row": [*range(1, 1201)], "cluster": [*GROUPS]}
+    assert pl.read_csv("out/clusters.csv").drop("cluster_name").rows() == [*enumerate(GROUPS, 1)]
     for text in (shown, *(Path("out", name).read_text("utf-8") for name in ("summary.json", "report.html"))):
         assert "column_1" not in text
         assert "column 1" not in text
@@ -114,7 +114,7 @@ def test_other_arrays_stay_tables(case):
     rows[0, 9] = np.nan if case == "missing" else 0
     np.save("table.npy", rows)
     run(f"fit table.npy -k 3 -o out {'--scale none' * (case == 'option')}")
-    assert pl.read_csv("out/clusters.csv").columns[-2:] == [f"column_{rows.shape[1]}", "cluster"]
+    assert pl.read_csv("out/clusters.csv").columns[-3:-1] == [f"column_{rows.shape[1]}", "cluster"]
     run("predict out/model.json table.npy -o again.csv")
     assert pl.read_csv("again.csv")["cluster"].to_list() == GROUPS.tolist()
 

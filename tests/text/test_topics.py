@@ -143,7 +143,7 @@ def test_a_folder_from_the_command_line():
     assert (summary["truth"]["matched"], summary["unlabelled"]) == (60, 2)
     assert "document 2" in summary["warnings"][0]
     assert "logo.png" in run("predict docs/out/model.json docs -o new.csv").stdout
-    assert pl.read_csv("new.csv")[:, :3].equals(pl.read_csv("docs/out/clusters.csv"))
+    assert pl.read_csv("new.csv")[:, :3].equals(pl.read_csv("docs/out/clusters.csv")[:, :3])
     assert "is an input" in run("predict docs/out/model.json docs -o docs/0/_0.txt --force", 2).stderr
     assert json.loads(run("fit docs --truth folder -o docs/out --json --force").stdout) == summary
     assert "Put 1 document" in run("predict docs/out/model.json docs/0/_0.txt -o one.csv").stdout

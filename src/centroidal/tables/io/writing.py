@@ -20,6 +20,7 @@ from centroidal.wording import option
 Writer = Callable[[BinaryIO, Iterable[pl.DataFrame]], None]
 
 MAX_ARRAY_CELLS = 10**8
+NOISE_NAME = "no segment"
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
@@ -34,7 +35,9 @@ def result_columns(names: Sequence[str]) -> set[str]:
     stems = [re.sub(r"_\d+$", "", name) for name in names]
     found = {name for name, stem in zip(names, stems, strict=True) if stem in ("cluster", "previous_cluster")}
     for at in range(len(names)):
-        if stems[at : at + 3] == ["cluster", "distance", "unusual"]:
+        if stems[at : at + 2] == ["cluster", "cluster_name"]:
+            found.add(names[at + 1])
+        if stems[at + 1 : at + 3] == ["distance", "unusual"] and names[at] in found:
             found.update(names[at : at + 3])
         if stems[at].startswith("probability") and at and names[at - 1] in found:
             found.add(names[at])
@@ -44,6 +47,11 @@ def result_columns(names: Sequence[str]) -> set[str]:
 def added_name(names: Sequence[str], wanted: str) -> str:
     """`cluster`, or `cluster_2` if that is taken. Case is ignored, as it is in spreadsheets and SQL."""
     return unused_name(wanted, {name.casefold() for name in names})
+
+
+def name_column(clusters: pl.Series, names: Sequence[str]) -> pl.Series:
+    """The name of each cluster. Noise, which is -1, takes the last."""
+    return pl.Series("cluster_name", [*names, NOISE_NAME]).gather(clusters)
 
 
 def label_column(name: str, labels: np.ndarray) -> pl.Series:

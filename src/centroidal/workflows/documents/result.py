@@ -11,7 +11,7 @@ from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
 from centroidal.files import StrPath, atomic_write
 from centroidal.report.topics import Excerpt, topics_page
-from centroidal.tables.io.writing import label_column
+from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.text.vocabulary import Vocabulary
 from centroidal.text.words import SPLITTINGS
@@ -55,13 +55,18 @@ class Topics:
         return len(self.centers)
 
     @property
+    def names(self) -> list[str]:
+        return [topic["name"] for topic in self.summary["topics"]]
+
+    @property
     def terms(self) -> list[list[str]]:
         """The words that set each topic apart, strongest first."""
         return [[term["term"] for term in topic["terms"]] for topic in self.summary["topics"]]
 
     def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
-        """The column that `centroidal fit` adds to the rows."""
-        return label_column("cluster", self.labels[rows]).to_frame()
+        """The columns that `centroidal fit` adds to the rows."""
+        clusters = label_column("cluster", self.labels[rows])
+        return pl.DataFrame([clusters, name_column(clusters, self.names)])
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. It names and quotes documents only after a fit with a `label`."""

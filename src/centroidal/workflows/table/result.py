@@ -16,7 +16,7 @@ from centroidal.report import fragment, page
 from centroidal.rows.sphere import unit_rows
 from centroidal.tables.io.spool import rows_of
 from centroidal.tables.io.vectors import ARRAY_RESULTS
-from centroidal.tables.io.writing import label_column
+from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.workflows.table.model import Model, without_cells
 from centroidal.workflows.table.predict import Assignment, Predictor, warned
@@ -68,6 +68,10 @@ class Segmentation:
         return self.model.k
 
     @property
+    def names(self) -> list[str]:
+        return [cluster["name"] for cluster in self.summary["explanation"]["clusters"]]
+
+    @property
     def previous_labels(self) -> np.ndarray | None:
         return self.previous.labels if self.previous else None
 
@@ -89,6 +93,7 @@ class Segmentation:
         """The columns that `fit` adds to the rows. The cluster is -1 for noise, and null where a row has no value."""
         clusters = label_column("cluster", rows_of(self.labels, rows))
         columns = [clusters if self.noise is None else clusters.set(pl.Series(self.noise[rows].copy()), -1)]
+        columns.append(name_column(columns[0], self.names))
         columns += [pl.Series(name, values[rows], nan_to_null=True) for name, values in self.memberships.items()]
         if self.previous is not None:
             columns.append(self.previous.to_frame(rows)["cluster"].alias("previous_cluster"))

@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,13 +44,17 @@ NOTE_PEAK = """
 import atexit, os, pathlib
 atexit.register(lambda: pathlib.Path(os.environ["STATUS"]).write_text(pathlib.Path("/proc/self/status").read_text()))
 """
-PROGRAMS = {OURS: "from centroidal.cli.main import main; main()", SKLEARN: PEER}
+COMMAND = "from centroidal.cli.main import main; main()"
 
 
 def main(run: Run) -> None:
+    race(run, whole_process, CASES)
+
+
+def race(run: Run, job: Callable[[str, str, int], Record], cases: Sequence[str]) -> None:
     for case in run.cases:
-        for library in PROGRAMS:
-            run.measure(case, library, whole_process)
+        for library in (OURS, SKLEARN):
+            run.measure(case, library, job)
     rows = [
         [
             case,
@@ -61,22 +66,23 @@ def main(run: Run) -> None:
         for entry, record in entries.items()
     ]
     report.table(["Table", "Library", "Seconds", "File MB", "Peak MB"], rows)
-    report.target_on_each("Time over pandas and scikit-learn's", run.ratios(OURS, SKLEARN), CASES, "below", 1)
+    report.target_on_each("Time over pandas and scikit-learn's", run.ratios(OURS, SKLEARN), cases, "below", 1)
 
 
 def whole_process(library: str, case: str, variant: int) -> Record:
     if library == OURS:
         launch(library, table_file(case, variant, WARM_UP_ROWS))  # compiles the kernels
-    return launch(library, table_file(case, variant, ROWS))
+    return launch(OURS if library == OURS else PEER, table_file(case, variant, ROWS))
 
 
-def launch(library: str, path: Path) -> Record:
+def launch(program: str, path: Path, *options: str) -> Record:
+    """`program` is `OURS`, or the source of a peer's script."""
     with TemporaryDirectory() as folder:
         status, results = Path(folder, "status"), Path(folder, "results")
-        arguments = ["fit", path, "-o", results] if library == OURS else [path]
-        command = [sys.executable, "-c", NOTE_PEAK + PROGRAMS[library], *arguments]
+        arguments = ["fit", path, "-o", results, *options] if program == OURS else [path]
+        command = [sys.executable, "-c", NOTE_PEAK + (COMMAND if program == OURS else program), *arguments]
         seconds, _ = timed(lambda: subprocess.run(command, env=os.environ | {"STATUS": str(status)}, check=True))
-        if library == OURS and not (results / "report.html").exists():
+        if program == OURS and not (results / "report.html").exists():
             raise RuntimeError("no report was written")
         peak_kibibytes = int(status.read_text().split("VmHWM:")[1].split()[0])
     return {"seconds": seconds, "peak_mb": peak_kibibytes * 1024 / 1e6, "input_mb": path.stat().st_size / 1e6}

@@ -11,6 +11,7 @@ from centroidal.tables.drift.baseline import Baseline, Tally
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.preparation import Preparation
 from centroidal.tables.features.prepared import PreparedTable
+from centroidal.tables.transactions.recipe import Recipe
 from centroidal.workflows.methods.fitted import Clusters, clusters_from_saved
 from centroidal.workflows.methods.fitting import Fitted
 
@@ -28,6 +29,7 @@ class Model:
     fences: list[float]
     sizes: list[int]
     has_given_day: bool = False  # whether the user set the reference for dates
+    recipe: Recipe | None = None  # if the rows were summed up from lines of orders
 
     @classmethod
     def of(cls, prepared: PreparedTable, fitted: Fitted, options: ColumnOptions, n_threads: int | None) -> Self:
@@ -64,6 +66,7 @@ class Model:
             "fences": self.fences,
             "sizes": self.sizes,
             "has_given_day": self.has_given_day,
+            **({"recipe": self.recipe.to_saved()} if self.recipe else {}),
         }
 
     @classmethod
@@ -72,9 +75,9 @@ class Model:
         if clusters.centers.shape != (len(body["fences"]), preparation.width) or not clusters.centers.size:
             raise InputError("its centres do not fit its columns")
         baselines = {feature.name: Baseline(**body["baselines"][feature.name]) for feature in preparation.features}
-        return cls(
-            preparation, clusters, baselines, list(body["fences"]), list(body["sizes"]), bool(body["has_given_day"])
-        )
+        fences, sizes = list(body["fences"]), list(body["sizes"])
+        recipe = Recipe.from_saved(body["recipe"]) if "recipe" in body else None
+        return cls(preparation, clusters, baselines, fences, sizes, bool(body["has_given_day"]), recipe)
 
 
 def _fences(distances: np.ndarray, labels: np.ndarray, k: int) -> list[float]:

@@ -38,6 +38,7 @@ from centroidal.tables.io.spool import mapped_arrays, rows_of
 from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample, joined, picked
+from centroidal.tables.transactions.customers import Customers
 from centroidal.wording import option
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitted import NearestCenter
@@ -56,6 +57,7 @@ class ChunkedSource:
     """Nothing is read or changed until the chunks are asked for. What is opened then is closed with `stack`."""
 
     is_complete = False
+    customers: Customers | None = None
 
     def __init__(
         self, file: Path, reading: ReadOptions, resources: Resources, workspace: Workspace | None, stack: ExitStack

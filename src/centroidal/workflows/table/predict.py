@@ -42,7 +42,7 @@ class Assignment:
     """Each row's cluster, its distance in prepared units, and whether that is unusually far.
 
     A row with no value has -1, NaN and False. Noise has -1, its distance from the nearest cluster, and True.
-    `summary` is what `centroidal predict --json` prints.
+    `summary` is what `centroidal predict --json` prints. If lines of orders were summed up, the rows are `customers`.
     """
 
     labels: np.ndarray
@@ -50,6 +50,7 @@ class Assignment:
     unusual: np.ndarray
     summary: dict[str, Any]
     memberships: dict[str, np.ndarray] = field(default_factory=dict)
+    customers: pl.DataFrame | None = None
 
     def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
         """The columns that `predict` adds. The cluster is -1 for noise, and null where a row has no value."""
@@ -101,7 +102,11 @@ class Predictor:
         )
         if source.is_complete:
             self.sample_labels = arrays["labels"]
-        return Assignment(arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual"), self.finish(), arrays)
+        results, summary = (arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual")), self.finish()
+        if (customers := source.customers) is None:
+            return Assignment(*results, summary, arrays)
+        summary |= {"per": customers.summary, "as_of": customers.recipe.last_day}
+        return Assignment(*results, summary, arrays, customers.table.cells)
 
     def learn_spellings(self, chunks: Chunks, sample: Table) -> None:
         """Take the spellings and the columns' distributions from a sample of the chunks, and stop at its faults."""

@@ -20,6 +20,9 @@ from centroidal.tables.features.truth import compare
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.io.writing import blocks_with, write_blocks
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.tables.transactions.customers import Customers, are_lines, sum_up
+from centroidal.tables.transactions.recipe import PerOptions
+from centroidal.tables.transactions.summing import in_chunks
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitting import Fitted, fit_rows
 from centroidal.workflows.table.labels import Labelled, Shown, spread
@@ -27,12 +30,15 @@ from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, choose_for
 from centroidal.workflows.table.resources import Resources, Workspace
 
+_LINE_BYTES = 1000  # of memory for a line that is summed up, if it is an order of its own
+
 
 class TableSource(Protocol):
     """A fit calls `check`, `prepare`, `choose_k`, `fit` and `label`, in that order."""
 
     is_complete: bool  # whether the sample holds every row
     n_clustered: int  # the rows that have a value, once they are prepared
+    customers: Customers | None  # if the rows were summed up from lines
 
     @property
     def chunks(self) -> Chunks: ...
@@ -62,8 +68,8 @@ class MemorySource:
 
     is_complete = True
 
-    def __init__(self, table: Table) -> None:
-        self.sample, self.chunks, self.n_clustered = table, Chunks.of(table), 0
+    def __init__(self, table: Table, customers: Customers | None = None) -> None:
+        self.sample, self.chunks, self.n_clustered, self.customers = table, Chunks.of(table), 0, customers
 
     def gather(self, batches: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         (arrays,) = batches
@@ -99,12 +105,33 @@ class MemorySource:
 
 @contextmanager
 def open_source(
-    table: Any, reading: ReadOptions, resources: Resources | None, workspace: Workspace | None = None
+    table: Any,
+    reading: ReadOptions,
+    resources: Resources | None,
+    workspace: Workspace | None = None,
+    per: PerOptions | None = None,
 ) -> Iterator[TableSource]:
     """Open a path, a frame or an array. Only a path is streamed, and only if it exceeds the `resources`.
 
-    With a `workspace`, an out-of-core fit keeps a checkpoint until the block ends without an error.
+    With a `workspace`, an out-of-core fit keeps a checkpoint until the block ends without an error. If `per`
+    says that the rows are lines of orders, the source holds their customers instead, in memory.
     """
+    with _open_rows(table, reading, resources, workspace) as source:
+        if per is None or not (per.per or per.earlier) or not are_lines(source.chunks.names, per):
+            yield source
+            return
+        if resources and not source.is_complete:
+            customers = sum_up(source.chunks, per, resources.budget.total // _LINE_BYTES)
+        else:
+            customers = sum_up(in_chunks(source.sample, resources.n_threads if resources else 1), per)
+    del source  # The fit needs the room.
+    yield MemorySource(customers.table, customers)
+
+
+@contextmanager
+def _open_rows(
+    table: Any, reading: ReadOptions, resources: Resources | None, workspace: Workspace | None
+) -> Iterator[TableSource]:
     file = Path(table) if isinstance(table, str | PathLike) else None
     if file and resources and ((workspace and workspace.resumes) or resources.must_stream(file, reading)):
         from centroidal.workflows.table.out_of_core import ChunkedSource  # Small tables need not wait for it to load.

@@ -1,0 +1,1 @@
+"""From lines of orders to a row for each customer."""

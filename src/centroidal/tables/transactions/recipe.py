@@ -1,0 +1,106 @@
+"""How lines become customers, as plain data that a model keeps. It names columns and common categories, and nobody."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from typing import Any, Self
+
+import polars as pl
+
+from centroidal.errors import InputError
+from centroidal.tables.parsing.floats import day_of
+from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
+from centroidal.tables.transactions.amounts import Formula, columns_in
+from centroidal.wording import option
+
+RECENCY, FREQUENCY, TENURE = "recency_days", "frequency", "tenure_days"
+TOTAL, TYPICAL, RETURNED = "total_amount", "amount_per_order", "returned_share"
+NONE = "none"  # as an option's value: do without such a column
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The names are those of the lines' columns.
+
+    Attributes
+    ----------
+    order : without it, a customer's lines of one day are an order or, without a date too, each line is.
+    shares : for each main value of `category`, the column of its share.
+    carried : the columns that say something of the customer, such as a country. Its last line that has one decides.
+    nobody : what the customer's column holds, in lower case, if a line has no customer.
+    spellings : how the date and the amount's columns were written.
+    first_day, last_day : the period of the fit. Recency and tenure were measured from its last day.
+    """
+
+    customer: str
+    date: str | None = None
+    order: str | None = None
+    amount: Formula | None = None
+    category: str | None = None
+    shares: dict[str, str] = field(default_factory=dict)
+    carried: list[str] = field(default_factory=list)
+    nobody: list[str] = field(default_factory=list)
+    spellings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    first_day: str | None = None
+    last_day: str | None = None
+
+    @property
+    def amount_columns(self) -> list[str]:
+        return [] if self.amount is None else columns_in(self.amount)
+
+    @property
+    def needed(self) -> list[str]:
+        return [name for name in (self.customer, self.date, self.order, *self.amount_columns, self.category) if name]
+
+    @property
+    def measures(self) -> list[str]:
+        """The columns of a customer's row that form the clusters by default."""
+        timing = [RECENCY, FREQUENCY, TENURE] if self.date else [FREQUENCY]
+        return [*timing, *([TOTAL, TYPICAL] if self.amount else []), *self.shares.values()]
+
+    def to_saved(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_saved(cls, body: dict[str, Any]) -> Self:
+        recipe = cls(**body)
+        if not all(isinstance(name, str) for name in (*recipe.needed, *recipe.measures, *recipe.carried)):
+            raise InputError("its recipe for customers has a name that is not text")
+        for day in filter(None, (recipe.first_day, recipe.last_day)):
+            day_of(day)
+        return recipe
+
+
+@dataclass(frozen=True)
+class PerOptions:
+    """What a user says about the lines. None is left to the `earlier` model's recipe, or else to the file."""
+
+    per: str | None = None
+    amount: str | None = None
+    date_column: str | None = None
+    order_column: str | None = None
+    category_column: str | None = None
+    as_of: date | str | None = None
+    insist: bool = False
+    earlier: Recipe | None = None
+    is_fit: bool = True
+
+    def __post_init__(self) -> None:
+        for name, value in self.given.items():
+            if not isinstance(value, str):
+                raise InputError(f"{option(name)} takes the name of a column, not {value!r}.")
+            if self.per is None and self.earlier is None:
+                raise InputError(f"{option(name)} is for lines of orders. Name their customer with {option('per')}.")
+
+    @property
+    def given(self) -> dict[str, str]:
+        names = ("per", "amount", "date_column", "order_column", "category_column")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def as_keys(cells: pl.Series) -> pl.Series:
+    """IDs or categories as text, in which 17850.0 is 17850 and 007 stays. Each cell is judged alone."""
+    keys = cells.cast(pl.String)
+    if cells.dtype.is_integer() or not len(odd := (~keys.str.contains("^[A-Za-z_-]*[0-9][0-9A-Za-z_-]*$")).arg_true()):
+        return keys
+    tidy = without_missing(keys.gather(odd), MISSING_TEXT).str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}")
+    return tidy if len(odd) == len(keys) else keys.clone().scatter(odd, tidy)

@@ -1,0 +1,166 @@
+"""One pass over the lines, which sums each chunk up by order, and then the orders by customer.
+
+Orders that exceed the memory are dealt by customer into piles on disk, so that each pile can be summed up alone.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from centroidal.tables.cells.storage import PackedCells, StoredCells
+from centroidal.tables.cells.table import Table
+from centroidal.tables.chunks import Chunks
+from centroidal.tables.features.column_reader import ColumnReader
+from centroidal.tables.features.roles import read_like
+from centroidal.tables.parsing.columns import Column, Note, merged_notes
+from centroidal.tables.transactions.amounts import evaluate
+from centroidal.tables.transactions.recipe import Recipe, as_keys
+
+_CUSTOMER, _ORDER, _DAY, _AMOUNT = pl.col("customer"), pl.col("order"), pl.col("day"), pl.col("amount")
+_CARRIED = pl.col("^carried .*$").last(ignore_nulls=True)
+_BLOCKS_IN_CHUNK = 4
+
+
+@dataclass
+class Account:
+    """What became of the lines: `counts` has the keys of `summary["per"]`. `days` are those that have a line."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    days: set[int] = field(default_factory=set)
+    notes: list[Note] = field(default_factory=list)
+
+
+class _Summed(NamedTuple):
+    orders: pl.DataFrame
+    account: Account
+
+
+class Summing:
+    """`recipe` spells the names as the lines do. Lines after `cut_off` are left out."""
+
+    def __init__(self, recipe: Recipe, sample: Table, cut_off: float | None) -> None:
+        self._recipe, self._cut_off, self.account = recipe, cut_off, Account()
+        self._find, self._readers = sample.find, dict[str, ColumnReader]()
+        for name, spelling in recipe.spellings.items():
+            role, own = "date" if name == recipe.date else "number", sample.find(name)
+            column = read_like(role, sample, own, spelling)
+            self._readers[name] = ColumnReader.of(sample, own, role, column.values, spelling | column.spelling)
+
+    def by_customer(self, chunks: Chunks, n_piles: int) -> pl.DataFrame:
+        """In no order: `customer`, its `orders`, `first` and `last` day, `net` and `bought` amount, `in 0` and on for
+        what it bought in each main category, and `carried 0` and on."""
+        orders = self._orders(chunks)
+        piles = [pl.concat(orders)] if n_piles == 1 else _piled(orders, chunks, n_piles)
+        sums = pl.col("net", "bought", "^in .*$").sum()
+        counts = _ORDER.drop_nulls().n_unique().alias("orders"), pl.col("first").min(), pl.col("last").max()
+        return pl.concat(pile.group_by("customer").agg(*counts, sums, _CARRIED) for pile in piles)
+
+    def _orders(self, chunks: Chunks) -> Iterator[pl.DataFrame]:
+        for orders, account in chunks.map(lambda _, chunk: self._sum_chunk(chunk), "summing up"):
+            self.account.counts.update(account.counts)
+            self.account.days |= account.days
+            self.account.notes = merged_notes(self.account.notes + account.notes)
+            yield orders
+
+    def _sum_chunk(self, chunk: Table) -> _Summed:
+        """A row for each order and day. Its `order` is a number that stands for it, or null for returns alone."""
+        recipe, (lines, notes) = self._recipe, self._lines_of(chunk)
+        if self._cut_off is not None:
+            lines = lines.filter((self._cut_off >= _DAY).fill_null(True))
+        bought = _AMOUNT.clip(lower_bound=0)
+        shares = {f"in {at}": bought * (pl.col("category") == at) for at in range(len(recipe.shares))}
+        orders = (
+            lines.with_columns(**shares, bought=bought, net=_AMOUNT, returns=_AMOUNT < 0, no_amount=_AMOUNT.is_null())
+            .group_by("customer", "order", "day", maintain_order=True)
+            .agg(pl.col("net", "bought", "returns", "no_amount", "^in .*$").sum(), _CARRIED, used=pl.len())
+        )
+        # IDs are tidied only now that there are fewer. The sum by customer joins those that turn out to be the same.
+        customers, numbers = as_keys(orders["customer"]), as_keys(orders["order"])
+        is_nobody = customers.str.to_lowercase().is_in(recipe.nobody).fill_null(True)
+        orders = orders.with_columns(customer=customers, order=numbers)
+        nobody, orders = orders.filter(is_nobody), orders.filter(~is_nobody)
+        counts = orders.select(
+            pl.col("used", "returns", "no_amount").sum(),
+            no_date=pl.col("used").filter(_DAY.is_null()).sum() if recipe.date else 0,
+            amount=pl.col("net").sum(),
+            no_customer=nobody["used"].sum(),
+            no_customer_amount=nobody["net"].sum(),
+            later=chunk.n_rows - len(lines),
+        )
+        is_purchase = pl.col("returns") < pl.col("used")
+        number = pl.when(_ORDER.is_null()).then(_DAY.hash()).otherwise(_ORDER.hash())
+        day = pl.when(is_purchase).then(_DAY)
+        orders = orders.with_columns(order=pl.when(is_purchase).then(number), first=day, last=day)
+        account = Account(Counter(counts.row(0, named=True)), set(lines["day"].unique().drop_nulls()), notes)
+        return _Summed(orders.drop("day", "used", "returns", "no_amount"), account)
+
+    def _lines_of(self, chunk: Table) -> tuple[pl.DataFrame, list[Note]]:
+        recipe, nothing = self._recipe, pl.Series(dtype=pl.Int32).clear(chunk.n_rows)
+        columns = {name: _read(reader, chunk) for name, reader in self._readers.items()}
+        values = {name: column.values for name, column in columns.items()}
+        lines = {
+            "customer": chunk.cells_of(self._find(recipe.customer)),
+            "order": nothing if recipe.date else chunk.row_numbers,
+            "day": values[recipe.date].cast(pl.Date).to_physical() if recipe.date else nothing,
+            "amount": evaluate(recipe.amount, values) if recipe.amount else pl.Series(np.ones(chunk.n_rows)),
+            **{f"carried {at}": chunk.cells_of(self._find(name)) for at, name in enumerate(recipe.carried)},
+        }
+        if recipe.order:
+            lines["order"] = chunk.cells_of(self._find(recipe.order))
+        if recipe.category:
+            lines["category"] = _places(chunk.cells_of(self._find(recipe.category)), list(recipe.shares))
+        return pl.DataFrame(lines), [note for own in columns.values() for note in own.notes]
+
+
+def in_chunks(table: Table, n_readers: int) -> Chunks:
+    """The lines of a text file are held packed, and unpacking them all at once would take several times the room."""
+    if not isinstance(store := table.store, PackedCells):
+        return Chunks.of(table)
+    spans = [slice(at, at + _BLOCKS_IN_CHUNK) for at in range(0, len(store.lengths), _BLOCKS_IN_CHUNK)]
+    lengths = [sum(store.lengths[span]) for span in spans]
+    starts = list(accumulate(lengths, initial=0))
+
+    def read(at: int) -> Table:
+        cells = PackedCells({name: own[spans[at]] for name, own in store.pieces.items()}, store.lengths[spans[at]])
+        return replace(table, store=cells, row_numbers=table.row_numbers.slice(starts[at], lengths[at]))
+
+    return Chunks(lengths, read, Chunks.of(table).spool, n_readers)
+
+
+def _read(reader: ColumnReader, chunk: Table) -> Column:
+    """Dates are slow to parse, and the lines of an order repeat theirs, so only the first of each run is read."""
+    cells = chunk.cells_of(reader.name)
+
+    def read(cells: pl.Series, row_numbers: pl.Series) -> Column:
+        return reader.read(
+            replace(chunk, store=StoredCells(pl.DataFrame({reader.name: cells})), row_numbers=row_numbers)
+        )
+
+    if reader.role == "date" and cells.dtype == pl.String:
+        is_first = cells.ne_missing(cells.shift()).scatter(0, True)
+        column = read(cells.filter(is_first), chunk.row_numbers.filter(is_first))
+        if not any(note.count for note in column.notes):  # Those would count runs, and not cells.
+            return replace(column, values=column.values.gather(is_first.cum_sum() - 1))
+    return read(cells, chunk.row_numbers)
+
+
+def _places(cells: pl.Series, categories: list[str]) -> pl.Series:
+    """Each cell's place among the categories, whatever its case, or -1."""
+    cells, known = cells.cast(pl.String), pl.Series(categories).str.to_lowercase()
+    distinct = cells.unique().drop_nulls()
+    places = as_keys(distinct).str.to_lowercase().replace_strict(known, range(len(known)), default=-1)
+    return cells.replace_strict(distinct, places, default=-1, return_dtype=pl.Int8)
+
+
+def _piled(orders: Iterator[pl.DataFrame], chunks: Chunks, n_piles: int) -> Iterator[pl.DataFrame]:
+    spool = chunks.spool()
+    for own in orders:
+        piles = own["customer"].hash() % n_piles
+        for at in range(n_piles):
+            spool.append(own.filter(piles == at))
+    return (pl.concat(spool[place] for place in range(at, spool.count, n_piles)) for at in range(n_piles))

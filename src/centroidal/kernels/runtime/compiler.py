@@ -13,9 +13,16 @@ import numpy as np
 from numba.extending import overload
 
 from centroidal.kernels.runtime.cache import KernelCache
-from centroidal.kernels.runtime.numba_internals import NO_REFERENCE_COUNTS, attach_cache, global_compiler_lock
+from centroidal.kernels.runtime.numba_internals import (
+    NO_REFERENCE_COUNTS,
+    KernelCompiler,
+    PieceCompiler,
+    attach_cache,
+    global_compiler_lock,
+)
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **NO_REFERENCE_COUNTS}
+_PIECE_OPTIONS = {"pipeline_class": PieceCompiler, "forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
 
 if hasattr(os, "register_at_fork"):
     # A child forked while another thread compiles would inherit a lock that nobody releases.
@@ -28,14 +35,14 @@ if hasattr(os, "register_at_fork"):
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A serial loop that Python calls. It is compiled on first use, and releases the GIL."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     attach_cache(dispatcher, KernelCache)
     return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """A piece of a kernel, which only compiled code calls."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_PIECE_OPTIONS)(function)
 
 
 def by_first_type(choices: dict[type, Any]) -> Callable[..., Any]:
@@ -44,7 +51,7 @@ def by_first_type(choices: dict[type, Any]) -> Callable[..., Any]:
     def chosen(*arguments: Any) -> Any:
         raise TypeError("Only compiled code can call this.")
 
-    @overload(chosen, jit_options={"forceinline": True, **_OPTIONS})
+    @overload(chosen, jit_options=_PIECE_OPTIONS)
     def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba compares this signature with the result's
         piece = choices[arguments[0].instance_class]
         return lambda *arguments: piece(*arguments)

@@ -17,6 +17,7 @@ from centroidal.kernels.runtime.vectors import I64, Emitter, Vector, emits, pref
 from centroidal.kernels.runtime.widening import RowReader, as_stored
 
 CACHE_LINE = 64
+_WORTH_COMPILING = 1 << 15  # elements. NumPy lays fewer out in microseconds
 
 
 def aligned(count: int, dtype: Any) -> np.ndarray:
@@ -111,7 +112,11 @@ def as_tiles(matrix: np.ndarray) -> np.ndarray:
     """All rows as consecutive tiles. The last row fills the last tile."""
     n, d = matrix.shape
     tiles = aligned(padded(n) * d, matrix.dtype)
-    _pack_tiles(read_only(matrix), np.zeros(d, matrix.dtype), np.empty(TILE, np.int32), tiles)
+    if n * d <= _WORTH_COMPILING:
+        rows = matrix.take(np.arange(padded(n)), axis=0, mode="clip")
+        tiles.reshape(-1, d, TILE)[:] = rows.reshape(-1, TILE, d).transpose(0, 2, 1)
+    else:
+        _pack_tiles(read_only(matrix), np.zeros(d, matrix.dtype), np.empty(TILE, np.int32), tiles)
     return tiles
 
 

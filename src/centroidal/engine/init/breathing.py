@@ -15,21 +15,27 @@ from centroidal.kernels.runtime.host import UNROLL
 
 _SETTLING_PASSES = 4
 _MAX_PASSES = 200
+_CYCLE_WORK = 500_000  # what a cycle's calls from Python take
 _NOISE = 0.15  # on the logarithm of each centre's loss, so that cycles do not keep undoing themselves
-_DEPTH = 5  # centres moved in a cycle. It falls with each failure, and starts again after 1
+# Centres moved in a cycle. The number falls with each failure, and below the least it starts again from the most.
+_SHALLOW, _DEPTH, _DEEP = 3, 5, 8
+_RETURN = 1.5  # failures that a cycle counts for if it comes back to the same optimum
+_ROUNDING = 3e-7  # of an inertia that is only kept track of
 
 
 class SearchBudget(NamedTuple):
     work: float
     failures: int  # cycles in a row without a real gain
     tolerance: float  # the share of the inertia that counts as a real gain
+    patience: float = np.inf  # fewer failures that will do, once `least_work` is done
+    least_work: float = 0.0
 
 
 def local_optimum(
     points: SearchPoints, centers: np.ndarray, k: int, tolerance: float, passes: int = _MAX_PASSES
 ) -> LocalSearch:
     """The local optimum reached from the best k of `centers`."""
-    search = points.local_search(centers, spare=max(0, k + _first_depth(points, k) - len(centers)))
+    search = points.local_search(centers, spare=max(0, k + _deepest(points, k) - len(centers)))
     search.thin(len(centers) - k)
     search.descend(passes, tolerance / 10)
     search.recount()
@@ -40,31 +46,38 @@ def breathing_search(
     best: LocalSearch, budget: SearchBudget, rng: np.random.Generator, reports: bool = False
 ) -> LocalSearch:
     points, k = best.points, int(best.used.sum())
-    depth = first_depth = _first_depth(points, k)
-    failures = cycles = 0
+    depth = min(max(min(_DEPTH, (k + 1) // 2), k // 10), _deepest(points, k))
+    failures, cycles, doubt = 0, 0, budget.patience
     while depth and best.inertia > 0 and failures < budget.failures and best.work < budget.work:
+        if doubt <= 0 and best.work >= budget.least_work:
+            break
         trial = best.branch()
         # Greedy draws find a group that lacks a centre; plain ones try the less obvious.
         trial.grow(depth, UNROLL if cycles % 2 == 0 else 1, rng)
         trial.descend(_SETTLING_PASSES, 0.0)
-        trial.thin(depth, np.exp(_NOISE * rng.standard_normal(len(trial.used))))
+        trial.thin(depth, rng.lognormal(0.0, _NOISE, len(trial.used)))
         trial.descend(_MAX_PASSES, budget.tolerance / 10, goal=best.inertia)
-        if trial.inertia < best.inertia:
+        is_better = trial.inertia < best.inertia * (1 - _ROUNDING)
+        if is_better:
             trial.recount()
 
         if trial.inertia < best.inertia * (1 - budget.tolerance):
-            failures = 0
+            failures, doubt = 0, budget.patience
         else:
             failures += 1
-            depth = (2 * depth // 3 if depth > _DEPTH else depth - 1) or min(_DEPTH, first_depth)
+            doubt -= _RETURN if trial.inertia < best.inertia * (1 + budget.tolerance) else 1
+            depth = 2 * depth // 3 if depth > _DEPTH else depth - 1
+            if depth < _SHALLOW:
+                depth = min(_DEEP, _deepest(points, k))
+        trial.work += _CYCLE_WORK
         best.work, cycles = trial.work, cycles + 1
-        if trial.inertia < best.inertia:
+        if is_better and trial.inertia < best.inertia:
             best = trial
         if reports:
             progress.report("searching", min(100, int(100 * best.work / budget.work)), 100)
     return best
 
 
-def _first_depth(points: SearchPoints, k: int) -> int:
-    """How many centres the first cycles move."""
-    return min(max(min(_DEPTH, (k + 1) // 2), k // 10), k - 1, len(points) - k)
+def _deepest(points: SearchPoints, k: int) -> int:
+    """The most centres that a cycle moves."""
+    return min(max(_DEEP, k // 10), k - 1, len(points) - k)

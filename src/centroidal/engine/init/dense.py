@@ -1,24 +1,23 @@
 """k-means++ and Hartigan's method (1975) on dense points, a tile at a time."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.local_search import is_finished
-from centroidal.engine.init.plusplus import drawn_by
 from centroidal.engine.lloyd.scoring import locate
 from centroidal.kernels.dense.hartigan import (
     UNSEEN,
     UNUSED,
     Clusters,
     Points,
+    Ranking,
     Workspace,
-    hartigan_pass,
-    rank_tiles,
-    recount,
+    hartigan_passes,
+    measure_costs,
+    recenter,
+    remove_centers,
 )
 from centroidal.kernels.dense.seeding import add_seeds
 from centroidal.kernels.runtime import threads
@@ -31,6 +30,9 @@ _ROUNDINGS_BETWEEN = 256
 _FLOAT32_RANGE = 1e9
 _FARTHEST = 1e120
 _LONG_SEEDING = 200
+_MAX_TABLE = 1 << 17  # distances that are kept while centres are removed
+_NO_SEEDS = np.empty(0, np.int32)
+_WORK_AT_ONCE = 1 << 31  # multiply-adds in one call, which keeps Ctrl-C prompt
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,19 @@ class DensePoints:
     @classmethod
     def of(cls, rows: np.ndarray, weights: np.ndarray) -> Self:
         origin, scale = locate(rows)
-        moved = np.subtract(rows, origin, dtype=np.float64)
-        lengths = np.maximum(moved.max(axis=1), -moved.min(axis=1))
-        scale = min(scale, _FARTHEST / max(float(lengths.max()), 1e-100))
-        moved *= scale
-        dtype = np.float32 if _fits_float32(moved, lengths * scale, weights) else np.float64
-        return cls(_laid_out(moved.astype(dtype, copy=False), weights / weights.mean()), origin, scale)
+        reach = max(float(rows.max()) - float(origin.min()), float(origin.max()) - float(rows.min()))
+        if rows.dtype == np.float32 and reach < _FLOAT32_RANGE:
+            moved = rows - origin  # with the rounding that it would get later
+        else:
+            moved = np.subtract(rows, origin, dtype=np.float64)
+        longest = max(float(moved.max()), -float(moved.min()), 1e-100)
+        scale = min(scale, _FARTHEST / longest)
+        if longest * scale <= _FLOAT32_RANGE and _fits_float32(moved, weights):
+            points = np.multiply(moved, scale, out=moved if moved.dtype == np.float32 else np.empty_like(moved, "f"))
+        else:
+            points = np.subtract(rows, origin, dtype=np.float64) if moved.dtype == np.float32 else moved
+            points *= scale
+        return cls(_laid_out(points, weights * (len(weights) / weights.sum())), origin, scale)
 
     def __len__(self) -> int:
         return len(self.arrays.rows)
@@ -71,25 +80,25 @@ class DensePoints:
         return replace(self, arrays=_laid_out(self.arrays.rows.take(order, axis=0), self.arrays.weights[order]))
 
     def plus_plus(self, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
-        n = len(self)
-        first = drawn_by(self.arrays.weights[:n], 1, rng)[0]
-        offsets = self.arrays.rows - self.arrays.rows[first]
-        costs = aligned(len(self.arrays.weights), self.dtype)
-        costs[:n] = np.einsum("ij,ij->i", offsets, offsets)
-        del offsets
-        return np.append(first, self.more_seeds(costs, k - 1, n_trials, rng))
+        costs, space = aligned(len(self.arrays.weights), self.dtype), self.seeding_space(n_trials)
+        costs[:] = 1e27 if self.dtype == np.float32 else 1e270  # beyond any distance, so weights alone draw the first
+        first = self.more_seeds(costs, 1, 1, rng, space)
+        return np.concatenate([first, self.more_seeds(costs, k - 1, n_trials, rng, space)])
 
-    def more_seeds(self, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
+    def seeding_space(self, n_trials: int) -> tuple[np.ndarray, ...]:
         size, slots, dtype = len(self.arrays.weights), padded(n_trials, UNROLL), self.dtype
-        space = (
-            np.empty(size // TILE),
-            np.empty(slots, np.int32),
-            aligned(slots * TILE, dtype),
-            aligned(slots * size, dtype),
-        )
+        vectors = aligned(slots * (TILE + size), dtype)
+        return np.empty(size // TILE), np.empty(slots, np.int32), vectors[: slots * TILE], vectors[slots * TILE :]
+
+    def more_seeds(
+        self, costs: np.ndarray, count: int, n_trials: int, rng: np.random.Generator, space: tuple[np.ndarray, ...] = ()
+    ) -> np.ndarray:
+        """Draw `count` points, each the best of `n_trials`, and lower `costs` to suit."""
+        space = space or self.seeding_space(n_trials)
         shares, seeds = rng.random((count, n_trials)), np.empty(count, np.int32)
-        for start, stop in threads.split(count, 4 * slots * self.arrays.tiles.size):
+        at_once = max(1, _WORK_AT_ONCE // (32 * len(space[1]) * self.arrays.tiles.size))
+        for start in range(0, count, at_once):
+            stop = min(start + at_once, count)
             add_seeds(*self.arrays, costs, shares[start:stop], *space, seeds[start:stop])
             if count > _LONG_SEEDING:
                 progress.report("seeding", stop, count)
@@ -97,9 +106,9 @@ class DensePoints:
 
     def tile_order(self, centers: np.ndarray) -> np.ndarray:
         """An order in which the points of a tile share their nearest centres, so that bounds can pass over tiles."""
-        search = DenseHartigan(self, centers)
-        seconds = search.thin(0)
-        return np.argsort(search.labels.astype(np.int64) * len(search.used) + seconds, kind="stable")
+        k, ranking = len(centers), DenseHartigan(self, centers).rank(0)[1]
+        keys = ranking.firsts[: len(self)].astype(np.int64) * k + ranking.seconds[: len(self)]
+        return keys.astype(np.min_scalar_type(k * k)).argsort(kind="stable")  # short keys are sorted by radix
 
     def local_search(self, centers: np.ndarray, spare: int) -> "DenseHartigan":
         return DenseHartigan(self, centers, spare)
@@ -111,15 +120,18 @@ def _laid_out(rows: np.ndarray, weights: np.ndarray) -> Points:
     return Points(read_only(rows), as_tiles(rows), padded_weights)
 
 
-def _fits_float32(rows: np.ndarray, lengths: np.ndarray, weights: np.ndarray) -> bool:
-    if lengths.max() > _FLOAT32_RANGE or weights.max() > _FLOAT32_RANGE * weights.min():
+def _fits_float32(rows: np.ndarray, weights: np.ndarray) -> bool:
+    if weights.max() > _FLOAT32_RANGE * weights.min():
         return False
     # Among a few points, tight groups far apart show as distances that are tiny beside the points' own size.
-    step = -(-len(rows) // 64)
-    few = rows[::step, :: -(-rows.shape[1] // 32)]
-    distances = np.abs(few[:, None] - few).max(axis=2)
-    blurred = (distances > 0) & (distances < _ROUNDINGS_BETWEEN * 2.0**-24 * lengths[::step])
-    return bool(blurred.any(axis=1).mean() < 0.1)
+    few = rows[:: -(-len(rows) // 64)]
+    columns = np.ascontiguousarray(few[:, :: -(-rows.shape[1] // 32)].T)
+    blur = _ROUNDINGS_BETWEEN * 2.0**-24 * np.abs(few).max(axis=1)
+    line = np.sort(columns[0])
+    if np.count_nonzero(line[1:] - line[:-1] < blur.max()) < 0.05 * len(few):  # one column tells nearly all apart
+        return True
+    distances = np.abs(columns[:, :, None] - columns[:, None]).max(axis=0)
+    return bool(((distances > 0) & (distances < blur)).any(axis=1).mean() < 0.1)
 
 
 class DenseHartigan:
@@ -132,7 +144,8 @@ class DenseHartigan:
         self.costs = aligned(size, dtype)
         placed = np.zeros((slots, m), dtype)
         placed[:k] = centers
-        slacks = np.tile(np.where(self.used, UNSEEN, UNUSED).astype(dtype), (size // TILE, 1))
+        slacks = np.empty((size // TILE, slots), dtype)
+        slacks[:, :k], slacks[:, k:] = UNSEEN, UNUSED
         totals = np.zeros((slots, m)), np.zeros(slots), np.zeros(slots, np.intp)
         self._clusters = Clusters(np.zeros(size, np.int32), placed, *totals, slacks, placed.copy())
         self._space = Workspace(
@@ -143,6 +156,14 @@ class DenseHartigan:
             leads=np.zeros(slots, dtype),
             found=np.empty(TILE, np.int32),
         )
+        self._seeding_space: tuple[np.ndarray, ...] = ()
+        self._tile_work = TILE * (m + 12)
+        self._passes_at_once = max(1, _WORK_AT_ONCE // (size * slots * (m + 12)))
+        width = padded(k + spare, UNROLL)
+        keeps_table = spare > 0 and size * width <= _MAX_TABLE and k + spare <= self._passes_at_once
+        table = aligned(size * width, dtype).reshape(-1, width * TILE) if keeps_table else self._space.squares[None]
+        (firsts, seconds), (costs, stakes) = np.zeros((2, size), np.int32), np.zeros((2, size), dtype)
+        self._ranking = Ranking(firsts, seconds, costs, stakes, np.empty(slots), table)
 
     @property
     def centers(self) -> np.ndarray:
@@ -153,55 +174,51 @@ class DenseHartigan:
         return (np.cumsum(self.used, dtype=np.int32) - 1)[self._clusters.labels[: len(self.points)]]
 
     def branch(self) -> Self:
-        twin = copy(self)
-        twin._clusters = Clusters(*(array.copy() for array in self._clusters))
+        self._seeding_space = self._seeding_space or self.points.seeding_space(UNROLL)
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)  # several times quicker than `copy`
+        twin._clusters = Clusters(*[array.copy() for array in self._clusters])
         twin.used, twin.costs = self.used.copy(), self.costs.copy()
         return twin
 
     def grow(self, count: int, n_trials: int, rng: np.random.Generator) -> None:
-        self.add(self.points.more_seeds(self.costs, count, n_trials, rng))
+        seeds = self.points.more_seeds(self.costs, count, n_trials, rng, self._seeding_space * (n_trials <= UNROLL))
+        self._recenter(seeds)
         self.work += 2 * count * UNROLL * self.points.arrays.tiles.size
 
-    def add(self, seeds: np.ndarray) -> None:
-        """Make each of these points a cluster of its own."""
-        slots = np.flatnonzero(~self.used)[: len(seeds)]
-        self.used[slots] = True
-        self._clusters.labels[seeds] = slots
-        self._clusters.slacks[:, slots] = UNSEEN
-        self.recount()
+    def thin(self, count: int, noise: np.ndarray | None = None) -> None:
+        self.inertia = self.rank(count, noise)[0] - self._recenter()
 
-    def thin(self, count: int, noise: np.ndarray | float = 1.0) -> np.ndarray:
-        """Then each point goes to its nearest centre. Returns each point's second-nearest slot."""
-        clusters, size = self._clusters, len(self.costs)
-        firsts, seconds = np.zeros(size, np.int32), np.zeros(size, np.int32)
-        losses = np.where(self.used, 0.0, np.inf)
-        ranking = firsts, seconds, np.zeros_like(self.costs), losses, self._space
-        self._spend(rank_tiles(self.points.arrays, clusters.centers, self.used, -1, *ranking))
-        for _ in range(count):
-            slot = int(np.where(self.used, losses * noise, np.inf).argmin())
-            self.used[slot] = False
-            clusters.slacks[:, slot] = UNUSED
-            self._spend(rank_tiles(self.points.arrays, clusters.centers, self.used, slot, *ranking))
-        changed = (firsts != clusters.labels).reshape(-1, TILE).any(axis=1)
-        clusters.slacks[changed] = np.where(self.used, UNSEEN, UNUSED)
-        clusters.labels[:] = firsts
-        self.recount()
-        return seconds[: len(self.points)]
+    def rank(self, removals: int, noise: np.ndarray | None = None) -> tuple[float, Ranking]:
+        """Remove some centres, and give each point the nearest of the others. Returns the cost there too."""
+        clusters, noise = self._clusters, np.ones(len(self.used)) if noise is None else noise
+        state = self.points.arrays, clusters.centers, clusters.labels, clusters.slacks, self.used, noise
+        for start in range(0, removals + 1, self._passes_at_once):
+            stop = min(start + self._passes_at_once, removals + 1)
+            cost, measured = remove_centers(*state, start, stop, self._ranking, self._space.candidates)
+            self._spend(measured)
+        return cost, self._ranking
 
     def descend(self, passes: int, tolerance: float, goal: float = np.inf) -> None:
-        for _ in range(passes):
-            gain, measured = hartigan_pass(self.points.arrays, self._clusters, self._space)
+        state, is_finished = (self.points.arrays, self._clusters, self._space), False
+        while passes and not is_finished:
+            self.inertia, done, measured, is_finished = hartigan_passes(
+                *state, min(passes, self._passes_at_once), self.inertia, float(tolerance), goal
+            )
             self._spend(measured)
-            self.work += 8 * self._clusters.slacks.size + 32 * len(self.costs)
-            self.inertia -= gain
-            if is_finished(gain, self.inertia, tolerance, goal):
-                break
+            self.work += done * (8 * self._clusters.slacks.size + 32 * len(self.costs))
+            passes -= done
 
     def recount(self) -> None:
         """It makes `costs` current too."""
-        self.inertia = recount(self.points.arrays, self._clusters, self.costs)
-        self.work += 16 * len(self.costs) * (self.points.arrays.rows.shape[1] + 12)
+        (rows, _, weights), clusters = self.points.arrays, self._clusters
+        self._recenter()
+        self.inertia = measure_costs(rows, weights, clusters.centers, clusters.labels, self.costs)
+
+    def _recenter(self, seeds: np.ndarray = _NO_SEEDS) -> float:
+        self.work += 16 * len(self._clusters.slacks) * self._tile_work
+        return recenter(self.points.arrays.rows, self.points.arrays.weights, self._clusters, self.used, seeds)
 
     def _spend(self, measured: int) -> None:
-        self.work += measured * TILE * (self.points.arrays.rows.shape[1] + 12)
+        self.work += measured * self._tile_work
         threads.give_up_if_stopped()

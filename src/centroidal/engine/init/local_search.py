@@ -4,9 +4,6 @@ from typing import Protocol, Self
 
 import numpy as np
 
-# Gains shrink from pass to pass. If this many more of the last one would not reach the goal, none will.
-_HOPEFUL_PASSES = 20
-
 
 class SearchPoints(Protocol):
     def __len__(self) -> int: ...
@@ -44,16 +41,11 @@ class LocalSearch(Protocol):
     def grow(self, count: int, n_trials: int, rng: np.random.Generator) -> None:
         """Draw some points as k-means++ does, and make each a cluster of its own."""
 
-    def thin(self, count: int, noise: np.ndarray | float = 1.0) -> object:
+    def thin(self, count: int, noise: np.ndarray | None = None) -> object:
         """Remove one at a time the `count` centres whose loss, times `noise`, costs least."""
 
     def descend(self, passes: int, tolerance: float, goal: float = np.inf) -> None:
         """Make Hartigan passes until the descent `is_finished`."""
 
     def recount(self) -> None:
-        """Make `inertia` exact; `descend` only subtracts its gains."""
-
-
-def is_finished(gain: float, inertia: float, tolerance: float, goal: float) -> bool:
-    """Whether a pass gained at most `tolerance` of the inertia, or so little that `goal` is out of reach."""
-    return gain <= max(tolerance * inertia, 0) or inertia - _HOPEFUL_PASSES * gain > goal
+        """Make `inertia` exact; `thin` and `descend` only keep track of it."""

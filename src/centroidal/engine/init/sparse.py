@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.init.local_search import is_finished
 from centroidal.engine.init.plusplus import drawn_by
 from centroidal.engine.lloyd.kinds import labels_of
+from centroidal.kernels.dense.hartigan import is_finished
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, padded
@@ -172,13 +172,13 @@ class SparseHartigan:
             self._clusters.tolls[slot] = 0
             self._send(np.array([seed]), slot)
 
-    def thin(self, count: int, noise: np.ndarray | float = 1.0) -> None:
+    def thin(self, count: int, noise: np.ndarray | None = None) -> None:
         (firsts, seconds), tolls = self._ranks, self._clusters.tolls
         is_new = self._labels[0] == UNASSIGNED
         self._offer(self._everyone, may_move=False)
         for _ in range(count):
             losses = np.bincount(firsts, self._leads * self.points.arrays.weights, len(tolls))
-            slot = (losses * noise + tolls).argmin()
+            slot = ((losses if noise is None else losses * noise) + tolls).argmin()
             tolls[slot] = np.inf
             self._offer(self._everyone[(firsts == slot) | (seconds == slot)], may_move=False)
         if is_new:

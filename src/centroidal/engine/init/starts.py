@@ -32,8 +32,13 @@ _MIN_WORK = 4e9
 _WORK_IN_PASSES = 3
 _THOROUGH_WORK = 100  # times that
 _FAILURES = 24
+# Few centres have few optima. So a dense search ends after 1 + k^2 / 16 failures, but not before it has done this work
+# for each pair of centres, and those passes' worth: where cycles are cheap, it makes many.
+_PAIRS_PER_FAILURE, _PATIENCE, _MOST_FAILURES = 16, 32, 64
+_WORK_PER_PAIR, _MAX_PAIRS = 3e5, 3_000
 _TOLERANCE = 1e-4
 _QUICK_PASSES = 4
+_UNSORTED_ROWS, _UNSORTED_CENTERS = 1_024, 12  # up to both, sorting rows into tiles costs more than it saves
 _SPARE_SEEDS = 0.25  # of k, in a search on sparse points
 
 # Above this k, rows are first parted into regions, and each is solved alone.
@@ -89,8 +94,16 @@ def find_starts(
         elif effort == "plain":
             found.append(seed(rows, sample, k, init, rng))
         else:
-            found.append(_searched(rows, sample, k, init, effort, work, rng, reports=True))
+            budget = _budget(sample, k, work, is_first=not done)
+            found.append(_searched(rows, sample, k, init, effort, budget, rng, reports=True))
     return found
+
+
+def _budget(sample: SearchSample, k: int, work: float, is_first: bool) -> SearchBudget:
+    if not isinstance(sample.points, DensePoints):
+        return SearchBudget(work, _FAILURES, _TOLERANCE)
+    least = work - _MIN_WORK + (_WORK_PER_PAIR * min(k * k, _MAX_PAIRS) if is_first else 0)
+    return SearchBudget(work, _MOST_FAILURES, _TOLERANCE, min(_PATIENCE, 1 + k * k / _PAIRS_PER_FAILURE), least)
 
 
 def _searched(
@@ -99,7 +112,7 @@ def _searched(
     k: int,
     init: Any,
     effort: str,
-    work: float,
+    budget: SearchBudget,
     rng: np.random.Generator,
     reports: bool = False,
 ) -> np.ndarray:
@@ -114,15 +127,13 @@ def _searched(
         return local_optimum(sample.points, spread, count, _TOLERANCE, _QUICK_PASSES).centers
 
     centers = seeds(rng)
-    if isinstance(sample.points, DensePoints):
+    if isinstance(sample.points, DensePoints) and (len(sample.points) > _UNSORTED_ROWS or k > _UNSORTED_CENTERS):
         sample = sample.reordered(sample.points.tile_order(centers))
     if effort in QUICK_EFFORTS:
         return sample.means(rows, local_optimum(sample.points, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
-    best = breathing_search(
-        local_optimum(sample.points, centers, k, _TOLERANCE), SearchBudget(work, _FAILURES, _TOLERANCE), rng, reports
-    )
+    best = breathing_search(local_optimum(sample.points, centers, k, _TOLERANCE), budget, rng, reports)
     if effort == "thorough" and k > 1:
-        centers = genetic_search(sample.points, best.centers, seeds, _THOROUGH_WORK * work, rng, rows.n_threads)
+        centers = genetic_search(sample.points, best.centers, seeds, _THOROUGH_WORK * budget.work, rng, rows.n_threads)
         best = local_optimum(sample.points, centers, k, 0.0)
     return sample.means(rows, best.labels, k)
 
@@ -135,7 +146,7 @@ def _by_regions(
     n_distinct = distinct_count(distinct)
     few = draw_coreset(rows, distinct, n_regions, sample_size(rows, n_distinct, n_regions), rng)
     sample = search_sample(rows, few.leaders, few.weights, n_regions, search_elements(rows, n_distinct))
-    hubs = _searched(rows, sample, n_regions, init, "quick", 0, rng)
+    hubs = _searched(rows, sample, n_regions, init, "quick", SearchBudget(0, 0, _TOLERANCE), rng)
     del sample
     labels, costs = assigned(rows, distinct, hubs)
     regions = [region.astype(np.int32) for region in members_of(labels) if len(region)]
@@ -158,7 +169,8 @@ def _by_regions(
             region = region[kept]
         sample = search_sample(alone, distinct.leaders[region], weights, share)
         progress.report("searching", number, len(regions))
-        return _searched(alone, sample, share, init, effort, work * (share / k) ** 2, own)
+        budget = SearchBudget(work * (share / k) ** 2, _FAILURES, _TOLERANCE)
+        return _searched(alone, sample, share, init, effort, budget, own)
 
     elements = _ROWS_PER_CENTER * min(int(shares.max()), _MAX_AT_ONCE) * min(rows.shape[1], 256)
     at_once = min(rows.n_threads, max(2, search_elements(rows, len(distinct.leaders)) // elements))

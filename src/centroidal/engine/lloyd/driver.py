@@ -134,6 +134,6 @@ def _repair(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndar
 def _mean_variance(weights: np.ndarray, means: np.ndarray, inertia: float) -> float:
     """The columns' mean variance. The total sum of squares is that within clusters plus that between them."""
     offsets = means.astype(np.float64) - means[0]
-    offsets -= np.average(offsets, axis=0, weights=weights)
-    between = (np.square(offsets).sum(axis=1) * weights).sum()
-    return float((inertia + between) / weights.sum() / means.shape[1])
+    total = weights.sum()
+    offsets -= np.einsum("i,ij->j", weights, offsets) / total
+    return float((inertia + np.einsum("ij,ij,i", offsets, offsets, weights)) / total / means.shape[1])

@@ -3,11 +3,13 @@
 Those for dense rows are always loaded. The others are imported when met, so that dense fits start no later.
 """
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from centroidal.engine.lloyd.steps.choice import choose_step
+from centroidal.engine.lloyd.steps.direct import DirectStep, is_small
 from centroidal.engine.lloyd.sums import RunningSums
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import ArrayRows, DenseRows
@@ -50,7 +52,8 @@ class ClusterSums(Protocol):
 
 def step_for(rows: Rows, centers: np.ndarray, algorithm: str, passes: int) -> AssignmentStep:
     if isinstance(rows, DenseRows):
-        return choose_step(rows, centers, algorithm, passes)
+        filtered = partial(choose_step, rows, algorithm=algorithm, passes=passes)
+        return DirectStep(rows, filtered) if algorithm == "auto" and is_small(rows, len(centers)) else filtered(centers)
     from centroidal.engine.lloyd.steps.margins import IncompleteStep, SparseStep
 
     return (IncompleteStep if isinstance(rows, ArrayRows) else SparseStep)(rows, algorithm != "lloyd" and passes > 1)

@@ -26,7 +26,7 @@ def number_clusters(data: Clusterable, result: KMeansResult, has_ties: bool, opt
 
     That ends, because a pass lowers the inertia and a moved row makes an earlier cluster heavier.
     """
-    while (np.diff(order := ranking(result.centers, result.sizes)) < 0).any():
+    while (order := ranking(result.centers, result.sizes)).tolist() != list(range(len(order))):
         result = reordered(result, order)
         if not data.renumber(result, order, has_ties, options):
             break
@@ -35,6 +35,8 @@ def number_clusters(data: Clusterable, result: KMeansResult, has_ties: bool, opt
 
 
 def ranking(centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    if len(set(sizes.tolist())) == len(sizes):
+        return (-sizes).argsort()
     keys = np.column_stack([-sizes, centers[:, :_SORT_COLUMNS]])
     order = np.lexsort(keys.T[::-1])
     if centers.shape[1] <= _SORT_COLUMNS or np.diff(keys[order], axis=0).any(axis=1).all():

@@ -62,3 +62,18 @@ def rough_error(d: int) -> float:
 def row_costs(X: np.ndarray, centers: np.ndarray, labels: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
     for i in range(start, stop):
         out[i] = squared_distance(X, i, centers, np.intp(labels[i]))
+
+
+@kernel
+def label_directly(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> int:
+    """Give each row its nearest centre. Returns a count that is positive if some row is as near to two."""
+    ties = 0
+    for i in range(len(labels)):
+        label, least = 0, np.inf
+        for j in range(len(centers)):
+            distance = squared_distance(X, i, centers, j)
+            ties += distance == least
+            if distance < least:
+                label, least = j, distance
+        labels[i] = label
+    return ties

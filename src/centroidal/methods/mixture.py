@@ -140,11 +140,11 @@ def em_step(mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: fl
     return float(weights @ densities / weights.sum()), _maximised(mixture, points, weights, shares.__getitem__, floor)
 
 
-def _normalised(logs: np.ndarray, least: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+def _normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From log joints, each row's log density and, in their place, its probabilities."""
     tops = logs.max(axis=1, keepdims=True)
     logs -= tops
-    shares = np.exp(np.maximum(logs, least, out=logs), out=logs)
+    shares = np.exp(logs, out=logs)
     totals = shares.sum(axis=1, keepdims=True)
     shares *= 1 / totals
     return (tops + np.log(totals))[:, 0], shares
@@ -168,9 +168,13 @@ def _em_step_by_moments(
     for slab in slabs(len(points), k, _CACHED_ELEMENTS):
         rows = points[slab]
         moments = np.column_stack([np.ones(len(rows)), rows, rows[:, firsts] * rows[:, seconds]])
-        densities, shares = _normalised(moments @ coefficients, _LEAST_LOG_SHARE)
-        total += weights[slab] @ densities
-        sums += (moments.T * weights[slab]) @ shares
+        logs = coefficients.T @ moments.T  # a column for each row, which NumPy reduces faster
+        tops = logs.max(axis=0)
+        logs -= tops
+        joints = np.exp(np.maximum(logs, _LEAST_LOG_SHARE, out=logs), out=logs)
+        totals = joints.sum(axis=0)
+        total += weights[slab] @ (tops + np.log(totals))
+        sums += (moments.T * (weights[slab] / totals)) @ joints.T
     squares = sums[d + 1 :].T
     if mixture.has_matrices:
         squares = np.empty((k, d, d))

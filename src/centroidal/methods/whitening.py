@@ -66,8 +66,6 @@ def whitener_of_close_pairs(points: np.ndarray, weights: np.ndarray) -> np.ndarr
 
     That shape then says better which rows are close (Art, Gnanadesikan and Kettenring, 1982).
     """
-    from scipy.spatial.distance import pdist  # Slow to import, and most fits of a table do not get here.
-
     points = points[copies(weights, _PAIRED_ROWS) > 0]
     is_measured = np.array([len(np.unique(column)) >= _MIN_LEVELS for column in points.T])
     if is_measured.sum() < 2:
@@ -77,7 +75,10 @@ def whitener_of_close_pairs(points: np.ndarray, weights: np.ndarray) -> np.ndarr
     n_close = max(int(min(_MAX_CLOSE_SHARE, points.shape[1] ** -2) * len(firsts)), 2 * len(points))
     whitener = whitener_of(np.cov(points.T) + ridge)
     for _ in range(_MAX_ROUNDS):
-        close = pdist(points @ whitener, "sqeuclidean").argpartition(n_close)[:n_close]
+        # SciPy's `pdist` would take longer to import than all rounds take.
+        products = (whitened := points @ whitener) @ whitened.T
+        squares = products.diagonal()[firsts] + products.diagonal()[seconds] - 2 * products[firsts, seconds]
+        close = squares.argpartition(n_close)[:n_close]
         differences = points[firsts[close]] - points[seconds[close]]
         covariance = differences.T @ differences / n_close + ridge
         stretches, whitener = np.linalg.eigvalsh(whitener.T @ covariance @ whitener), whitener_of(covariance)

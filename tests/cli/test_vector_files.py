@@ -132,6 +132,14 @@ def test_results_inside_the_folder_are_no_shards():
         assert "of 1,200 vectors" in run("fit shards -k 3 --bare -o shards/out --force")
 
 
+def test_an_arrow_file_keeps_its_vectors():
+    (table := pl.read_parquet("one.parquet")).write_ipc("rows.feather", compression="lz4")
+    run("fit rows.feather -k 3 -o out")
+    assert pl.read_parquet("out/clusters.parquet")[:, :3].equals(table.with_columns(cluster=GROUPS))
+    Path("cut.feather").write_bytes(Path("rows.feather").read_bytes()[:999])
+    assert "is damaged" in run("fit cut.feather -k 3", 2)
+
+
 def test_a_bare_model_remembers_its_column():
     run("fit two.parquet -k 3 --bare --columns emb -o out")
     run("predict out/model.json two.parquet -o again.csv")

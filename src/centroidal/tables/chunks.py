@@ -142,7 +142,10 @@ def open_chunks(
 def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, blocks: "_SpooledBlocks") -> Pieces:
     with sources.opened(path) as content:
         if content.format in TYPED_READERS:
-            raise InputError("An array or Parquet that is piped or gzipped cannot be read in chunks. Save it unpacked.")
+            raise InputError(
+                "Arrow, and an array or Parquet that is piped or gzipped, cannot be read in chunks. Save it"
+                " unpacked, and Arrow as Parquet."
+            )
         form, layout = store_text(content, options, blocks, chunk_bytes)
     origin = None if path == sources.STANDARD_INPUT else path
     return blocks.lengths, lambda at: table_of([blocks[at]], form, layout, options, origin)

@@ -116,7 +116,7 @@ def _write_fit(source: "TableSource", result: Any, folder: ResultFolder, arrays:
     from centroidal.workflows.table.source import write_results
 
     with folder.drafts() as drafts:
-        rows = "clusters.parquet" if source.chunks[0].form == "parquet" else "clusters.csv"
+        rows = "clusters.parquet" if source.chunks[0].form in ("parquet", "arrow") else "clusters.csv"
         write_results(source, drafts / rows, result.to_frame)
         for name, array in arrays.items():
             np.save(drafts / name, array)

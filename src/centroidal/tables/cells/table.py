@@ -19,7 +19,7 @@ from centroidal.tables.parsing.numbers import both_readings, shown_decimal, unde
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.wording import quoted
 
-Form = Literal["text", "parquet", "array", "frame", "workbook", "json"]
+Form = Literal["text", "parquet", "arrow", "array", "frame", "workbook", "json"]
 
 _EVIDENCE_ROWS = 5000
 

@@ -20,6 +20,8 @@ from centroidal.tables.features.truth import read_classes
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.wording import counted, listed, option, quoted
 
+_LONG_COLUMN = 5000  # rows. On shorter ones, threads only wait for each other's Python.
+
 
 @dataclass(frozen=True, eq=False)
 class PreparedTable:
@@ -58,7 +60,7 @@ class PreparedTable:
         features = threads.run(
             lambda at, _: learn_feature(*columns[at]),
             list(pairwise(range(len(columns) + 1))),
-            thread_count(n_threads),
+            thread_count(n_threads) if table.n_rows >= _LONG_COLUMN else 1,
         )
         preparation = Preparation.of(features, values, weights, options, is_array, table.n_rows, n_threads)
         rows, has_value = replace(preparation, keeps_gaps=False).coordinates(values, n_threads)

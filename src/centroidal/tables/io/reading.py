@@ -128,6 +128,17 @@ def _read_parquet(content: bytes) -> pl.DataFrame:
     return part.read(part.schema)
 
 
+def _read_arrow(content: bytes) -> pl.DataFrame:
+    import pyarrow as pa  # It is slow to import.
+
+    try:
+        table = pa.ipc.open_file(content).read_all()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The Arrow file is damaged: {error}") from None
+    return arrow_cells(table)
+
+
 def _read_npy(content: bytes) -> pl.DataFrame:
     with sources.reading_array():
         array = np.load(io.BytesIO(content), allow_pickle=False)
@@ -157,7 +168,11 @@ def _parse_text(source: sources.Source, options: ReadOptions, store: BlockStore,
 
 
 # By kind of file. One whose cells have types is read in one piece, and one whose cells are text can be streamed.
-TYPED_READERS: dict[sources.Format, Callable[[bytes], pl.DataFrame]] = {"parquet": _read_parquet, "array": _read_npy}
+TYPED_READERS: dict[sources.Format, Callable[[bytes], pl.DataFrame]] = {
+    "parquet": _read_parquet,
+    "arrow": _read_arrow,
+    "array": _read_npy,
+}
 TEXT_READERS = {"workbook": _parse_workbook, "text": _parse_text}
 
 

@@ -20,9 +20,14 @@ STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 2 << 20
 PROBE_BYTES = 1 << 20  # of text, which tell the size of its rows
 
-Format = Literal["text", "parquet", "array", "workbook"]
+Format = Literal["text", "parquet", "arrow", "array", "workbook"]
 
-_SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "array", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+_SIGNATURES: dict[bytes, Format] = {
+    b"\x93NUMPY": "array",
+    b"ARROW1\0": "arrow",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
 
 
 def names_many(source: str | os.PathLike[str]) -> bool:

@@ -1,6 +1,6 @@
 """Everything that labelling another table needs, as plain data."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -62,7 +62,7 @@ class Model:
         return {
             "preparation": self.preparation.to_saved(),
             "clusters": {"method": self.clusters.method, **self.clusters.to_saved()},
-            "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
+            "baselines": {name: vars(baseline) for name, baseline in self.baselines.items()},
             "fences": self.fences,
             "sizes": self.sizes,
             "has_given_day": self.has_given_day,

@@ -21,6 +21,8 @@ from centroidal.wording import counted, listed, option
 _NOTE = r"(?i)^(?:#|```|\*|©|\(?\d+ (?:rows?|records?)\b|(?:source|notes?|generated|exported|total|end of)\b)|: "
 MAX_FOOTER_ROWS = 20
 
+_BLANK = PADDING + "\x1a"
+
 
 class BlockStore(Protocol):
     """Where blocks are put as they are read: a list, or a file."""
@@ -120,7 +122,7 @@ class _Pass:
             self.skipped.extend(numbers.filter(is_header))
             cells, numbers = cells.filter(~is_header), numbers.filter(~is_header)
         for at, column in enumerate(cells):
-            if at not in self.kept and (_is_filled(column.head(100)).any() or _is_filled(column).any()):
+            if at not in self.kept and _has_content(column):
                 if at >= self.width:
                     raise InputError(
                         f"Row {numbers[_is_filled(column).arg_true()[0]]} has more than the table's"
@@ -167,7 +169,13 @@ def _keep(cells: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
 
 
 def _is_filled(column: pl.Series) -> pl.Series:
-    return (column.str.strip_chars(PADDING + "\x1a") != "").fill_null(False)
+    return (column.str.strip_chars(_BLANK) != "").fill_null(False)
+
+
+def _has_content(column: pl.Series) -> bool:
+    """The first cell nearly always tells, which spares a wide table a query for each column."""
+    is_first_filled = len(column) > 0 and bool((column[0] or "").strip(_BLANK))
+    return is_first_filled or _is_filled(column.head(100)).any() or _is_filled(column).any()
 
 
 def _is_blank(cells: pl.DataFrame) -> pl.Series:

@@ -20,6 +20,7 @@ def inputs(tmp_path_factory):
     with chdir(folder):
         shutil.copy(files("centroidal.cli") / "data" / "penguins.csv", ".")
         runpy.run_path(ROOT / "examples/customers.py")["write_exports"]()
+        runpy.run_path(ROOT / "examples/orders.py")["write_lines"]()
         runpy.run_path(ROOT / "examples/documents.py")["write_tickets"]()
         customers = pl.DataFrame(
             {

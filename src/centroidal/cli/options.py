@@ -105,6 +105,26 @@ class Reading(NamedTuple):
         return open_table(file, self.options())
 
 
+class Lines(NamedTuple):
+    """How lines of orders become a row for each customer."""
+
+    per: Annotated[
+        str | None, Option(metavar="COLUMN", help="For lines of orders: sum them up, and cluster these customers.")
+    ] = None
+    amount: Annotated[
+        str | None, Option(metavar="A*B|none", help="With --per: a line's amount, from its columns. Default: detected.")
+    ] = None
+    date_column: Annotated[
+        str | None, Option(metavar="COLUMN|none", help="With --per: a line's date. Default: detected.")
+    ] = None
+    order_column: Annotated[
+        str | None, Option(metavar="COLUMN|none", help="With --per: its order's number. Default: detected.")
+    ] = None
+    category_column: Annotated[
+        str | None, Option(metavar="COLUMN|none", help="With --per: its kind of product. Default: detected.")
+    ] = None
+
+
 class Preparing(NamedTuple):
     """Overrides of the preparation, as they are typed."""
 

@@ -4,8 +4,8 @@ Each kind imports its code when it runs, so that vectors do not wait for the lib
 of documents.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Request:
     old: "Segmentation | None" = None  # the fit that a new one is to be like
     resume: bool = False
     plot: Path | None = None
+    lines: Mapping[str, Any] = field(default_factory=dict)  # --per and the options that go with it
 
 
 class Outcome(NamedTuple):
@@ -152,6 +153,7 @@ def _table_results(file: Path) -> set[str]:
 
 
 def _fit_table(request: Request, fitting: FitOptions, folder: ResultFolder) -> Outcome:
+    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows import plots
     from centroidal.workflows.table.fit import fit_table
     from centroidal.workflows.table.source import open_source
@@ -159,7 +161,9 @@ def _fit_table(request: Request, fitting: FitOptions, folder: ResultFolder) -> O
     plots.check(request.plot, request.file, request.force, folder.path)
     workspace = Workspace.of(folder.path, request.resume)
     reading = request.old.reading(request.reading) if request.old else request.reading
-    with open_source(request.file, reading, request.resources, workspace) as source:
+    earlier = request.old.model.recipe if request.old else None
+    per = PerOptions(**request.lines, as_of=request.as_of, insist=request.insist, earlier=earlier)
+    with open_source(request.file, reading, request.resources, workspace, per) as source:
         segmentation, shown = fit_table(source, request.columns_of, fitting, request.old, request.insist)
         if request.plot:
             folder = replace(folder, write_plot=plots.draw_map(request.plot, shown, segmentation))
@@ -168,13 +172,15 @@ def _fit_table(request: Request, fitting: FitOptions, folder: ResultFolder) -> O
 
 
 def _predict_table(request: Request, model: Path, out: Path) -> Outcome:
+    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows.table.predict import Predictor
     from centroidal.workflows.table.result import Segmentation
     from centroidal.workflows.table.source import open_source
 
     segmentation = Segmentation.load(model)
     predictor = Predictor(segmentation.model, request.insist, request.as_of, request.resources.n_threads)
-    with open_source(request.file, segmentation.reading(request.reading), request.resources) as source:
+    per = PerOptions(as_of=request.as_of, insist=request.insist, earlier=segmentation.model.recipe, is_fit=False)
+    with open_source(request.file, segmentation.reading(request.reading), request.resources, per=per) as source:
         return _write_prediction(source, predictor.assign(source), segmentation, out)
 
 
@@ -263,7 +269,7 @@ def _predict_sparse(request: Request, model: Path, out: Path) -> Outcome:
 
 
 _OF_READING = frozenset(field.name for field in fields(ReadOptions))
-_OF_COLUMNS = frozenset([*(field.name for field in fields(ColumnOptions)), "role", "transform", "placeholders"])
+_OF_COLUMNS = frozenset([*(field.name for field in fields(ColumnOptions)), "role", "transform", "placeholders", "per"])
 _OF_METHODS = frozenset(["method", *method_options()])
 # The first that matches is taken.
 INPUT_KINDS = (

@@ -1,5 +1,6 @@
 """centroidal fit, and centroidal demo, which runs it on the penguins"""
 
+from dataclasses import replace
 from functools import partial
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -32,6 +33,7 @@ def fit(
             metavar="COLUMN", help="Group by the topic of this column's text. A folder of text files needs none."
         ),
     ] = None,
+    lines: options.Lines,
     preparing: options.Preparing,
     describe: options.Describe = None,
     weight: options.Weight = None,
@@ -77,6 +79,7 @@ def fit(
     columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)
     shared = file, reading.options(), streaming.resources(run.threads, None, scheduler), text, insist, run.force
     request = Request(*shared, truth=truth, label=label, columns_of=columns_of, old=old, resume=resume, plot=plot)
+    request = replace(request, as_of=preparing.as_of, lines=lines._asdict())
     outcome = fit_file(kind, request, fitting, out, like)
     last = [written_line(outcome), *([f"Drew the clusters in {plot}."] if plot else [])]
     return Result(outcome.summary, partial(SHOW_FIT[kind.name], outcome=outcome), last)
@@ -96,5 +99,9 @@ def demo(
         )
     with as_file(files("centroidal.cli") / "data" / "penguins.csv") as penguins:
         bills, run = options.Preparing([_DEMO_COLUMNS]), options.Run(force=force)
-        usual: dict[str, Any] = {"streaming": options.Streaming(), "reading": options.Reading()}
+        usual: dict[str, Any] = {
+            "streaming": options.Streaming(),
+            "reading": options.Reading(),
+            "lines": options.Lines(),
+        }
         return fit(context, penguins, k="3", preparing=bills, truth="species", out=out, run=run, **usual)

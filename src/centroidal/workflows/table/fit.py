@@ -17,6 +17,8 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions, Names
 from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.tables.transactions.detection import repetition_notes
+from centroidal.tables.transactions.recipe import PerOptions
 from centroidal.wording import counted
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitting import Fitted, method_summary
@@ -37,6 +39,11 @@ def segment(
     k: int | Literal["auto"] | None = None,
     *,
     method: str | None = None,
+    per: str | None = None,
+    amount: str | None = None,
+    date_column: str | None = None,
+    order_column: str | None = None,
+    category_column: str | None = None,
     columns: Names | None = None,
     ignore: Names = (),
     describe: Names = (),
@@ -67,6 +74,11 @@ def segment(
         default is "auto", or the k of `like`.
     method : "kmeans" (the default), "bisecting", "minibatch", "medoids", "trimmed", "constrained", "gmm", "dbscan",
         "hdbscan", "hierarchical", or "auto" for the best of several.
+    per : if the rows are lines of orders, the column of their customer. The lines are then summed up, and the
+        clustered rows are the result's `customers`. docs/transactions.md describes their columns.
+    amount : with `per`, a line's amount: a column, or arithmetic such as "Quantity * UnitPrice".
+    date_column, order_column, category_column : with `per`, what else a line holds. These and the amount are found by
+        default, and "none" does without.
     columns : the columns that form the clusters. By default a column of vectors or, if there is none, all numbers,
         categories and dates that can.
     ignore : columns to leave out.
@@ -106,7 +118,9 @@ def segment(
         columns, ignore, describe, weight, truth, *by_column, scale, gaps, as_of, label, order or {}, period or {}
     )
     resources = None if memory is None else Resources.of(memory, n_threads)
-    with open_source(table, ReadOptions(**more), resources) as source:
+    earlier = old.model.recipe if old else None
+    lines = PerOptions(per, amount, date_column, order_column, category_column, as_of, insist, earlier)
+    with open_source(table, ReadOptions(**more), resources, per=lines) as source:
         return replace(fit_table(source, lambda _: options, fitting, old, insist)[0], memory=memory)
 
 
@@ -124,6 +138,8 @@ def fit_table(
     source.check(fitting)
     head, n_threads, previous = source.chunks[0], fitting.n_threads, None
     options = inherit_options(columns_of(head), old.summary, head) if old else columns_of(head).spelled_as(head.names)
+    if customers := source.customers:
+        options = customers.completed(options, may_weigh=fitting.metric != "gower")
     if old:
         earlier = Predictor(old.model, insist, options.as_of or "latest", n_threads)
         previous = earlier.assign(source)
@@ -139,6 +155,7 @@ def fit_table(
         fitted = renumber_like(fitted, sample.fitted_rows, earlier.sample_labels[sample.has_value], old.k, n_threads)
     model = Model.of(sample, fitted, options, n_threads)
     memberships = model.memberships(sample.fitted_rows, sample.has_value)
+    advice = [] if customers else repetition_notes(head, sample.selection.decisions)
     del head, sample  # Explaining needs the room.
 
     labelled = source.label(fitted, choice)
@@ -149,7 +166,11 @@ def fit_table(
         table = sum((moves(*pair, old.k, model.k) for pair in pairs), np.zeros((old.k, model.k), np.int64))
         comparisons["like"] = {"old": list(range(old.k)), "table": table.tolist()}
     summary, report = _summarise(labelled, source.n_clustered, fitted, choice, options, fitting)
+    summary["warnings"][:0] = advice
     result = Segmentation(model, summary | comparisons, labels, previous, report, labelled.noise, memberships)
+    if customers:
+        model, summary = replace(model, recipe=customers.recipe), result.summary | {"per": customers.summary}
+        result = replace(result, model=model, summary=summary, customers=customers.table.cells)
     return result, labelled.shown
 
 

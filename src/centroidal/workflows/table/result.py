@@ -18,6 +18,7 @@ from centroidal.tables.io.spool import rows_of
 from centroidal.tables.io.vectors import ARRAY_RESULTS
 from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.tables.transactions.recipe import PerOptions
 from centroidal.workflows.table.model import Model, without_cells
 from centroidal.workflows.table.predict import Assignment, Predictor, warned
 from centroidal.workflows.table.resources import Resources
@@ -49,6 +50,8 @@ class Segmentation:
         Which rows have values, and yet are in no cluster.
     memberships : dict of ndarray
         From a mixture: each row's `probability` of its own cluster and, up to 20 clusters, `probability_of_0` and on.
+    customers : DataFrame or None
+        After a fit with `per`, the rows that were clustered: each customer's ID and measures, in the order of `labels`.
     """
 
     model: Model = field(repr=False)
@@ -59,6 +62,7 @@ class Segmentation:
     noise: np.ndarray | None = field(default=None, repr=False)
     memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     memory: str | int | None = field(default=None, repr=False)  # the budget of the fit, which is not saved
+    customers: pl.DataFrame | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
         return f"Segmentation(k={self.k}, sizes={self.model.sizes})"
@@ -123,11 +127,12 @@ class Segmentation:
         Columns match by name. One that is missing, emptied or plainly in another unit raises `InputError`, unless
         `insist` is set. `as_of`, a date or "fit", is the day from which dates are measured. By default it is the
         later of the fit's and the table's last day. A file that exceeds `memory`, by default that of the fit, is
-        read in chunks.
+        read in chunks. After a fit with `per`, lines of orders are first summed up in the same way.
         """
         memory = self.memory if memory is None else memory
         resources = None if memory is None else Resources.of(memory, n_threads)
-        with open_source(table, self.reading(ReadOptions(**read_options)), resources) as source:
+        per = PerOptions(as_of=as_of, insist=insist, earlier=self.model.recipe, is_fit=False)
+        with open_source(table, self.reading(ReadOptions(**read_options)), resources, per=per) as source:
             return Predictor(self.model, insist, as_of, n_threads).assign(source)
 
     def reading(self, options: ReadOptions) -> ReadOptions:

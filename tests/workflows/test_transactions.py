@@ -1,0 +1,316 @@
+"""Lines of orders become customers as a plain group-by in pandas would have it."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+from typer.testing import CliRunner
+
+import centroidal as ct
+from centroidal.cli.main import app
+from centroidal.errors import InputError
+from centroidal.estimators.storage import read_model, write_model
+from centroidal.tables.parsing.options import ReadOptions
+from centroidal.tables.transactions.recipe import PerOptions
+from centroidal.workflows.table.resources import Resources
+from centroidal.workflows.table.source import open_source
+
+CATEGORIES = ["Books", "Garden", "Toys"]
+
+
+def retail(n_orders=900, seed=0, start="2024-01-01", days=360):
+    """Laid out as UCI's Online Retail, with a category and names too. Every third customer buys often, and toys."""
+    rng, n = np.random.default_rng(seed), 3 * n_orders
+    ids = np.arange(71_001, 71_121)
+    rate = np.where(ids % 3, 1, 6)
+    buyer = rng.choice(ids, n_orders, p=rate / rate.sum())
+    is_credit = rng.random(n_orders) < 0.08
+    buyer[5], is_credit[5] = 71_999, True
+    orders = pd.DataFrame(
+        {
+            "InvoiceNo": [f"{'C' * int(own)}{536_365 + at}" for at, own in enumerate(is_credit)],
+            "InvoiceDate": pd.Timestamp(start) + pd.to_timedelta(np.sort(rng.integers(days * 24, size=n_orders)), "h"),
+            "CustomerID": np.where((rng.random(n_orders) < 0.1) & ~is_credit, np.nan, buyer),
+            "Customer name": [f"Ada Lovelace{chr(97 + own % 26)}{chr(97 + own // 26 % 26)}" for own in buyer],
+            "Country": np.take(["France", "Spain"], buyer % 2),
+        }
+    )
+    order = np.sort(np.r_[np.arange(n_orders), rng.integers(n_orders, size=n - n_orders)])
+    category = np.where((buyer[order] % 3 == 0) & (rng.random(n) < 0.8), "Toys", rng.choice(CATEGORIES, n))
+    return (
+        orders.iloc[order]
+        .reset_index(drop=True)
+        .assign(
+            Description=[f"WHITE HEART {own} HOLDER" for own in rng.integers(3000, size=n)],
+            Category=np.where(rng.random(n) < 0.01, "Postage", category),
+            Quantity=rng.integers(1, 9, n) * np.where(is_credit[order], -1, 1),
+            UnitPrice=rng.lognormal(1, 0.5, n).round(2),
+        )
+    )
+
+
+def by_pandas(lines, today=None):
+    lines = lines.assign(day=lines.InvoiceDate.dt.normalize(), amount=lines.Quantity * lines.UnitPrice)
+    today = pd.Timestamp(today or lines.day.max())
+    lines = lines[lines.day <= today].dropna(subset="CustomerID")
+    bought = lines[lines.amount >= 0]
+    each, net = bought.groupby("CustomerID"), lines.groupby("CustomerID").amount.sum()
+    gross, orders = each.amount.sum(), each.InvoiceNo.nunique()
+    parts = bought.pivot_table("amount", "CustomerID", "Category", "sum", fill_value=0)
+    columns = {
+        "recency_days": (today - each.day.max()).dt.days,
+        "frequency": orders,
+        "tenure_days": (today - each.day.min()).dt.days,
+        "total_amount": net[gross.index],
+        "amount_per_order": net / orders,
+        **{f"share of {name}": parts[name] / gross for name in CATEGORIES},
+        "returned_share": (1 - net / gross).clip(0, 1),
+    }
+    return pd.DataFrame(columns).reindex(net.index)
+
+
+def assert_as_pandas(customers, lines, today=None):
+    expected = by_pandas(lines, today)
+    assert customers["CustomerID"].cast(pl.Int64).to_list() == expected.index.tolist()
+    np.testing.assert_allclose(customers[list(expected)].to_numpy(), expected.to_numpy(float), atol=1e-7)
+
+
+def summed(lines, per="CustomerID", memory=None, **options):
+    resources = memory and Resources.of(memory, 1)
+    with open_source(lines, ReadOptions(), resources, per=PerOptions(per, **options)) as source:
+        return source.customers
+
+
+def saved(lines, path):
+    lines.to_csv(path, index=False, date_format="%m/%d/%Y %H:%M")
+    return path
+
+
+@pytest.fixture(scope="module")
+def lines():
+    return retail()
+
+
+@pytest.fixture(scope="module")
+def found(lines):
+    return ct.segment(lines, 2, per="CustomerID")
+
+
+def test_a_frame_and_its_csv_give_the_group_by_of_pandas(lines, found, tmp_path):
+    assert_as_pandas(found.customers, lines)
+    assert ",71001.0," in saved(lines, tmp_path / "lines.csv").read_text()
+    customers = summed(tmp_path / "lines.csv").table.cells
+    assert_as_pandas(customers, lines)
+    assert (customers["CustomerID"][0], found.customers["CustomerID"][0]) == ("71001", 71001)
+
+
+def test_shuffled_lines_beyond_the_memory_give_the_same(tmp_path, monkeypatch):
+    many = retail(9000).sample(frac=1, random_state=0)
+    monkeypatch.setattr("centroidal.workflows.table.source._LINE_BYTES", 2000)  # several piles
+    path = saved(many, tmp_path / "lines.csv")
+    assert Resources.of("10MB", 1).must_stream(path, ReadOptions())
+    assert_as_pandas(summed(path, memory="10MB").table.cells, many)
+    monkeypatch.setattr("centroidal.tables.io.sources.BLOCK_BYTES", 100_000)  # several chunks in memory
+    assert_as_pandas(summed(path).table.cells, many)
+
+
+def test_the_planted_customers_are_found_and_every_line_is_accounted_for(lines, found):
+    is_labelled = found.labels >= 0
+    assert found.customers["CustomerID"].filter(~is_labelled).to_list() == [71_999]
+    assert (
+        adjusted_rand_score((found.customers["CustomerID"] % 3 == 0).filter(is_labelled), found.labels[is_labelled])
+        > 0.85
+    )
+    per, nobody = found.summary["per"], lines.CustomerID.isna()
+    assert per["lines"] == {
+        "used": (~nobody).sum(), "no_customer": nobody.sum(), "returns": (lines.Quantity < 0).sum(), "later": 0,
+        "no_date": 0, "no_amount": 0,
+    }  # fmt: skip
+    told, amounts = " ".join(found.summary["warnings"]), lines.Quantity * lines.UnitPrice
+    assert f"{nobody.sum()} lines without a customer, with {amounts[nobody].sum() / amounts.sum():.0%} of" in told
+    assert "'InvoiceDate' as the date, 'InvoiceNo' as the order, Quantity * UnitPrice as the amount and 'Cat" in told
+    uses = {own["column"]: own["use"] for own in found.summary["preparation"]}
+    assert [uses[name] for name in ("CustomerID", "Customer name", "Country")] == ["left out", "left out", "describes"]
+
+
+def test_shared_outputs_name_no_customer(found, tmp_path):
+    found.save(tmp_path / "model.json")
+    found.report(tmp_path / "report.html")
+    for text in (json.dumps(found.summary), *(path.read_text() for path in tmp_path.iterdir())):
+        assert not re.search(r"Lovelace|(?<![\w.+/])71[019]\d\d(?![\w+/])", text)
+
+
+def test_a_category_that_one_customer_buys_is_not_named(lines):
+    own = lines.CustomerID.isin([71_001, 71_004])
+    assert own.mean() > 0.03
+    assert list(summed(lines.assign(Category=lines.Category.mask(own, "Insulin"))).recipe.shares) == CATEGORIES
+
+
+def test_a_saved_model_takes_later_lines_or_customers(lines, found, tmp_path):
+    found.save(tmp_path / "model.json")
+    model = ct.load(tmp_path / "model.json")
+    assert np.array_equal(model.assign(lines).labels, found.labels)
+    assert np.array_equal(model.assign(found.customers).labels, found.labels)
+    january = retail(80, seed=1, start="2024-12-27", days=30)
+    later = pd.concat([lines, january.assign(InvoiceNo=january.InvoiceNo + "b", Category=january.Category.str.upper())])
+    expected = later.assign(Category=later.Category.str.title())
+    assigned = model.assign(saved(later, tmp_path / "later.csv"))
+    assert_as_pandas(assigned.customers, expected)
+    assert assigned.summary["as_of"] == str(later.InvoiceDate.max().date())
+    assert_as_pandas(model.assign(later, as_of="2025-01-10").customers, expected, "2025-01-10")
+    assert model.assign(later, as_of="fit").customers.equals(found.customers)
+
+
+def test_one_customer_is_measured_from_the_day_of_the_fit(lines, found):
+    at = found.customers["recency_days"].arg_max()
+    own = found.assign(lines[lines.CustomerID == found.customers["CustomerID"][at]])
+    assert own.customers.row(0) == found.customers.row(at)
+    assert own.labels.tolist() == [found.labels[at]]
+
+
+def test_a_month_is_not_taken_for_a_year(found):
+    month = retail(80, seed=1, start="2025-01-01", days=30)
+    with pytest.raises(InputError, match=r"cover 30 days.* covered 360.* Give the lines since 2024-02-06"):
+        found.assign(month)
+    assert "seem to buy less" in " ".join(found.assign(month, insist=True).summary["warnings"])
+
+
+def test_lines_that_lack_a_column_are_refused(lines, found):
+    with pytest.raises(InputError, match="these lack 'UnitPrice'"):
+        found.assign(lines.drop(columns="UnitPrice"))
+
+
+def test_a_refit_keeps_the_recipe_and_measures_from_its_own_last_day(lines):
+    first = ct.segment(lines, 2, per="customerid", amount="Quantity", ignore="tenure_days", category_column="none")
+    second = ct.segment(retail(seed=2, start="2023-06-01"), like=first)
+    assert (second.summary["per"]["amount"], second.summary["per"]["last_day"]) == ("Quantity", "2024-05-25")
+    assert (
+        second.centers.columns
+        == first.centers.columns
+        == ["recency_days", "frequency", "total_amount", "amount_per_order"]
+    )
+
+
+def test_a_recipe_is_checked_when_it_is_loaded(found, tmp_path):
+    found.save(path := tmp_path / "model.json")
+    kind, body = read_model(path)
+    assert body["recipe"]["amount"] == ["*", "Quantity", "UnitPrice"]
+    body["recipe"]["amount"][0] = "**"
+    write_model(path, kind, body)
+    with pytest.raises(InputError, match="is damaged"):
+        ct.load(path)
+
+
+def test_without_order_numbers_a_day_is_an_order_and_without_dates_a_line():
+    lines = pl.DataFrame(
+        {
+            "client": ["007", "7", " 7.0", "7", "7", "guest", "NA", "7"],
+            "when": [
+                "2024-01-01 09:00",
+                "2024-01-01 09:00",
+                "2024-01-01 17:00",
+                "2024-01-05",
+                "2024-01-09",
+                "2024-01-11",
+                "2024-01-02",
+                None,
+            ],
+            "paid": ["1", "2", "4", None, "-1", "5", "5", "8"],
+        }
+    )
+    customers = summed(lines, "client")
+    assert customers.table.cells[:, :5].rows() == [("007", 10, 1, 10, 1), ("7", 6, 3, 10, 13)]
+    assert customers.summary["lines"] == {
+        "used": 6,
+        "no_customer": 2,
+        "later": 0,
+        "returns": 1,
+        "no_date": 1,
+        "no_amount": 1,
+    }
+    assert summed(lines, "client", date_column="none", amount="none").table.cells.rows()[1][:2] == ("7", 5)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda own: {"Ship date": own.InvoiceDate, "Signed up": pd.Timestamp("2020-01-01")}, {"date": "InvoiceDate"}),
+        (
+            lambda own: {"Line total": own.Quantity * own.UnitPrice, "Tax amount": own.UnitPrice},
+            {"amount": "Line total"},
+        ),
+        (
+            lambda own: {"Total": own.groupby("InvoiceNo").UnitPrice.transform("sum")},
+            {"amount": "Quantity * UnitPrice"},
+        ),
+        (
+            lambda own: {"Transaction ID": own.index, "Sub-category": own.Category},
+            {"order": "InvoiceNo", "category": "Category"},
+        ),
+    ],
+)
+def test_columns_that_look_alike_are_told_apart(lines, change, expected):
+    assert expected.items() <= summed(lines.assign(**change(lines))).summary.items()
+
+
+def test_the_id_0_is_nobody_only_if_it_has_far_the_most_lines(lines):
+    assert 0 in summed(lines.assign(CustomerID=lines.CustomerID - 71_001)).table.cells["CustomerID"]
+    assert (
+        0
+        not in summed(lines.assign(CustomerID=lines.CustomerID.where(lines.index % 2 == 0, 0))).table.cells[
+            "CustomerID"
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda own: own.assign(OrderDate=own.InvoiceDate), {}, "date_column='InvoiceDate' or date_column='OrderDate'"),
+        (lambda own: own.assign(OrderNo=own.InvoiceNo), {}, "order_column='InvoiceNo' or order_column='OrderNo'"),
+        (
+            lambda own: own.assign(ListPrice=own.UnitPrice),
+            {},
+            r"amount='Quantity\*UnitPrice' or amount='Quantity\*List",
+        ),
+        (lambda own: own.drop(columns="InvoiceDate"), {}, "date_column='none'"),
+        (lambda own: own.drop(columns=["Quantity", "UnitPrice"]), {}, "amount='none'"),
+        (lambda own: own.assign(InvoiceDate=["01/02/2024", "03/02/2024"] * 1350), {}, "date_order='dmy'"),
+        (lambda own: own.assign(Quantity=-own.Quantity), {}, r"amount='-\(Quantity \* UnitPrice\)'"),
+        (lambda own: own.assign(CustomerID=np.nan), {}, "No line has a customer"),
+        (lambda own: own, {"amount": "Country"}, "'Country' must hold numbers"),
+        (lambda own: own, {"category_column": "Description"}, "has no main category"),
+        (lambda own: own, {"as_of": "2020-01-01"}, "Give a later as_of"),
+        (lambda own: own, {"per": None, "amount": "Quantity"}, "Name their customer with per="),
+    ],
+)
+def test_what_is_open_or_wrong_stops_with_the_option_that_settles_it(lines, change, options, message):
+    with pytest.raises(InputError, match=message):
+        summed(change(lines), **options)
+
+
+def test_the_commands_go_from_lines_to_customers(lines, tmp_path, monkeypatch):
+    def run(*words):
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    monkeypatch.chdir(tmp_path)
+    saved(lines.rename(columns={"UnitPrice": "Unit price"}), "lines.csv")
+    assert "add --per" not in run(
+        "fit", "lines.csv", "-k", "2", "--per", "CustomerID", "--amount", "Quantity * Unit price", "-o", "a"
+    )
+    fitted = pl.read_csv("a/clusters.csv")
+    assert_as_pandas(fitted, lines)
+    for file in ("lines.csv", "a/clusters.csv"):
+        run("predict", "a/model.json", file, "-o", "out.csv", "--force")
+        assert pl.read_csv("out.csv").select(pl.col("^cluster(_2)?$"))[:, -1].to_list() == fitted["cluster"].to_list()
+
+
+def test_a_fit_of_the_lines_themselves_points_to_per(lines):
+    assert "add per='CustomerID'" in ct.segment(lines.head(1500), 2).summary["warnings"][0]
+    assert "per=" not in " ".join(ct.segment(lines.drop_duplicates("CustomerID"), 2).summary["warnings"])

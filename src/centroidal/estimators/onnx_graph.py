@@ -21,7 +21,7 @@ try:
 except ModuleNotFoundError as error:
     raise InputError("Exporting to ONNX needs the package onnx. Run: pip install 'centroidal[onnx]'") from error
 
-OPSET, _IR_VERSION = 17, 8  # ONNX Runtime has run these since 1.13
+OPSET, _IR_VERSION = 17, 8  # not the newest, which runtimes are slow to take up
 MAX_CENTER_BYTES = 2**31 - 2**24  # a file holds 2 GiB
 _CUTOFF_ROUNDING = 1e-10  # The farthest row that a trimmed fit kept must stay in, whatever the order of the sum.
 

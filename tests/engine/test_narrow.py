@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from allocations import assert_peak_below
+from sklearn.base import clone
 
 import centroidal as ct
 from centroidal.engine.init import shortlists
@@ -102,6 +103,20 @@ def test_fits_equal_those_of_the_float32_copy(dtype, metric, monkeypatch, tmp_pa
         assert_same_fit(ct.kmeans(source, 8, metric=metric, memory="4MB"), streamed)
     for found, answer in zip((model.predict(X), model.transform(X), model.score(X)), answers, strict=True):
         assert np.asarray(found).tobytes() == np.asarray(answer).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "d"),
+    [(ct.KMeans(20), 1), (ct.KMeans(20), 3), (ct.MiniBatchKMeans(5), 19), (ct.BisectingKMeans(5), 19)],
+    ids=str,
+)
+def test_few_columns_and_other_estimators_read_narrow_rows(estimator, d, monkeypatch):
+    X = blobs(20_000, d, np.float16)
+    expected = clone(estimator).fit(X.astype(np.float32))
+    monkeypatch.setattr(checks, "COPIED_ELEMENTS", 0)
+    found = clone(estimator).fit(X)
+    assert found.cluster_centers_.tobytes() == expected.cluster_centers_.tobytes()
+    assert np.array_equal(found.predict(X), expected.labels_)
 
 
 @pytest.mark.parametrize(("dtype", "metric"), [(np.float16, "euclidean"), (np.uint8, "cosine")])

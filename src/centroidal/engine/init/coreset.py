@@ -44,6 +44,10 @@ class SearchSample(NamedTuple):
     def reordered(self, order: np.ndarray) -> "SearchSample":
         return SearchSample(self.chosen[order], self.weights[order], self.points.reordered(order), self.projection)
 
+    def reorder(self, order: np.ndarray) -> None:
+        self.chosen[:], self.weights[:] = self.chosen[order], self.weights[order]
+        self.points.reorder(order)
+
     def means(self, rows: Rows, labels: np.ndarray, k: int) -> np.ndarray:
         """The centres, in the rows' own columns, of the sample's clusters."""
         members = np.full(k, self.chosen[0])
@@ -83,7 +87,7 @@ def estimated_count(hashes: np.ndarray) -> int:
 
 
 def search_elements(rows: Shaped, n_distinct: int) -> int:
-    """How many elements all search samples together may hold. Each takes about 20 bytes, its copies included.
+    """How many elements all search samples together may hold. Each takes about 12 bytes, its copies included.
 
     Only distinct rows count, so that weights and repeated rows give the same sample.
     """
@@ -168,7 +172,7 @@ def sample_of(
     elements = len(chosen) * d
     is_cheap = d <= 2 * FEW_COLUMNS or (elements * k <= _CHEAP_PASS and elements <= max_elements)
     values, projection = (rows.dense(chosen), None) if is_cheap else project_pca(rows, chosen, max_elements)
-    return SearchSample(chosen, weights, DensePoints.of(values, weights), projection)
+    return SearchSample(chosen.copy(), weights.copy(), DensePoints.of(values, weights), projection)
 
 
 def search_sample(

@@ -79,6 +79,13 @@ class DensePoints:
     def reordered(self, order: np.ndarray) -> Self:
         return replace(self, arrays=_laid_out(self.arrays.rows.take(order, axis=0), self.arrays.weights[order]))
 
+    def reorder(self, order: np.ndarray) -> None:
+        """`reordered` in place, for a quarter less memory."""
+        rows, weights = self.arrays.rows.view(), self.arrays.weights
+        rows.flags.writeable = True
+        rows[:], weights[: len(order)] = rows.take(order, axis=0), weights[order]
+        self.arrays.tiles[:] = as_tiles(rows)
+
     def plus_plus(self, k: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
         costs, space = aligned(len(self.arrays.weights), self.dtype), self.seeding_space(n_trials)
         costs[:] = 1e27 if self.dtype == np.float32 else 1e270  # beyond any distance, so weights alone draw the first

@@ -128,7 +128,7 @@ def _searched(
 
     centers = seeds(rng)
     if isinstance(sample.points, DensePoints) and (len(sample.points) > _UNSORTED_ROWS or k > _UNSORTED_CENTERS):
-        sample = sample.reordered(sample.points.tile_order(centers))
+        sample.reorder(sample.points.tile_order(centers))
     if effort in QUICK_EFFORTS:
         return sample.means(rows, local_optimum(sample.points, centers, k, _TOLERANCE, _QUICK_PASSES).labels, k)
     best = breathing_search(local_optimum(sample.points, centers, k, _TOLERANCE), budget, rng, reports)

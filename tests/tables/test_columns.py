@@ -1,6 +1,7 @@
 import json
 from datetime import date, datetime
 
+import polars as pl
 import pytest
 
 import centroidal as ct
@@ -175,3 +176,10 @@ def test_an_earlier_file_settles_nothing_that_it_did_not_show(column_of):
 def test_long_columns_are_cleaned_like_short_ones(column_of):
     cells = ["web", " web", "app", "n/a", "", "WEB", "web"]
     assert column_of(cells * 3000).values.to_list() == ["web", "web", "app", None, None, "web", "web"] * 3000
+
+
+def test_a_minus_beside_a_plus_is_a_value_also_in_a_later_file_without_the_plus():
+    signs = ["+", "-"] * 20
+    found = ct.segment(pl.DataFrame({"x": [i % 7 for i in range(40)], "test": signs}), 2, columns=["test"])
+    assert sorted(found.centers["test"]) == ["+", "-"]
+    assert found.predict(pl.DataFrame({"test": ["-", " - "]})).tolist() == [found.labels[1]] * 2

@@ -94,7 +94,7 @@ class Comparison:
     def add(self, chunk: Table, labels: np.ndarray) -> None:
         cells = chunk.cells_of(self._name)
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            cells = as_words(cells.cast(pl.String), self._name, self._first.spelling.get("keeps_na")).values
+            cells = as_words(cells.cast(pl.String), self._name, self._first.spelling).values
         elif cells.dtype.is_float():
             cells = cells.set(~cells.is_finite().fill_null(True), None)
         pairs = pl.DataFrame({"class": cells, "label": labels}).group_by("class", "label").len("rows")

@@ -3,7 +3,9 @@
 A flag is a column of yes and no: Y beside Yes and TRUE, or a mark in some rows and nothing in the others.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,14 +21,16 @@ TYPOGRAPHIC = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", "\N{E
 _YES = {"yes", "y", "true", "t", "1", "ja", "oui", "si", "sí", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "0", "nein", "non", "nee", "falsch", "faux"}
 _MARKS = {"x", "*", "✓", "✔", "✔️", "☑", "✅", "√"}
+_MINUSES = ["-", "--", "---", "\N{EN DASH}"]
 _MAX_OTHER_ANSWERS = 2  # such as "maybe"
 _MIN_BLANK_SHARE = 0.05
 
 
-def as_words(cells: pl.Series, name: str, keeps_na: bool | None = None) -> Column:
-    """The column as categories, codes or free text. Unless `keeps_na` says, its values tell whether NA is one."""
-    text = clean_text(cells, keeps_na)
+def as_words(cells: pl.Series, name: str, like: Mapping[str, Any] | None = None) -> Column:
+    """The column as categories, codes or free text. Unless spelled `like` another, it tells if NA and - are values."""
+    text = clean_text(cells, like)
     spelling = {"keeps_na": True} if (text == "NA").any() else {}
+    spelling |= {"keeps_signs": True} if text.is_in(_MINUSES).any() else {}
     n_distinct = text.drop_nulls().n_unique()
     if n_distinct <= MAX_CATEGORIES or (2 * n_distinct <= text.count() and _is_mostly_common(text)):
         merged, respelled = merge_spellings(text)
@@ -51,12 +55,16 @@ def _respelling_notes(name: str, merged: pl.Series, respelled: dict[str, str]) -
     return [Note(name, ": read {values}.", values=changes)] if changes else []
 
 
-def clean_text(cells: pl.Series, keeps_na: bool | None = None) -> pl.Series:
+def clean_text(cells: pl.Series, like: Mapping[str, Any] | None = None) -> pl.Series:
     def clean(cells: pl.Series) -> pl.Series:
-        text = without_missing(cells, MISSING_TEXT)
+        text = without_missing(cells, missing := MISSING_TEXT)
+        # Beside a plus, as in test results and ratings, a minus is the other answer.
+        if like.get("keeps_signs") if like else text.is_in(["+", "++", "+++"]).any():
+            text = without_missing(cells, missing := missing.difference(_MINUSES))
         # Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America.
-        if keeps_na or (text.str.contains("^[A-Z]{2}$").any() and text.str.contains("^[A-Z]{2,5}$").all()):
-            text = without_missing(cells, MISSING_TEXT - {"na"})
+        are_codes = text.str.contains("^[A-Z]{2}$").any() and text.str.contains("^[A-Z]{2,5}$").all()
+        if are_codes or (like and like.get("keeps_na")):
+            text = without_missing(cells, missing - {"na"})
         is_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
         return text if is_ascii else text.str.normalize("NFC")
 

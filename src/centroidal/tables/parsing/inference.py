@@ -53,7 +53,7 @@ def _lists_numbers(cells: pl.Series) -> bool:
 def _as_kind(kind: str, cells: pl.Series, context: Context) -> Column:
     if cells.dtype.is_float():  # pandas makes floats of whole numbers with missing values.
         cells = cells.cast(pl.String).str.strip_suffix(".0")
-    column = as_words(cells.cast(pl.String), context.name, context.like.get("keeps_na"))
+    column = as_words(cells.cast(pl.String), context.name, context.like)
     return replace(column, kind=kind if column.values.count() else "empty")
 
 

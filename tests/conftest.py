@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from oracles import blobs
+from servers import running_postgresql
 
 from centroidal.engine.options import ALGORITHMS, EFFORTS
 
@@ -33,6 +34,13 @@ def effort(request):
 @pytest.fixture(params=ALGORITHMS)
 def algorithm(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """The URL of a server that all tests share, so each makes tables of its own names."""
+    with running_postgresql() as url:
+        yield url
 
 
 @pytest.fixture

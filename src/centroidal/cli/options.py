@@ -20,7 +20,8 @@ TableFile = Annotated[
     Path,
     Argument(
         metavar="FILE",
-        help="CSV or other text, Excel, Parquet, JSON Lines, .npy, .fvecs or safetensors; - for standard input.",
+        path_type=str,  # As a Path, a URL would lose a slash.
+        help="A table such as CSV, Excel, Parquet or SPSS; vectors; a database's URL; or - for standard input.",
     ),
 ]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="A column that says how much each row counts.")]
@@ -92,6 +93,9 @@ class Reading(NamedTuple):
         Option(metavar="A,B|none", help="Numbers and days that mean missing, such as -999. Default: detected."),
     ] = None
     tensor: Annotated[str | None, Option(metavar="NAME", help="The tensor of a safetensors file.")] = None
+    query: Annotated[
+        str | None, Option(metavar="SQL", help="The rows to read, if FILE is an SQLite file or a postgresql:// URL.")
+    ] = None
 
     def options(self) -> "ReadOptions":
         from centroidal.tables.parsing.options import ReadOptions

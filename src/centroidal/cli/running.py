@@ -13,6 +13,7 @@ from centroidal.cli.display import say
 from centroidal.cli.terminal import working
 from centroidal.errors import InputError
 from centroidal.methods.registry import method_options, methods_taking
+from centroidal.tables.io.addresses import as_path
 
 if TYPE_CHECKING:
     from centroidal.workflows.inputs import InputKind
@@ -48,6 +49,8 @@ def as_command(function: Callable[..., Result]) -> Callable[..., None]:
     def command(**given: Any) -> None:
         as_json = given["as_json"]
         with working(given.get("threads")):
+            # Also where no database belongs, so that no message can quote its password.
+            given |= {name: as_path(own) for name, own in given.items() if name == "file" or isinstance(own, Path)}
             made = {name: group(*map(given.pop, group._fields)) for name, group in groups.items()}
             summary, show, last = function(**given, **made)
         if as_json:

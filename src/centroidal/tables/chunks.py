@@ -25,16 +25,17 @@ from centroidal.memory import return_freed_memory
 from centroidal.progress import Event, Meter
 from centroidal.tables.cells.frames import ArrayCells, array_cells
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, line_counts, numbers_from
-from centroidal.tables.cells.table import Table
+from centroidal.tables.cells.table import Form, Table
 from centroidal.tables.io import sources
+from centroidal.tables.io.addresses import as_path
 from centroidal.tables.io.parquet import Part, common_schema
 from centroidal.tables.io.reading import (
     NO_ROWS,
-    TYPED_READERS,
     parquet_parts,
     refuse_sheet,
     store_text,
     table_of,
+    typed_batches,
     vector_cells,
 )
 from centroidal.tables.io.sources import mapped_array
@@ -45,6 +46,8 @@ from centroidal.wording import option
 
 Answer = TypeVar("Answer")
 Pieces = tuple[list[int], Callable[[int], Table]]
+
+_CELL_BYTES = 8  # at least, once it is typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,19 +119,21 @@ def open_chunks(
     n_readers: int = 1,
     page_bytes: float = np.inf,
 ) -> Iterator[Chunks]:
-    """Open delimited text, JSON Lines, Parquet or .npy. A chunk is about `chunk_bytes` of text, or of unpacked cells.
+    """Open delimited text, JSON Lines, Parquet, Arrow, .npy or a query. A chunk has about `chunk_bytes` of cells.
 
     Parsing text takes 20 to 40 times that much memory, and room for all its cells in the folder `scratch`, by default
     the system's temporary one; the file there has no name and ends with the process. Aligned text, other JSON and a
     workbook are also taken, but are parsed in one piece. Parquet whose pages may exceed `page_bytes` is refused.
     """
-    path, options = Path(source), options or ReadOptions()
+    path, options = as_path(source), options or ReadOptions()
     with ExitStack() as stack:
 
         def spool() -> Spool:
             return stack.enter_context(closing(Spool(scratch)))
 
-        if files := VectorFiles.of(path, options):
+        if batches := typed_batches(path, options):
+            pieces = _batch_chunks(*batches, path, options, chunk_bytes, spool())
+        elif files := VectorFiles.of(path, options):
             pieces = _vector_chunks(files, path, options, chunk_bytes)
         elif (parts := parquet_parts(path, options)) is not None:
             pieces = _parquet_chunks(parts, path, options, chunk_bytes, page_bytes, spool())
@@ -141,11 +146,6 @@ def open_chunks(
 
 def _text_chunks(path: Path, options: ReadOptions, chunk_bytes: int, blocks: "_SpooledBlocks") -> Pieces:
     with sources.opened(path) as content:
-        if content.format in TYPED_READERS:
-            raise InputError(
-                "Arrow, and an array or Parquet that is piped or gzipped, cannot be read in chunks. Save it"
-                " unpacked, and Arrow as Parquet."
-            )
         form, layout = store_text(content, options, blocks, chunk_bytes)
     origin = None if path == sources.STANDARD_INPUT else path
     return blocks.lengths, lambda at: table_of([blocks[at]], form, layout, options, origin)
@@ -180,6 +180,37 @@ def _vector_chunks(files: VectorFiles, path: Path, options: ReadOptions, chunk_b
         return Table(StoredCells(cells), numbers, "array", options, path, None, files.notes, line_counts(len(files)))
 
     return [span.stop - span.start for span in spans], read
+
+
+def _batch_chunks(
+    form: Form, batches: Iterator[pl.DataFrame], path: Path, options: ReadOptions, chunk_bytes: int, spool: Spool
+) -> Pieces:
+    """Large batches are cut and small ones gathered. Each is read back in the widest types of all."""
+    lengths, places, meter = list[int](), list[range](), Meter(Event("reading"), None)
+    widest, room = None, 0.0
+    with sources.blamed_on(path):
+        for batch in filter(len, batches):
+            widest = batch.clear() if widest is None else pl.concat([widest, batch.clear()], how="vertical_relaxed")
+            row_bytes = max(batch.estimated_size() / len(batch), _CELL_BYTES * batch.width)
+            for piece in batch.iter_slices(max(1, int(chunk_bytes / row_bytes))):
+                if room < len(piece) * row_bytes:
+                    lengths.append(0)
+                    places.append(range(spool.count, spool.count))
+                    room = chunk_bytes
+                spool.append(piece)
+                lengths[-1], places[-1] = lengths[-1] + len(piece), range(places[-1].start, spool.count)
+                room -= len(piece) * row_bytes
+            meter.add(len(batch))
+        if widest is None:
+            raise InputError(NO_ROWS)
+    firsts = list(accumulate(lengths, initial=1))
+
+    def read(at: int) -> Table:
+        cells = pl.concat([widest, *(spool[place] for place in places[at])], how="vertical_relaxed")
+        numbers = numbers_from(firsts[at], lengths[at])
+        return Table(StoredCells(cells), numbers, form, options, path, lines=line_counts(firsts[-1] - 1))
+
+    return lengths, read
 
 
 def _parquet_chunks(

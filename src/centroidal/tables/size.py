@@ -3,12 +3,12 @@
 import os
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
 from centroidal.tables.cells.storage import Block, PackedCells
 from centroidal.tables.io import sources
+from centroidal.tables.io.addresses import as_path
 from centroidal.tables.io.json import is_json, is_json_lines, store_records
 from centroidal.tables.io.parquet import common_schema
 from centroidal.tables.io.reading import parquet_parts
@@ -33,8 +33,15 @@ class Size:
 
 
 def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Size | None:
-    """From the metadata of Parquet or .npy, or from the first megabyte of text. None for a pipe or other formats."""
-    path, options = Path(source), options or ReadOptions()
+    """From the metadata of Parquet, Arrow or .npy, or from the first megabyte of text. None for any other input."""
+    path, options = as_path(source), options or ReadOptions()
+    if options.query is not None:
+        return None
+    if sources.format_on_disk(path) == "arrow":
+        from centroidal.tables.io.arrow import arrow_extent
+
+        with sources.blamed_on(path):
+            return _size(*arrow_extent(path))
     if files := VectorFiles.of(path, options):
         return _size(len(files), 1, len(files) * files.row_bytes * _VECTOR_COPIES)
     if (parts := parquet_parts(path, options)) is not None:

@@ -10,6 +10,7 @@ from centroidal.errors import InputError
 MAX_FILES = 200_000
 _PARQUET = {".parquet", ".parq", ".pq"}
 _TABLES = {*_PARQUET, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", ".npy", ".fvecs", ".safetensors"}
+_TABLES |= {".feather", ".arrow", ".sav", ".zsav", ".dta", ".sas7bdat", ".xpt", ".sqlite"}
 _RESULTS = {"model.json", "summary.json", "report.html"}
 _RESULT_ROWS = {"clusters.csv", "clusters.parquet"}
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}

@@ -37,7 +37,7 @@ def _evident_order(table: Table, name: str, column: Column) -> list[str] | None:
 
 
 def _declared_order(table: Table, name: str) -> list[str] | None:
-    if table.form not in ("frame", "parquet"):
+    if table.form not in ("frame", "parquet", "arrow"):
         return None
     dtype = table.cells_of(name).dtype
     return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None

@@ -41,7 +41,7 @@ def read_footer(content: Path | bytes) -> Footer:
         return Footer({})
     with file:
         stored, footer = file.schema_arrow, file.metadata
-        held, leaves = _held(stored), range(footer.num_columns)
+        held, leaves = held_schema(stored), range(footer.num_columns)
         has_int96 = any(file.schema.column(at).physical_type == "INT96" for at in leaves)
         is_foreign = held != stored
         # Polars follows the types that Arrow's writers note down.
@@ -74,7 +74,7 @@ def read_batches(content: Path | bytes, names: list[str], n_rows: int) -> Iterat
     with _open(content) as file:
         waiting = None
         for batch in file.iter_batches(n_rows, columns=names, use_threads=False):
-            rows = pl.DataFrame(batch.cast(_held(batch.schema)))
+            rows = pl.DataFrame(batch.cast(held_schema(batch.schema)))
             waiting = rows if waiting is None else waiting.vstack(rows)
             if len(waiting) >= n_rows:
                 yield waiting.head(n_rows)
@@ -84,7 +84,8 @@ def read_batches(content: Path | bytes, names: list[str], n_rows: int) -> Iterat
     pa.default_memory_pool().release_unused()
 
 
-def _held(schema: pa.Schema) -> pa.Schema:
+def held_schema(schema: pa.Schema) -> pa.Schema:
+    """With the types that Polars can hold."""
     return pa.schema(map(_held_field, schema))
 
 

@@ -3,10 +3,10 @@
 import io
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,10 @@ from centroidal.tables.cells.frames import array_cells, arrow_cells, pandas_cell
 from centroidal.tables.cells.storage import Block, PackedCells, StoredCells, check_width, line_counts, numbers_from
 from centroidal.tables.cells.table import Form, Table
 from centroidal.tables.io import sources
+from centroidal.tables.io.addresses import ServerPath, as_path
 from centroidal.tables.io.json import is_json, is_json_lines, store_records
 from centroidal.tables.io.parquet import Part, common_schema, parts_of
+from centroidal.tables.io.statistical import PROGRAMS, statistical_cells
 from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.io.text.delimited import split_cells, with_head
 from centroidal.tables.io.text.layout import BlockStore, Layout, store_rows
@@ -34,11 +36,13 @@ class TableWarning(UserWarning):
 
 
 def read_table(path: Any, **options: Any) -> pl.DataFrame:
-    """Read delimited or aligned text, a workbook, Parquet, JSON or .npy as a typed frame.
+    """Read delimited or aligned text, a workbook, Parquet, Arrow, JSON, .npy, SPSS, Stata or SAS as a typed frame.
 
-    `path` may also be a folder or glob of Parquet files, "-" for standard input, or a Polars or pandas frame. Skipped
-    rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which names the
-    option that settles it. The options are those of `ReadOptions`.
+    `path` may also be a folder or glob of Parquet files, "-" for standard input, a Polars or pandas frame or, with
+    `query`, a database's URL.
+
+    Skipped rows and unreadable cells are reported as `TableWarning`. An ambiguous column raises `InputError`, which
+    names the option that settles it. The options are those of `ReadOptions`.
     """
     frame, notes = open_table(path, ReadOptions(**options)).typed()
     for note in notes:
@@ -52,7 +56,9 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        return _open_path(Path(source), options)
+        return _open_path(as_path(source), options)
+    if options.query is not None:
+        raise InputError(f"{option('query')} is for a database. Give its URL, or leave the query out.")
     from centroidal.rows.checks import as_plain  # here, as it loads Numba, which reading a file does not need
 
     source = as_plain(source)
@@ -73,6 +79,9 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
 
 def _open_path(path: Path, options: ReadOptions) -> Table:
     origin = None if path == sources.STANDARD_INPUT else path
+    if batches := typed_batches(path, options):
+        with sources.blamed_on(path):
+            return _stored(_joined(batches[1]), batches[0], options, origin)
     if files := VectorFiles.of(path, options):
         return replace(_stored(vector_cells(files[:], options), "array", options, origin), notes=files.notes)
     if (parts := parquet_parts(path, options)) is not None:
@@ -81,12 +90,32 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         with sources.blamed_on(path):
             return _stored(cells, "parquet", options, origin)
     with sources.opened(path, MAX_UNPACKED_BYTES) as source:
+        if source.format in PROGRAMS:
+            refuse_sheet(options)
+            cells, notes = statistical_cells(source.stream.read(), source.format, origin, options.encoding)
+            return replace(_stored(cells, "frame", options, origin), notes=notes)
         if source.format in TYPED_READERS:
             refuse_sheet(options)
-            return _stored(TYPED_READERS[source.format](source.stream.read()), source.format, options, origin)
+            form = cast(Form, source.format)
+            return _stored(TYPED_READERS[source.format](source.stream.read()), form, options, origin)
         blocks: list[Block] = []
         form, layout = store_text(source, options, blocks, sources.BLOCK_BYTES)
         return table_of(blocks, form, layout, options, origin)
+
+
+def typed_batches(path: Path, options: ReadOptions) -> tuple[Form, Iterator[pl.DataFrame]] | None:
+    """The rows of a query, or of an Arrow file on disk. A column's type may widen from one batch to the next."""
+    if options.query is not None or isinstance(path, ServerPath) or (kind := sources.format_on_disk(path)) == "sqlite":
+        from centroidal.tables.io.database import query_batches
+
+        refuse_sheet(options)
+        return "frame", query_batches(path, options.query)
+    if kind == "arrow":
+        from centroidal.tables.io.arrow import arrow_batches
+
+        refuse_sheet(options)
+        return "arrow", arrow_batches(path)
+    return None
 
 
 def vector_cells(rows: np.ndarray, options: ReadOptions) -> pl.DataFrame:
@@ -117,6 +146,11 @@ def refuse_sheet(options: ReadOptions) -> None:
 
 def store_text(source: sources.Source, options: ReadOptions, store: BlockStore, n_bytes: int) -> tuple[Form, Layout]:
     """Store the data rows of a file whose cells are text, in blocks of about `n_bytes`."""
+    if source.format not in TEXT_READERS:
+        raise InputError(
+            "SQLite is read only from its own file. SPSS, Stata and SAS, and any other binary table that is piped or"
+            " packed, cannot be read in chunks. Unpack it, or save it as Parquet."
+        )
     found = TEXT_READERS[source.format](source, options, store, n_bytes)
     if not len(store):
         raise InputError(NO_ROWS)
@@ -129,14 +163,13 @@ def _read_parquet(content: bytes) -> pl.DataFrame:
 
 
 def _read_arrow(content: bytes) -> pl.DataFrame:
-    import pyarrow as pa  # It is slow to import.
+    from centroidal.tables.io.arrow import arrow_batches  # PyArrow is slow to import.
 
-    try:
-        table = pa.ipc.open_file(content).read_all()
-        table.validate(full=True)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"The Arrow file is damaged: {error}") from None
-    return arrow_cells(table)
+    return _joined(arrow_batches(content))
+
+
+def _joined(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(list(batches) or [pl.DataFrame()], how="vertical_relaxed")
 
 
 def _read_npy(content: bytes) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Where a table's bytes come from: a file, standard input or many Parquet files, perhaps gzipped."""
+"""Where a table's bytes come from: a file, standard input or many Parquet files, perhaps gzipped or zipped."""
 
 import glob
 import gzip
@@ -6,28 +6,39 @@ import io
 import os
 import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import IO, Any, BinaryIO, Literal
 
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.wording import listed, quoted
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 2 << 20
 PROBE_BYTES = 1 << 20  # of text, which tell the size of its rows
 
-Format = Literal["text", "parquet", "arrow", "array", "workbook"]
+Format = Literal["text", "parquet", "arrow", "array", "workbook", "sqlite", "SPSS", "Stata", "SAS", "SAS transport"]
 
-_SIGNATURES: dict[bytes, Format] = {
-    b"\x93NUMPY": "array",
-    b"ARROW1\0": "arrow",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
+# Patterns for a file's first bytes. A CSV's first column may be called PAR1, but no control character follows that.
+_SIGNATURES: dict[Format, bytes] = {
+    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
+    "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
+    "array": rb"\x93NUMPY",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "sqlite": rb"SQLite format 3\x00",
+    "SPSS": rb"\$FL[23]@\(#\)",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
 }
+_HAS_PASSWORD = 1  # among the flags of a zipped file
+_OF_WORKBOOK = re.compile(r"xl/|\[Content_Types\]\.xml$|content\.xml$")
+_BESIDE_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX/|(readme|licen[cs]e)(\.\w+)?$)|(/|\.(md|pdf|names|html|docx?))$")
 
 
 def names_many(source: str | os.PathLike[str]) -> bool:
@@ -61,8 +72,9 @@ def blamed_on(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name}: The gzip file is damaged: {error}.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        packing = "zip" if isinstance(error, zipfile.BadZipFile) or path.suffix.lower() == ".zip" else "gzip"
+        raise InputError(f"{name}: The {packing} file is damaged: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
@@ -81,9 +93,36 @@ class Rewound(io.RawIOBase):
         data = self.start[self._given : self._given + len(buffer)] or self._stream.read(len(buffer))
         self._given += len(data)
         if self._max_bytes is not None and self._given > self._max_bytes:
-            raise InputError(f"It unpacks to more than {self._max_bytes >> 30} GiB. Unpack it first.")
+            raise _too_large(self._max_bytes)
         buffer[: len(data)] = data
         return len(data)
+
+
+def _too_large(max_bytes: int) -> InputError:
+    return InputError(f"It unpacks to more than {max_bytes >> 30} GiB. Unpack it first.")
+
+
+def _zipped_table(file: BinaryIO, max_unpacked: int | None) -> IO[bytes] | None:
+    """None for a workbook, which is a zip file too, and for what may be a damaged one."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return None
+    if any(map(_OF_WORKBOOK.match, archive.namelist())):
+        return None
+    members = [own for own in archive.infolist() if not _BESIDE_TABLE.search(own.filename)]
+    if len(members) != 1:
+        names = f"{len(members):,} files: {listed([quoted(own.filename) for own in members])}"
+        raise InputError(f"The zip file holds {names if members else 'no table'}. Unpack it, and name one table.")
+    # Python unpacks the other methods without a bound on each piece. It reads no further than the stated size.
+    if members[0].flag_bits & _HAS_PASSWORD or members[0].compress_type not in (
+        zipfile.ZIP_STORED,
+        zipfile.ZIP_DEFLATED,
+    ):
+        raise InputError("The zip file has a password, or an unusual compression. Unpack it first.")
+    if max_unpacked is not None and members[0].file_size > max_unpacked:
+        raise _too_large(max_unpacked)
+    return archive.open(members[0])
 
 
 class Source:
@@ -94,13 +133,13 @@ class Source:
         self.file, self.is_packed = file, content.start.startswith(b"\x1f\x8b")
         if self.is_packed:
             content = Rewound(gzip.GzipFile(fileobj=io.BufferedReader(content)), max_bytes=max_unpacked)
+        elif content.start.startswith(b"PK\x03\x04"):
+            whole = file if file.seekable() else io.BytesIO(content.readall())  # Its list of files comes last.
+            self.is_packed = (table := _zipped_table(whole, max_unpacked)) is not None
+            whole.seek(0)
+            content = Rewound(table or whole)
         self.stream = io.BufferedReader(content, 1 << 16)
-        self.format: Format = next(
-            (kind for mark, kind in _SIGNATURES.items() if content.start.startswith(mark)), "text"
-        )
-        # A CSV's first column may be called PAR1, but no control character follows that.
-        if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", content.start):
-            self.format = "parquet"
+        self.format: Format = next((kind for kind, own in _SIGNATURES.items() if re.match(own, content.start)), "text")
 
 
 @contextmanager
@@ -124,9 +163,14 @@ def mapped_array(path: Path) -> np.ndarray:
         return np.lib.format.open_memmap(path, "r")
 
 
+def format_on_disk(path: Path) -> Format | None:
+    """None unless this is a file that can be read where it lies."""
+    if path == STANDARD_INPUT or not os.path.isfile(path):
+        return None
+    with opened(path) as source:
+        return None if source.is_packed else source.format
+
+
 def is_array_file(path: Path) -> bool:
     """Whether this is a .npy file that can be mapped."""
-    if path == STANDARD_INPUT or not os.path.isfile(path):
-        return False
-    with opened(path) as source:
-        return source.format == "array" and not source.is_packed
+    return format_on_disk(path) == "array"

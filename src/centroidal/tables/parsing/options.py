@@ -27,6 +27,7 @@ class ReadOptions:
     sheet : a workbook's sheet, by name or by number from 1
     placeholders : the numbers and days that stand for a missing value, such as [-999, "1900-01-01"], or "none"
     tensor : the tensor of a safetensors file
+    query : the SELECT that gives the rows of a database
     vector_column : read the rows of an array as vectors, into one column of this name
     """
 
@@ -41,6 +42,7 @@ class ReadOptions:
     totals: str | None = None
     tensor: str | None = None
     vector_column: str | None = None
+    query: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -13,6 +13,7 @@ from centroidal import progress
 from centroidal.errors import InputError, InputTypeError
 from centroidal.tables.cells.table import Table
 from centroidal.tables.io import sources
+from centroidal.tables.io.addresses import as_path
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.io.text.decoding import TextBlocks
 from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
@@ -41,7 +42,7 @@ def open_documents(source: Any, text: str | None, options: ReadOptions, usual: s
     """`usual` is the column to take if `source` is a table and `text` names none."""
     progress.report("reading")
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
+        path = as_path(source)
         if holds_documents(path):
             if text is not None:
                 raise InputError(f"{path} is a folder of documents, so it has no columns. Leave out {option('text')}.")

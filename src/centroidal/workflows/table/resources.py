@@ -57,12 +57,12 @@ class Resources:
         return cls(budget, memory is not None, thread_count(n_threads), scratch, scheduler, out)
 
     def must_stream(self, file: Path, options: ReadOptions) -> bool:
-        """A pipe has no size, so it is streamed if a budget was stated."""
+        """A pipe or a query has no size, so it is streamed if a budget was stated."""
         from centroidal.tables.size import estimate_size  # A bare fit needs no reader of tables.
 
         if self.scheduler is not None:
             return True
-        if file == sources.STANDARD_INPUT or file.is_fifo():
+        if file == sources.STANDARD_INPUT or file.is_fifo() or options.query is not None:
             return self.is_stated
         is_small = file.is_file() and file.stat().st_size * _MAX_GROWTH < self.budget.total
         if is_small or (size := estimate_size(file, options)) is None:

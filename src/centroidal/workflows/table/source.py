@@ -17,6 +17,7 @@ from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import compare
+from centroidal.tables.io.addresses import as_path
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.io.writing import blocks_with, write_blocks
 from centroidal.tables.parsing.options import ReadOptions
@@ -132,7 +133,7 @@ def open_source(
 def _open_rows(
     table: Any, reading: ReadOptions, resources: Resources | None, workspace: Workspace | None
 ) -> Iterator[TableSource]:
-    file = Path(table) if isinstance(table, str | PathLike) else None
+    file = as_path(table) if isinstance(table, str | PathLike) else None
     if file and resources and ((workspace and workspace.resumes) or resources.must_stream(file, reading)):
         from centroidal.workflows.table.out_of_core import ChunkedSource  # Small tables need not wait for it to load.
 

@@ -118,12 +118,11 @@ def _show_moves(table: list[list[int]]) -> None:
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
     say(f"Recommended k: {summary['k']}", f"{_GRADES[summary['grade']]} {summary['reason']}")
     if summary["is_close"]:
-        say("This is a close call: another seed or sample of rows could give another answer.")
+        say("This is a close call: a slightly different set of rows could give another answer.")
     for coarse, fine in pairwise(summary["levels"]):
-        say(f"The groups nest. Those of k = {coarse['k']} split into those of k = {fine['k']}, by share of the rows:")
-        for at, share in enumerate(coarse["shares"]):
-            parts = (part for part, parent in zip(fine["shares"], fine["parents"], strict=True) if parent == at)
-            say(f"{percent(share):>6} -> {' + '.join(map(percent, sorted(parts, reverse=True)))}")
+        splits = sorted(((share, fine["parents"].count(at)) for at, share in enumerate(coarse["shares"])), reverse=True)
+        parts = [f"the group with {percent(share)} splits in {count}" for share, count in splits if count > 1]
+        say(f"From k = {coarse['k']} to {fine['k']}, by share of the rows: {joined(parts)}.")
     if summary["runners_up"]:
         say(f"Runners-up: {', '.join(map(str, summary['runners_up']))}.")
     if summary["k"] == 1 < summary["elbow"]:

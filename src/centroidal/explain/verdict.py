@@ -71,9 +71,11 @@ def verdict_of(
             cautions.insert(0, f"{holding}: exceptions to look at, rather than a group to plan for.")
     levels: list[dict[str, Any]] = []
     if is_close := bool(choice and choice["is_close"] and found is by_round_groups):
-        cautions.insert(0, "This is a close call: another seed or sample of rows could give another number or verdict.")
+        cautions.insert(
+            0, "This is a close call: a slightly different set of rows could give another number or verdict."
+        )
     if found is by_round_groups:
-        levels = [level for table in evidence.levels if (level := _level(table))]
+        levels = [level for table in evidence.levels if (level := _level(table)) and _agrees(level, found)]
     verdict = {
         "finding": found.name,
         "grade": found.grade,
@@ -153,7 +155,9 @@ def _details(standing: Standing, clusters: list[dict[str, Any]]) -> str:
     text = ""
     for own in pieces[:_MOST_LISTED]:
         cited = _cite([clusters[at] for at in own], with_names=len(pieces) == 1)
-        text += f" {cited[0].upper()}{cited[1:]} are {'halves' if len(own) == 2 else 'pieces'} of one group."
+        smallest, *others = sorted(clusters[at]["share"] for at in own)
+        are_halves = len(others) == 1 and 3 * smallest >= others[0]
+        text += f" {cited[0].upper()}{cited[1:]} are {'halves' if are_halves else 'pieces'} of one group."
     if more := len(pieces[_MOST_LISTED:]):
         text += f" {counted(more, 'more group is', 'more groups are')} cut in pieces."
     if apart and len(apart) < len(clusters):
@@ -180,6 +184,15 @@ def _level(table: np.ndarray) -> dict[str, Any] | None:
         parts = [f"segment {at} splits in {len(own)}" for at, own in enumerate(families) if len(own) > 1]
         text = f"Taken as {own_k} finer groups, {joined(parts)}."
     return {"k": own_k, "segments": members, "text": text}
+
+
+def _agrees(level: dict[str, Any], found: _Finding) -> bool:
+    """False for a coarser level that joins a cluster which stands apart, and yet parts two that overlap."""
+    if level["k"] >= len(found.standings):
+        return True
+    members = [(found.standings[at], set(family)) for family in level["segments"] for at in family]
+    joins_apart = any(standing == "apart" and len(family) > 1 for (standing, _), family in members)
+    return not joins_apart or all(family.issuperset(others) for (_, others), family in members)
 
 
 def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Finding) -> _Finding:

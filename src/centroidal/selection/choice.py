@@ -63,7 +63,7 @@ class Choice:
         How many groups valleys part, or 0. If `k` is higher, the others were found by comparison with clouds.
     reason : str
     is_close : bool
-        Whether another k or grade is so nearly as good that another seed or sample could give it.
+        Whether another k or grade is so nearly as good that another sample of rows could give it.
     runners_up : tuple of int
         Up to three other k whose clusters are groups too, best first.
     levels : tuple of Level
@@ -152,14 +152,15 @@ def choose_k(
     indicators : iterable of int, or of lists of int
         Columns that encode categories, with those of one category in a list. Columns with only two values are
         recognised without this.
-    random_state, n_threads : as in `kmeans`.
+    random_state : seeds the gap statistic. The answer depends on the rows alone.
+    n_threads : as in `kmeans`.
     """
     is_cosine = one_of("metric", metric, METRICS) == "cosine"
     rows, rng = opened_for_fit(X, sample_weight, thread_count(n_threads), is_cosine, False)[0], generator(random_state)
     declared = declared_categories(indicators, rows.shape[1])
     wanted = None if ks is None else _checked(ks)
     progress.report("choosing k")
-    # Samples and tests draw by content alone. Only the search for clusters follows the seed.
+    # Where several k score alike, the luck of the search would decide. Fixed draws give a table one answer.
     lots = np.random.default_rng(0)
     view, directions = DenseRows(rows.values, rows.weights, rows.n_threads), None
     if not isinstance(rows, DenseRows):
@@ -177,7 +178,7 @@ def choose_k(
 
     survey, sample = _tidy(survey, lots)
     kinds = ColumnKinds.of(survey.rows.values, declared)
-    search = KSearch(survey, sample.points, kinds, rng, lots)
+    search = KSearch(survey, sample.points, kinds, np.random.default_rng(0), lots)
     if tried:
         search.sweep.cover(tried)
     else:
@@ -213,7 +214,7 @@ def choose_k(
             for coarser, own in zip((1, *decision.levels), decision.levels, strict=False)
         ),
         elbow=elbow,
-        _scores=_scores(search, listed, highest_rated, elbow, survey, sample, lots),
+        _scores=_scores(search, listed, highest_rated, elbow, survey, sample, rng),
         notes=_notes(kinds, survey, sample, directions, len(outliers), skips_ks=tried != wanted),
         sample_rows=len(survey) if survey.is_sample else None,
         outliers=outliers,

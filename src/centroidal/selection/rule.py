@@ -137,8 +137,9 @@ class KSearch:
                 least = min(HALVES, self._least_separation(k))
                 others = [one for one in others if one < k or self._least_separation(one) >= least]
                 rivals = others + rivals * (k == n_parted)
+        rivals = rivals[:_RUNNERS_UP]
         levels = self._levels(k, n_parted, rivals, ks) if n_groups == k > 1 else ()
-        return Decision(k, n_groups, n_parted, excess, tuple(rivals[:_RUNNERS_UP]), levels, is_close)
+        return Decision(k, n_groups, n_parted, excess, tuple(rivals), levels, is_close)
 
     def _levels(self, k: int, n_parted: int, rivals: list[int], ks: list[int]) -> tuple[int, ...]:
         """`k`, with a coarser and a finer clustering if those nest with it."""

@@ -18,6 +18,8 @@ from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
 from centroidal.estimators.mixture import GaussianMixture as GaussianMixture
 from centroidal.estimators.storage import load as load
 from centroidal.estimators.trimmed import TrimmedKMeans as TrimmedKMeans
+from centroidal.methods.batch import KMeansBatch as KMeansBatch
+from centroidal.methods.batch import kmeans_batch as kmeans_batch
 from centroidal.selection.choice import choose_k as choose_k
 from centroidal.selection.diagnosis import diagnose as diagnose
 from centroidal.selection.stability import stability as stability

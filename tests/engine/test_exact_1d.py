@@ -60,3 +60,10 @@ def test_no_restart_beats_it_on_a_long_column():
     result = ct.kmeans(X, 30)
     oracles.assert_consistent(X, result)
     assert result.inertia < ct.kmeans(X, 30, effort="plain", tol=0).inertia
+
+
+def test_a_search_in_many_short_calls_ends_at_the_same_cuts(monkeypatch):
+    X = np.random.default_rng(0).lognormal(size=(500, 1))
+    whole = ct.kmeans(X, 9)
+    monkeypatch.setattr("centroidal.engine.init.exact_1d.STEPS_AT_ONCE", 7)
+    np.testing.assert_array_equal(ct.kmeans(X, 9).centers, whole.centers)

@@ -31,7 +31,7 @@ class FitState:
     """How far a fit has come."""
 
     starts: list[np.ndarray]  # of the runs that have not ended
-    is_exact: bool = False
+    exact_inertia: float | None = None  # if the only start is the optimum
     best: KMeansResult | None = None  # among those that have
     has_ties: bool = False  # in that
     run: dict[str, np.ndarray] = field(default_factory=dict)  # the first of `starts`, after some passes
@@ -88,7 +88,7 @@ class Checkpoint:
         began = monotonic()
         if self._path is None or (if_due and began < self._due):
             return
-        notes = {"format": _FORMAT, "identity": self._identity, "is_exact": state.is_exact, "ties": state.has_ties}
+        notes = {"format": _FORMAT, "identity": self._identity, "exact": state.exact_inertia, "ties": state.has_ties}
         notes["is_trained"] = state.is_trained
         arrays: dict[str, Any] = {"starts": np.array(state.starts)}
         arrays |= {f"run.{name}": array for name, array in state.run.items()}
@@ -107,7 +107,7 @@ class Checkpoint:
                 notes = json.loads(str(archive["notes"]))
                 if notes["format"] != _FORMAT:
                     raise ValueError("another format")
-                state = FitState(list(archive["starts"]), notes["is_exact"], None, notes["ties"])
+                state = FitState(list(archive["starts"]), notes.get("exact"), None, notes["ties"])
                 state.is_trained = notes.get("is_trained", False)
                 state.run = {name[4:]: archive[name] for name in archive if name.startswith("run.")}
                 if "best" in notes:

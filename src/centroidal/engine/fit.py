@@ -43,7 +43,7 @@ def fit(data: Dataset, k: int, options: KMeansOptions, checkpoint: StrPath | Non
     result = state.best if options.has_centers else number_clusters(data, state.best, state.has_ties, passes)
     if options.on_empty == "reseed" or result.inertia == 0:
         warn_if_fewer(len(result.centers), k)
-    return _complete(data, result, state.is_exact)
+    return _complete(data, result, state.exact_inertia is not None)
 
 
 def fit_in_memory(
@@ -58,7 +58,8 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         return FitState([given_centers(options.init, data, k)])
     if options.solves_exactly(data):
         column, is_whole = data.column(k, rng)
-        return FitState([exact_centers(column, k)], is_exact=is_whole)
+        centers, inertia = exact_centers(column, k)
+        return FitState([centers], is_trained=is_whole, exact_inertia=inertia if is_whole else None)
     init, effort, n_distinct = options.init, options.effort, data.n_distinct
     if effort in QUICK_EFFORTS:
         from centroidal.engine.init.quick import train, training_size  # here, so that other fits start no later
@@ -76,6 +77,8 @@ def _run_next(data: Dataset, state: FitState, options: LloydOptions, saver: Chec
     partition = data.partition(centers, options)
     if state.is_trained:
         result = label_only(partition, centers, options)
+        if state.exact_inertia is not None and result.centers is centers:  # the same bits, however rows are stored
+            result = replace(result, inertia=state.exact_inertia, history=np.array([state.exact_inertia]))
     else:
         result = lloyd(partition, centers, options, history, saver.follow(partition, state))
     if state.best is None or result.inertia < state.best.inertia:

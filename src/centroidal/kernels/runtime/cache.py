@@ -1,6 +1,7 @@
 """Compiled kernels on disk."""
 
 import hashlib
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +21,14 @@ from centroidal.kernels.runtime.numba_internals import CacheHooks
 @cache
 def sources_digest(root: Path = Path(kernels.__file__).parent) -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(root.rglob("*.py")))).hexdigest()
+
+
+def writable_folder() -> Path | None:
+    """The folder under which kernels are saved, if there is one."""
+    *_, folder = CacheHooks().folders(writable_folder)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        return None
+    return folder.parents[1] if folder.name == "__pycache__" else folder.parent
 
 
 class KernelCache:

@@ -13,7 +13,7 @@ from centroidal.files import atomic_write
 RECIPES = {
     **workloads.WORKLOADS,
     "noise": (lambda rng: rng.random((200_000, 64), dtype=np.float32), 256),
-    "codebook": (lambda rng: workloads._mixture(rng, 1_000_000, 128, 2_000, 1.0, np.float32), 16_384),
+    "codebook": (lambda rng: workloads.mixture(rng, 1_000_000, 128, 2_000, 1.0, np.float32), 16_384),
 }
 ALL = tuple(workloads.WORKLOADS)
 LARGE = tuple(name for name in ALL if name != "small")

@@ -25,6 +25,7 @@ CONSTRAINED = "k-means-constrained"
 DASK_ML = "dask-ml"
 PILLOW = "pillow"
 CLUSTPY = "clustpy"
+CKWRAP = "ckwrap"
 
 MODULES = {
     OURS: "ours",
@@ -36,7 +37,7 @@ MODULES = {
     BKMEANS: "breathing",
 }
 # Peers of one suite each, which calls them itself.
-LIBRARIES = (*MODULES, KMEDOIDS, CONSTRAINED, DASK_ML, PILLOW, CLUSTPY)
+LIBRARIES = (*MODULES, KMEDOIDS, CONSTRAINED, DASK_ML, PILLOW, CLUSTPY, CKWRAP)
 DISTRIBUTIONS = {name: name for name in LIBRARIES} | {INTELEX: "scikit-learn-intelex", FAISS: "faiss-cpu"}
 
 

@@ -47,7 +47,7 @@ def main(run: Run) -> None:
 
 
 def rows(case: str, variant: int) -> np.ndarray:
-    return workloads._mixture(np.random.default_rng(variant), ROWS[case], COLUMNS, 12, 1.0, np.float64)
+    return workloads.mixture(np.random.default_rng(variant), ROWS[case], COLUMNS, 12, 1.0, np.float64)
 
 
 def in_memory(library: str, case: str, variant: int) -> Record:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from centroidal.arguments import thread_count
+from centroidal.engine.lloyd.kinds import labels_of
 from centroidal.engine.lloyd.steps.choice import choose_step
+from centroidal.engine.lloyd.steps.direct import is_small
 from centroidal.errors import InputError
 from centroidal.kernels.dense.distances import distance_table
 from centroidal.kernels.filters.scratch import NOT_FINITE
@@ -67,6 +69,9 @@ def nearest(X: Any, centers: np.ndarray, n_threads: int | None = None) -> np.nda
     values, n_threads = _checked(X, centers), thread_count(n_threads)
     centers, parts = widened(centers, values), []
     for _, rows in slabs(values, centers.dtype, n_threads):
+        if is_small(rows, len(centers)) and rows.shape == values.shape:
+            check_values(values, "X", n_threads, getattr(X, "columns", None))
+            return labels_of(rows, centers)
         with np.errstate(invalid="ignore", over="ignore"):  # the kernel finds bad values, which saves a sweep
             step = choose_step(rows, centers, "auto", passes=1)
         step.assign(centers)

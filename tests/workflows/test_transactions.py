@@ -156,8 +156,10 @@ def test_a_saved_model_takes_later_lines_or_customers(lines, found, tmp_path):
     assert np.array_equal(model.assign(lines).labels, found.labels)
     assert np.array_equal(model.assign(found.customers).labels, found.labels)
     january = retail(80, seed=1, start="2024-12-27", days=30)
-    later = pd.concat([lines, january.assign(InvoiceNo=january.InvoiceNo + "b", Category=january.Category.str.upper())])
-    expected = later.assign(Category=later.Category.str.title())
+    later = pd.concat(
+        [lines, january.assign(InvoiceNo=january.InvoiceNo + "b", Category=january.Category.str.upper() + ".")]
+    )
+    expected = later.assign(Category=later.Category.str.title().str.rstrip("."))
     assigned = model.assign(saved(later, tmp_path / "later.csv"))
     assert_as_pandas(assigned.customers, expected)
     assert assigned.summary["as_of"] == str(later.InvoiceDate.max().date())

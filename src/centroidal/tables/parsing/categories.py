@@ -5,6 +5,7 @@ A flag is a column of yes and no: Y beside Yes and TRUE, or a mark in some rows 
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.tables.parsing.columns import Column, Context, Note
 from centroidal.tables.parsing.missing import MISSING_TEXT, for_each_spelling, without_missing
 from centroidal.wording import quoted
+
+Words = TypeVar("Words", pl.Series, pl.Expr)
 
 MAX_CATEGORIES = 1000
 
@@ -71,14 +74,18 @@ def clean_text(cells: pl.Series, like: Mapping[str, Any] | None = None) -> pl.Se
     return for_each_spelling(cells, clean)
 
 
+def folded(words: Words) -> Words:
+    """Without what differs among the spellings of one category."""
+    plain = words.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars_end(".")
+    return plain.str.replace_many(TYPOGRAPHIC)
+
+
 def merge_spellings(text: pl.Series) -> tuple[pl.Series, dict[str, str]]:
     """Respell values that differ only in case, spacing, width, typography or a final period as the commonest of them.
 
     Also returns the respellings.
     """
     word, count = pl.col("word"), pl.col("count")
-    key = word.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars_end(".")
-    key = key.str.replace_many(TYPOGRAPHIC)
     # In short symbols that are both common, such as genotypes AA and Aa, the case is the meaning.
     is_symbol = (word.str.len_chars() <= 2) & (count > 2) & (3 * count >= count.max().over("key"))
     strays = (
@@ -86,7 +93,7 @@ def merge_spellings(text: pl.Series) -> tuple[pl.Series, dict[str, str]]:
         .drop_nulls()
         .value_counts()
         .sort("count", "word", descending=[True, False])
-        .with_columns(key=key)
+        .with_columns(key=folded(word))
         .with_columns(usual=word.first().over("key"))
         .filter((word != pl.col("usual")) & ~is_symbol)
     )

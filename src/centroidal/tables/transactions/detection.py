@@ -17,6 +17,7 @@ from centroidal.tables.cells.names import distinct_names
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.roles import read_as, role_of
 from centroidal.tables.features.selection import Decision
+from centroidal.tables.parsing.categories import folded
 from centroidal.tables.parsing.hints import suggests
 from centroidal.tables.parsing.numbers import is_whole
 from centroidal.tables.parsing.placeholders import learn_placeholders
@@ -206,7 +207,7 @@ class _Lines:
         value, customer = pl.col("value"), pl.col("customer")
         lines = pl.DataFrame({"value": as_keys(self._sample.cells_of(name)), "customer": self._keys}).drop_nulls()
         found = (
-            lines.group_by(key=value.str.to_lowercase())
+            lines.group_by(key=folded(value))
             .agg(value.mode().min(), customer.n_unique(), n_lines=pl.len())
             .sort("n_lines", "key", descending=[True, False])
         )

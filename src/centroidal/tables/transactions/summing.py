@@ -17,6 +17,7 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.column_reader import ColumnReader
 from centroidal.tables.features.roles import read_like
+from centroidal.tables.parsing.categories import folded
 from centroidal.tables.parsing.columns import Column, Note, merged_notes
 from centroidal.tables.transactions.amounts import evaluate
 from centroidal.tables.transactions.recipe import Recipe, as_keys
@@ -150,10 +151,10 @@ def _read(reader: ColumnReader, chunk: Table) -> Column:
 
 
 def _places(cells: pl.Series, categories: list[str]) -> pl.Series:
-    """Each cell's place among the categories, whatever its case, or -1."""
-    cells, known = cells.cast(pl.String), pl.Series(categories).str.to_lowercase()
+    """Each cell's place among the categories, however it is spelled, or -1."""
+    cells, known = cells.cast(pl.String), folded(pl.Series(categories))
     distinct = cells.unique().drop_nulls()
-    places = as_keys(distinct).str.to_lowercase().replace_strict(known, range(len(known)), default=-1)
+    places = folded(as_keys(distinct)).replace_strict(known, range(len(known)), default=-1)
     return cells.replace_strict(distinct, places, default=-1, return_dtype=pl.Int8)
 
 

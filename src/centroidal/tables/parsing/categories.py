@@ -5,8 +5,7 @@ A flag is a column of yes and no: Y beside Yes and TRUE, or a mark in some rows 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl

@@ -213,7 +213,8 @@ def _period_notes(old: Recipe, new: Recipe, n_customers: int, insist: bool) -> l
 
 def _assumed(recipe: Recipe, summary: dict[str, Any]) -> Iterator[str]:
     lines, orders = counted(summary["lines"]["used"], "line"), counted(summary["orders"], "order")
-    yield f"Summed up {lines} in {orders} by {quoted(recipe.customer)}, into {counted(summary['customers'], 'customer')}."
+    customers = counted(summary["customers"], "customer")
+    yield f"Summed up {lines} in {orders} by {quoted(recipe.customer)}, into {customers}."
     order = "a customer's lines of one day" if recipe.date else "each line"
     taken = [
         *([f"{quoted(recipe.date)} as the date"] if recipe.date else []),

@@ -13,7 +13,8 @@ from centroidal.wording import option, quoted
 
 class Format(NamedTuple):
     suffix: str
-    render: Callable[[Any], bytes]  # of an opened model. It raises `InputError` for one that it cannot express
+    render: Callable[..., bytes]  # of an opened model. It raises `InputError` for one that it cannot express
+    options: tuple[str, ...] = ()  # the keywords that it takes
 
 
 def _as_onnx(model: Any) -> bytes:
@@ -25,16 +26,30 @@ def _as_onnx(model: Any) -> bytes:
     return model.to_onnx().SerializeToString()
 
 
-FORMATS = {"onnx": Format(".onnx", _as_onnx)}
+def _as_sql(model: Any, table: str | None = None, **options: Any) -> bytes:
+    if not hasattr(model, "to_sql"):
+        raise InputError(
+            f"A {type(model).__name__} model cannot be exported to SQL, as it does not say how to prepare a table's"
+            " columns. Export a model.json from centroidal fit on a table."
+        )
+    if table is None:
+        raise InputError(f"Name the table or view that the query is to read, as in {option('table', 'customers')}.")
+    return f"{model.to_sql(table, **options)}\n".encode()
 
 
-def export_model(model: Path, to: str, out: Path | None, force: bool) -> dict[str, Any]:
+FORMATS = {"sql": Format(".sql", _as_sql, ("table", "dialect", "as_of")), "onnx": Format(".onnx", _as_onnx)}
+
+
+def export_model(model: Path, to: str, out: Path | None, force: bool, **options: Any) -> dict[str, Any]:
     """Write the model in the format `to`, by default under a fresh name, and return a summary."""
     if to not in FORMATS:
         raise InputError(f"{option('to')} must be {' or '.join(FORMATS)}, not {quoted(to)}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    if idle := [name for name in given if name not in FORMATS[to].options]:
+        raise InputError(f"{option(idle[0])} does not apply to {option('to', to)}. Leave it out.")
     out = out or fresh_name(model.stem, FORMATS[to].suffix)
     check_target(out, [model], force)
-    content = FORMATS[to].render(load(model))
+    content = FORMATS[to].render(load(model), **given)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file:
         file.write(content)

@@ -13,7 +13,22 @@ from centroidal.cli.running import Result
 def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json that fit or save wrote.")],
     *,
-    to: Annotated[str, typer.Option(metavar="FORMAT", help="onnx: a graph from rows to labels and distances.")],
+    to: Annotated[
+        str, typer.Option(metavar="FORMAT", help="sql: a SELECT that labels a table's rows. onnx: a graph for arrays.")
+    ],
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For sql: the table or view to read, such as shop.customers.")
+    ] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For sql: duckdb (the default), postgres, sqlite, bigquery, snowflake or spark."
+        ),
+    ] = None,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="DATE|fit", help="For sql: the day from which dates are measured, as in predict."),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="File to write. Default: a fresh name.")
     ] = None,
@@ -23,4 +38,5 @@ def export(
     """Write a model for another system to apply."""
     from centroidal.workflows.export import export_model
 
-    return Result(export_model(model, to, out, force), lambda summary: say(f"Wrote {summary['file']}."))
+    written = export_model(model, to, out, force, table=table, dialect=dialect, as_of=as_of)
+    return Result(written, lambda summary: say(f"Wrote {summary['file']}."))

@@ -17,7 +17,7 @@ from centroidal.tables.parsing.floats import as_floats, day_of, written_day
 from centroidal.wording import quoted
 
 _LATE_SHARE = 0.1  # of a column's dates may pass the reference without a remark
-_SAMPLING_ERROR = 0.02
+SAMPLING_ERROR = 0.02
 
 
 def dated(
@@ -27,15 +27,15 @@ def dated(
 
     `cut_off` has the baselines of a fit that was given its day, which its own dates may have passed.
     """
-    references, stored = _references(preparation), reference_day(preparation)
+    references, stored = references_of(preparation), reference_day(preparation)
     if stored is None or as_of == "fit":
         return preparation
     if as_of is None or as_of == "latest":
         day = stored
-        for name in _telling_time(references):
+        for name in telling_time(references):
             days = np.sort(as_floats(values[name].drop_nulls()))
             had_passed = cut_off[name].zero_share if as_of is None and name in cut_off else 0
-            if len(days) and (not had_passed or (days >= references[name]).mean() > had_passed + _SAMPLING_ERROR):
+            if len(days) and (not had_passed or (days >= references[name]).mean() > had_passed + SAMPLING_ERROR):
                 day = max(day, latest_day(days))
     else:
         day = day_of(as_of)
@@ -49,12 +49,12 @@ def dated(
 
 
 def reference_day(preparation: Preparation) -> float | None:
-    references = _references(preparation)
-    return max((references[name] for name in _telling_time(references) or references), default=None)
+    references = references_of(preparation)
+    return max((references[name] for name in telling_time(references) or references), default=None)
 
 
 def late_notes(preparation: Preparation, tallies: Mapping[str, Tally]) -> Iterator[str]:
-    for name, reference in _references(preparation).items():
+    for name, reference in references_of(preparation).items():
         days = tallies[name].sample
         if len(days) and (share := (days > reference).mean()) > _LATE_SHARE:
             yield (
@@ -63,12 +63,12 @@ def late_notes(preparation: Preparation, tallies: Mapping[str, Tally]) -> Iterat
             )
 
 
-def _references(preparation: Preparation) -> dict[str, float]:
+def references_of(preparation: Preparation) -> dict[str, float]:
     numbers = (feature for feature in preparation.features if isinstance(feature, NumberFeature))
     return {feature.name: feature.reference for feature in numbers if feature.reference is not None}
 
 
-def _telling_time(names: Mapping[str, float]) -> list[str]:
+def telling_time(names: Mapping[str, float]) -> list[str]:
     """The columns whose last day says when a file was made. Births do not, and due dates only for want of others."""
     events = [name for name in names if not hints.suggests(name, hints.BIRTH)]
     return [name for name in events if not hints.suggests(name, hints.FUTURE)] or events

@@ -3,14 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import polars as pl
 
+from centroidal.errors import InputError
 from centroidal.tables.features.options import ColumnOptions
+from centroidal.wording import quoted
+
+if TYPE_CHECKING:  # SQLGlot is slow to import.
+    from centroidal.tables.sql.cells import Cells
 
 Spelling = Mapping[str, Any]
+
+
+class InSql(NamedTuple):
+    """A feature's expressions. `value` is null if it is missing, and a null coordinate is imputed."""
+
+    value: Any
+    coordinates: list[Any]
 
 
 class Accumulator(Protocol):
@@ -48,6 +60,13 @@ class Feature(ABC):
     @abstractmethod
     def encode(self, values: pl.Series) -> np.ndarray:
         """Shape (width, n). A NaN is imputed."""
+
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        """`encode`, inside a database."""
+        raise InputError(
+            f"Column {quoted(self.name)} has the role {self.role}, which SQL cannot prepare. Label the rows with"
+            " predict."
+        )
 
     @abstractmethod
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:

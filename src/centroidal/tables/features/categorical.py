@@ -11,19 +11,22 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 
 from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.errors import InputError
-from centroidal.tables.features.base import Feature, Spelling
+from centroidal.tables.features.base import Feature, InSql, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.categories import TYPOGRAPHIC
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.tables.parsing.missing import FORMULA_GUARD
 from centroidal.wording import counted, option, quoted
+
+if TYPE_CHECKING:  # SQLGlot is slow to import.
+    from centroidal.tables.sql.cells import Cells
 
 MAX_LEVELS = 30
 _MAX_COUNTED, _UNCOUNTED = 10_000, ""
@@ -182,6 +185,18 @@ class CategoryFeature(Feature):
         present = np.flatnonzero(np.bincount(places)[: len(names)])
         codes[present] = [self.code_of(names[at]) for at in present.tolist()]
         return self._points.take(codes[places], axis=1)
+
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        query, n = cells.query, len(self.levels)
+        code = cells.category(self.name, spelling, self._codes, self.code_of, n + (self.n_rare == 0))
+        indicator = "CAST(CASE WHEN code = own THEN height WHEN code <= rare THEN 0 ELSE mean END AS DOUBLE)"
+        return InSql(
+            code,
+            [
+                query.of(indicator, code=code, own=own, height=points[own], rare=n, mean=points[-1])
+                for own, points in enumerate(self._points.tolist(), n - self.width)
+            ],
+        )
 
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         """The level that most rows have, at each point that is a mean of rows. None if there is no such level."""

@@ -9,18 +9,21 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.features.base import Feature, Spelling
+from centroidal.tables.features.base import Feature, InSql, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.parsing.cycles import Cycle
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.tables.parsing.places import EARTH_RADIUS, degrees_of, on_globe
 from centroidal.wording import option, quoted
+
+if TYPE_CHECKING:  # SQLGlot is slow to import.
+    from centroidal.tables.sql.cells import Cells
 
 _MIN_SCALE = 1e-7  # radians, below which a spread is rounding error
 _MAX_ARCS, _FEW_STEPS = 12, 61
@@ -84,6 +87,12 @@ class UnitVectorFeature(Feature):
     def encode(self, values: pl.Series) -> np.ndarray:
         return (self.vectors(values) - np.array(self.center)[:, None]) / self.scale
 
+    def _centered_in_sql(self, cells: "Cells", vector: tuple[str, ...], **angles: Any) -> list[Any]:
+        return [
+            cells.query.let(f"({part} - mean) / scale", mean=float(mean), scale=float(self.scale), **angles)
+            for part, mean in zip(vector, self.center, strict=True)
+        ]
+
 
 @dataclass(frozen=True)
 class CycleFeature(UnitVectorFeature):
@@ -107,6 +116,10 @@ class CycleFeature(UnitVectorFeature):
     def vectors(self, values: pl.Series) -> np.ndarray:
         angles = as_floats(values) * (math.tau / self._cycle.period)
         return np.array([np.cos(angles), np.sin(angles)])
+
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        angle = cells.query.let(cells.query.dot([cells.cycle(self.name, spelling)], [math.tau / self._cycle.period]))
+        return InSql(angle, self._centered_in_sql(cells, ("COS(a)", "SIN(a)"), a=angle))
 
     def counts(self, values: pl.Series, weights: np.ndarray | None) -> np.ndarray:
         period = self._cycle.period
@@ -188,6 +201,12 @@ class PlaceFeature(UnitVectorFeature):
     def encode(self, values: pl.Series) -> np.ndarray:
         x, y, z = super().encode(values)  # The last bits of a matrix product would vary with the number of rows.
         return self.axes[:, :1] * x + self.axes[:, 1:2] * y + self.axes[:, 2:] * z
+
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        query = cells.query
+        north, east = (query.dot([own], [math.pi / 180]) for own in cells.place(self.name, self.longitude))
+        point = self._centered_in_sql(cells, ("COS(n) * COS(e)", "COS(n) * SIN(e)", "SIN(n)"), n=north, e=east)
+        return InSql(north, [query.dot(point, axis) for axis in self.axes])
 
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         north, east = degrees_of((coordinates @ self.axes * self.scale + self.center).T)

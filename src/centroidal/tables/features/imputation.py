@@ -17,7 +17,7 @@ _THIN = 64
 _MAX_FACTORS = 4
 _MIN_NOISE = 0.02
 # Results are rounded, because the last bits of a matrix product vary with the order of the rows and with the threads.
-_DECIMALS = 4
+DECIMALS = 4
 
 
 class Moments(NamedTuple):
@@ -56,14 +56,14 @@ class Factors:
         products, pairs, n_rows = reduce(lambda total, part: Moments(*map(add, total, part)), parts)
         width = len(products)
         covariance = np.divide(products, pairs, out=np.zeros_like(pairs), where=pairs > 0)
-        variances, directions = np.linalg.eigh(covariance.round(2 * _DECIMALS))
+        variances, directions = np.linalg.eigh(covariance.round(2 * DECIMALS))
         by_chance = (1 + np.sqrt(width / n_rows)) ** 2  # the largest eigenvalue of unrelated columns
         count = min(_MAX_FACTORS, width - 1, int((variances > by_chance).sum()))
         if count == 0:
             return None
         noise = max(float(variances[:-count].mean()), _MIN_NOISE)
         loadings = directions[:, -count:] * np.sqrt((variances[-count:] - noise).clip(min=0))
-        return cls(loadings.round(_DECIMALS).tolist(), round(noise, _DECIMALS))
+        return cls(loadings.round(DECIMALS).tolist(), round(noise, DECIMALS))
 
     def imputed(self, scores: np.ndarray) -> np.ndarray:
         """Scores of shape (width, n), with an estimate in place of each NaN."""
@@ -72,4 +72,4 @@ class Factors:
         outer = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), -1)
         precisions = (present.T @ outer).reshape(-1, count, count) + self.noise * np.eye(count)
         factors = np.linalg.solve(precisions, (np.where(present, scores, 0).T @ loadings)[:, :, None])[:, :, 0]
-        return np.where(present, scores, (loadings @ factors.T).round(_DECIMALS))
+        return np.where(present, scores, (loadings @ factors.T).round(DECIMALS))

@@ -7,17 +7,21 @@ whose ratios matter. It loses where a long tail is the very thing to be split: `
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.features.base import Feature, Spelling
+from centroidal.tables.features.base import Feature, InSql, Spelling
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.quantiles import Sketches, even_sample, sorted_values
 from centroidal.tables.parsing.floats import as_floats, day_of, written_day
 from centroidal.wording import option, quoted
+
+if TYPE_CHECKING:  # SQLGlot is slow to import.
+    from centroidal.tables.sql.cells import Cells
+    from centroidal.tables.sql.query import Query
 
 _SAMPLE = 1 << 15
 _MIN_TO_JUDGE = 20  # values. Fewer show no shape
@@ -149,6 +153,22 @@ class NumberFeature(Feature):
             scores[far] = np.copysign(_REACH + np.log1p(np.abs(scores[far]) - _REACH), scores[far])
         return scores[None]
 
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        read = cells.number if self.reference is None else cells.days
+        return self.scores_in_sql(cells.query, cells.query.let(read(self.name, spelling)))
+
+    def scores_in_sql(self, query: "Query", value: Any) -> InSql:
+        x = value
+        if self.reference is not None:
+            x = query.let("CASE WHEN x > last THEN 0 ELSE last - x END", x=x, last=float(self.reference))
+        if self.knee:
+            x = query.of("ASINH(x / knee)", x=x, knee=float(self.knee))
+        x = query.let("(x - mean) / scale", x=x, mean=float(self.offset), scale=float(self.scale))
+        if self.transform in ("log", "linear"):
+            pulled_in = "CASE WHEN ABS(x) > reach THEN SIGN(x) * (reach + LN(1 + ABS(x) - reach)) ELSE x END"
+            x = query.of(pulled_in, x=x, reach=_REACH)
+        return InSql(value, [x])
+
     def decode(self, coordinates: np.ndarray) -> dict[str, list[Any]]:
         scores = coordinates[:, 0]
         if self.transform in ("log", "linear"):
@@ -179,6 +199,9 @@ class OrderedFeature(NumberFeature):
     @property
     def treatment(self) -> str:
         return f"ranked from {quoted(self.levels[0])} to {quoted(self.levels[-1])}, {super().treatment}"
+
+    def to_sql(self, cells: "Cells", spelling: Spelling) -> InSql:
+        return self.scores_in_sql(cells.query, cells.rank(self.name, self.levels))
 
     def bin_counts(self, levels: Mapping[str, int]) -> tuple[list[str], np.ndarray]:
         return [*map(quoted, self.levels)], np.array([levels.get(level, 0) for level in self.levels], np.float64)

@@ -126,9 +126,15 @@ def or_flag(column: Column, context: Context) -> Column:
     return _respelled(column, context.name, [yes[0], no[0]], False) if is_flag else column
 
 
+def answer_meanings(answers: list[str], is_blank_no: bool) -> dict[str, str]:
+    """For each way to write yes or no, in lower case, the flag's own word."""
+    yes = _YES | _MARKS if is_blank_no else _YES
+    return dict.fromkeys(sorted(yes), answers[0]) | dict.fromkeys(sorted(_NO), answers[1])
+
+
 def _respelled(column: Column, name: str, answers: list[str], is_blank_no: bool) -> Column:
     words = column.values.cast(pl.String)
-    meaning = dict.fromkeys(_YES | _MARKS if is_blank_no else _YES, answers[0]) | dict.fromkeys(_NO, answers[1])
+    meaning = answer_meanings(answers, is_blank_no)
     changes = {
         word: usual for word in words.drop_nulls().unique().sort() if (usual := meaning.get(_key(word), word)) != word
     }

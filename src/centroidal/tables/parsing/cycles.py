@@ -49,9 +49,9 @@ class Cycle:
 
     def read(self, text: pl.Series) -> pl.Series:
         """Times as seconds, or labels as an Enum, with null for any other cell."""
-        return clock_seconds(text) if self.is_clock else in_order(text, self.labels, self._other_spellings())
+        return clock_seconds(text) if self.is_clock else in_order(text, self.labels, self.other_spellings())
 
-    def _other_spellings(self) -> dict[str, str]:
+    def other_spellings(self) -> dict[str, str]:
         if self == COMPASS:
             words = {point: [_WINDS[letter] for letter in point] for point in self.labels}
             spaced = {" ".join([own[0], "".join(own[1:])]).strip(): point for point, own in words.items()}

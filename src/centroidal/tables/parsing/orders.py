@@ -87,14 +87,19 @@ def numbered_order(levels: Iterable[str]) -> list[str] | None:
     return sorted(ranks, key=ranks.__getitem__) if len(set(ranks.values())) == len(ranks) else None
 
 
-def in_order(text: pl.Series, order: Sequence[str], others: Mapping[str, str] | None = None) -> pl.Series:
-    """The cells as an Enum of `order`, with null for any that is no level. `others` are further spellings, by key."""
-    levels, known = set(order), {key_of(level): level for level in order}
+def levels_by_key(order: Sequence[str], others: Mapping[str, str] | None = None) -> dict[str, str]:
+    """With the synonyms of a usual scale, or else the `others`."""
+    known = {key_of(level): level for level in order}
     for scale in _SCALES:
         if known.keys() <= scale.keys():
             steps = {scale[key][0]: level for key, level in known.items()}
             others = {word: steps[at] for word, (at, _) in scale.items() if at in steps}
-    known = {**(others or {}), **known}
+    return {**(others or {}), **known}
+
+
+def in_order(text: pl.Series, order: Sequence[str], others: Mapping[str, str] | None = None) -> pl.Series:
+    """The cells as an Enum of `order`, with null for any that is no level. `others` are further spellings, by key."""
+    levels, known = set(order), levels_by_key(order, others)
     cells = text.drop_nulls().unique()
     found = [cell if cell in levels else known.get(key_of(cell)) for cell in cells]
     return text.replace_strict(cells, pl.Series(found, dtype=pl.String), default=None).cast(pl.Enum(order))

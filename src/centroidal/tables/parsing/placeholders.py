@@ -18,7 +18,7 @@ from centroidal.wording import option
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
 _DECIMAL_NINES = [99.9, 999.9, 9999.9, 999.99, 9999.99, 99999.99]
-_NUMBERS: np.ndarray = np.unique(
+NUMBERS: np.ndarray = np.unique(
     [
         sign * own
         for sign in (1, -1)
@@ -28,8 +28,8 @@ _NUMBERS: np.ndarray = np.unique(
 )
 _FIRST_DAYS = [date(year, 1, 1) for year in (1, 1601, 1753, 1800, 1900, 1901, 1904, 1970, 2099, 2100)]
 _LAST_DAYS = [date(1899, 12, 30), *(date(year, 12, 31) for year in (1899, 1969, 2099, 2100, 2199)), date(2262, 4, 11)]
-_DAYS = np.array([day_of(day) for day in _FIRST_DAYS + _LAST_DAYS])
-_NEVER = day_of(date(2900, 1, 1))
+DAYS = np.array([day_of(day) for day in _FIRST_DAYS + _LAST_DAYS])
+NEVER = day_of(date(2900, 1, 1))
 _OFTEN = 3  # rows
 
 
@@ -74,7 +74,7 @@ def _comparable(values: pl.Series) -> np.ndarray:
 
 
 def _is_suspect(values: np.ndarray, is_date: bool) -> np.ndarray:
-    return np.isin(values, _DAYS) | (values >= _NEVER) if is_date else np.isin(values, _NUMBERS)
+    return np.isin(values, DAYS) | (values >= NEVER) if is_date else np.isin(values, NUMBERS)
 
 
 def _among(distinct: np.ndarray, counts: np.ndarray, is_date: bool) -> list[float]:

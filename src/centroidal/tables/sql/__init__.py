@@ -1,0 +1,1 @@
+"""Reading and preparing a table inside a database."""

@@ -1,0 +1,152 @@
+"""A database's cells, read as `predict` reads a file's: with the same missing values, placeholders and spellings."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from centroidal.tables.parsing import categories, cycles, orders, placeholders, places
+from centroidal.tables.parsing.floats import day_of
+from centroidal.tables.parsing.missing import MISSING_TEXT, PADDING
+from centroidal.tables.sql.query import Node, Query
+
+Spelling = Mapping[str, Any]
+
+_MAX_NESTED = 8  # calls. SQLite's parser has a stack of 100
+_SPACES = (9, 10, 13, 160)  # tab, line feed, carriage return and no-break space
+_PADDING = "".join(mark for mark in PADDING if mark == " " or ord(mark) > 160)
+_FIRST_WEEKDAY = 3  # 1970 began on a Thursday
+
+
+class Cells:
+    """Each method gives a value that is null where `predict` finds none."""
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
+
+    def number(self, name: str, spelling: Spelling) -> Node:
+        return self.query.let(self._unless_placeholder(self._finite(name), spelling, is_date=False))
+
+    def days(self, name: str, spelling: Spelling) -> Node:
+        """Since 1970. It is in no step, so that a subquery can use it too."""
+        query = self.query
+        return self._unless_placeholder(query.native(query.dialect.days, query.column(name)), spelling, is_date=True)
+
+    def _finite(self, name: str) -> Node:
+        query = self.query
+        return query.let(
+            "CASE WHEN ABS(x) < 1e308 THEN x END", x=query.native(query.dialect.number, query.column(name))
+        )
+
+    def _unless_placeholder(self, value: Node, spelling: Spelling, is_date: bool) -> Node:
+        query, tests = self.query, []
+        whole = query.of("FLOOR(x)", x=value) if is_date else value
+        given = [own for own in spelling.get("placeholders", ()) if isinstance(own, str) == is_date]
+        if listed := [day_of(own) if is_date else float(own) for own in given]:
+            tests.append(query.among(whole, listed))
+        if "range" in spelling:
+            low, high = map(float, spelling["range"])
+            usual = (placeholders.DAYS if is_date else placeholders.NUMBERS).tolist()
+            if far := [own for own in usual if not low <= own <= high and own not in listed]:
+                tests.append(query.among(whole, far))
+            if is_date:
+                tests.append(query.of("x >= never AND x > high", x=whole, never=placeholders.NEVER, high=high))
+        return query.case(None, [(test, None) for test in tests], value)
+
+    def within(self, name: str, low: float, high: float) -> Node:
+        limits = {"low": float(low), "high": float(high)}
+        return self.query.let("CASE WHEN x BETWEEN low AND high THEN x END", x=self._finite(name), **limits)
+
+    def place(self, latitude: str, longitude: str) -> tuple[Node, Node]:
+        north, east = (
+            self.within(name, *own) for name, own in zip((latitude, longitude), places.LIMITS.values(), strict=True)
+        )
+        known = "CASE WHEN north <> 0 OR east <> 0 THEN x + 0 * y END"
+        return (
+            self.query.let(known, north=north, east=east, x=north, y=east),
+            self.query.let(known, north=north, east=east, x=east, y=north),
+        )
+
+    def cycle(self, name: str, spelling: Spelling) -> Node:
+        """The value on the cycle, or one that is whole periods from it."""
+        query, cycle = self.query, cycles.Cycle(**spelling["cycle"])
+        if spelling["kind"] == "date":
+            if cycle == cycles.YEAR:
+                return query.let("x - 1", x=query.native(query.dialect.month, query.column(name)))
+            days = query.let(self.days(name, {}))
+            if cycle.is_clock:  # To the second, whatever a day's fraction has lost.
+                return query.let("FLOOR((x - FLOOR(x)) * day + 1e-4)", x=days, day=float(cycles.DAY))
+            return query.let("FLOOR(x) + first", x=days, first=_FIRST_WEEKDAY)
+        if cycle.is_clock:
+            text = query.let(query.native(query.dialect.clock, query.column(name)))
+            parts = ("SUBSTRING(x, 1, 2)", "SUBSTRING(x, 4, 2)", "SUBSTRING(x, 7)")
+            numbers = (query.native(query.dialect.number, query.of(part, x=text)) for part in parts)
+            return query.let(query.dot(numbers, (3600, 60, 1)))
+        if cycle.labels:
+            return self.rank(name, cycle.labels, cycle.other_spellings())
+        return self.within(name, -cycle.period, cycle.period)
+
+    def rank(self, name: str, levels: Sequence[str], others: Mapping[str, str] | None = None) -> Node:
+        """The place among the levels."""
+        query, text, place = self.query, self._text(name, MISSING_TEXT), {level: at for at, level in enumerate(levels)}
+        keys = {key.replace("-", " "): place[level] for key, level in orders.levels_by_key(levels, others).items()}
+        key = self._replaced(self._key(text, levels, {"_": " "}), {"-": " "})
+        found = query.case(text, place, query.case(key, _with_floats(keys)))
+        return query.let("CAST(x AS DOUBLE)", x=found)
+
+    def category(
+        self, name: str, spelling: Spelling, keys: Mapping[str, int], code_of: Callable[[str], int], other: int
+    ) -> Node:
+        """The code that `keys` give the cell or its loose spelling, or else the `other`."""
+        query, answers = self.query, spelling.get("answers")
+        text = self._text(name, MISSING_TEXT - {"na"} if spelling.get("keeps_na") else MISSING_TEXT)
+        if spelling["kind"] == "number" and not answers:
+            by_value = {float(key): code for key, code in keys.items() if _is_number(key)}
+            value = query.let(query.native(query.dialect.number, text))
+            return query.let("CASE WHEN x IS NOT NULL THEN code END", x=value, code=query.case(value, by_value, other))
+        words = {word: code_of(word) for word in ("yes", "true", "no", "false")} | dict(keys)
+        if answers:
+            meanings = categories.answer_meanings(answers, spelling.get("blank_is_no", False))
+            words |= {word: code_of(answer) for word, answer in meanings.items()}
+        words = {word: code for word, code in words.items() if code != other}
+        key = self._key(text, keys, {})
+        digits = {word.lstrip("0"): code for word, code in words.items() if word.isdigit()}
+        code = query.case(query.of("LTRIM(x, '0')", x=key), digits, other)
+        code = query.case(key, _with_floats({word: own for word, own in words.items() if word == word.lower()}), code)
+        code = query.case(text, {word: own for word, own in words.items() if word != word.lower()}, code)
+        blank = code_of(answers[1]) if answers and spelling.get("blank_is_no") else None
+        return query.let("CASE WHEN x IS NULL THEN blank ELSE code END", x=text, blank=blank, code=code)
+
+    def _text(self, name: str, missing: frozenset[str]) -> Node:
+        query = self.query
+        text = query.of("CAST(x AS TEXT)", x=query.column(name))
+        for code in _SPACES:
+            text = query.of("REPLACE(x, CHR(code), ' ')", x=text, code=code)
+        text = query.let("TRIM(x, padding)", x=text, padding=_PADDING)
+        return query.let(query.case(None, [(query.among(query.of("LOWER(x)", x=text), sorted(missing)), None)], text))
+
+    def _key(self, text: Node, levels: Iterable[str], more: Mapping[str, str]) -> Node:
+        """In lower case, with plain spaces and marks. Beyond ASCII, LOWER varies, so the levels' letters are listed."""
+        letters = {
+            form for level in levels for own in level if not own.isascii() for form in (own, own.upper(), own.lower())
+        }
+        folded = {own: unicodedata.normalize("NFKC", own).casefold() for own in sorted(letters) if not own.isascii()}
+        apart = {unicodedata.normalize("NFD", own): plain for own, plain in folded.items()}
+        changes = {own: plain for own, plain in (apart | folded).items() if own != plain} | categories.TYPOGRAPHIC
+        text = self._replaced(text, {**changes, **more, **{" " * count: " " for count in (5, 3, 2)}})
+        return self.query.let("RTRIM(LOWER(x), '.')", x=text)
+
+    def _replaced(self, text: Node, changes: Mapping[str, str]) -> Node:
+        for at, (old, new) in enumerate(changes.items(), 1):
+            text = self.query.of("REPLACE(x, old, new)", x=text, old=old, new=new)
+            text = text if at % _MAX_NESTED else self.query.let(text)
+        return text
+
+
+def _with_floats(codes: Mapping[str, int]) -> dict[str, int]:
+    """A column of floats spells 2 as 2.0."""
+    return {f"{key}.0": code for key, code in codes.items() if key.isdigit()} | dict(codes)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9.]+(e[-+]?[0-9]+)?", text))

@@ -198,9 +198,9 @@ def test_predict_adds_cluster_and_distance():
     Path("new.csv").write_text("who;Y;x\na;8,0;7,5\nb;;\n")
     assert json.loads(run("predict out/model.json new.csv -o scored.csv --json").stdout)["sizes"] == [0, 1]
     assert rows_of("scored.csv") == [
-        ["who", "Y", "x", "cluster", "distance", "unusual"],
-        ["a", "8,0", "7,5", "1", "5.0", "true"],
-        ["b", "", "", "", "", ""],
+        ["who", "Y", "x", "cluster", "cluster_name", "distance", "unusual"],
+        ["a", "8,0", "7,5", "1", rows_of("out/clusters.csv")[-1][-1], "5.0", "true"],
+        ["b", "", "", "", "", "", ""],
     ]
 
 

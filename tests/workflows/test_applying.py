@@ -117,7 +117,7 @@ def test_chunks_give_the_results_of_the_whole(june, july, tmp_path):
         predictor.learn_spellings(chunks, draw_sample(chunks))
         parts = [predictor.assign_chunk(chunk).to_frame() for chunk in chunks]
     assert len(parts) > 2
-    assert pl.concat(parts).equals(whole.to_frame())
+    assert pl.concat(parts).equals(whole.to_frame().drop("cluster_name"))
     assert json.dumps(predictor.finish()) == json.dumps(whole.summary)
 
 

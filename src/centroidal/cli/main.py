@@ -12,6 +12,7 @@ from centroidal import __version__
 from centroidal.cli.commands.choose_k import choose_k
 from centroidal.cli.commands.compare import compare
 from centroidal.cli.commands.compile import compile
+from centroidal.cli.commands.edit import edit
 from centroidal.cli.commands.evaluate import evaluate
 from centroidal.cli.commands.export import export
 from centroidal.cli.commands.fit import demo, fit
@@ -21,7 +22,7 @@ from centroidal.cli.running import as_command
 from centroidal.wording import on_command_line
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, choose_k, compare, evaluate, export, quantize, demo, compile):
+for command in (fit, predict, edit, choose_k, compare, evaluate, export, quantize, demo, compile):
     app.command()(as_command(command))
 image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
 image.command()(as_command(segment))

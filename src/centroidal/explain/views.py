@@ -38,7 +38,9 @@ def method_line(method: dict[str, Any]) -> str:
         f"{name.replace('_', ' ')} {f'{value:.4g}' if isinstance(value, float) else value}"
         for name, value in method["used"].items()
     )
-    return f"Method: {', '.join([method['title'], *used])}. {method.get('reason', '')}".rstrip()
+    line = f"Method: {', '.join([method['title'], *used])}. {method.get('reason', '')}".rstrip()
+    merges = [f"{joined([*map(str, own)])} into {at}" for at, own in enumerate(method.get("merged", ())) if own[1:]]
+    return f"{line} Its clusters were then merged: {'; '.join(merges)}." if merges else line
 
 
 def holding_line(method: dict[str, Any]) -> str:

@@ -181,7 +181,7 @@ def _predict_table(request: Request, model: Path, out: Path) -> Outcome:
     predictor = Predictor(segmentation.model, request.insist, request.as_of, request.resources.n_threads)
     per = PerOptions(as_of=request.as_of, insist=request.insist, earlier=segmentation.model.recipe, is_fit=False)
     with open_source(request.file, segmentation.reading(request.reading), request.resources, per=per) as source:
-        return _write_prediction(source, predictor.assign(source), segmentation, out)
+        return _write_prediction(source, replace(predictor.assign(source), names=segmentation.names), segmentation, out)
 
 
 def _is_vectors(clues: Clues) -> bool:

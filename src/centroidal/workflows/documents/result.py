@@ -99,7 +99,7 @@ class Topics:
             "unusual": int(unusual.sum()),
             "warnings": list(documents.notes),
         }
-        return Assignment(labels, distances, unusual, summary)
+        return Assignment(labels, distances, unusual, summary, names=self.names)
 
     def predict(self, documents: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 where no word is known. What could not be read is a `TableWarning`."""

@@ -32,8 +32,8 @@ class Clusters(ABC):
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
         """How far each row lies from its cluster or, if it has none, from the nearest."""
 
-    def memberships(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Further columns of results, by name."""
+    def memberships(self, rows: np.ndarray, into: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Further columns of results, by name. With `into`, they are for merged clusters."""
         return {}
 
     def details(self, weights: np.ndarray | None) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Estimated(Clusters):
         return cls(centers, method, estimator=estimator, order=np.array(record["order"]))
 
     def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
-        return np.append(self.order.argsort(), -1).astype(np.int32)[self._using(n_threads).predict(rows)]
+        return relabelled(self._using(n_threads).predict(rows), self.order.argsort())
 
     def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
         if (is_noise := labels < 0).any():
@@ -120,14 +120,16 @@ class Estimated(Clusters):
 
 
 class Mixture(Estimated):
-    def memberships(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        if len(self.order) > _MAX_PROBABILITIES:
-            parts = np.array_split(rows, -(-len(rows) * len(self.order) // 2**20))
-            own = [self.estimator.predict_proba(part).max(axis=1) for part in parts]
-            return {"probability": np.concatenate(own).round(6)}
-        shares = self.estimator.predict_proba(rows).round(6)
-        each = {f"probability_of_{number}": shares[:, own] for number, own in enumerate(self.order)}
-        return {"probability": shares.max(axis=1), **each}
+    def memberships(self, rows: np.ndarray, into: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        owners = self.order.argsort() if into is None else into[self.order.argsort()]
+        members, own, each = np.eye(owners.max() + 1)[owners], [], []
+        for part in np.array_split(rows, -(-len(rows) * len(owners) // 2**20)):
+            shares = self.estimator.predict_proba(part)
+            summed = (shares @ members).round(6)
+            own.append(summed[np.arange(len(part)), owners[shares.argmax(axis=1)]])
+            each.append(summed if members.shape[1] <= _MAX_PROBABILITIES else np.empty((len(part), 0)))
+        columns = {f"probability_of_{number}": column for number, column in enumerate(np.concatenate(each).T)}
+        return {"probability": np.concatenate(own), **columns}
 
 
 class Hierarchy(Estimated):
@@ -170,6 +172,40 @@ class Medoids(Estimated):
         return super().to_saved(keep_rare=True) | {"spans": self.spans}  # Prepared rows hold codes, and no names.
 
 
+@dataclass(frozen=True, eq=False)
+class Merged(Clusters):
+    """Cluster j of the `parts` belongs to cluster `into[j]`. A row's distance is that from its own part."""
+
+    _: KW_ONLY
+    parts: Clusters
+    into: np.ndarray
+
+    @classmethod
+    def from_saved(cls, record: dict[str, Any]) -> Self:
+        centers, parts, into = decode_array(record["centers"]), clusters_from_saved(record["parts"]), record["into"]
+        if {*into} != {*range(len(centers))} or parts.centers.shape != (len(into), centers.shape[1]):
+            raise InputError("its merges do not fit its centres")
+        return cls(centers, parts.method, parts=parts, into=np.array(into, np.int32))
+
+    def label(self, rows: np.ndarray, n_threads: int | None) -> np.ndarray:
+        return relabelled(self.parts.label(rows, n_threads), self.into)
+
+    def distances(self, rows: np.ndarray, labels: np.ndarray, n_threads: int | None) -> np.ndarray:
+        return self.parts.distances(rows, self.parts.label(rows, n_threads), n_threads)
+
+    def memberships(self, rows: np.ndarray, into: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        return self.parts.memberships(rows, self.into if into is None else into[self.into])
+
+    def to_saved(self) -> dict[str, Any]:
+        parts = {"method": self.parts.method, **self.parts.to_saved()}
+        return {"centers": encode_array(self.centers), "into": self.into.tolist(), "parts": parts}
+
+
+def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Cluster j becomes `numbers[j]`, and -1 stays."""
+    return np.append(numbers, -1).astype(np.int32)[labels]
+
+
 def decode_one_hot(rows: np.ndarray, spans: list[list[int]] | None) -> np.ndarray:
     """A number for each span: a category's code. Rare and new categories share -1, and missing values stay NaN."""
 
@@ -185,4 +221,4 @@ def decode_one_hot(rows: np.ndarray, spans: list[list[int]] | None) -> np.ndarra
 def clusters_from_saved(record: dict[str, Any]) -> Clusters:
     if (method := record["method"]) not in METHODS:
         raise InputError(f"its method, {quoted(method)}, is unknown to this release")
-    return resolve_name(METHODS[method].clusters).from_saved(record)
+    return (Merged if "into" in record else resolve_name(METHODS[method].clusters)).from_saved(record)

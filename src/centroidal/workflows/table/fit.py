@@ -6,13 +6,10 @@ from datetime import date
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.explain import Clustering, explain
 from centroidal.files import StrPath
 from centroidal.methods.registry import Trait, method_options
-from centroidal.selection.choice import Choice
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions, Names
 from centroidal.tables.io.spool import rows_of
@@ -21,17 +18,18 @@ from centroidal.tables.transactions.detection import repetition_notes
 from centroidal.tables.transactions.recipe import PerOptions
 from centroidal.wording import counted
 from centroidal.workflows.methods.constraints import Constraints
-from centroidal.workflows.methods.fitting import Fitted, method_summary
-from centroidal.workflows.table.labels import Labelled, Shown
+from centroidal.workflows.methods.fitting import method_summary
+from centroidal.workflows.table.labels import Shown
+from centroidal.workflows.table.merging import merge
 from centroidal.workflows.table.model import Model
+from centroidal.workflows.table.naming import with_inherited_names
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.predict import Predictor
-from centroidal.workflows.table.quality import as_judged, evidence_of, judge
-from centroidal.workflows.table.refit import inherit_options, moves, renumber_like
+from centroidal.workflows.table.refit import inherit_options, merges_like, moves, renumber_like
 from centroidal.workflows.table.resources import Resources
-from centroidal.workflows.table.result import ReportData, Segmentation
+from centroidal.workflows.table.result import Segmentation
 from centroidal.workflows.table.source import TableSource, open_source
-from centroidal.workflows.table.terms import Terms
+from centroidal.workflows.table.summary import Findings, summarise
 
 
 def segment(
@@ -121,7 +119,9 @@ def segment(
     earlier = old.model.recipe if old else None
     lines = PerOptions(per, amount, date_column, order_column, category_column, as_of, insist, earlier)
     with open_source(table, ReadOptions(**more), resources, per=lines) as source:
-        return replace(fit_table(source, lambda _: options, fitting, old, insist)[0], memory=memory)
+        return replace(
+            fit_table(source, lambda _: options, fitting, old, insist, keeps_findings=True)[0], memory=memory
+        )
 
 
 def fit_table(
@@ -130,6 +130,7 @@ def fit_table(
     fitting: FitOptions,
     old: Segmentation | None = None,
     insist: bool = False,
+    keeps_findings: bool = False,
 ) -> tuple[Segmentation, Shown]:
     """The one way from a table to its result. Also returns the rows that a plot should show.
 
@@ -151,91 +152,37 @@ def fit_table(
     # Also when k is given: only this can tell whether the rows form groups at all.
     choice = source.choose_k(None, fitting)
     fitted = source.fit(choice, fitting, constraints)
+    merges = merges_like(old.model, fitted) if old and not fitting.fixes_numbers else None
     if old and not fitting.fixes_numbers:
-        fitted = renumber_like(fitted, sample.fitted_rows, earlier.sample_labels[sample.has_value], old.k, n_threads)
+        old_labels = earlier.sample_labels[sample.has_value]
+        fitted = renumber_like(fitted, sample.fitted_rows, old_labels, old.k, n_threads, merges)
     model = Model.of(sample, fitted, options, n_threads)
     memberships = model.memberships(sample.fitted_rows, sample.has_value)
     advice = [] if customers else repetition_notes(head, sample.selection.decisions)
     del head, sample  # Explaining needs the room.
 
     labelled = source.label(fitted, choice)
-    model, labels = replace(model, sizes=labelled.sizes), labelled.labels
-    comparisons = {"truth": labelled.truth.summary()} if labelled.truth else {}
+    model = replace(model, sizes=labelled.sizes)
+    method = method_summary(fitted.clusters, fitting, labelled.shown.prepared.weights)
+    found = Findings(labelled, source.n_clustered, fitted.clusters, method, choice, options, fitting)
+    if merges is not None:
+        model, found = merge(model, found, merges)
+        labelled, memberships = found.labelled, found.memberships(model)
+    (summary, report), labels = summarise(found), labelled.labels
+    summary["warnings"] = summary["warnings"] + fitted.notes
     if old and previous:
         pairs = ((rows_of(previous.labels, span), rows_of(labels, span)) for span in source.chunks.spans)
         table = sum((moves(*pair, old.k, model.k) for pair in pairs), np.zeros((old.k, model.k), np.int64))
-        comparisons["like"] = {"old": list(range(old.k)), "table": table.tolist()}
-    summary, report = _summarise(labelled, source.n_clustered, fitted, choice, options, fitting)
+        summary["like"] = {"old": list(range(old.k)), "table": table.tolist()}
+        summary = with_inherited_names(summary, old.summary)
     summary["warnings"][:0] = advice
-    result = Segmentation(model, summary | comparisons, labels, previous, report, labelled.noise, memberships)
+    result = Segmentation(model, summary, labels, previous, report, labelled.noise, memberships)
     if customers:
         model, summary = replace(model, recipe=customers.recipe), result.summary | {"per": customers.summary}
         result = replace(result, model=model, summary=summary, customers=customers.table.cells)
-    return result, labelled.shown
+    return replace(result, findings=found if keeps_findings else None), labelled.shown
 
 
 def check_enough_rows(k: int | None, n_rows: int) -> None:
     if k is not None and k > n_rows:
         raise InputError(f"Cannot make {k:,} clusters from {counted(n_rows, 'row')} with values. Lower k.")
-
-
-def _summarise(
-    labelled: Labelled, n_clustered: int, fitted: Fitted, choice: Choice, options: ColumnOptions, fitting: FitOptions
-) -> tuple[dict[str, Any], ReportData]:
-    """Judge and explain the clusters."""
-    table, prepared, labels, outliers, population = labelled.shown
-    k, judged, choice = len(labelled.sizes), as_judged(prepared, fitting), replace(choice, outliers=outliers)
-    used = replace(fitting, method=fitted.clusters.method)  # A method that chooses may have kept k-means.
-    measures, widths = judge(judged, labels, k, choice, used, is_sample=population is not None)
-    evidence = evidence_of(judged, labels, k, choice, used)
-    terms = Terms.of(labelled.shown, k)
-    explanation = explain(
-        _clustering_of(labelled.shown, k, options.label),
-        choice=choice.summary(),
-        stability=measures["stability"],
-        evidence=evidence,
-        names=terms.names if terms else None,
-    )
-    explanation = terms.added_to(explanation, table, options.label) if terms else explanation
-    centers = prepared.preparation.in_own_units(fitted.clusters.centers, table.names)
-    summary = {
-        "k": k,
-        "rows": n_clustered,
-        "unlabelled": len(labelled.labels) - n_clustered,
-        "noise": n_clustered - sum(labelled.sizes),
-        "lines": table.lines,
-        "method": method_summary(fitted.clusters, fitting, prepared.weights),
-        "inertia": labelled.inertia,
-        "sizes": labelled.sizes,
-        "centers": {name: values for name, values in centers.items() if not isinstance(values[0], list)},  # no vectors
-        **measures,
-        "k_chosen": fitting.k is None and fitting.takes_k,
-        "choice": choice.summary(),
-        "diagnosis": evidence.diagnosis and evidence.diagnosis._asdict(),
-        "explanation": explanation.summary,
-        **prepared.summary(),
-        "options": options.to_saved(),
-        "warnings": prepared.notes + fitted.notes,
-    }
-    return summary, ReportData(explanation, widths, table.path.name if table.path else None)
-
-
-def _clustering_of(shown: Shown, k: int, label: str | None) -> Clustering:
-    """`label` is the column that names the rows, if the user asked for one."""
-    table, prepared, labels, _, population = shown
-
-    def kept(column: pl.Series) -> pl.Series:
-        return column if len(labels) == len(column) else column.filter(prepared.has_value)
-
-    return Clustering(
-        columns=prepared.views(),
-        rows=prepared.rows,
-        sources=prepared.preparation.sources,
-        labels=labels,
-        k=k,
-        weights=prepared.weights,
-        row_numbers=kept(table.row_numbers).to_numpy(),
-        ids=None if label is None else kept(table.cells_of(label)).alias(label),
-        population=population,
-        spellings=prepared.selection.spellings,
-    )

@@ -9,8 +9,11 @@ import polars as pl
 
 from centroidal.explain.clustering import Population
 from centroidal.tables.cells.table import Table
+from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import Agreement
+from centroidal.tables.io.spool import rows_of
+from centroidal.tables.sampling import picked
 
 UNLABELLED = -1
 
@@ -56,6 +59,18 @@ def spread_over_chunks(parts: Iterator[np.ndarray], masks: Iterable[np.ndarray])
         yield spread(waiting[:count], mask)
         waiting = waiting[count:]
     next(parts, None)  # lets their pass end
+
+
+def picked_rows(
+    chunks: Chunks, numbers: np.ndarray, labels: np.ndarray
+) -> Iterator[tuple[Table, np.ndarray, Table | None]]:
+    """Each chunk, its labels, and any of its rows that have these rising numbers among all that are in a cluster."""
+    done = 0
+    for chunk, span in zip(chunks.map(lambda _, own: own, "sampling"), chunks.spans, strict=True):
+        places = np.flatnonzero((own := rows_of(labels, span)) >= 0)
+        first, last = np.searchsorted(numbers, [done, done + len(places)])
+        yield chunk, own, picked(chunk, places[numbers[first:last] - done]) if last > first else None
+        done += len(places)
 
 
 class StratifiedSample:

@@ -51,7 +51,9 @@ class FitOptions:
             method, replaced = old["name"], [] if k is None else _replacing_k(old["options"])
             given = {name: value for name, value in old["options"].items() if name not in replaced} | given
         options = cls(cluster_count(k), effort, random_state, n_threads, method or DEFAULT_METHOD, given)
-        return replace(options, k=old_summary["k"]) if old_summary and k is None and options.takes_k else options
+        if old_summary and k is None and options.takes_k:
+            return replace(options, k=sum(map(len, old_summary["method"].get("merged", ()))) or old_summary["k"])
+        return options
 
     def __post_init__(self) -> None:
         one_of(option("effort"), self.effort, EFFORTS)

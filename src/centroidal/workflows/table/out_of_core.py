@@ -34,16 +34,16 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import Comparison
 from centroidal.tables.io.sources import is_array_file
-from centroidal.tables.io.spool import mapped_arrays, rows_of
+from centroidal.tables.io.spool import mapped_arrays
 from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
-from centroidal.tables.sampling import draw_sample, joined, picked
+from centroidal.tables.sampling import draw_sample, joined
 from centroidal.tables.transactions.customers import Customers
 from centroidal.wording import option
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitted import NearestCenter
 from centroidal.workflows.methods.fitting import Fitted, at_usual_length, kmeans_notes, length_totals
-from centroidal.workflows.table.labels import Labelled, Shown, StratifiedSample, spread_over_chunks
+from centroidal.workflows.table.labels import Labelled, Shown, StratifiedSample, picked_rows, spread_over_chunks
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import choose_for
 from centroidal.workflows.table.resources import Resources, Workspace
@@ -184,15 +184,11 @@ class ChunkedSource:
 
     def _pick(self, numbers: np.ndarray, labels: np.ndarray, truth: Comparison | None) -> Table:
         """The cells of the prepared rows with these rising numbers. The same pass shows `truth` all rows."""
-        found, done = [], 0
-        for chunk, span in zip(self.chunks.map(lambda _, own: own, "sampling"), self.chunks.spans, strict=True):
-            places = np.flatnonzero((own := rows_of(labels, span)) >= 0)
-            first, last = np.searchsorted(numbers, [done, done + len(places)])
-            if last > first:
-                found.append(picked(chunk, places[numbers[first:last] - done]))
+        found = []
+        for chunk, own, rows in picked_rows(self.chunks, numbers, labels):
+            found += [rows] if rows else []
             if truth:
                 truth.add(chunk, own)
-            done += len(places)
         return joined(found)
 
 

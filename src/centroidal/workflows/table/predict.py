@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import starmap
@@ -27,6 +27,7 @@ from centroidal.tables.features.prepared import imputation_notes
 from centroidal.tables.features.roles import all_missing, read_like
 from centroidal.tables.io.reading import TableWarning
 from centroidal.tables.io.spool import rows_of
+from centroidal.tables.io.writing import name_column
 from centroidal.tables.parsing.columns import Column, Note, merged_notes
 from centroidal.tables.parsing.floats import written_day
 from centroidal.wording import counted, listed, option, quoted
@@ -50,13 +51,15 @@ class Assignment:
     unusual: np.ndarray
     summary: dict[str, Any]
     memberships: dict[str, np.ndarray] = field(default_factory=dict)
+    names: Sequence[str] = field(default=(), kw_only=True)  # of the clusters
     customers: pl.DataFrame | None = None
 
     def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
         """The columns that `predict` adds. The cluster is -1 for noise, and null where a row has no value."""
         arrays = {"cluster": self.labels, "distance": self.distances, "unusual": self.unusual, **self.memberships}
         columns = [pl.Series(name, rows_of(values, rows), nan_to_null=True) for name, values in arrays.items()]
-        return pl.DataFrame(columns).select(pl.when(pl.col("distance").is_not_null()).then(pl.all()))
+        frame = pl.DataFrame(columns).select(pl.when(pl.col("distance").is_not_null()).then(pl.all()))
+        return frame.insert_column(1, name_column(frame["cluster"], self.names)) if self.names else frame
 
 
 def warned(assignment: Assignment) -> Assignment:

@@ -9,7 +9,9 @@ from centroidal.errors import InputError
 from centroidal.methods.registry import Trait, has_trait
 from centroidal.tables.cells.table import Table
 from centroidal.tables.features.options import ColumnOptions
+from centroidal.workflows.methods.fitted import Merged
 from centroidal.workflows.methods.fitting import Fitted
+from centroidal.workflows.table.model import Model
 
 
 def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: Table) -> ColumnOptions:
@@ -57,17 +59,30 @@ def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: 
     )
 
 
+def merges_like(old: Model, fitted: Fitted) -> np.ndarray | None:
+    """The merges of the old model, if the new fit has as many clusters as it had before them."""
+    clusters = old.clusters
+    return (
+        clusters.into if isinstance(clusters, Merged) and len(clusters.into) == len(fitted.clusters.centers) else None
+    )
+
+
 def renumber_like(
-    fitted: Fitted, rows: np.ndarray, old_labels: np.ndarray, old_k: int, n_threads: int | None
+    fitted: Fitted,
+    rows: np.ndarray,
+    old_labels: np.ndarray,
+    old_k: int,
+    n_threads: int | None,
+    merges: np.ndarray | None,
 ) -> Fitted:
-    """Give the clusters the numbers under which most rows keep their old one."""
+    """Give the clusters the numbers under which most rows keep their old one, after the `merges` if any."""
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 
     k = len(fitted.clusters.centers)
     shared = moves(old_labels, fitted.labels, max(old_k, k), k)[:k].astype(np.float64)
     # Clusters beyond the old ones keep their order, the largest first.
     shared[old_k:] += np.outer(np.arange(old_k, k), np.arange(k)) / (k**3 + 1)
-    order = linear_sum_assignment(shared, maximize=True)[1]
+    order = linear_sum_assignment(shared if merges is None else shared[merges], maximize=True)[1]
     clusters = fitted.clusters.reordered(order)
     if has_trait(clusters.method, Trait.CONSTRAINED):
         return fitted._replace(clusters=clusters, labels=order.argsort().astype(np.int32)[fitted.labels])

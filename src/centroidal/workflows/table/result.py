@@ -1,17 +1,17 @@
 """The result of `segment`: clusters of a table's rows, which can be saved and applied to other tables."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.estimators.storage import load, write_model
-from centroidal.explain import Explanation, profile_frame
+from centroidal.explain import profile_frame
 from centroidal.files import StrPath, atomic_write
-from centroidal.metrics import Silhouette
 from centroidal.report import fragment, page
 from centroidal.rows.sphere import unit_rows
 from centroidal.tables.io.spool import rows_of
@@ -19,18 +19,15 @@ from centroidal.tables.io.vectors import ARRAY_RESULTS
 from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.transactions.recipe import PerOptions
+from centroidal.workflows.table.merging import merge, numbers_after
 from centroidal.workflows.table.model import Model, without_cells
+from centroidal.workflows.table.naming import given_names, merged_names, with_names
 from centroidal.workflows.table.predict import Assignment, Predictor, warned
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.source import open_source
+from centroidal.workflows.table.summary import Findings, ReportData, summarise
 
-
-class ReportData(NamedTuple):
-    """What a report shows of single rows and of the file. It is never saved."""
-
-    explanation: Explanation | None = None
-    widths: Silhouette | None = None
-    title: str | None = None
+_OF_THE_INPUT = ("lines", "columns", "preparation", "options", "reading", "warnings")  # keys that no merge changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +59,11 @@ class Segmentation:
     noise: np.ndarray | None = field(default=None, repr=False)
     memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     memory: str | int | None = field(default=None, repr=False)  # the budget of the fit, which is not saved
+    findings: Findings | None = field(default=None, repr=False)  # the rows that `merged` describes. Never saved
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"findings": None}
+
     customers: pl.DataFrame | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
@@ -103,6 +105,36 @@ class Segmentation:
             columns.append(self.previous.to_frame(rows)["cluster"].alias("previous_cluster"))
         return pl.DataFrame(columns)
 
+    def renamed(self, names: Mapping[int, str]) -> Self:
+        """A copy in which these clusters have these names, as in `{0: "Loyal"}`."""
+        return replace(self, summary=with_names(self.summary, names))
+
+    def merged(self, *groups: Iterable[int]) -> Self:
+        """A copy in which each group of clusters, such as `[2, 3]`, is one, and is judged and described as one.
+
+        A group takes the place of its first cluster, and later clusters move up. Every row stays in its cluster.
+        """
+        into = numbers_after(groups, self.k)
+        if self.findings is None:
+            raise InputError(
+                "A saved model has no rows to describe the merged cluster by. Merge the result of ct.segment, or run"
+                " centroidal edit on the folder of results."
+            )
+        model, found = merge(self.model, self.findings, into)
+        summary, report_data = summarise(found)
+        # The comparison with an earlier model holds only while the numbers are that model's.
+        before = {key: value for key, value in self.summary.items() if key != "like"}
+        summary = before | summary | {key: before[key] for key in _OF_THE_INPUT if key in before}
+        return replace(
+            self,
+            model=model,
+            summary=with_names(summary, merged_names(given_names(self.summary), into)),
+            labels=found.labelled.labels,
+            report_data=report_data._replace(title=self.report_data.title),
+            memberships=self.memberships and found.memberships(model),
+            findings=found,
+        )
+
     def report(self, path: StrPath) -> None:
         """Write the HTML report. That of a loaded model lacks the parts that show single rows."""
         explanation, widths, title = self.report_data
@@ -133,7 +165,7 @@ class Segmentation:
         resources = None if memory is None else Resources.of(memory, n_threads)
         per = PerOptions(as_of=as_of, insist=insist, earlier=self.model.recipe, is_fit=False)
         with open_source(table, self.reading(ReadOptions(**read_options)), resources, per=per) as source:
-            return Predictor(self.model, insist, as_of, n_threads).assign(source)
+            return replace(Predictor(self.model, insist, as_of, n_threads).assign(source), names=self.names)
 
     def reading(self, options: ReadOptions) -> ReadOptions:
         """If vectors formed the clusters, an array's rows are such vectors."""
@@ -149,6 +181,16 @@ class Segmentation:
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""
         return warned(self.assign(table, **options)).labels
+
+    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", *, as_of: date | str | None = None) -> str:
+        """One SELECT of every column of a database's `table`, plus the `cluster` and `cluster_name` of `predict`.
+
+        `table` is a name such as "shop.customers", or a list of its parts. `dialect` is "duckdb", "postgres",
+        "sqlite", "bigquery", "snowflake" or "spark". `as_of` is as in `assign`.
+        """
+        from centroidal.workflows.sql.select import select_labels  # SQLGlot is slow to import.
+
+        return select_labels(self.model, list(self.summary["columns"]), self.names, table, dialect, as_of)
 
     def save(self, path: StrPath) -> None:
         """Write the model, which `ct.load` and `centroidal predict` open.

@@ -131,6 +131,8 @@ class KSearch:
         if (is_close or excess > needed) and (ranking := self._by_score([one for one in ks if one >= k])):
             best, *others = (one for one in ranking if self.score(one) >= _NEARLY_AS_GOOD * self.score(ranking[0]))
             is_close &= best != n_parted
+            if is_close and k == n_parted and k in others:  # Valleys outweigh weak evidence and a slight lead.
+                best, others = k, [best, *(one for one in others if one != k)]
             if excess > needed:
                 k = n_groups = best
                 is_close |= any(self.score(one) >= _TIED * self.score(k) for one in others)

@@ -1,18 +1,36 @@
 """Writing files so that a failure never leaves half of one."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir
 from typing import BinaryIO
 
 from centroidal.errors import InputError
-from centroidal.wording import option
+from centroidal.wording import joined, option
 from centroidal.working_folders import brief_folder, working_folder
 
 StrPath = str | os.PathLike[str]
+
+# Endings that promise a format. Any other, such as .txt or .tmp, or none, says nothing of a file's contents.
+_PROMISES = re.compile(
+    r"\.(csv|tsv|parquet|pq|arrow|feather|orc|avro|xls[xmb]?|ods|json|jsonl|ndjson|ya?ml|xml|html?|md|pdf|docx?|odt|rtf"
+    r"|pptx?|png|jpe?g|gif|webp|svg|tiff?|np[yz]|h5|hdf5|mat|safetensors|pt|pkl|pickle|joblib|onnx|pmml|sql|sqlite3?|db"
+    r"|duckdb|sav|dta|sas7bdat|rds|gz|bz2|xz|zst|zip|tar)"
+)
+
+
+def check_page_ending(path: StrPath) -> None:
+    check_ending(path, "a report", [".html", ".htm"], " For a PDF, print that page from a browser.")
+
+
+def check_ending(path: StrPath, what: str, endings: Sequence[str], remedy: str = "") -> None:
+    """Refuse a name that promises another format than those of `endings`. Call it before long work."""
+    if (ending := Path(path).suffix.lower()) not in endings and _PROMISES.fullmatch(ending):
+        raise InputError(f"Cannot write {what} as {ending}. End its name with {joined(endings, 'or')}.{remedy}")
 
 
 @contextmanager

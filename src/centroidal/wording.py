@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 # Any other argument's flag is its name with hyphens.
 _FLAGS = {
@@ -68,3 +69,8 @@ def short(text: object, longest: int = 40) -> str:
     """A user's text on one line. Names that begin alike often differ at the end."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return line if len(line) <= longest else f"{line[: longest - longest // 3 - 1]}…{line[-(longest // 3) :]}"
+
+
+def titled(summary: dict[str, Any], title: object) -> dict[str, Any]:
+    """The summary with the title that heads its report and workbook, if one is given."""
+    return summary | {"title": line} if title is not None and (line := short(title, 200).strip()) else summary

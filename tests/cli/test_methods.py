@@ -270,10 +270,10 @@ def test_a_heavy_row_that_is_a_micro_cluster_counts_as_held(monkeypatch):
     assert found.summary["method"]["rows_held"] == held > 0
 
 
-@pytest.mark.parametrize("name", ["new.xlsx", "new.csv.gz"])
+@pytest.mark.parametrize("name", ["new.xls", "new.csv.gz", "new.pdf", "new.tsv"])
 def test_predict_writes_no_csv_under_the_name_of_another_format(name):
     run("fit blobs.csv -k 3 -o out")
-    assert ".csv or .parquet" in run(f"predict out/model.json blobs.csv -o {name}", status=2).stderr
+    assert ".csv, .parquet or .xlsx" in run(f"predict out/model.json blobs.csv -o {name}", status=2).stderr
     assert not Path(name).exists()
 
 

@@ -33,6 +33,8 @@ Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw the result,
 OutFolder = Annotated[
     Path | None, Option("-o", "--out", metavar="DIR", help="Folder for the results. Default: a fresh name.")
 ]
+Title = Annotated[str | None, Option(metavar="TEXT", help="Heads the report and the workbook.")]
+Excel = Annotated[bool, Option("--excel", help="Also write segments.xlsx: the summary, profiles and rows.")]
 Force = Annotated[bool, Option("--force", help="Replace earlier results. An input is never replaced.")]
 AsJson = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")]
 Scheduler = Annotated[

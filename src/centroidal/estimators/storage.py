@@ -11,7 +11,7 @@ import numpy as np
 
 from centroidal.errors import InputError
 from centroidal.estimators.migrations import migrated
-from centroidal.files import StrPath, atomic_write
+from centroidal.files import StrPath, atomic_write, check_ending
 from centroidal.methods.registry import METHODS
 
 FORMAT = "centroidal-model"
@@ -44,6 +44,7 @@ def load(path: StrPath) -> Any:
 
 def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
     """Write `body`, which holds only JSON's types (see `encode_array`), as a model of that `kind`."""
+    check_ending(path, "a model", [".json"])
     body = json.loads(json.dumps(body, allow_nan=False))  # The checksum must be of what a reader will see.
     document = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(body), "body": body}
     content = json.dumps(document).encode()

@@ -56,9 +56,9 @@ def animate(X: Any, result: KMeansResult, *, names: Sequence[Any] | None = None,
 
     The default effort starts its passes near the optimum; `effort="plain"` has more to show.
     """
-    values, names = checked_rows(X, names)
     if getattr(result, "center_history", None) is None:
         raise InputError("The result has no record of its centres. Fit with kmeans(X, k, record_centers=True).")
+    values, names = checked_rows(X, names)
     if values.shape != (len(result.labels), result.centers.shape[1]):
         raise InputError(f"X has shape {values.shape}, unlike the rows that were clustered. Give the X of the fit.")
     view, steps = view_of(values, names), list(_steps(result))

@@ -8,11 +8,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.plot.subjects import subject_of
 from centroidal.wording import counted
 
 
 def elbow(choice: Any, ax: Axes | None = None) -> Axes:
-    """Draw inertia against k for a result of `choose_k`, and mark its choice, the elbow and the runners-up."""
+    """Draw inertia against k for `choose_k`'s result or a segmentation, and mark the choice, elbow and runners-up."""
+    choice = subject_of(choice, "elbow")
     if not hasattr(choice, "runners_up"):
         raise InputError("The elbow plot needs the result of a sweep. Give it what choose_k(X) returns.")
     ks, inertias = choice.table["k"].to_numpy(), choice.table["inertia"].to_numpy()
@@ -39,6 +41,7 @@ def elbow(choice: Any, ax: Axes | None = None) -> Axes:
 
 def history(result: Any, ax: Axes | None = None) -> Axes:
     """Draw the inertia after each pass, for a result of `kmeans` or a fitted estimator."""
+    result = subject_of(result, "history")
     suffix = "" if hasattr(result, "history") else "_"
     if not hasattr(result, f"history{suffix}"):
         raise InputError("There is no history to draw. Give what kmeans(X, k) returns, or a fitted KMeans.")

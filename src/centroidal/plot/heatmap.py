@@ -8,13 +8,18 @@ from matplotlib.ticker import PercentFormatter
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.plot.subjects import subject_of
 from centroidal.wording import counted
 
 _LETTER = 0.62  # a letter's width, as a share of the font size
 
 
 def contingency(result: Any, ax: Axes | None = None) -> Axes:
-    """Draw a result of `metrics.contingency`. Shade is the share of a cluster's rows, so small clusters show too."""
+    """Draw a result of `metrics.contingency`, or a segmentation against its `truth`.
+
+    Shade is the share of a cluster's rows, so small clusters show too.
+    """
+    result = subject_of(result, "contingency")
     if not hasattr(result, "classes"):
         raise InputError("The heat map needs a contingency table. Give it what metrics.contingency returns.")
     ax, table = style.axes(ax), np.asarray(result.table)

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from centroidal.engine.lloyd.predict import costs, nearest
 from centroidal.errors import InputError
-from centroidal.plot import style
+from centroidal.plot import palette, style
 from centroidal.plot.scene import Scene
+from centroidal.plot.subjects import Map, subject_of
 from centroidal.plot.thinning import thin_out
 from centroidal.plot.view import view_of
 from centroidal.rows.checks import as_matrix, check_values
@@ -20,14 +23,15 @@ _ROWS_DRAWN = 20_000
 
 
 def clusters(
-    X: Any, labels: Any, centers: Any = None, *, names: Sequence[Any] | None = None, ax: Axes | None = None
+    X: Any, labels: Any = None, centers: Any = None, *, names: Sequence[Any] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the rows in the colours of their clusters.
 
     Parameters
     ----------
-    X : array-like of shape (n, d)
+    X : array-like of shape (n, d), or a segmentation
         One column is drawn as a histogram of dots, two as they are, and more on their first two principal components.
+        A segmentation needs no other argument: its prepared rows are drawn, with its clusters' names as a legend.
     labels : array-like of shape (n,)
         Numbers or text; -1 or a missing value means unlabelled. With `centers`, each is the index of a centre.
     centers : array-like of shape (k, d), optional
@@ -35,6 +39,17 @@ def clusters(
     names : sequence of d names, optional
         The names of the columns; by default those of a data frame.
     """
+    if not isinstance(found := subject_of(X, "clusters"), Map):
+        if labels is None:
+            raise InputError("The map needs each row's cluster. Give labels after X, or give a segmentation alone.")
+        return _draw_map(Map(X, labels, centers, names), ax)
+    if not (labels is None and centers is None and names is None):
+        raise InputError("A segmentation has its own labels, centres and names. Give it alone, or with ax=.")
+    return _draw_map(found, ax)
+
+
+def _draw_map(found: Map, ax: Axes | None) -> Axes:
+    X, labels, centers, names, cluster_names, is_sample = found
     values, names = checked_rows(X, names)
     centers = None if centers is None else _check_centers(centers, values)
     known, groups = _number_labels(labels, len(values), centers)
@@ -46,7 +61,7 @@ def clusters(
     scene = Scene(style.axes(ax), view, positions)
     colors = scene.colors(known, positions)
     scene.rows(points, shown_groups, colors)
-    notes = [rows_note(len(shown), len(values))]
+    notes = [f"a sample of {len(shown):,} rows" if is_sample else rows_note(len(shown), len(values))]
     if centers is not None:
         scene.centers(positions)
         notes.append("crosses: centres")
@@ -58,7 +73,18 @@ def clusters(
     n_columns = view.n_columns if names is None else len(set(names))  # A category's coordinates share its name.
     projection = f", PCA view of {counted(n_columns, 'column')}" if view.n_columns > 2 else ""
     style.heading(scene.ax, counted(len(known), "cluster") + projection, "; ".join(notes))
+    if cluster_names and len(known) <= len(palette.COLORS):
+        _add_legend(scene.ax, [f"{at}: {style.literal(cluster_names[at], 70)}" for at in known], colors)
     return scene.ax
+
+
+def _add_legend(ax: Axes, texts: list[str], colors: np.ndarray) -> None:
+    """Below the axis' label, where it hides no row."""
+    dots = [Line2D([], [], marker="o", linestyle="", color=color) for color in colors[: len(texts)]]
+    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-46, units="points")
+    across = max(1, 70 // (6 + max(map(len, texts))))
+    look: dict[str, Any] = {"frameon": False, "fontsize": 9, "handletextpad": 0, "borderaxespad": 0, "ncols": across}
+    ax.legend(dots, texts, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=below, **look)
 
 
 def checked_rows(X: Any, names: Sequence[Any] | None) -> tuple[np.ndarray, Sequence[Any] | None]:

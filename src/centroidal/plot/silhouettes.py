@@ -8,13 +8,15 @@ from matplotlib.collections import PolyCollection
 
 from centroidal.errors import InputError
 from centroidal.plot import palette, style
+from centroidal.plot.subjects import subject_of
 from centroidal.wording import counted
 
 _MAX_STEPS = 200  # in the outline of a band
 
 
 def silhouette(result: Any, ax: Axes | None = None) -> Axes:
-    """Draw a result of `metrics.silhouette`. The title says whether it is exact or an estimate."""
+    """Draw a result of `metrics.silhouette`, or a segmentation. The title says whether it is exact or an estimate."""
+    result = subject_of(result, "silhouette")
     if not hasattr(result, "cluster_scores"):
         raise InputError("The silhouette plot needs each row's value. Give it what metrics.silhouette returns.")
     ax, k = style.axes(ax), len(result.clusters)

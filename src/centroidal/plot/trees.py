@@ -11,15 +11,17 @@ from centroidal.arguments import whole_number
 from centroidal.errors import InputError
 from centroidal.methods.linkage import cut_tree
 from centroidal.plot import palette, style
+from centroidal.plot.subjects import subject_of
 from centroidal.wording import counted
 
 
 def dendrogram(model: Any, ax: Axes | None = None, *, branches: int = 30, names: Sequence[Any] | None = None) -> Axes:
-    """Draw the last merges of a fitted `Hierarchical`, coloured by cluster, with its cut.
+    """Draw the last merges of a fitted `Hierarchical`, or of a segmentation by one, coloured by cluster, with its cut.
 
     Each of at most `branches` tips shows how many rows it holds. With `names`, one for each row of the fit, a tip of
     a single row shows its name.
     """
+    model = subject_of(model, "dendrogram")
     if not hasattr(model, "leaf_labels_"):
         raise InputError("The dendrogram needs a tree of merges. Give it a fitted Hierarchical.")
     tree, n, k = model.tree_, len(model.leaves_), model.n_clusters_

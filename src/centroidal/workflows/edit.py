@@ -22,17 +22,18 @@ from centroidal.tables.features.roles import all_missing, read_like
 from centroidal.tables.features.selection import Decision, Selection, select_columns
 from centroidal.tables.features.truth import Agreement
 from centroidal.tables.io.spool import rows_of
-from centroidal.tables.io.writing import added_name, blocks_with, write_blocks
+from centroidal.tables.io.writing import added_name, blocks_with, unguarded, write_blocks
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import joined
 from centroidal.targets import fresh_name, write_summary
 from centroidal.targets.record import SUMMARY_NAME
 from centroidal.wording import counted, quoted
-from centroidal.workflows.outputs import ResultFolder
+from centroidal.workflows.outputs import WORKBOOK_NAME, ResultFolder
 from centroidal.workflows.table.labels import Labelled, Shown, StratifiedSample, picked_rows
 from centroidal.workflows.table.merging import numbers_after
 from centroidal.workflows.table.naming import cluster_number
+from centroidal.workflows.table.presenting.workbook import LabelledRows, write_workbook
 from centroidal.workflows.table.quality import as_judged, choose_for
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import Segmentation
@@ -64,6 +65,7 @@ def edit_results(
     if not groups:
         old.renamed(wanted)  # A bad name is refused before any long work.
     written = {rows.name, SUMMARY_NAME, "report.html", "model.json"}
+    written |= {WORKBOOK_NAME} if (folder / WORKBOOK_NAME).is_file() else set()
     out = out or fresh_name(f"{folder.resolve().name}-edited")
     target = ResultFolder.choose(out, rows, force, folder / "model.json", lambda _: written)
     # Only k-means can have been fitted out-of-core, and other methods' further columns need every row.
@@ -83,6 +85,12 @@ def edit_results(
         result = replace(result.renamed(wanted), report_data=result.report_data._replace(title=None))
         with target.drafts() as drafts:
             write_blocks(drafts / rows.name, _blocks(source, result, own))
+            if WORKBOOK_NAME in written:
+                blocks = _blocks(source, result, own)
+                blocks = map(unguarded, blocks) if rows.suffix == ".csv" else blocks
+                write_workbook(
+                    drafts / WORKBOOK_NAME, result.summary, LabelledRows(_as_fitted(source.sample, own), blocks)
+                )
             for name, array in result.to_arrays().items():
                 np.save(drafts / name, array)
             write_summary(drafts, result.summary)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from centroidal.errors import InputError
 from centroidal.estimators.storage import load
-from centroidal.files import atomic_write
+from centroidal.files import atomic_write, check_ending
 from centroidal.targets import check_target, fresh_name
 from centroidal.wording import option, quoted
 
@@ -48,6 +48,7 @@ def export_model(model: Path, to: str, out: Path | None, force: bool, **options:
     if idle := [name for name in given if name not in FORMATS[to].options]:
         raise InputError(f"{option(idle[0])} does not apply to {option('to', to)}. Leave it out.")
     out = out or fresh_name(model.stem, FORMATS[to].suffix)
+    check_ending(out, to.upper(), [FORMATS[to].suffix])
     check_target(out, [model], force)
     content = FORMATS[to].render(load(model), **given)
     out.parent.mkdir(parents=True, exist_ok=True)

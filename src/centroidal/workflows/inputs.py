@@ -21,8 +21,8 @@ from centroidal.tables.io.vectors import ARRAY_RESULTS, VECTOR_COLUMN, is_wide_a
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.targets import write_summary
 from centroidal.text.folders import holds_documents
-from centroidal.wording import option
-from centroidal.workflows.outputs import ResultFolder, check_target
+from centroidal.wording import option, titled
+from centroidal.workflows.outputs import WORKBOOK_NAME, ResultFolder, check_target
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.resources import Resources, Workspace
 
@@ -52,6 +52,8 @@ class Request:
     resume: bool = False
     plot: Path | None = None
     lines: Mapping[str, Any] = field(default_factory=dict)  # --per and the options that go with it
+    title: str | None = None
+    excel: bool = False
 
 
 class Outcome(NamedTuple):
@@ -85,13 +87,16 @@ def kind_of(file: Path, options: Collection[str], model: Path | None = None) -> 
 
 
 def fit_file(kind: InputKind, request: Request, fitting: FitOptions, out: Path | None, like: Path | None) -> Outcome:
-    folder = ResultFolder.choose(out, request.file, request.force, like, kind.results)
+    asked = {WORKBOOK_NAME} if request.excel else set()
+    folder = ResultFolder.choose(out, request.file, request.force, like, lambda file: kind.results(file) | asked)
     return kind.fit(replace(request, resources=replace(request.resources, out=folder.path)), fitting, folder)
 
 
 def predict_file(kind: InputKind, request: Request, model: Path, out: Path) -> Outcome:
     from centroidal.tables.io.writing import writer_for
 
+    if request.title and not _is_workbook(out):
+        raise InputError(f"{option('title')} heads a workbook. End the name after {option('out')} with .xlsx.")
     check_target(out, [model, request.file], request.force)
     if not _is_array(out):
         writer_for(out)  # refuses a format that cannot be written, before any long work
@@ -100,6 +105,31 @@ def predict_file(kind: InputKind, request: Request, model: Path, out: Path) -> O
 
 def _is_array(out: Path) -> bool:
     return out.suffix.lower() == ".npy"
+
+
+def _is_workbook(out: Path) -> bool:
+    return out.suffix.lower() == ".xlsx"
+
+
+def _check_room(request: Request, source: "TableSource", out: Path | None = None) -> None:
+    """If a workbook is asked for, by `excel` or by the file that is to get a prediction."""
+    if request.excel or (out and _is_workbook(out)):
+        from centroidal.workflows.table.presenting.workbook import check_room
+
+        check_room(source, "Write it as .csv or .parquet." if out else f"Leave out {option('excel')}.")
+
+
+def _write_workbook(
+    path: Path, request: Request, source: "TableSource", result: Any, fit: dict[str, Any] | None = None
+) -> None:
+    """`result` is a prediction if there is an earlier `fit`. Its warnings gain what the workbook could not hold."""
+    from centroidal.workflows.table.presenting.workbook import LabelledRows, write_workbook
+
+    rows, file = LabelledRows.of(source, result.to_frame), source.sample.path
+    prediction = fit and titled(result.summary, request.title)
+    result.summary["warnings"] += write_workbook(
+        path, fit or result.summary, rows, file.name if file else None, prediction
+    )
 
 
 def _write_labels(labels: np.ndarray, out: Path) -> None:
@@ -113,12 +143,17 @@ def _write_labels(labels: np.ndarray, out: Path) -> None:
         write_blocks(out, [numbered_rows(labels)])
 
 
-def _write_fit(source: "TableSource", result: Any, folder: ResultFolder, arrays: dict[str, np.ndarray]) -> Outcome:
+def _write_fit(
+    request: Request, source: "TableSource", result: Any, folder: ResultFolder, arrays: dict[str, np.ndarray]
+) -> Outcome:
     from centroidal.workflows.table.source import write_results
 
+    result = replace(result, summary=titled(result.summary, request.title))
     with folder.drafts() as drafts:
         rows = "clusters.parquet" if source.chunks[0].form in ("parquet", "arrow") else "clusters.csv"
         write_results(source, drafts / rows, result.to_frame)
+        if request.excel:
+            _write_workbook(drafts / WORKBOOK_NAME, request, source, result)
         for name, array in arrays.items():
             np.save(drafts / name, array)
         write_summary(drafts, result.summary)
@@ -128,14 +163,17 @@ def _write_fit(source: "TableSource", result: Any, folder: ResultFolder, arrays:
     return Outcome(result.summary, written, result, _new_columns(source, result))
 
 
-def _write_prediction(source: "TableSource", assignment: Any, model: Any, out: Path) -> Outcome:
+def _write_prediction(request: Request, source: "TableSource", assignment: Any, model: Any, out: Path) -> Outcome:
     from centroidal.workflows.table.source import write_results
 
     if _is_array(out):
         _write_labels(assignment.labels, out)
         return Outcome(assignment.summary, str(out), model)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_results(source, out, assignment.to_frame)
+    if _is_workbook(out):
+        _write_workbook(out, request, source, assignment, model.summary)
+    else:
+        write_results(source, out, assignment.to_frame)
     return Outcome(assignment.summary, str(out), model, _new_columns(source, assignment))
 
 
@@ -164,11 +202,12 @@ def _fit_table(request: Request, fitting: FitOptions, folder: ResultFolder) -> O
     earlier = request.old.model.recipe if request.old else None
     per = PerOptions(**request.lines, as_of=request.as_of, insist=request.insist, earlier=earlier)
     with open_source(request.file, reading, request.resources, workspace, per) as source:
+        _check_room(request, source)
         segmentation, shown = fit_table(source, request.columns_of, fitting, request.old, request.insist)
         if request.plot:
             folder = replace(folder, write_plot=plots.draw_map(request.plot, shown, segmentation))
         del shown  # Writing needs the room.
-        return _write_fit(source, segmentation, folder, segmentation.to_arrays())
+        return _write_fit(request, source, segmentation, folder, segmentation.to_arrays())
 
 
 def _predict_table(request: Request, model: Path, out: Path) -> Outcome:
@@ -181,7 +220,10 @@ def _predict_table(request: Request, model: Path, out: Path) -> Outcome:
     predictor = Predictor(segmentation.model, request.insist, request.as_of, request.resources.n_threads)
     per = PerOptions(as_of=request.as_of, insist=request.insist, earlier=segmentation.model.recipe, is_fit=False)
     with open_source(request.file, segmentation.reading(request.reading), request.resources, per=per) as source:
-        return _write_prediction(source, replace(predictor.assign(source), names=segmentation.names), segmentation, out)
+        _check_room(request, source, out)
+        return _write_prediction(
+            request, source, replace(predictor.assign(source), names=segmentation.names), segmentation, out
+        )
 
 
 def _is_vectors(clues: Clues) -> bool:
@@ -224,10 +266,13 @@ def _is_documents(clues: Clues) -> bool:
 
 def _fit_documents(request: Request, fitting: FitOptions, folder: ResultFolder) -> Outcome:
     from centroidal.workflows.documents.fit import fit_topics
+    from centroidal.workflows.documents.reading import open_documents
     from centroidal.workflows.table.source import MemorySource
 
-    topics, documents = fit_topics(request.file, request.text, request.truth, request.label, fitting, request.reading)
-    return _write_fit(MemorySource(documents.table), topics, folder, {})._replace(unreadable=documents.unreadable)
+    documents = open_documents(request.file, request.text, request.reading)
+    _check_room(request, source := MemorySource(documents.table))
+    topics = fit_topics(documents, request.file, request.truth, request.label, fitting)
+    return _write_fit(request, source, topics, folder, {})._replace(unreadable=documents.unreadable)
 
 
 def _predict_documents(request: Request, model: Path, out: Path) -> Outcome:
@@ -239,9 +284,10 @@ def _predict_documents(request: Request, model: Path, out: Path) -> Outcome:
         raise InputError(f"{model} is not a model of topics. Leave out {option('text')}, or fit with it.")
     documents = open_documents(request.file, request.text, request.reading, topics.summary["text"])
     check_target(out, documents.files, request.force)
+    _check_room(request, source := MemorySource(documents.table), out)
     progress.report("assigning")
     assignment = topics.assign(documents, n_threads=request.resources.n_threads)
-    outcome = _write_prediction(MemorySource(documents.table), assignment, topics, out)
+    outcome = _write_prediction(request, source, assignment, topics, out)
     return outcome._replace(unreadable=documents.unreadable)
 
 
@@ -291,7 +337,7 @@ INPUT_KINDS = (
     ),
     InputKind(
         "documents",
-        _OF_READING | {"text", "truth", "label"},
+        _OF_READING | {"text", "truth", "label", "title", "excel"},
         _is_documents,
         _table_results,
         _fit_documents,
@@ -299,7 +345,8 @@ INPUT_KINDS = (
     ),
     InputKind(
         "vectors",
-        _OF_METHODS | {"tensor", "memory", "scratch", "resume", "scheduler", "like", "insist", "plot"},
+        _OF_METHODS
+        | {"tensor", "memory", "scratch", "resume", "scheduler", "like", "insist", "plot", "title", "excel"},
         _is_vectors,
         lambda file: {"clusters.csv", *ARRAY_RESULTS, *_REPORTED},
         _fit_vectors,

@@ -15,7 +15,16 @@ from centroidal.targets.claims import PlaceError, claim
 from centroidal.targets.record import earlier_results
 from centroidal.text.folders import files_in, holds_documents
 
-_RESULT_NAMES = ("clusters.csv", "clusters.parquet", *ARRAY_RESULTS, "report.html", "summary.json", "model.json")
+WORKBOOK_NAME = "segments.xlsx"
+_RESULT_NAMES = (
+    "clusters.csv",
+    "clusters.parquet",
+    WORKBOOK_NAME,
+    *ARRAY_RESULTS,
+    "report.html",
+    "summary.json",
+    "model.json",
+)
 
 
 def check_target(target: Path, inputs: Iterable[Path], force: bool, given_as: str = "out") -> None:

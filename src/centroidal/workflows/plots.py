@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 from centroidal import plot, progress
 from centroidal.errors import InputError
 from centroidal.files import atomic_write
-from centroidal.methods.registry import Trait, has_trait
 from centroidal.wording import option
-from centroidal.workflows.methods.fitted import Hierarchy
 from centroidal.workflows.outputs import check_target
 from centroidal.workflows.table.labels import Shown
+from centroidal.workflows.table.presenting.drawing import map_of, tree_of
 from centroidal.workflows.table.result import Segmentation
 from centroidal.working_folders import working_folder
 
@@ -58,14 +57,9 @@ def write_evaluation(path: Path, found: "Evaluation") -> None:
 def draw_map(path: Path, shown: Shown, segmentation: Segmentation) -> Callable[[], None]:
     """Draw the clusters, and return the function that puts the picture in place once the results are."""
     progress.report("drawing")
-    rows, labels, model = shown.prepared.rows, shown.labels, segmentation.model
-    # Only two coordinates are drawn as they are, and so need their units.
-    names = [name for feature in model.preparation.features for name in feature.coordinate_names]
-    names = names if len(names) <= 2 else model.preparation.sources
-    centers = model.clusters.centers if has_trait(model.clusters.method, Trait.HAS_CENTERS) else None
-    drawings: list[Any] = [lambda ax: plot.clusters(rows, labels, centers, names=names, ax=ax)]
-    if isinstance(model.clusters, Hierarchy):
-        drawings.append(partial(plot.dendrogram, model.clusters.renumbered_estimator))
+    drawings: list[Any] = [partial(plot.clusters, map_of(shown, segmentation.model, segmentation.names))]
+    if (tree := tree_of(segmentation.model)) is not None:
+        drawings.append(partial(plot.dendrogram, tree))
     with working_folder(Path(gettempdir())) as folder:
         plot.figures.write(folder / path.name, drawings)
         picture = (folder / path.name).read_bytes()

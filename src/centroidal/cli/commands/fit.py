@@ -57,6 +57,8 @@ def fit(
     resume: options.Resume = False,
     scheduler: options.Scheduler = None,
     out: options.OutFolder = None,
+    title: options.Title = None,
+    excel: options.Excel = False,
     plot: options.Plot = None,
     bare: Annotated[
         bool, typer.Option("--bare", help="For vectors: only fit, and write centers.npy, labels.npy and model.json.")
@@ -79,7 +81,7 @@ def fit(
     columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)
     shared = file, reading.options(), streaming.resources(run.threads, None, scheduler), text, insist, run.force
     request = Request(*shared, truth=truth, label=label, columns_of=columns_of, old=old, resume=resume, plot=plot)
-    request = replace(request, as_of=preparing.as_of, lines=lines._asdict())
+    request = replace(request, as_of=preparing.as_of, lines=lines._asdict(), title=title, excel=excel)
     outcome = fit_file(kind, request, fitting, out, like)
     last = [written_line(outcome), *([f"Drew the clusters in {plot}."] if plot else [])]
     return Result(outcome.summary, partial(SHOW_FIT[kind.name], outcome=outcome), last)

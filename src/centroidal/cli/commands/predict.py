@@ -1,5 +1,6 @@
 """centroidal predict"""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,11 +19,12 @@ def predict(
     *,
     out: Annotated[
         Path,
-        typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, .parquet, or .npy for labels alone."),
+        typer.Option("-o", "--out", metavar="OUT.csv", help="File to write: CSV, .xlsx, .parquet, or .npy for labels."),
     ],
     text: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="For topics: the column of text. Default: that of the fit.")
     ] = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Heads a workbook.")] = None,
     insist: options.Insist = False,
     as_of: Annotated[
         str | None,
@@ -44,5 +46,5 @@ def predict(
 
     kind = input_kind(context, file, model)
     request = Request(file, reading.options(), streaming.resources(run.threads), text, insist, run.force, as_of)
-    outcome = predict_file(kind, request, model, out)
+    outcome = predict_file(kind, replace(request, title=title), model, out)
     return Result(outcome.summary, partial(SHOW_PREDICTION[kind.name], outcome=outcome), [written_line(outcome)])

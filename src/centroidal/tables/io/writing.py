@@ -11,18 +11,17 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from centroidal.errors import InputError
-from centroidal.files import atomic_write
+from centroidal.files import atomic_write, check_ending
 from centroidal.tables.cells.names import unused_name
 from centroidal.tables.cells.table import Table
+from centroidal.tables.io.xlsx import write_xlsx
 from centroidal.tables.parsing.numbers import is_number
-from centroidal.wording import option
 
 Writer = Callable[[BinaryIO, Iterable[pl.DataFrame]], None]
 
 MAX_ARRAY_CELLS = 10**8
 NOISE_NAME = "no segment"
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".gz", ".zip")
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A sign before nothing but digits is passed over here, which spares most cells the full test for a number.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+-][ 0-9.,]*[^ 0-9.,])"
@@ -92,11 +91,8 @@ def write_blocks(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
 
 def writer_for(path: Path) -> Writer:
     """A suffix that has no writer gets CSV, unless it promises another format."""
-    if (suffix := path.suffix.lower()) in _OTHER_FORMATS and suffix not in WRITERS:
-        raise InputError(
-            f"Cannot write a {path.suffix} file. End the name after {option('out')} with {' or '.join(WRITERS)}."
-        )
-    return WRITERS.get(suffix, _write_csv)
+    check_ending(path, "rows", list(WRITERS))
+    return WRITERS.get(path.suffix.lower(), _write_csv)
 
 
 def _write_csv(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
@@ -128,6 +124,16 @@ def _as_text(column: pl.Series) -> pl.Series:
         suspects = suspects.filter(~is_number(text) & ~text.str.contains("^-+$"))
         column = column.clone().scatter(suspects, "'" + column.gather(suspects))
     return column
+
+
+def unguarded(block: pl.DataFrame) -> pl.DataFrame:
+    """The cells of a CSV file that was written here, without the apostrophes that `_as_text` gave them."""
+
+    def bare(column: pl.Series) -> pl.Series:
+        rest = column.str.strip_prefix("'")
+        return rest.zip_with(rest.str.contains(_FORMULA).fill_null(False), column)
+
+    return pl.DataFrame([bare(column) if column.dtype == pl.String else column for column in block])
 
 
 def write_parquet(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
@@ -168,4 +174,4 @@ def _row_groups(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(waiting, rechunk=False)
 
 
-WRITERS: dict[str, Writer] = {".csv": _write_csv, ".parquet": write_parquet}
+WRITERS: dict[str, Writer] = {".csv": _write_csv, ".parquet": write_parquet, ".xlsx": write_xlsx}

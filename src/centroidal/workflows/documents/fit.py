@@ -1,6 +1,7 @@
 """`topics`: read, weigh the words, choose k, cluster by cosine, and describe."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +17,7 @@ from centroidal.text.description import closeness, describe, typical
 from centroidal.text.grouping import group_documents
 from centroidal.text.names import people_in
 from centroidal.text.vocabulary import Vocabulary
-from centroidal.wording import counted, option
+from centroidal.wording import counted, option, titled
 from centroidal.workflows.documents.reading import Documents, open_documents
 from centroidal.workflows.documents.result import Topics
 from centroidal.workflows.table.labels import UNLABELLED
@@ -33,6 +34,7 @@ def topics(
     text: str | None = None,
     truth: str | None = None,
     label: str | None = None,
+    title: str | None = None,
     effort: str = "auto",
     random_state: int = 0,
     n_threads: int | None = None,
@@ -48,19 +50,19 @@ def topics(
     truth : a column of known classes to compare the topics with. For a folder, "folder" is each file's subfolder.
     label : a column by which the report names typical documents, and then also quotes them: "file" for a folder, and
         "text" for a list. By default it gives only their numbers.
+    title : heads the report.
     effort, random_state, n_threads : as in `kmeans`.
     read_options : as in `read_table`.
     """
     fitting = FitOptions(cluster_count(k), effort, random_state, n_threads)
-    return fit_topics(documents, text, truth, label, fitting, ReadOptions(**read_options))[0]
+    found = fit_topics(open_documents(documents, text, ReadOptions(**read_options)), documents, truth, label, fitting)
+    return replace(found, summary=titled(found.summary, title))
 
 
-def fit_topics(
-    source: Any, text: str | None, truth: str | None, label: str | None, fitting: FitOptions, reading: ReadOptions
-) -> tuple[Topics, Documents]:
+def fit_topics(documents: Documents, source: Any, truth: str | None, label: str | None, fitting: FitOptions) -> Topics:
+    """`source` is what the documents were read from."""
     if fitting.k is not None and fitting.k > MAX_TOPICS:
         raise InputError(f"Cannot make {fitting.k:,} topics: the limit is {MAX_TOPICS}. Lower k.")
-    documents = open_documents(source, text, reading)
     table, seed, n_threads = documents.table, fitting.random_state, fitting.n_threads
     truth = None if truth is None else table.find(truth)
     label = None if label is None else table.find(label)
@@ -111,7 +113,7 @@ def fit_topics(
     ]
     title = Path(os.path.abspath(source)).name if isinstance(source, str | os.PathLike) else None
     usual_distance = float(1 - np.quantile(close.own, 0.01))
-    return Topics(vocabulary, fitted.centers, usual_distance, summary, labels, excerpts, title), documents
+    return Topics(vocabulary, fitted.centers, usual_distance, summary, labels, excerpts, title)
 
 
 def _role(name: str, documents: Documents) -> str:

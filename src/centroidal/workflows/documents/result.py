@@ -9,7 +9,7 @@ import polars as pl
 from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.estimators.storage import decode_array, encode_array, write_model
-from centroidal.files import StrPath, atomic_write
+from centroidal.files import StrPath, atomic_write, check_page_ending
 from centroidal.report.topics import Excerpt, topics_page
 from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
@@ -70,6 +70,7 @@ class Topics:
 
     def report(self, path: StrPath) -> None:
         """Write the HTML report. It names and quotes documents only after a fit with a `label`."""
+        check_page_ending(path)
         with atomic_write(path) as file:
             file.write(topics_page(self.summary, self.excerpts, self.title).encode())
 

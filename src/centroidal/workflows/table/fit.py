@@ -16,7 +16,7 @@ from centroidal.tables.io.spool import rows_of
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.transactions.detection import repetition_notes
 from centroidal.tables.transactions.recipe import PerOptions
-from centroidal.wording import counted
+from centroidal.wording import counted, titled
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitting import method_summary
 from centroidal.workflows.table.labels import Shown
@@ -25,6 +25,7 @@ from centroidal.workflows.table.model import Model
 from centroidal.workflows.table.naming import with_inherited_names
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.predict import Predictor
+from centroidal.workflows.table.presenting.origin import StreamedFile
 from centroidal.workflows.table.refit import inherit_options, merges_like, moves, renumber_like
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import Segmentation
@@ -48,6 +49,7 @@ def segment(
     weight: str | None = None,
     truth: str | None = None,
     label: str | None = None,
+    title: str | None = None,
     roles: Mapping[str, str] | None = None,
     transforms: Mapping[str, str] | None = None,
     importance: Mapping[str, float] | None = None,
@@ -84,6 +86,7 @@ def segment(
     weight : a column that says how much each row counts.
     truth : a column of known classes to compare the clusters with. It is left out of the clustering.
     label : a column that names the rows that the report cites. By default it gives only their numbers.
+    title : heads the report and the workbook.
     roles : for any column, "number", "category", "ordered", "date", "cycle", "place", "vector", "text", "id" or
         "ignored". A place is two columns: the latitude, and then its longitude.
     transforms : for a number or date, "log", "linear", "standard", "none", "shared" or "shape"; for a category, "all"
@@ -118,10 +121,10 @@ def segment(
     resources = None if memory is None else Resources.of(memory, n_threads)
     earlier = old.model.recipe if old else None
     lines = PerOptions(per, amount, date_column, order_column, category_column, as_of, insist, earlier)
-    with open_source(table, ReadOptions(**more), resources, per=lines) as source:
-        return replace(
-            fit_table(source, lambda _: options, fitting, old, insist, keeps_findings=True)[0], memory=memory
-        )
+    with open_source(table, reading := ReadOptions(**more), resources, per=lines) as source:
+        streamed, index = StreamedFile.of(source, reading, resources), table.index if hasattr(table, "iloc") else None
+        found = fit_table(source, lambda _: options, fitting, old, insist, keeps_findings=True)[0]
+        return replace(found, summary=titled(found.summary, title), memory=memory, index=index, streamed=streamed)
 
 
 def fit_table(

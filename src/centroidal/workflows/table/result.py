@@ -1,6 +1,8 @@
 """The result of `segment`: clusters of a table's rows, which can be saved and applied to other tables."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Self
@@ -8,23 +10,27 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from centroidal.errors import InputError
+from centroidal.errors import InputError, caller_level
 from centroidal.estimators.storage import load, write_model
 from centroidal.explain import profile_frame
-from centroidal.files import StrPath, atomic_write
+from centroidal.files import StrPath, atomic_write, check_ending, check_page_ending
 from centroidal.report import fragment, page
 from centroidal.rows.sphere import unit_rows
+from centroidal.tables.io.reading import TableWarning
 from centroidal.tables.io.spool import rows_of
 from centroidal.tables.io.vectors import ARRAY_RESULTS
 from centroidal.tables.io.writing import label_column, name_column
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.transactions.recipe import PerOptions
+from centroidal.wording import titled
 from centroidal.workflows.table.merging import merge, numbers_after
 from centroidal.workflows.table.model import Model, without_cells
 from centroidal.workflows.table.naming import given_names, merged_names, with_names
 from centroidal.workflows.table.predict import Assignment, Predictor, warned
+from centroidal.workflows.table.presenting.drawing import part_to_draw
+from centroidal.workflows.table.presenting.origin import StreamedFile, as_pandas
 from centroidal.workflows.table.resources import Resources
-from centroidal.workflows.table.source import open_source
+from centroidal.workflows.table.source import MemorySource, open_source
 from centroidal.workflows.table.summary import Findings, ReportData, summarise
 
 _OF_THE_INPUT = ("lines", "columns", "preparation", "options", "reading", "warnings")  # keys that no merge changes
@@ -60,6 +66,8 @@ class Segmentation:
     memberships: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     memory: str | int | None = field(default=None, repr=False)  # the budget of the fit, which is not saved
     findings: Findings | None = field(default=None, repr=False)  # the rows that `merged` describes. Never saved
+    index: Any = field(default=None, repr=False)  # of a pandas frame that was clustered
+    streamed: StreamedFile | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"findings": None}
@@ -105,6 +113,33 @@ class Segmentation:
             columns.append(self.previous.to_frame(rows)["cluster"].alias("previous_cluster"))
         return pl.DataFrame(columns)
 
+    def to_pandas(self) -> Any:
+        """`to_frame` as a pandas frame, to be joined to the input: it has a pandas input's index.
+
+        After a fit with `per`, the index is the customers' ID.
+        """
+        if not len(self.labels):
+            raise InputError("A saved model has no rows. Label some with its method assign.")
+        return as_pandas(self.to_frame(), self.index, self.customers)
+
+    def to_excel(self, path: StrPath, *, title: str | None = None) -> None:
+        """Write a workbook of the summary, the profiles and the rows. That of a loaded model lacks the rows.
+
+        What Excel cannot hold, such as the end of a very long text, is named in a `TableWarning`.
+        """
+        from centroidal.workflows.table.presenting.workbook import LabelledRows, check_room, write_workbook
+
+        check_ending(path, "a workbook", [".xlsx"])
+        shown = self.findings and self.findings.labelled.shown
+        kept = MemorySource(shown.table) if shown and shown.population is None else None
+        with self.streamed.reopened() if self.streamed else nullcontext(kept) as source:
+            if source:
+                check_room(source, "Write the columns of to_frame() as .csv or .parquet.")
+            rows = LabelledRows.of(source, self.to_frame) if source else None
+            notes = write_workbook(path, titled(self.summary, title), rows, self.report_data.title)
+        for note in notes:
+            warnings.warn(note, TableWarning, stacklevel=caller_level())
+
     def renamed(self, names: Mapping[int, str]) -> Self:
         """A copy in which these clusters have these names, as in `{0: "Loyal"}`."""
         return replace(self, summary=with_names(self.summary, names))
@@ -135,11 +170,15 @@ class Segmentation:
             findings=found,
         )
 
-    def report(self, path: StrPath) -> None:
+    def report(self, path: StrPath, *, title: str | None = None) -> None:
         """Write the HTML report. That of a loaded model lacks the parts that show single rows."""
-        explanation, widths, title = self.report_data
+        check_page_ending(path)
+        explanation, widths, file_name = self.report_data
         with atomic_write(path) as file:
-            file.write(page(self.summary, explanation, widths=widths, title=title).encode())
+            file.write(page(titled(self.summary, title), explanation, widths=widths, title=file_name).encode())
+
+    def _for_plot(self, plot: str) -> Any:
+        return part_to_draw(plot, self.model, self.names, self.findings, self.report_data.widths)
 
     def _repr_html_(self) -> str:
         return fragment(self.summary)

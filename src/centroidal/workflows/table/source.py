@@ -145,7 +145,11 @@ def _open_rows(
 
 
 def write_results(source: TableSource, path: Path, to_frame: Callable[[slice], pl.DataFrame]) -> None:
-    """Write every row of the source, and after its cells the columns that `to_frame` gives for a span of rows."""
+    write_blocks(path, labelled_blocks(source, to_frame))
+
+
+def labelled_blocks(source: TableSource, to_frame: Callable[[slice], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Every row of the source, and after its cells the columns that `to_frame` gives for a span of rows."""
     chunks = replace(source.chunks, n_readers=1)  # Writing is slower than reading, and needs the room.
     labelled = zip(chunks.map(lambda _, chunk: chunk, "writing"), chunks.spans, strict=True)
-    write_blocks(path, (block for chunk, span in labelled for block in blocks_with(chunk, to_frame(span))))
+    return (block for chunk, span in labelled for block in blocks_with(chunk, to_frame(span)))

@@ -57,7 +57,8 @@ def write_evaluation(path: Path, found: "Evaluation") -> None:
 def draw_map(path: Path, shown: Shown, segmentation: Segmentation) -> Callable[[], None]:
     """Draw the clusters, and return the function that puts the picture in place once the results are."""
     progress.report("drawing")
-    drawings: list[Any] = [partial(plot.clusters, map_of(shown, segmentation.model, segmentation.names))]
+    found = map_of(shown, segmentation.model, segmentation.names)
+    drawings: list[Any] = [lambda ax: plot.clusters(found, ax=ax)]
     if (tree := tree_of(segmentation.model)) is not None:
         drawings.append(partial(plot.dendrogram, tree))
     with working_folder(Path(gettempdir())) as folder:

@@ -13,9 +13,10 @@ from centroidal import progress
 from centroidal.engine.init.local_search import LocalSearch, SearchPoints
 from centroidal.kernels.runtime.host import UNROLL
 
-_SETTLING_PASSES = 4
+# Cycles take these in turn. Greedy draws find a group that lacks a centre; plain ones try the less obvious.
+_TRIALS_AND_PASSES = (UNROLL, 4), (1, 3), (UNROLL, 2)
 _MAX_PASSES = 200
-_CYCLE_WORK = 500_000  # what a cycle's calls from Python take
+_CYCLE_WORK = 300_000  # beside that of its passes
 _NOISE = 0.15  # on the logarithm of each centre's loss, so that cycles do not keep undoing themselves
 # Centres moved in a cycle. The number falls with each failure, and below the least it starts again from the most.
 _SHALLOW, _DEPTH, _DEEP = 3, 5, 8
@@ -52,9 +53,9 @@ def breathing_search(
         if doubt <= 0 and best.work >= budget.least_work:
             break
         trial = best.branch()
-        # Greedy draws find a group that lacks a centre; plain ones try the less obvious.
-        trial.grow(depth, UNROLL if cycles % 2 == 0 else 1, rng)
-        trial.descend(_SETTLING_PASSES, 0.0)
+        n_trials, passes = _TRIALS_AND_PASSES[cycles % len(_TRIALS_AND_PASSES)]
+        trial.grow(depth, n_trials, rng)
+        trial.descend(passes, 0.0)
         trial.thin(depth, rng.lognormal(0.0, _NOISE, len(trial.used)))
         trial.descend(_MAX_PASSES, budget.tolerance / 10, goal=best.inertia)
         is_better = trial.inertia < best.inertia * (1 - _ROUNDING)

@@ -19,6 +19,7 @@ _BOX_ROWS_PER_CENTER = 32
 _MANY_CENTERS = 32
 
 _MIN_BYTE_COLUMNS = 64
+_MIN_BYTE_WORK = 1 << 23  # in a pass; below it, the trial alone takes as long as several
 _TRIAL_ROWS = 4 * TILE
 # What things cost, in centres that the float32 filter could score instead.
 _MEASURING_COST, _QUANTIZING_COST = 8, 16
@@ -50,6 +51,8 @@ def filter_has_failed(scorer: Scorer) -> bool:
 
 
 def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -> Scorer | None:
+    if len(centers) * rows.shape[0] * rows.shape[1] < _MIN_BYTE_WORK:
+        return None
     # Here, so that narrow fits start no later.
     from centroidal.engine.lloyd.byte_scoring import ByteScorer, affords_codes, share_of_work
 

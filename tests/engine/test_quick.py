@@ -110,3 +110,11 @@ def test_centres_alike_in_their_first_columns_are_ranked_by_the_rest():
     centers, sizes = np.random.default_rng(0).integers(2, size=(200, 9)).astype(float), np.arange(200) % 2
     expected = sorted(range(200), key=lambda j: (-sizes[j], *centers[j]))
     assert ranking(centers, sizes).tolist() == expected
+
+
+def test_on_narrow_rows_ten_quick_passes_end_below_a_dozen_plain_ones():
+    X = np.random.default_rng(0).normal(size=(40_000, 8)).astype(np.float32)
+    quick = ct.kmeans(X, 100, effort="quick", record_centers=True)
+    oracles.assert_consistent(X, quick)
+    assert quick.n_iter == 10
+    assert quick.inertia < ct.kmeans(X, 100, init=quick.center_history[0], max_iter=12, tol=0).inertia

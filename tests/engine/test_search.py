@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import centroidal as ct
+from centroidal import progress
 from centroidal.engine.init.coreset import draw_sample
 from centroidal.engine.init.dense import DenseHartigan, DensePoints
 from centroidal.rows.dense import DenseRows
@@ -130,3 +131,14 @@ def test_thinning_removes_the_least_useful_centres_in_turn():
     search.thin(12)
     assert np.flatnonzero(search.used).tolist() == kept
     np.testing.assert_array_equal(search.labels, squares[:, kept].argmin(axis=1))
+
+
+def test_a_search_for_few_centres_is_short_and_one_for_many_is_long():
+    def cycles(k):
+        stages = []
+        with progress.watch(lambda event: stages.append(event.stage)):
+            ct.kmeans(grid(int(k**0.5), 2_000 // k)[0], k)
+        return stages.count("searching")
+
+    assert 3 <= cycles(4) <= 8
+    assert cycles(36) >= 24

@@ -16,6 +16,7 @@ METRICS = ("euclidean", "cosine")
 MISSING = ("error", "ignore")
 
 _QUICK_PASSES, _QUICK_GAIN = 12, 3e-4
+_OVERSHOT_PASSES, _OVERSHOOT = 10, 0.8  # they end lower than a dozen plain ones
 
 
 def gives_centers(init: Any) -> bool:
@@ -62,6 +63,13 @@ class LloydOptions:
 
 
 @dataclass(frozen=True)
+class PassOptions(LloydOptions):
+    """With what an effort adds."""
+
+    overshoot: float = 0.0  # between passes, centres go this share of their step past the means
+
+
+@dataclass(frozen=True)
 class KMeansOptions(LloydOptions):
     """The options of `kmeans` that decide its result."""
 
@@ -89,8 +97,10 @@ class KMeansOptions(LloydOptions):
         is_line = rows.shape[1] == 1 and not rows.spherical
         return is_line and not self.has_centers and self.effort in ("auto", "thorough")
 
-    def for_passes(self) -> LloydOptions:
-        max_iter, gain = self.max_iter, self.inertia_tol
+    def for_passes(self) -> PassOptions:
+        max_iter, gain, overshoot = self.max_iter, self.inertia_tol, 0.0
         if self.effort in QUICK_EFFORTS and not self.has_centers:
             max_iter, gain = min(max_iter, _QUICK_PASSES), max(gain, _QUICK_GAIN)
-        return LloydOptions(max_iter, self.tol, gain, self.algorithm, self.on_empty, self.record_centers)
+            if self.metric == "euclidean" and self.on_empty == "reseed":
+                max_iter, overshoot = min(max_iter, _OVERSHOT_PASSES), _OVERSHOOT
+        return PassOptions(max_iter, self.tol, gain, self.algorithm, self.on_empty, self.record_centers, overshoot)

@@ -32,8 +32,8 @@ _MIN_WORK = 4e9
 _WORK_IN_PASSES = 3
 _THOROUGH_WORK = 100  # times that
 _FAILURES = 24
-# Few centres have few optima. So a dense search ends after 3 + k^3 / 250 failures, but not before it has done about this
-# work for each pair of centres, and those passes' worth: where cycles are cheap, it makes many.
+# Few centres have few optima. So a dense search ends after 3 + k^3 / 250 failures, but not before it has done about
+# this work for each pair of centres, and those passes' worth: where cycles are cheap, it makes many.
 _TRIPLES_PER_FAILURE, _PATIENCE, _MOST_FAILURES = 250, 32, 96
 _WORK_PER_PAIR, _MAX_PAIRS = 1.7e5, 5_000
 _TOLERANCE = 1e-4

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from centroidal import progress
-from centroidal.engine.options import LloydOptions
+from centroidal.engine.options import LloydOptions, PassOptions
 from centroidal.engine.result import KMeansResult, StopReason
 
 
@@ -80,6 +80,8 @@ def lloyd(
         if options.record_centers:
             trail.append(centers)
         progress.report("passes", len(history), options.max_iter, inertia)
+        if reason is None and not repaired and isinstance(options, PassOptions) and options.overshoot:
+            centers = _overshot(previous, centers, options.overshoot)
         if between_passes and reason is None:
             between_passes(centers, history)
 
@@ -123,6 +125,13 @@ def settle(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndarr
         centers = partition.update(_repair(partition, centers, on_empty))[0]
         partition.assign(centers)
     return centers
+
+
+def _overshot(before: np.ndarray, means: np.ndarray, share: float) -> np.ndarray:
+    """Over-relaxation. Centres creep the same way pass after pass, and any share below 1 still lowers the inertia."""
+    with np.errstate(over="ignore"):
+        beyond = means + share * (means - before)
+    return beyond if np.isfinite(beyond).all() else means
 
 
 def _repair(partition: Partition, centers: np.ndarray, on_empty: str) -> np.ndarray:

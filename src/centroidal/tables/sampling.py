@@ -16,10 +16,10 @@ _MIN_ROWS, _MAX_CHUNKS = 10_000, 4  # The chunks' length tells how much memory a
 _LISTS = (pl.List, pl.Array)
 
 
-def draw_sample(chunks: Chunks) -> Table:
+def draw_sample(chunks: Chunks, max_rows: int = _MAX_ROWS) -> Table:
     """A random row from each of many equal stretches. A column that varies in the table varies in the sample."""
     roomy = max(_MIN_ROWS, _MAX_CHUNKS * max(chunks.lengths))
-    size = min(chunks.n_rows, _MAX_ROWS, _MAX_CELLS // _width(chunks[0]), roomy)
+    size = min(chunks.n_rows, max_rows, _MAX_CELLS // _width(chunks[0]), roomy)
     edges = np.arange(size + 1) * chunks.n_rows // size
     drawn, starts = np.random.default_rng(0).integers(edges[:-1], edges[1:]), np.cumsum([0, *chunks.lengths])
     cuts = np.searchsorted(drawn, starts)

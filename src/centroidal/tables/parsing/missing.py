@@ -20,6 +20,7 @@ PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 # The apostrophe that keeps a spreadsheet from running a cell as a formula is no part of its value.
 FORMULA_GUARD = r"^'(\s*[-+=@])"
 
+_PLAINLY_PRESENT = "^[1-9][0-9 .,:/T-]*[0-9]$"  # as are most numbers and dates, which spares them the work
 _PROBE = 5000
 
 
@@ -27,7 +28,14 @@ def without_missing(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
     """The cells with their padding removed, and null wherever one of `spellings` stood."""
     text = pl.first().str.replace(FORMULA_GUARD, "${1}").str.strip_chars(PADDING)
     present = pl.when(~text.str.to_lowercase().is_in(list(spellings))).then(text)
-    return for_each_spelling(cells, lambda cells: cells.to_frame("cell").select(present).to_series())
+
+    def respell(cells: pl.Series) -> pl.Series:
+        if len(cells) < _PROBE or not cells.head(100).str.contains(_PLAINLY_PRESENT).any():
+            return cells.to_frame("cell").select(present).to_series()
+        others = (~cells.str.contains(_PLAINLY_PRESENT)).arg_true()
+        return cells.alias("cell").scatter(others, cells.gather(others).to_frame("cell").select(present).to_series())
+
+    return for_each_spelling(cells, respell)
 
 
 def for_each_spelling(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -102,5 +102,9 @@ def as_keys(cells: pl.Series) -> pl.Series:
     keys = cells.cast(pl.String)
     if cells.dtype.is_integer() or not len(odd := (~keys.str.contains("^[A-Za-z_-]*[0-9][0-9A-Za-z_-]*$")).arg_true()):
         return keys
-    tidy = without_missing(keys.gather(odd), MISSING_TEXT).str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}")
+    tidy = without_missing(keys.gather(odd), MISSING_TEXT)
+    if tidy.str.contains(r"^[0-9]+\.0$").all():  # as pandas writes them, and several times faster
+        tidy = tidy.str.strip_suffix(".0")
+    else:
+        tidy = tidy.str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}")
     return tidy if len(odd) == len(keys) else keys.clone().scatter(odd, tidy)

@@ -24,7 +24,7 @@ from centroidal.tables.transactions.recipe import Recipe, as_keys
 
 _CUSTOMER, _ORDER, _DAY, _AMOUNT = pl.col("customer"), pl.col("order"), pl.col("day"), pl.col("amount")
 _CARRIED = pl.col("^carried .*$").last(ignore_nulls=True)
-_BLOCKS_IN_CHUNK = 4
+_BLOCKS_IN_CHUNK = 8
 
 
 @dataclass

@@ -29,17 +29,20 @@ class Joins:
         self._starts = [
             spell(name.strip()) for name in header if name.strip().casefold() in self._words for spell in spellings
         ]
+        self._starts_with_digit = any(name[0].isdigit() for name in self._starts)
         self._order: list[int | None] | None = None
         self.reordered: list[int] = []
 
     def aligned(self, cells: pl.DataFrame, numbers: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
         """The rows with their cells in the first header's order, and which of them are headers."""
-        is_suspect = pl.any_horizontal(
-            pl.all().str.strip_chars(PADDING).is_in(pl.Series(self._starts, dtype=pl.String).implode())
-        )
+        is_name = pl.all().str.strip_chars(PADDING).is_in(pl.Series(self._starts, dtype=pl.String).implode())
+        # Comparing is far quicker than stripping, and rules out the many cells that start with a digit.
+        is_numeric = pl.all().is_between(pl.lit("0"), pl.lit(":"), closed="left") & (not self._starts_with_digit)
+        suspects = cells[:, :2].select(~pl.all_horizontal(is_numeric.fill_null(True))).to_series().arg_true()
+        suspects = suspects.filter(cells[suspects, :2].select(pl.any_horizontal(is_name)).to_series())
         orders = {0: self._order}
         is_header = pl.repeat(False, len(cells), eager=True)
-        for at in cells[:, :2].select(is_suspect).to_series().arg_true():
+        for at in suspects:
             row = _tidy(cells.row(at))
             if row == self._names:
                 orders[at] = self._order = None

@@ -1,9 +1,12 @@
 """Cut the data rows out of a grid and name their columns, in one pass that holds only a block or two at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -76,10 +79,11 @@ class _Pass:
         # The last rows wait until it is known whether they end the file, with enough above them to judge a footer.
         n_reserved = max(MAX_FOOTER_ROWS, self.options.footer_rows or 0) + 2
         waiting: list[tuple[pl.DataFrame, pl.Series]] = []
-        for rows in self._below_header():
-            waiting.append(rows)
-            while sum(len(cells) for cells, _ in waiting[1:]) >= n_reserved:
-                self._store_block(*waiting.pop(0))
+        with _in_background(self._store_block) as store_block:
+            for rows in self._below_header():
+                waiting.append(rows)
+                while sum(len(cells) for cells, _ in waiting[1:]) >= n_reserved:
+                    store_block(*waiting.pop(0))
         n_footer = self.options.footer_rows
         if waiting:
             cells = pl.concat([cells for cells, _ in waiting], how="diagonal")
@@ -132,8 +136,9 @@ class _Pass:
                 self.kept.add(at)
         if len(cells):
             self.n_data += len(cells)
-            self.totals.watch(cells[:, min(self.kept, default=0) : self.width], numbers)
-            self.store.append(Block(PackedCells.of(cells[:, : self.width]), numbers))
+            packed = PackedCells.of(cells[:, : self.width])
+            self.totals.watch(cells[:, min(self.kept, default=0) : self.width], numbers, packed)
+            self.store.append(Block(packed, numbers))
 
     def _remove_totals(self, n_footer: int) -> None:
         store, options = self.store, self.options
@@ -162,6 +167,26 @@ class _Pass:
         return notes
 
 
+@contextmanager
+def _in_background(work: Callable[..., None]) -> Iterator[Callable[..., None]]:
+    """Each call goes on while its caller reads the next block, and ends before the next call begins."""
+    running: list[Future[None]] = []
+
+    def finish() -> None:
+        if running:
+            running.pop().result()
+
+    def start(*arguments: Any) -> None:
+        finish()
+        running.append(worker.submit(copy_context().run, work, *arguments))
+
+    with ThreadPoolExecutor(1, "centroidal-reader") as worker:
+        try:
+            yield start if pl.thread_pool_size() > 1 else work
+        finally:
+            finish()  # Its fault lies earlier in the file than any of the caller's.
+
+
 def _keep(cells: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
     """Filter rows, without a copy in the usual case that they lie together."""
     at = wanted.arg_true()
@@ -179,7 +204,8 @@ def _has_content(column: pl.Series) -> bool:
 
 
 def _is_blank(cells: pl.DataFrame) -> pl.Series:
-    is_blank = pl.repeat(True, len(cells), eager=True)
+    first = cells.to_series()
+    is_blank = ((first < "!") | (first > "~")).fill_null(True)  # Most rows start with a visible letter of ASCII.
     for column in cells:
         suspects = is_blank.arg_true()
         if suspects.is_empty():

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -52,9 +53,12 @@ class Totals:
         self._numbered: set[str] = set()  # the columns in which a suspect has digits
         self._n_rows = self._n_cells = 0
 
-    def watch(self, cells: pl.DataFrame, numbers: pl.Series) -> None:
+    def watch(self, cells: pl.DataFrame, numbers: pl.Series, packed: PackedCells) -> None:
         first = cells[:, :_LABEL_COLUMNS]
-        labels = [pl.when(pl.col(name).str.contains(_LABEL)).then(name) for name in first.columns]
+        # Most columns have none of the words, which one search of their joined cells shows.
+        joined = pl.Series([packed.pieces[name][0] for name in first.columns], dtype=pl.Binary).cast(pl.String)
+        worded = compress(first.columns, joined.str.contains(f"(?i){_WORD}"))
+        labels = [pl.when(pl.col(name).str.contains(_LABEL)).then(name) for name in worded]
         found = first.select(label=pl.coalesce(*labels, pl.when(pl.nth(0).fill_null("") == "").then(pl.lit(""))))
         found = found.with_columns(number=numbers).with_row_index("place", self._n_rows)
         self._n_rows, self._n_cells = self._n_rows + len(cells), self._n_cells + len(cells) * cells.width

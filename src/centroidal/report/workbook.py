@@ -16,6 +16,7 @@ from centroidal.wording import counted, listed, short
 _COUNT, _SHARE = "#,##0", "0.0%"
 _MAX_PROFILED, _MAX_CHARTED = 250, 8  # segments, and lines of the profile
 _MARKED = 0.25  # the contrast from which a cell is shaded, as in the report
+_VISIBLE = 0.1  # the contrast from which a line is charted. That of a cycle is always 0
 _CHART_ROWS, _LINE_POINTS, _MAX_POINTS = 20, 15, 409
 _USES = {"forms": "Form the segments", "describes": "Only describe them", "weights": "Weight", "left out": "Left out"}
 
@@ -136,7 +137,7 @@ def _segment_columns(clusters: list[dict[str, Any]], prediction: dict[str, Any] 
             columns.append(_Column(heading, 10, [count / total for count in counts], _SHARE))
     else:
         columns.append(_Column("Share", 9, of_each("share"), _SHARE))
-        columns.append(_Column("Stability (0 to 1)", 11, of_each("stability"), "0.00"))
+        columns.append(_Column("Stability, 0 to 1", 12, of_each("stability"), "0.00"))
         columns.append(_Column("Standing", 16, [standing_label(one) or None for one in clusters]))
     words = [", ".join(own["term"] for own in one.get("terms", ())) or None for one in clusters]
     columns += [_Column("Words that set it apart", 60, words), _Column("Rule of thumb", 44, of_each("text", rules))]
@@ -151,7 +152,7 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
     clusters, lines = facts["clusters"][:_MAX_PROFILED], facts["profile"]
     names = [f"{one['cluster']}: {short(one['name'], 80)}" for one in clusters]
     headings = [(name, HEADING | _painted(at) | {"align": "right"}) for at, name in enumerate(names)]
-    page = _Page(book, sheet, [34, 10, *[24] * len(clusters), 14])
+    page = _Page(book, sheet, [34, 10, *[24] * len(clusters), 22])
     page.say("Profiles at the fit" if is_earlier else "Profiles", 18, bold=True)
     chart_row, charted = page.row, _most_telling(lines) if len(clusters) > 1 else []
     page.row += _CHART_ROWS * bool(charted)
@@ -202,7 +203,7 @@ def _figure(line: dict[str, Any], value: Any, text: str | None, contrast: float)
         return datetime.fromisoformat(text), look | {"num_format": MOMENT if " " in text else DAY}
     whole, point, decimals = text.replace(",", "").removeprefix("-").partition(".")
     if not (whole + decimals).isdecimal():  # a time of day, a weekday, or a number with a power of ten
-        return value if line["kind"] == "number" else text, look
+        return (value, look | {"num_format": "0.00E+00"}) if line["kind"] == "number" else (text, look)
     return value, look | {"num_format": ("#,##0" if "," in text else "0") + point + "0" * len(decimals)}
 
 
@@ -210,7 +211,7 @@ def _most_telling(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
     def rank(at: int) -> tuple[bool, float]:
         return not lines[at]["forms"], -max(map(abs, lines[at]["contrasts"]))
 
-    telling = [at for at in sorted(range(len(lines)), key=rank) if lines[at]["forms"] or -rank(at)[1] >= _MARKED]
+    telling = [at for at in sorted(range(len(lines)), key=rank) if -rank(at)[1] >= _VISIBLE]
     return [lines[at] for at in sorted(telling[:_MAX_CHARTED])]
 
 
@@ -233,7 +234,7 @@ def _chart(book: Any, sheet_name: str, first_row: int, n_lines: int, k: int) -> 
     chart.set_y_axis(scale | about | {"major_gridlines": grid})
     chart.set_legend({"position": "bottom"})
     chart.set_chartarea({"border": {"none": True}})
-    chart.set_size({"width": 410 + 172 * min(k, 5), "height": 20 * _CHART_ROWS - 10})
+    chart.set_size({"width": 470 + 172 * min(k, 5), "height": 20 * _CHART_ROWS - 10})
     return chart
 
 

@@ -103,7 +103,7 @@ def _write_heading(book: Any, sheet: Any, names: list[str], columns: list[Cells]
     for at, (name, cells) in enumerate(zip(names, columns, strict=True)):
         longest = cells.texts.str.len_chars().to_numpy().max(initial=0, where=cells.texts.is_not_null().to_numpy())
         shown = {DAY: len(DAY), MOMENT: len(MOMENT), TEXT: longest, "General": min(longest, 11)}
-        width = max(len(name) + 6, shown.get(cells.number_format, longest + 2) + 2, _WIDTHS[0])
+        width = max(len(name) + 6, shown.get(cells.number_format, min(longest, 16) + 2) + 2, _WIDTHS[0])
         sheet.set_column(at, at, min(int(width), _WIDTHS[1]), styles[cells.number_format])
         if write_text(sheet, 0, at, name, text_heading if cells.number_format == TEXT else heading):
             yield name

@@ -1,11 +1,13 @@
 """A column as a spreadsheet should hold it: numbers and dates as such, and as text whatever they would change."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from centroidal.tables.cells.table import Table
@@ -17,6 +19,7 @@ from centroidal.tables.parsing.numbers import currencies, is_whole, parse_number
 TEXT, DAY, MOMENT = "@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"
 
 _DIGITS = 15  # that a spreadsheet keeps of a number
+_MAX_DECIMALS = 6  # that are shown
 _MICROSECONDS = 86_400e6  # in a day
 # Excel takes 1900 for a leap year, so programs agree on serial days only from that March on.
 _DAY_ZERO, _DAYS = datetime(1899, 12, 30), (61, 2_958_466)
@@ -61,10 +64,10 @@ def stored_cells(column: pl.Series) -> Cells:
         return Cells.of_text(texts)
     values = texts.cast(pl.Float64)  # by way of its digits, so that a float32's 0.1 stays 0.1
     if dtype.is_float():
-        return Cells(_only(values, values.is_finite()), texts, "General")
+        return Cells(values := _only(values, values.is_finite()), texts, _format_of(values))
     digits = texts.str.replace(r"\.(.*?)0*$", "${1}").str.strip_chars_start("-0")
     if not dtype.is_integer():
-        return Cells(_only(values, digits.str.len_bytes() <= _DIGITS), texts, "General")
+        return Cells(_only(values, digits.str.len_bytes() <= _DIGITS), texts, _format_of(values))
     return Cells(values, texts, "0") if (digits.str.len_bytes() <= _DIGITS).all() else Cells.of_text(texts)
 
 
@@ -102,7 +105,7 @@ class Written:
             is_first = text.str.contains(rf"^[-+(]? ?{re.escape(signs[0])}").any()
             shown = f'"{signs[0]}"#,##{digits}' if is_first else f'#,##{digits} "{signs[0]}"'
             return cls(column.spelling, shown, signs[0])
-        return cls(column.spelling, "0" if column.values.dtype.is_integer() else "General")
+        return cls(column.spelling, _format_of(column.values))
 
     def read(self, cells: pl.Series) -> Cells:
         text = cells.str.strip_chars(PADDING)
@@ -125,6 +128,17 @@ class Written:
         if not text.count():
             return text.cast(pl.Float64)
         return _serial_days(parse_dates(text, order or "dmy", self.spelling.get("last_year", 2039)))
+
+
+def _format_of(numbers: pl.Series) -> str:
+    """The same decimals throughout: as many as the numbers have, or as a typical one needs for four digits."""
+    sizes = numbers.cast(pl.Float64).abs().drop_nulls().to_numpy()
+    if not len(sizes := sizes[sizes > 0]) or sizes.max() >= 10**_DIGITS:
+        return "General"
+    if (needed := max(2, 3 - math.floor(math.log10(np.median(sizes))))) > _MAX_DECIMALS:
+        return "General"
+    decimals = next((own for own in range(needed) if (sizes.round(own) == sizes).all()), needed)
+    return f"0.{'0' * decimals}".rstrip(".")
 
 
 def _serial_days(dates: pl.Series) -> pl.Series:

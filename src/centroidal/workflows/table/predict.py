@@ -38,7 +38,7 @@ from centroidal.workflows.table.source import TableSource
 _MAX_NEW_SHOWN = 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Assignment:
     """Each row's cluster, its distance in prepared units, and whether that is unusually far.
 
@@ -53,6 +53,9 @@ class Assignment:
     memberships: dict[str, np.ndarray] = field(default_factory=dict)
     names: Sequence[str] = field(default=(), kw_only=True)  # of the clusters
     customers: pl.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        return f"Assignment(rows={len(self.labels)}, sizes={self.summary.get('sizes')})"
 
     def to_frame(self, rows: slice = slice(None)) -> pl.DataFrame:
         """The columns that `predict` adds. The cluster is -1 for noise, and null where a row has no value."""

@@ -1,6 +1,6 @@
 """Segment a shop's customers, and apply the segments to next month's file.
 
-It first makes up two messy exports, march.csv and april.csv, in the working folder. docs/tutorial.md uses them too.
+It first makes up two messy exports, march.csv and april.csv, in the working folder. The manual uses them too.
 """
 
 from datetime import date, timedelta

@@ -30,6 +30,8 @@ from centroidal.wording import option
 MAX_UNPACKED_BYTES = 2 * 1024**3
 NO_ROWS = "The table has no rows of data."
 
+_MANY_BLOCKS, _MAX_BLOCK_BYTES = 100, 8 << 20
+
 
 class TableWarning(UserWarning):
     """Something in a table was skipped, repaired or assumed."""
@@ -99,7 +101,9 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
             form = cast(Form, source.format)
             return _stored(TYPED_READERS[source.format](source.stream.read()), form, options, origin)
         blocks: list[Block] = []
-        form, layout = store_text(source, options, blocks, sources.BLOCK_BYTES)
+        # Each block has a fixed cost, and beside a large file's cells a larger one takes no room to speak of.
+        size = path.stat().st_size // _MANY_BLOCKS if origin else 0
+        form, layout = store_text(source, options, blocks, min(max(size, sources.BLOCK_BYTES), _MAX_BLOCK_BYTES))
         return table_of(blocks, form, layout, options, origin)
 
 

@@ -36,7 +36,7 @@ from centroidal.wording import counted, joined, option, percent, quoted
 
 DECIMALS = 8  # A sum of cents is then free of rounding errors, in whatever order it was taken.
 
-_SAMPLED_CHUNKS, _SAMPLED_LINES = 16, 40_000
+_SAMPLED_LINES, _SEARCHED_LINES, _MIN_SEARCHED_CHUNKS = 40_000, 1_000_000, 8
 _SHARES_COUNT_AS = 2  # columns, however many they are
 _NOTABLE_RATIO, _WRONG_RATIO = 1.25, 2  # of the lengths of two periods
 _MANY_CUSTOMERS = 30  # Fewer may well all be new.
@@ -146,7 +146,9 @@ def sum_up(chunks: Chunks, options: PerOptions, max_lines: int | None = None) ->
 
 
 def _sample_of(chunks: Chunks) -> Table:
-    some = np.unique(np.linspace(0, len(chunks) - 1, _SAMPLED_CHUNKS).round().astype(int)).tolist()
+    """From chunks all over the file, which spares a pass over the others."""
+    n_chunks = max(_MIN_SEARCHED_CHUNKS, _SEARCHED_LINES * len(chunks) // chunks.n_rows)
+    some = np.unique(np.linspace(0, len(chunks) - 1, n_chunks).round().astype(int)).tolist()
     lengths = [chunks.lengths[at] for at in some]
     return draw_sample(Chunks(lengths, lambda at: chunks[some[at]], chunks.spool, chunks.n_readers), _SAMPLED_LINES)
 

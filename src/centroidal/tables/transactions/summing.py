@@ -24,7 +24,7 @@ from centroidal.tables.transactions.recipe import Recipe, as_keys
 
 _CUSTOMER, _ORDER, _DAY, _AMOUNT = pl.col("customer"), pl.col("order"), pl.col("day"), pl.col("amount")
 _CARRIED = pl.col("^carried .*$").last(ignore_nulls=True)
-_BLOCKS_IN_CHUNK = 8
+_CHUNK_BYTES = 16 << 20
 
 
 @dataclass
@@ -122,7 +122,8 @@ def in_chunks(table: Table, n_readers: int) -> Chunks:
     """The lines of a text file are held packed, and unpacking them all at once would take several times the room."""
     if not isinstance(store := table.store, PackedCells):
         return Chunks.of(table)
-    spans = [slice(at, at + _BLOCKS_IN_CHUNK) for at in range(0, len(store.lengths), _BLOCKS_IN_CHUNK)]
+    step = max(1, _CHUNK_BYTES * len(store.lengths) // max(1, store.n_bytes))
+    spans = [slice(at, at + step) for at in range(0, len(store.lengths), step)]
     lengths = [sum(store.lengths[span]) for span in spans]
     starts = list(accumulate(lengths, initial=0))
 

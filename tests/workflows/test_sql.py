@@ -65,6 +65,8 @@ def mixed(seed, today, is_sloppy=False, n=400):
         ),
         "plan": np.where(np.arange(n) % 150 == 3, "rare", words(["basic", "plus", "max"], "Plus", "new", "")),
         "member": words(["Yes", "No"], "y", "TRUE", "0", "n."),
+        "sign": words(["+", "-"], "?"),
+        "country": words(["NA", "DE", "FR"], "de"),
         "active": rng.random(n) < 0.5,
         "zone": words([1, 2, 10], 7) * (1.0 if is_sloppy else 1),
         "answer": words(SCALE, "Strongly-Agree", "neither agree nor disagree", "strongly_disagree"),

@@ -57,12 +57,17 @@ def _respelling_notes(name: str, merged: pl.Series, respelled: dict[str, str]) -
     return [Note(name, ": read {values}.", values=changes)] if changes else []
 
 
+def missing_words(spelling: Mapping[str, Any]) -> frozenset[str]:
+    kept = [*(["na"] if spelling.get("keeps_na") else []), *(_MINUSES if spelling.get("keeps_signs") else [])]
+    return MISSING_TEXT.difference(kept)
+
+
 def clean_text(cells: pl.Series, like: Mapping[str, Any] | None = None) -> pl.Series:
     def clean(cells: pl.Series) -> pl.Series:
         text = without_missing(cells, missing := MISSING_TEXT)
         # Beside a plus, as in test results and ratings, a minus is the other answer.
         if like.get("keeps_signs") if like else text.is_in(["+", "++", "+++"]).any():
-            text = without_missing(cells, missing := missing.difference(_MINUSES))
+            text = without_missing(cells, missing := missing_words({"keeps_signs": True}))
         # Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America.
         are_codes = text.str.contains("^[A-Z]{2}$").any() and text.str.contains("^[A-Z]{2,5}$").all()
         if are_codes or (like and like.get("keeps_na")):

@@ -99,7 +99,7 @@ class Cells:
     ) -> Node:
         """The code that `keys` give the cell or its loose spelling, or else the `other`."""
         query, answers = self.query, spelling.get("answers")
-        text = self._text(name, MISSING_TEXT - {"na"} if spelling.get("keeps_na") else MISSING_TEXT)
+        text = self._text(name, categories.missing_words(spelling))
         if spelling["kind"] == "number" and not answers:
             by_value = {float(key): code for key, code in keys.items() if _is_number(key)}
             value = query.let(query.native(query.dialect.number, text))

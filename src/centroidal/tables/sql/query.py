@@ -145,10 +145,10 @@ class Query:
     def _after_steps(self, steps: list[list[str]], label: Node) -> Node:
         """Each step adds columns to the whole table, and the end leaves them out."""
         select = exp.Select(expressions=[exp.Star(except_=[exp.column(name) for step in steps for name in step])])
-        source = self.table
+        source, is_large = self.table, sum(map(len, steps)) > self.dialect.max_inlined
         for at, step in enumerate(steps, 1):
             own = exp.Select(expressions=[exp.Star(), *self._defined(step)]).from_(source, copy=False)
-            select.with_(f"{_STEP}{at}", own, copy=False)
+            select.with_(f"{_STEP}{at}", own, materialized=is_large or None, copy=False)
             source = exp.table_(f"{_STEP}{at}", alias=_ROW)
         return select.from_(source, copy=False)
 

@@ -27,6 +27,8 @@ from centroidal.tables.io.reading import TableWarning as TableWarning
 from centroidal.tables.io.reading import read_table as read_table
 from centroidal.workflows.documents.fit import topics as topics
 from centroidal.workflows.documents.result import Topics as Topics
+from centroidal.workflows.moves.comparison import Moves as Moves
+from centroidal.workflows.moves.comparison import moves as moves
 from centroidal.workflows.table.compare import compare as compare
 from centroidal.workflows.table.fit import segment as segment
 from centroidal.workflows.table.predict import Assignment as Assignment

@@ -17,12 +17,13 @@ from centroidal.cli.commands.evaluate import evaluate
 from centroidal.cli.commands.export import export
 from centroidal.cli.commands.fit import demo, fit
 from centroidal.cli.commands.image import group, quantize, segment
+from centroidal.cli.commands.moves import moves
 from centroidal.cli.commands.predict import predict
 from centroidal.cli.running import as_command
 from centroidal.wording import on_command_line
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, edit, choose_k, compare, evaluate, export, quantize, demo, compile):
+for command in (fit, predict, edit, moves, choose_k, compare, evaluate, export, quantize, demo, compile):
     app.command()(as_command(command))
 image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")
 image.command()(as_command(segment))

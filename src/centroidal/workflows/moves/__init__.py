@@ -1,0 +1,1 @@
+"""Who changed segment between two labelled tables."""

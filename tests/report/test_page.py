@@ -72,7 +72,7 @@ def hostile():
 def test_the_page_has_every_section_in_order(full):
     summary, html = full
     parsed = Parsed(html)
-    expected = "segments profiles map typical truth moves choice silhouette unusual preparation"
+    expected = "segments totals deciders profiles map members typical truth moves choice silhouette unusual preparation"
     assert parsed.sections == expected.split()
     assert "825 of 900 rows (92%) get the same segment" in parsed.text
     for cluster in summary["explanation"]["clusters"]:
@@ -84,7 +84,7 @@ def test_the_page_has_every_section_in_order(full):
 
 def test_the_map_has_a_mark_for_each_row_and_a_shape_for_each_segment(full):
     summary, html = full
-    layers = re.findall(r'<path fill="#\w+" d="([^"]*)"', html[html.index('id="ct-map"') : html.index("<figcaption>")])
+    layers = re.findall(r'<path fill="#\w+" d="([^"]*)"', html[html.index('id="ct-map"') : html.index("</svg>")])
     assert [layer.count("M") for layer in layers] == [one["size"] for one in summary["explanation"]["clusters"]]
     assert len({re.search("l[^z]*", layer).group() for layer in layers}) == 3
 
@@ -98,7 +98,17 @@ def test_typical_rows_are_cited_on_the_cards_if_they_have_names(full):
 
 def test_a_saved_summary_gives_the_sections_that_quote_no_row(full):
     parsed = Parsed(page(json.loads(json.dumps(full[0]))))
-    assert parsed.sections == ["segments", "profiles", "truth", "moves", "choice", "silhouette", "preparation"]
+    assert parsed.sections == [
+        "segments",
+        "totals",
+        "deciders",
+        "profiles",
+        "truth",
+        "moves",
+        "choice",
+        "silhouette",
+        "preparation",
+    ]
     assert "secret" in full[1]
     assert "secret" not in parsed.text
 

@@ -216,6 +216,18 @@ def _number(option: str, text: str) -> float:
         raise InputError(f"{option} takes a number such as 2 or 0.5, not {text!r}.") from None
 
 
+def cluster_counts(text: str) -> int | range | str:
+    """A number, "auto", or a range such as 3-6, with both its ends."""
+    if ends := re.fullmatch(r"([0-9]{1,18}) *[-\u2013] *([0-9]{1,18})", text):
+        return range(int(ends[1]), int(ends[2]) + 1)
+    try:
+        return cluster_count(text) or "auto"
+    except InputError:
+        raise InputError(
+            f"-k must be auto or a whole number of 1 or more, or a range such as 3-6, not {text!r}."
+        ) from None
+
+
 def cluster_count(text: str | None) -> int | None:
     """None if the data is to decide."""
     if text is None or text == "auto":

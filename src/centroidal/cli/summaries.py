@@ -53,7 +53,7 @@ _USES = {
 
 def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
     from centroidal.explain import summary_lines
-    from centroidal.explain.views import holding_line, method_line
+    from centroidal.explain.views import holding_line, method_line, range_lines
 
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
@@ -76,6 +76,10 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
         sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
         say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
 
+    _show_totals(summary["explanation"])
+    if "range" in summary:
+        say("", *range_lines(summary["range"]))
+
     if truth := summary.get("truth"):
         show_truth(truth)
         if summary["noise"]:
@@ -85,6 +89,15 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
         _show_moves(like["table"])
     show_preparation(summary)
     say(method["rule"], *([holding_line(method)] if method["rows_held"] else []))
+
+
+def _show_totals(facts: dict[str, Any]) -> None:
+    lines = [line for line in facts["totals"] if line["shares"]]
+    if lines:
+        shares = {line["column"]: line["shares"] for line in lines[:_MAX_CENTERS]}
+        columns = [("rows", [one["share"] for one in facts["clusters"]]), *shares.items()]
+        say("", "Shares of the totals:")
+        show_by_cluster([(name, [*map(percent, own)]) for name, own in columns])
 
 
 def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = ()) -> None:

@@ -19,6 +19,7 @@ class Population(NamedTuple):
     sizes: np.ndarray
     is_weighted: bool = False
     columns_omitted: int = 0
+    totals: Sequence[dict[str, Any]] = ()  # as in the summary
 
 
 @dataclass(frozen=True, eq=False)

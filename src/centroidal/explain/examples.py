@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.engine.lloyd.predict import costs, nearest
+from centroidal.explain.clustering import Clustering
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.variables import Category, Quantity
 from centroidal.wording import short
@@ -14,6 +15,7 @@ from centroidal.wording import short
 _TYPICAL_ROWS, _UNUSUAL_ROWS = 3, 10
 _CANDIDATES, _MAX_ALIKE = 40, 3
 _COLUMNS_SHOWN = 8
+MAX_MEMBERS = 1000
 
 
 def typical_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -> list[list[dict[str, Any]]]:
@@ -65,6 +67,24 @@ def unusual_rows(geometry: Geometry, variables: Sequence[Quantity | Category]) -
             reasons = [reason for reason in reasons if reason["usual"]] or reasons[:1]
             found.append(_about(geometry, row) | {"distance": float(distances[row] / usual), "reasons": reasons})
     return found
+
+
+def row_names(data: Clustering) -> list[str] | None:
+    """What to call each row, if the user asked for rows to be named, and all of a small table are at hand."""
+    n_rows = int(data.population.sizes.sum()) if data.population else len(data.labels)
+    if data.ids is None or n_rows > min(MAX_MEMBERS, len(data.labels)):
+        return None
+    numbers = range(1, n_rows + 1) if data.row_numbers is None else data.row_numbers.tolist()
+    names = ("" if name is None else short(name, 60).strip() for name in data.ids)
+    return [name or f"Row {number:,}" for name, number in zip(names, numbers, strict=True)]
+
+
+def members_of(data: Clustering, names: list[str]) -> list[list[str]]:
+    """The names in each cluster, and last in none. Shorter numbers come first, and words in alphabetical order."""
+    members: list[list[str]] = [[] for _ in range(data.k + 1)]
+    for name, group in zip(names, data.groups.tolist(), strict=True):
+        members[group].append(name)
+    return [sorted(own, key=lambda name: (len(name) * name.isdecimal(), name.casefold())) for own in members]
 
 
 def _about(geometry: Geometry, row: int) -> dict[str, Any]:

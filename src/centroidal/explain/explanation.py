@@ -9,12 +9,14 @@ import numpy as np
 from centroidal import progress
 from centroidal.explain.circular import Cyclic, place_variables
 from centroidal.explain.clustering import Clustering, Population, Sample
-from centroidal.explain.examples import typical_rows, unusual_rows
+from centroidal.explain.deciders import deciders_of
+from centroidal.explain.examples import members_of, row_names, typical_rows, unusual_rows
 from centroidal.explain.geometry import Geometry
 from centroidal.explain.names import names_of
 from centroidal.explain.plane import Plane, plane_of
 from centroidal.explain.profiles import profile_lines
 from centroidal.explain.rules import rules_of
+from centroidal.explain.totals import totals_of
 from centroidal.explain.traits import traits_by_cluster
 from centroidal.explain.variables import Category, Quantity, variable
 from centroidal.explain.verdict import Evidence, verdict_of
@@ -34,6 +36,7 @@ class Explanation:
     id_column: str | None
     plane: Plane = field(repr=False)
     quotes: list[list[Any]] | None = field(default=None, repr=False)  # passages of each cluster's typical texts
+    members: list[list[str]] | None = field(default=None, repr=False)  # of each cluster, and last of none
 
 
 def explain(
@@ -84,13 +87,19 @@ def explain(
         "noise": int(data.sizes[-1]),
         "is_weighted": whole.is_weighted,
         "profile": [line for one in kept for line in profile_lines(one)],
+        "totals": totals_of(data) if data.k > 1 else [],
+        "deciders": deciders_of(geometry) if data.k > 1 else None,
         "columns_omitted": whole.columns_omitted + len(variables) - len(kept),
         "profile_sample": None if sample.is_whole and not data.population else len(sample.chosen),
         "rule_sample": len(data.labels) if data.population else None,
     }
     id_column = None if data.ids is None else data.ids.name
     examples = typical_rows(geometry, kept), unusual_rows(geometry, variables)
-    return Explanation(summary, *examples, id_column, plane_of(geometry, variables))
+    plane, members = plane_of(geometry, variables), None
+    if called := row_names(data):
+        members = members_of(data, called)
+        plane = plane._replace(names=[called[row] for row in sample.chosen]) if sample.is_whole else plane
+    return Explanation(summary, *examples, id_column, plane, members=members)
 
 
 def _variables(data: Clustering, sample: Sample) -> Iterator[Quantity | Category | None]:

@@ -34,6 +34,7 @@ class Plane(NamedTuple):
     y: Direction | None
     kept: float
     is_map: bool = False  # of places, seen from above
+    names: list[str] | None = None  # of the points, if the user asked for rows to be named
 
 
 def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Plane:

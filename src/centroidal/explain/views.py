@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from centroidal.wording import counted, joined, percent
+from centroidal.wording import counted, joined, option, percent, short
 
-_MAX_LISTED, _MOST_CITED = 20, 3
+_MAX_LISTED, _MOST_CITED, _LEADING_TOTALS = 20, 3, 2
 
 
 def profile_frame(summary: dict[str, Any]) -> pl.DataFrame:
@@ -60,6 +60,55 @@ def standing_label(cluster: dict[str, Any]) -> str:
     return labels.get(cluster.get("standing") or "", "")
 
 
+def leading_shares(summary: dict[str, Any], cluster: int) -> list[tuple[str, str]]:
+    """The cluster's share of the first totals, each with its column. They are the same columns for every cluster."""
+    lines = [line for line in summary.get("totals", ()) if line["shares"]][:_LEADING_TOTALS]
+    return [(percent(line["shares"][cluster]), short(line["column"])) for line in lines]
+
+
+def few_line(deciders: dict[str, Any]) -> str:
+    """Which columns would do to assign a new row, and how well."""
+    few = deciders["few"]
+    names = joined([short(step["column"]) for step in few["steps"]])
+    right = f"{percent(few['steps'][-1]['accuracy'])} of {counted(few['held_out'], 'held-out row')}"
+    if not few["suffice"]:
+        return f"No few columns suffice to assign a new row: with {names}, only {right} get their segment."
+    if len(few["steps"]) == deciders["columns"]:
+        return f"To assign a new row, every column is needed: with {names}, {right} get their segment."
+    missed = [str(at) for at, recall in enumerate(few["recalls"]) if recall is not None and recall < 0.5]
+    but = f" That misses most of segment{'s' * (len(missed) > 1)} {joined(missed)}." * bool(missed)
+    return f"To assign a new row, {names} would suffice: {right} get their segment.{but}"
+
+
+def held_line(found: dict[str, Any]) -> str:
+    """After a fit of a range: which k the results hold, why, and how to take another."""
+    others = [level["k"] for level in found["levels"] if level["k"] != found["held"]]
+    line = f"The rows and the model hold {counted(found['held'], 'segment')}, because {found['reason']}."
+    if not others:
+        return line
+    return f"{line} To take another number, such as {others[-1]}, fit again with {option('k', others[-1])}."
+
+
+def origin(cluster: dict[str, Any], coarser: dict[str, Any]) -> str:
+    """The segments of the k before that give a cluster a tenth of its rows or more, and how much of each it takes."""
+    flows, parts = cluster["from"], list[str]()
+    for at in sorted(range(len(flows)), key=lambda at: -flows[at])[:_MOST_CITED]:
+        if flows[at] and (flows[at] >= sum(flows) / 10 or not parts):
+            share = flows[at] / coarser["clusters"][at]["share"]
+            parts.append(f"all of {at}" if percent(share) == "100%" else f"{percent(share)} of {at}")
+    return joined(parts)
+
+
+def range_lines(found: dict[str, Any]) -> list[str]:
+    lines = []
+    for before, level in zip([None, *found["levels"]], found["levels"], strict=False):
+        lines.append(f"k = {level['k']}: {level['headline']}.")
+        for one in level["clusters"]:
+            source = f", from {parts} at k = {before['k']}" if before and (parts := origin(one, before)) else ""
+            lines.append(f"  {one['cluster']:>2}  {one['name']}: {percent(one['share'])}{source}")
+    return [*lines, held_line(found)]
+
+
 def summary_lines(summary: dict[str, Any]) -> list[str]:
     """The verdict, then each cluster's name, size and rule."""
     verdict, clusters = summary["verdict"], summary["clusters"]
@@ -68,6 +117,8 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     for one in clusters[:_MAX_LISTED]:
         size, standing = f"{counted(one['size'], 'row')} ({percent(one['share'])})", standing_label(one)
         lines.append(f"{one['cluster']:>2}  {one['name']}: {size}" + f", {standing}" * bool(standing))
+        if held := [f"{share} of {column}" for share, column in leading_shares(summary, one["cluster"])]:
+            lines.append(f"    {percent(one['share'])} of the rows, {', '.join(held)}")
         if rule := one["rule"]:
             shares = f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such rows are here"
             lines.append(f"    {rule['text']} ({shares})")
@@ -75,4 +126,8 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
         lines.append(f"The report and the JSON summary have the other {len(clusters) - _MAX_LISTED:,}.")
     if summary["noise"]:
         lines.append(f"In no segment, and marked -1: {counted(summary['noise'], 'row')}.")
+    if deciders := summary.get("deciders"):
+        first = [f"{short(one['column'])} ({percent(one['share'])})" for one in deciders["ranking"][:_MOST_CITED]]
+        lines += ["", f"Columns that decide most, by share of the difference between segments: {joined(first)}."]
+        lines += [few_line(deciders)] if deciders["few"] else []
     return lines

@@ -8,11 +8,13 @@ from markupsafe import Markup
 from centroidal.explain.plane import Direction, Plane
 from centroidal.plot import palette
 from centroidal.plot.thinning import thin_out
+from centroidal.report.captions import place_captions
 
 _SIZE = np.array([900, 540])
 _ROWS_DRAWN = 4000
 _MAX_STRETCH = 1.8  # of one principal component against the other, to fill the frame
 _MAX_NUMBERED = 120
+MAX_NAMED = 300  # rows
 _BADGE = 26  # the room that a cluster's number needs
 # Outlines about the origin, in units of a dot's radius: a circle, square, triangle, diamond and so on.
 _OUTLINES = (
@@ -40,6 +42,12 @@ def draw_map(plane: Plane, k: int) -> dict[str, Any]:
     spots = (spots + is_scattered * rng.normal(0, 6, spots.shape)).clip(6, _SIZE - 6)
 
     radius = float(np.clip(110 / len(spots) ** 0.5, 2.4, 5.5))
+    names = [plane.names[at] for at in np.arange(len(points))[shown]] if plane.names else []
+    names = names if len(names) <= MAX_NAMED else []
+    radius = 4.0 if len(names) > 100 else radius
+    # On a map with names, the key says which cluster is which, and a number would hide a row.
+    badges = _badges(spots, labels) if (len(palette.COLORS) if names else 1) < k <= _MAX_NUMBERED else []
+    taken = np.array([badge["at"] for badge in badges]).reshape(-1, 2) * _SIZE / 100
     layers = [
         {"cluster": int(cluster), "path": _path(spots[labels == cluster], cluster, radius if count > 10 else 5.5)}
         for cluster, count in sorted(zip(*np.unique(labels, return_counts=True), strict=True), key=lambda one: -one[1])
@@ -47,7 +55,9 @@ def draw_map(plane: Plane, k: int) -> dict[str, Any]:
     return {
         "size": _SIZE.tolist(),
         "layers": layers,
-        "badges": _badges(spots, labels) if 1 < k <= _MAX_NUMBERED else [],
+        "badges": badges,
+        "captions": place_captions(spots, names, radius + 1, taken, _SIZE) if names else [],
+        "tips": list(zip(spots.round(1).tolist(), names, strict=False)),
         "keys": [_path(np.zeros((1, 2)), cluster, 5) for cluster in range(min(k, len(palette.COLORS)))],
         "x": _axis(plane.x, low[0], span[0]),
         "y": plane.y and _axis(plane.y, low[1], span[1]),

@@ -8,12 +8,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from centroidal.explain import Explanation
+from centroidal.explain.totals import written_total
 from centroidal.explain.verdict import SHAKY, STABLE
-from centroidal.explain.views import holding_line, method_line, standing_label
+from centroidal.explain.views import (
+    few_line,
+    held_line,
+    holding_line,
+    leading_shares,
+    method_line,
+    origin,
+    standing_label,
+)
 from centroidal.methods.registry import DEFAULT_METHOD, METHODS, Trait
 from centroidal.metrics import Silhouette
 from centroidal.plot import palette
-from centroidal.report import charts, grids, maps, trees
+from centroidal.report import charts, grids, maps, splits, trees
 from centroidal.wording import counted, listed, option, percent, short
 
 _LONGEST_TEXT = 1500
@@ -43,6 +52,7 @@ def page(
         curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
         bands=widths and charts.silhouette_bands(widths),
         tree=trees.dendrogram(root) if (root := summary.get("method", {}).get("tree")) else None,
+        splits=summary.get("range") and splits.draw_splits(summary["range"]["levels"]),
         truth=summary.get("truth") and grids.against_truth(summary["truth"]),
         moves=summary.get("like") and grids.against_earlier(summary["like"]),
         preparation=grids.preparation(summary.get("preparation") or []),
@@ -80,6 +90,8 @@ def environment() -> Environment:
     templates.globals.update(option=option, palette=palette, STABLE=STABLE, SHAKY=SHAKY, group="segment", member="row")
     templates.globals.update(Trait=Trait)
     templates.filters.update(method_line=method_line, holding_line=holding_line, standing_label=standing_label)
+    templates.filters.update(few_line=few_line, leading_shares=leading_shares, written_total=written_total)
+    templates.filters.update(held_line=held_line, origin=origin)
     return templates
 
 

@@ -200,7 +200,8 @@ def _shown(
     weights = None if options.weight is None else as_floats(selection.values[options.weight])[has_value]
     labels, population = labels[has_value], None
     if stands_for is not None:
-        population = Population(np.array(old.model.sizes), weights is not None)
+        totals = old.summary["explanation"].get("totals", ())
+        population = Population(np.array(old.model.sizes), weights is not None, totals=totals)
         if weights is None:
             weights = stands_for
         else:  # Each cluster keeps its exact share of the weight.

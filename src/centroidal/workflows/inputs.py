@@ -87,6 +87,8 @@ def kind_of(file: Path, options: Collection[str], model: Path | None = None) -> 
 
 
 def fit_file(kind: InputKind, request: Request, fitting: FitOptions, out: Path | None, like: Path | None) -> Outcome:
+    if fitting.ks and kind.fit not in (_fit_table, _fit_vectors):
+        raise InputError(f"A range of k does not apply to {kind.name}. Give {option('k')} one number.")
     asked = {WORKBOOK_NAME} if request.excel else set()
     folder = ResultFolder.choose(out, request.file, request.force, like, lambda file: kind.results(file) | asked)
     return kind.fit(replace(request, resources=replace(request.resources, out=folder.path)), fitting, folder)

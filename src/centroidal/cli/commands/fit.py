@@ -25,7 +25,11 @@ def fit(
     *,
     k: Annotated[
         str | None,
-        typer.Option("-k", metavar="N|auto", help="Number of clusters. Default: found from the data, or as in --like."),
+        typer.Option(
+            "-k",
+            metavar="N|LOW-HIGH|auto",
+            help="Number of clusters, or a range such as 3-6. Default: found from the data, or as in --like.",
+        ),
     ] = None,
     text: Annotated[
         str | None,
@@ -75,7 +79,7 @@ def fit(
     from centroidal.workflows.table.options import FitOptions
 
     kind, old = input_kind(context, file), centroidal.Segmentation.load(like) if like else None
-    wanted = None if k is None else options.cluster_count(k) or "auto"
+    wanted = None if k is None else options.cluster_counts(k)
     parsed = {name: method_options()[name].parse(typed) for name, typed in settings.items() if typed not in (None, [])}
     fitting = FitOptions.of(wanted, effort, seed, run.threads, method, parsed, old.summary if old else None)
     columns_of = partial(preparing.for_table, describe=describe, weight=weight, truth=truth, label=label)

@@ -135,6 +135,12 @@ class PreparedChunks:
     def _typed_values(self, table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
         return {name: self._readers[name].read(table).values for name in names}
 
+    def typed(self, chunk: Table, names: list[str]) -> tuple[dict[str, pl.Series], np.ndarray | None]:
+        """Some of a chunk's columns, read as in the sample, and its rows' weights."""
+        weight = self.options.weight
+        values = self._typed_values(chunk, [*names, *filter(None, [weight])])
+        return values, None if weight is None else checked_weights(chunk, weight, values.pop(weight))
+
     def _values(self, table: Table, typed: Values) -> tuple[dict[str, pl.Series], np.ndarray | None]:
         weight = self.options.weight
         weights = None if weight is None else checked_weights(table, weight, typed[weight])
@@ -161,8 +167,7 @@ class PreparedChunks:
                 values = {own.name: own.alias("cell") for own in typed[at]}  # Polars takes some names for patterns.
                 weights = None if weight is None else values.pop(weight).to_numpy()
             else:
-                names = [*self._forming, *filter(None, [weight])]
-                values, weights = self._values(chunk, self._typed_values(chunk, names))
+                values, weights = self.typed(chunk, self._forming)
             rows, has_value = self.prepared.preparation.coordinates(values, 1)
             if not np.array_equal(has_value, self.has_value(at)):
                 raise InputError(f"{chunk.path} changed while it was being read. Run again once it is complete.")

@@ -19,6 +19,7 @@ from centroidal.tables.transactions.recipe import PerOptions
 from centroidal.wording import counted, titled
 from centroidal.workflows.methods.constraints import Constraints
 from centroidal.workflows.methods.fitting import method_summary
+from centroidal.workflows.ranges import fit_range, range_summary
 from centroidal.workflows.table.labels import Shown
 from centroidal.workflows.table.merging import merge
 from centroidal.workflows.table.model import Model
@@ -35,7 +36,7 @@ from centroidal.workflows.table.summary import Findings, summarise
 
 def segment(
     table: Any,
-    k: int | Literal["auto"] | None = None,
+    k: int | range | Literal["auto"] | None = None,
     *,
     method: str | None = None,
     per: str | None = None,
@@ -71,7 +72,8 @@ def segment(
     Parameters
     ----------
     k : the number of clusters. "auto" finds the groups with `choose_k` or, if there are none, cuts at the elbow. The
-        default is "auto", or the k of `like`.
+        default is "auto", or the k of `like`. With a range, such as `range(3, 7)`, the report compares a fit of each
+        k, and the result is that of the best supported one.
     method : "kmeans" (the default), "bisecting", "minibatch", "medoids", "trimmed", "constrained", "gmm", "dbscan",
         "hdbscan", "hierarchical", or "auto" for the best of several.
     per : if the rows are lines of orders, the column of their customer. The lines are then summed up, and the
@@ -154,8 +156,10 @@ def fit_table(
 
     # Also when k is given: only this can tell whether the rows form groups at all.
     choice = source.choose_k(None, fitting)
+    fits = fit_range(source, choice, fitting, constraints, old.k if old else None) if fitting.ks else None
+    fitting = replace(fitting, k=fits.k) if fits else fitting
     fitted = source.fit(choice, fitting, constraints)
-    merges = merges_like(old.model, fitted) if old and not fitting.fixes_numbers else None
+    merges = merges_like(old.model, fitted) if old and not (fitting.fixes_numbers or fits) else None
     if old and not fitting.fixes_numbers:
         old_labels = earlier.sample_labels[sample.has_value]
         fitted = renumber_like(fitted, sample.fitted_rows, old_labels, old.k, n_threads, merges)
@@ -173,6 +177,7 @@ def fit_table(
         labelled, memberships = found.labelled, found.memberships(model)
     (summary, report), labels = summarise(found), labelled.labels
     summary["warnings"] = summary["warnings"] + fitted.notes
+    summary |= {"range": range_summary(fits, found, summary)} if fits else {}
     if old and previous:
         pairs = ((rows_of(previous.labels, span), rows_of(labels, span)) for span in source.chunks.spans)
         table = sum((moves(*pair, old.k, model.k) for pair in pairs), np.zeros((old.k, model.k), np.int64))

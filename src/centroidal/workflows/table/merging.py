@@ -8,6 +8,7 @@ import numpy as np
 
 from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
+from centroidal.explain.totals import merged_totals
 from centroidal.methods.registry import Trait, has_trait
 from centroidal.metrics import Contingency
 from centroidal.tables.features.truth import Agreement
@@ -52,7 +53,8 @@ def merge(model: Model, found: Findings, into: np.ndarray) -> tuple[Model, Findi
         truth=truth,
         shown=shown._replace(
             labels=relabelled(shown.labels, into),
-            population=shown.population and shown.population._replace(sizes=np.array(sizes)),
+            population=shown.population
+            and shown.population._replace(sizes=np.array(sizes), totals=merged_totals(shown.population.totals, into)),
         ),
     )
     # The tree of a hierarchy no longer leads to the clusters.

@@ -23,6 +23,8 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.wording import option
 
 SIZE_LIMITS, WEIGHT_LIMITS = ("size_min", "size_max"), ("weight_min", "weight_max")
+MAX_RANGE_LENGTH = 10
+MAX_RANGE_K = 30
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class FitOptions:
     n_threads: int | None = None
     method: str = DEFAULT_METHOD
     settings: Mapping[str, Any] = field(default_factory=dict)  # those of the method's own options that were given
+    ks: tuple[int, ...] = ()  # a range to compare. Until one of them is picked, `k` is the highest
+    is_trial: bool = False  # whether the fit is only compared, and so keeps no checkpoint
 
     @classmethod
     def of(
@@ -50,7 +54,9 @@ class FitOptions:
         if old_summary and method in (None, (old := old_summary["method"])["name"]):
             method, replaced = old["name"], [] if k is None else _replacing_k(old["options"])
             given = {name: value for name, value in old["options"].items() if name not in replaced} | given
-        options = cls(cluster_count(k), effort, random_state, n_threads, method or DEFAULT_METHOD, given)
+        ks = _checked_range(k) if isinstance(k, range) else ()
+        count = ks[-1] if ks else cluster_count(k)
+        options = cls(count, effort, random_state, n_threads, method or DEFAULT_METHOD, given, ks if ks[1:] else ())
         if old_summary and k is None and options.takes_k:
             return replace(options, k=sum(map(len, old_summary["method"].get("merged", ()))) or old_summary["k"])
         return options
@@ -140,6 +146,17 @@ class FitOptions:
 
 def _replacing_k(settings: Mapping[str, Any]) -> list[str]:
     return [name for name, own in method_options().items() if own.replaces_k and name in settings]
+
+
+def _checked_range(ks: range) -> tuple[int, ...]:
+    if not ks or ks.step < 0 or ks.start < 1:
+        raise InputError("A range of k must run from low to high, and start at 1 or more.")
+    if ks[MAX_RANGE_LENGTH:] or ks[-1] > MAX_RANGE_K:
+        raise InputError(
+            f"A range may have at most {MAX_RANGE_LENGTH} values of k, up to {MAX_RANGE_K}, as each is fitted and"
+            " described. Narrow it. To score many k, use choose-k (in Python, choose_k)."
+        )
+    return tuple(ks)
 
 
 def cluster_count(k: Any) -> int | None:

@@ -1,7 +1,7 @@
 """The `TableSource` of a file that exceeds the memory budget.
 
-The centres, labels, sizes and inertia, and the comparison with classes, cover all rows. The choice of k rests on a
-coreset, and the silhouette, the profiles and the report on a stratified sample.
+The centres, labels, sizes, inertia and totals, and the comparison with classes, cover all rows. The choice of k rests
+on a coreset, and the silhouette, the profiles and the report on a stratified sample.
 """
 
 from collections.abc import Iterable
@@ -18,6 +18,7 @@ from centroidal.engine.lloyd.query import MemoryQuery
 from centroidal.errors import InputError
 from centroidal.explain.clustering import Population
 from centroidal.explain.explanation import MAX_COLUMNS
+from centroidal.explain.totals import summed_columns, sums_of, total_lines
 from centroidal.methods.registry import Trait
 from centroidal.partitioned.coreset import weighted_sample
 from centroidal.partitioned.dataset import fit_parts
@@ -34,7 +35,7 @@ from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.tables.features.truth import Comparison
 from centroidal.tables.io.sources import is_array_file
-from centroidal.tables.io.spool import mapped_arrays
+from centroidal.tables.io.spool import mapped_arrays, rows_of
 from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample, joined
@@ -129,7 +130,7 @@ class ChunkedSource:
 
     def fit(self, choice: Choice, fitting: FitOptions, constraints: Constraints | None) -> Fitted:
         shared: dict[str, Any] = {"effort": fitting.effort, "random_state": fitting.random_state}
-        shared["checkpoint"] = self._workspace and self._workspace.checkpoint
+        shared["checkpoint"] = None if fitting.is_trial else self._workspace and self._workspace.checkpoint
         if fitting.k is not None or fitting.metric == "cosine":
             result = fit_parts(self._parts(), fitting.k or len(choice.centers), metric=fitting.metric, **shared)
         else:
@@ -157,13 +158,15 @@ class ChunkedSource:
             spread = spread_over_chunks(parts, map(table.has_value, range(len(self.chunks))))
             labels = self.gather({"labels": own} for own in spread)["labels"]
         truth = None if table.options.truth is None else Comparison(self.sample, table.options.truth)
+        summed = summed_columns(table.prepared.selection.views(), table.prepared.selection.spellings)
         del self.sample
         table.forget_sample()
 
         numbers, shown_labels, weights = sample.finish()
         rows = self._pick(numbers, labels, truth)
         prepared, n_omitted = _drop_weak_columns(table.of_rows(rows, weights), centers[shown_labels])
-        population = Population(sample.sizes, table.options.weight is not None, n_omitted)
+        lines = self._total(summed, labels, np.bincount(shown_labels, weights, len(centers) + 1))
+        population = Population(sample.sizes, table.options.weight is not None, n_omitted, lines)
         return Labelled(
             labels,
             noise=np.broadcast_to(False, len(labels)),
@@ -181,6 +184,20 @@ class ChunkedSource:
         from centroidal.partitioned.dask import on_client
 
         return on_client(parts, self._client)
+
+    def _total(self, summed: dict[str, int], labels: np.ndarray, weights: np.ndarray) -> list[dict[str, Any]]:
+        """The totals of all clustered rows, from one more pass. `weights` are the clusters', and a last 0."""
+        spans, sums = self.chunks.spans, {name: np.zeros((3, len(weights))) for name in summed}
+
+        def sum_up(at: int, chunk: Table) -> dict[str, np.ndarray]:
+            values, own = self._table.typed(chunk, list(summed))
+            groups = rows_of(labels, spans[at]) + 1
+            return {name: sums_of(values[name], groups, own, len(weights))[:, 1:] for name in summed}
+
+        for found in self._packed.map(sum_up, "summarising") if summed else ():
+            for name, more in found.items():
+                sums[name][:, :-1] += more
+        return total_lines(summed, sums, weights)
 
     def _pick(self, numbers: np.ndarray, labels: np.ndarray, truth: Comparison | None) -> Table:
         """The cells of the prepared rows with these rising numbers. The same pass shows `truth` all rows."""

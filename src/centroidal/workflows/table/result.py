@@ -157,8 +157,8 @@ class Segmentation:
             )
         model, found = merge(self.model, self.findings, into)
         summary, report_data = summarise(found)
-        # The comparison with an earlier model holds only while the numbers are that model's.
-        before = {key: value for key, value in self.summary.items() if key != "like"}
+        # The comparisons with an earlier model and with other k hold only while the numbers stay.
+        before = {key: value for key, value in self.summary.items() if key not in ("like", "range")}
         summary = before | summary | {key: before[key] for key in _OF_THE_INPUT if key in before}
         return replace(
             self,

@@ -145,10 +145,11 @@ def test_outliers_and_a_small_far_group_that_no_plain_sample_holds():
     assert run(f"choose-k in.npy --json {SMALL}")["k"] == 4
 
 
-def test_a_column_that_varies_in_one_row_still_counts():
-    table = pl.DataFrame(groups()[1], orient="row").with_columns(fee=pl.Series(np.zeros(N)).scatter(17_777, 2.5))
-    table.write_parquet("in.parquet")
-    assert both("in.parquet -k 3")[1]["columns"]["fee"] == "number"
+def test_a_column_that_varies_in_a_row_or_two_still_counts():
+    fee, tip = pl.Series(np.zeros(N)).scatter(17_777, 2.5), pl.Series(np.zeros(N)).scatter([555, 16_666], [1.5, 4.0])
+    pl.DataFrame(groups()[1], orient="row").with_columns(fee=fee, tip=tip).write_parquet("in.parquet")
+    roles = both("in.parquet -k 3")[1]["columns"]
+    assert (roles["fee"], roles["tip"]) == ("category", "number")  # Any two values are a flag.
 
 
 def test_like_keeps_the_numbers_and_dates_move_on():

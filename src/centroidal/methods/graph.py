@@ -19,13 +19,26 @@ def usual_link_count(n: int) -> int:
 
 def chains(near: np.ndarray) -> np.ndarray:
     """Number the sets of rows that mutual links connect, whatever their density. A row with few links is noise."""
-    from scipy.sparse import coo_array, csgraph  # here, so that importing this module stays quick
-
     is_link = are_mutual(near)
     is_core = is_link.sum(axis=1) > near.shape[1] / 3
     rows, places = np.nonzero(is_link & is_core[:, None] & is_core[near])
-    links = coo_array((np.ones(len(rows)), (rows, near[rows, places])), (len(near), len(near)))
-    return np.where(is_core, csgraph.connected_components(links, directed=False)[1], NOISE)
+    return np.where(is_core, _components(len(near), rows, near[rows, places]), NOISE)
+
+
+def _components(n: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Connected components, numbered by their first rows. Each link must be listed in both directions.
+
+    Trees hook on to their lowest neighbours, and are flattened. SciPy's routine would add a tenth to the time of a
+    small table's fit, just to be imported.
+    """
+    roots = np.arange(n)
+    while len(starts):
+        np.minimum.at(roots, roots[starts], roots[ends])
+        while not np.array_equal(above := roots[roots], roots):
+            roots = above
+        is_between = roots[starts] != roots[ends]
+        starts, ends = starts[is_between], ends[is_between]
+    return np.unique(roots, return_inverse=True)[1]
 
 
 def spectral_embedding(near: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,8 +10,6 @@ from collections.abc import Iterable
 from itertools import islice
 from statistics import mode
 
-import clevercsv
-
 from centroidal.errors import InputError
 from centroidal.wording import option
 
@@ -25,6 +23,8 @@ _GUTTER = re.compile(r"[^\s.!?] {2,}\S")
 def find_separator(text: bytes) -> str:
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', text):
         return declared[1].decode()
+    import clevercsv  # here, as it takes 0.1 s, which other kinds of input are spared
+
     lines = b"".join(islice(io.BytesIO(text), _SAMPLE_LINES)).decode().split("\n")
     whole = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
     sample = whole[:_SAMPLE_CHARACTERS].replace("\0", "")  # CleverCSV rejects NUL.

@@ -49,8 +49,12 @@ class PackedCells:
 
     @classmethod
     def of(cls, text: pl.DataFrame) -> Self:
-        joined = text.select(pl.all().fill_null("").str.join(_JOINT).cast(pl.Binary))
-        return cls({name: [piece] for name, piece in zip(text.columns, joined.row(0), strict=True)}, [len(text)])
+        if 0 < len(text) < text.width:  # Planning a query for each column would take longer than the work.
+            cells = pl.concat(text.get_columns(), rechunk=True).fill_null("")
+            joined = cells.reshape((text.width, len(text))).arr.join(_JOINT).cast(pl.Binary).to_list()
+        else:
+            joined = list(text.select(pl.all().fill_null("").str.join(_JOINT).cast(pl.Binary)).row(0))
+        return cls({name: [piece] for name, piece in zip(text.columns, joined, strict=True)}, [len(text)])
 
     @classmethod
     def joined(cls, parts: Sequence["PackedCells"], names: Mapping[str, str]) -> Self:

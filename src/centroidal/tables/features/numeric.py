@@ -216,8 +216,9 @@ class OrderedFeature(NumberFeature):
 
 def _is_yes_or_no(sample: np.ndarray) -> bool:
     """Two values, or hardly more: 0, 1 and seldom 2 children. The step between them is no sign of groups."""
-    counts = np.sort(np.unique(sample, return_counts=True)[1])
-    return bool(2 <= len(counts) <= 5 and counts[-2:].sum() >= 0.9 * len(sample))
+    if not 1 <= np.count_nonzero(sample[1:] != sample[:-1]) <= 4:  # The sample is sorted.
+        return False
+    return bool(np.sort(np.unique(sample, return_counts=True)[1])[-2:].sum() >= 0.9 * len(sample))
 
 
 def _trimmed(sample: np.ndarray) -> np.ndarray:
@@ -256,4 +257,5 @@ def _without_far_values(sample: np.ndarray) -> np.ndarray:
     """One mistyped value must not inflate the deviation, and so silence its whole column."""
     if len(sample) < _MIN_TO_JUDGE or (body := _trimmed(sample))[0] == body[-1]:
         return sample
-    return sample.clip(body.mean() - _REACH * body.std(), body.mean() + _REACH * body.std())
+    mean, reach = body.mean(), _REACH * body.std()
+    return sample.clip(mean - reach, mean + reach)

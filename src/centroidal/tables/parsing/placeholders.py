@@ -74,7 +74,9 @@ def _comparable(values: pl.Series) -> np.ndarray:
 
 
 def _is_suspect(values: np.ndarray, is_date: bool) -> np.ndarray:
-    return np.isin(values, DAYS) | (values >= NEVER) if is_date else np.isin(values, NUMBERS)
+    if is_date:
+        return np.isin(values, DAYS) | (values >= NEVER)
+    return NUMBERS.take(NUMBERS.searchsorted(values), mode="clip") == values  # `isin` would sort them for each column.
 
 
 def _among(distinct: np.ndarray, counts: np.ndarray, is_date: bool) -> list[float]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from statistics import mode
 from typing import Self
@@ -35,7 +36,11 @@ class StrayQuotes:
         plain = rf'(?:"(?:[^"]|"")*"|[^"{mark}][^{mark}]*|)'
         self._sound = rf"^{plain}(?:{mark}{plain})*$"
         self._two_alone = rf'(?:^|{mark})"{mark}(?:.*{mark})?"(?:{mark}|$)'
-        self._width = mode([len(self._cells(line)) for line in sample if line.strip()] or [1])
+        self._sample = sample
+
+    @cached_property
+    def _width(self) -> int:
+        return mode([len(self._cells(line)) for line in self._sample if line.strip()] or [1])
 
     def escaped(self, text: bytes) -> bytes:
         """`text` starts with a row. In the result, the cells that hold stray quotes are properly quoted."""

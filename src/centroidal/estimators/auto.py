@@ -10,7 +10,7 @@ from centroidal.engine.fit import fit_in_memory
 from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.labeller import Labeller
 from centroidal.rows.dense import DenseRows
-from centroidal.selection.contest import choose_method
+from centroidal.selection.methods.contest import choose_method
 
 _PARTS = tuple(f"{name}_" for name in Labeller._fields)
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from centroidal.arguments import finite_number, one_of, whole_number
 from centroidal.engine.fit import fit_in_memory
 from centroidal.estimators.base import LabelModel, with_parameters
 from centroidal.methods.mixture import COVARIANCE_TYPES, Mixture, check_size, fit_mixture
 from centroidal.methods.sampling import numbering
+from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.dense import DenseRows
 
 
@@ -77,8 +77,7 @@ class GaussianMixture(LabelModel):
         )
         distinct = rows.distinct()
         points, labels = rows.values[distinct.leaders], start.labels[distinct.leaders]
-        # EM makes many small products, and on a busy machine BLAS's threads wait for each other at every one.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             mixture, n_iter, converged = fit_mixture(
                 points, distinct.weights, labels, rows.n_threads, kind, reg_covar, tol, max_iter
             )

@@ -1,11 +1,18 @@
 """The rows that a choice of k is made on: all distinct rows, or a weighted sample of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from centroidal.engine.init.coreset import SearchSample, draw_sample, sample_of
+from centroidal.engine.init.coreset import (
+    SearchSample,
+    distinct_count,
+    draw_coreset,
+    is_cheap_to_search,
+    sample_of,
+    sample_size,
+)
 from centroidal.methods.sampling import are_whole
 from centroidal.rows.checks import is_sparse
 from centroidal.rows.dense import DenseRows
@@ -25,11 +32,13 @@ class SelectionSample:
     chosen: np.ndarray  # each one's number in the input
     copies: np.ndarray  # how many observations each one is
     is_sample: bool
+    _layouts: dict[bool, SearchSample] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, rows: Any, distinct: Distinct, k: int, rng: np.random.Generator) -> Self:
         """Enough rows for k clusters. Whole weights count as observations; others only say how much a row matters."""
-        chosen, weights = draw_sample(rows, distinct, k, rng)[:2]
+        coreset = draw_coreset(rows, distinct, k, sample_size(rows, distinct_count(distinct), k), rng)
+        chosen, weights = coreset.leaders.copy(), coreset.weights.copy()
         are_counts = rows.weights is None or are_whole(rows.weights)
         copies = distinct.weights if are_counts else np.bincount(distinct.groups).astype(np.float64)
         copies = copies[distinct.groups[np.searchsorted(distinct.members, chosen)]]
@@ -62,8 +71,10 @@ class SelectionSample:
         return type(self)(self.rows.take(kept, weights), weights, self.chosen[kept], self.copies[kept], self.is_sample)
 
     def laid_out(self, k: int) -> SearchSample:
-        """The rows as the search for up to k clusters needs them."""
-        return sample_of(self.rows, np.arange(len(self)), self.weights, k)
+        """The rows as the search for up to k clusters needs them. Callers share it, as a projection is costly."""
+        if (is_cheap := is_cheap_to_search(*self.rows.shape, k)) not in self._layouts:
+            self._layouts[is_cheap] = sample_of(self.rows, np.arange(len(self)), self.weights, k)
+        return self._layouts[is_cheap]
 
 
 def _has_few_values(values: Any) -> bool:

@@ -93,6 +93,7 @@ class Valleys:
         sample = sample_of(rows, np.arange(len(values)), self._weights, _MAX_ROWS)
         self._points = sample.points.arrays.rows.astype(np.float64)
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
+        self._fold_squares = [np.einsum("ij,ij->i", own, own) for own in self._folds]
 
     def part(self, labels: np.ndarray, k: int) -> bool:
         """Whether nearly every cluster is parted from its nearest neighbour, and all together clearly so."""
@@ -162,7 +163,11 @@ class Valleys:
             marks = [0, 0.5, 1] if fullness[0] <= fullness[1] else [1, 0.5, 0]
             along = (self._folds[fold] @ line - (start + middle) @ line) / length
             near = np.flatnonzero(np.abs(along - 0.5) <= 0.5 + _WINDOW)
-            near = near[_across(self._folds[fold][near] - (start + middle), line) <= width + 1e-9 * length]
+            # In many columns most rows lie beside the tube. One product rules them out, with room for its rounding.
+            origin, own_squares = start + middle, self._fold_squares[fold][near]
+            roughly = (1 - 1e-9) * (own_squares + origin @ origin) - 2 * (self._folds[fold] @ origin)[near]
+            near = near[roughly - along[near] ** 2 * length <= width + 1e-6 * length]
+            near = near[_across(self._folds[fold][near] - origin, line) <= width + 1e-9 * length]
             for window, mark in enumerate(marks):
                 inside = near[np.abs(along[near] - mark) <= _WINDOW] * _FOLDS + fold
                 sums[window] += np.bincount(labels[inside], self._weights[inside], k)

@@ -164,13 +164,15 @@ def priorities(hashes: np.ndarray, importance: np.ndarray, rng: np.random.Genera
     return ranks
 
 
+def is_cheap_to_search(n: int, d: int, k: int, max_elements: int = SLAB_ELEMENTS) -> bool:
+    return d <= 2 * FEW_COLUMNS or (n * d * k <= _CHEAP_PASS and n * d <= max_elements)
+
+
 def sample_of(
     rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, max_elements: int = SLAB_ELEMENTS
 ) -> SearchSample:
     """A sample of these very rows. Wide ones are projected, unless they are cheap as they are."""
-    d = rows.shape[1]
-    elements = len(chosen) * d
-    is_cheap = d <= 2 * FEW_COLUMNS or (elements * k <= _CHEAP_PASS and elements <= max_elements)
+    is_cheap = is_cheap_to_search(len(chosen), rows.shape[1], k, max_elements)
     values, projection = (rows.dense(chosen), None) if is_cheap else project_pca(rows, chosen, max_elements)
     return SearchSample(chosen.copy(), weights.copy(), DensePoints.of(values, weights), projection)
 

@@ -12,7 +12,7 @@ from centroidal.methods.labeller import Labeller
 from centroidal.methods.registry import DEFAULT_METHOD
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import means_of
-from centroidal.selection.contest import Winner, choose_method
+from centroidal.selection.methods.contest import Winner, choose_method
 from centroidal.workflows.methods.fitted import Clusters, NearestCenter
 from centroidal.workflows.methods.fitting import Fitted, Task, fit_kmeans
 

@@ -9,6 +9,7 @@ import polars as pl
 from centroidal.explain import Clustering, Explanation, explain
 from centroidal.methods.registry import Trait
 from centroidal.metrics import Silhouette
+from centroidal.rows.blas import one_blas_thread
 from centroidal.selection.choice import Choice
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.workflows.methods.fitted import Clusters, Merged
@@ -56,6 +57,7 @@ class AnyShape(FitOptions):
         return False
 
 
+@one_blas_thread()
 def summarise(found: Findings) -> tuple[dict[str, Any], ReportData]:
     """Judge and explain the clusters."""
     labelled, n_clustered, clusters, method, choice, options, fitting = found

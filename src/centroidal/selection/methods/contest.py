@@ -8,7 +8,6 @@ the borders run through gaps. It loses where skew or a few wild rows are better 
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from centroidal import progress
 from centroidal.arguments import generator
@@ -17,10 +16,11 @@ from centroidal.methods.labeller import Labeller
 from centroidal.methods.mixture import CLEAR_GAIN
 from centroidal.methods.sampling import numbering, stratified
 from centroidal.metrics import adjusted_rand_index
+from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import means_of
 from centroidal.selection.borders import fullest_borders, unrounded
-from centroidal.selection.candidates import Space, tie_chances
+from centroidal.selection.methods.candidates import Space, tie_chances
 from centroidal.wording import percent
 
 MAX_CLUSTERS = 50
@@ -92,7 +92,7 @@ def choose_method(rows: DenseRows, kmeans_labels: np.ndarray, random_state: Any,
         return Winner(KMEANS, "There are too few distinct rows to learn the clusters' shapes.", kmeans_labels)
     sample = rows.values[chosen].astype(np.float64)
     contest = _Contest(sample, weights / weights.mean(), own, generator(random_state), rows.n_threads)
-    with threadpool_limits(1, "blas"):  # The products are small, and more threads would change their last bits.
+    with one_blas_thread():
         best = contest.decide(is_k_open)
     if best.labeller is None:
         return best._replace(labels=kmeans_labels)

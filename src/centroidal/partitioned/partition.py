@@ -185,6 +185,8 @@ class _FarRows(NamedTuple):
 
     def farthest(self, count: int) -> "_FarRows":
         """The first `count` distinct ones, in the order in which a fit in memory takes them."""
+        if not len(self.costs):
+            return self
         distinct = DenseRows(as_rows(self.values), read_only(self.copies)).distinct()
         order = np.argsort(-self.costs[distinct.leaders], kind="stable")[:count]
         chosen = distinct.leaders[order]

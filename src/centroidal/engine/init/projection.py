@@ -65,7 +65,7 @@ def _products(a: np.ndarray, b: np.ndarray, n_threads: int) -> np.ndarray:
 
 def _orthonormal(vectors: np.ndarray) -> np.ndarray:
     m, d = vectors.shape
-    work = np.zeros((m, padded(d, WIDE_LANES)))
+    work = aligned(m * padded(d, WIDE_LANES), np.float64).reshape(m, -1)
     work[:, :d] = vectors
     orthonormalize(work)
     return work[:, :d].astype(np.float32)

@@ -33,7 +33,8 @@ _WORK_IN_PASSES = 3
 _THOROUGH_WORK = 100  # times that
 _FAILURES = 24
 # Few centres have few optima. So a dense search ends after 3 + k^3 / 250 failures, but not before it has done about
-# this work for each pair of centres, and those passes' worth: where cycles are cheap, it makes many. Restarts are briefer.
+# this work for each pair of centres, and those passes' worth: where cycles are cheap, it makes many.
+# Restarts are briefer.
 _TRIPLES_PER_FAILURE, _PATIENCE, _MOST_FAILURES = 250, 32, 96
 _WORK_PER_PAIR, _MAX_PAIRS = 1.7e5, 5_000
 _TOLERANCE = 1e-4
@@ -103,7 +104,8 @@ def _budget(sample: SearchSample, k: int, work: float, is_first: bool) -> Search
     if not isinstance(sample.points, DensePoints):
         return SearchBudget(work, _FAILURES, _TOLERANCE)
     least = work - _MIN_WORK + (_WORK_PER_PAIR * min(k * (k + 3), _MAX_PAIRS) if is_first else 0)
-    return SearchBudget(work, _MOST_FAILURES, _TOLERANCE, min(_PATIENCE, (3 if is_first else 1) + k**3 / _TRIPLES_PER_FAILURE), least)
+    patience = min(_PATIENCE, (3 if is_first else 1) + k**3 / _TRIPLES_PER_FAILURE)
+    return SearchBudget(work, _MOST_FAILURES, _TOLERANCE, patience, least)
 
 
 def _searched(

@@ -46,6 +46,7 @@ def test_the_report_says_which_k_is_held_and_outlives_saving_and_editing(tmp_pat
     assert "hold 5 segments, because it is the nearest to" in section
     assert "fit again with k=6" in section
     assert "Loyal" in section
+    assert section in found._repr_html_()
     assert "range" not in found.merged([0, 1]).summary
 
 

@@ -11,7 +11,7 @@ from centroidal.explain.numerals import rounded
 from centroidal.explain.variables import as_numbers
 from centroidal.tables.parsing.amounts import standing_of
 
-MAX_TOTALS = 40
+MAX_TOTALS, _MAX_FOUND = 40, 200  # columns
 _MIN_NET = 0.5  # of the sum of magnitudes. Of a total that mostly cancels, a share could be anything.
 
 
@@ -23,6 +23,8 @@ def summed_columns(columns: Mapping[str, pl.Series], spellings: Mapping[str, Map
         is_plain &= {"cycle", "partners", "order"}.isdisjoint(spellings.get(name, ()))
         if is_plain and (standing := standing_of(name, values)) is not None:
             found[name] = standing
+        if len(found) == _MAX_FOUND:
+            break
     return dict(sorted(found.items(), key=lambda pair: pair[1])[:MAX_TOTALS])
 
 
@@ -31,8 +33,11 @@ def sums_of(column: pl.Series, groups: np.ndarray, weights: np.ndarray | None, n
     values = as_numbers(column)
     is_missing = ~np.isfinite(values)
     values = np.where(is_missing, 0, values) if is_missing.any() else values
-    parts = (own if weights is None else own * weights for own in (values, np.abs(values), is_missing))
-    return np.array([np.bincount(groups, own, n_groups) for own in parts])
+    values = values if weights is None else values * weights
+    sums = np.bincount(groups, values, n_groups)
+    magnitudes = sums if values.min(initial=0) >= 0 else np.bincount(groups, np.abs(values), n_groups)
+    missing = np.bincount(groups[is_missing], None if weights is None else weights[is_missing], n_groups)
+    return np.array([sums, magnitudes, missing], np.float64)
 
 
 def totals_of(data: Clustering) -> list[dict[str, Any]]:

@@ -52,7 +52,6 @@ def page(
         curves=charts.choice_curves(summary["choice"], k) if summary.get("choice") else [],
         bands=widths and charts.silhouette_bands(widths),
         tree=trees.dendrogram(root) if (root := summary.get("method", {}).get("tree")) else None,
-        splits=summary.get("range") and splits.draw_splits(summary["range"]["levels"]),
         truth=summary.get("truth") and grids.against_truth(summary["truth"]),
         moves=summary.get("like") and grids.against_earlier(summary["like"]),
         preparation=grids.preparation(summary.get("preparation") or []),
@@ -73,6 +72,7 @@ def _instances(explanation: Explanation) -> list[list[str]] | None:
 def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
     facts = summary["explanation"]
     shared = {"summary": summary, "facts": facts, "clusters": facts["clusters"], "profile": grids.profile(facts)}
+    shared["splits"] = summary.get("range") and splits.draw_splits(summary["range"]["levels"])
     return environment().get_template(template).render(shared | sections)
 
 

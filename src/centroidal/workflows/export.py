@@ -8,7 +8,7 @@ from centroidal.errors import InputError
 from centroidal.estimators.storage import load
 from centroidal.files import atomic_write, check_ending
 from centroidal.targets import check_target, fresh_name
-from centroidal.wording import option, quoted
+from centroidal.wording import joined, option, quoted
 
 
 class Format(NamedTuple):
@@ -48,10 +48,17 @@ def export_model(model: Path, to: str, out: Path | None, force: bool, **options:
     if idle := [name for name in given if name not in FORMATS[to].options]:
         raise InputError(f"{option(idle[0])} does not apply to {option('to', to)}. Leave it out.")
     out = out or fresh_name(model.stem, FORMATS[to].suffix)
-    check_ending(out, to.upper(), [FORMATS[to].suffix])
     check_target(out, [model], force)
-    content = FORMATS[to].render(load(model), **given)
+    check_ending(out, to.upper(), [FORMATS[to].suffix])
+    content = FORMATS[to].render(opened := load(model), **given)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file:
         file.write(content)
-    return {"format": to, "file": str(out), "bytes": len(content)}
+    return {"format": to, "file": str(out), "bytes": len(content), "warnings": _notes(opened)}
+
+
+def _notes(model: Any) -> list[str]:
+    if "per" not in getattr(model, "summary", ()):
+        return []
+    needed = joined([quoted(feature.name) for feature in model.model.preparation.features])
+    return [f"The query does not sum up lines of orders. Its table needs a row for each customer, with {needed}."]

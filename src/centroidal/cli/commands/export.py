@@ -39,4 +39,4 @@ def export(
     from centroidal.workflows.export import export_model
 
     written = export_model(model, to, out, force, table=table, dialect=dialect, as_of=as_of)
-    return Result(written, lambda summary: say(f"Wrote {summary['file']}."))
+    return Result(written, lambda summary: say(*summary["warnings"], f"Wrote {summary['file']}."))

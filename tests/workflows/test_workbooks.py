@@ -74,9 +74,13 @@ def test_the_sheets_agree_with_the_rows():
     assert list(book) == ["Summary", "Profiles", "Rows"]
     assert rows() == table.to_dict(as_series=False)
     assert book["Summary"][0][0] == "March <b>"
-    assert "March &lt;b&gt;</h1>" in Path("out/report.html").read_text()
+    assert re.findall("March &lt;b&gt;</(\\w+)>", Path("out/report.html").read_text()) == ["title", "h1"]
     for (cluster, name), own in table.group_by("cluster", "cluster_name"):
         assert line(book["Summary"], cluster)[1:4] == [name, len(own), 0.5]
+        assert line(book["Summary"], cluster)[4] == pytest.approx(own["spend"].sum() / table["spend"].sum())
+        assert next(row for row in book["Profiles"] if row[1] == "sum")[2 + cluster] == pytest.approx(
+            own["spend"].sum()
+        )
         assert (
             own["spend"].quantile(0.45) <= line(book["Profiles"], "spend")[2 + cluster] <= own["spend"].quantile(0.55)
         )
@@ -259,6 +263,11 @@ def test_a_streamed_file_is_read_again_unless_it_has_changed(monkeypatch):
     groups(N + 1).write_csv("shop.csv")
     with pytest.raises(InputError, match="has been changed"):
         found.to_excel("b.xlsx")
+
+
+def test_a_workbook_is_read_back_by_its_rows_however_few():
+    ct.segment(groups(6), 3).to_excel("a.xlsx")
+    assert ct.read_table("a.xlsx")["spend"].to_list() == groups(6)["spend"].to_list()
 
 
 def test_a_saved_model_gives_a_workbook_without_rows():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from centroidal.explain.views import method_line, standing_label
+from centroidal.explain.views import few_line, method_line, standing_label
 from centroidal.plot import palette
 from centroidal.report import grids
 from centroidal.tables.io.xlsx import HEADING, INDENTED, write_text
@@ -15,9 +15,11 @@ from centroidal.wording import counted, listed, short
 
 _COUNT, _SHARE = "#,##0", "0.0%"
 _MAX_PROFILED, _MAX_CHARTED = 250, 8  # segments, and lines of the profile
+_LEADING_TOTALS = 2  # on the summary sheet
 _MARKED = 0.25  # the contrast from which a cell is shaded, as in the report
 _VISIBLE = 0.1  # the contrast from which a line is charted. That of a cycle is always 0
 _CHART_ROWS, _LINE_POINTS, _MAX_POINTS = 20, 15, 409
+_OF_A_CELL = ("values", "texts", "contrasts")
 _USES = {"forms": "Form the segments", "describes": "Only describe them", "weights": "Weight", "left out": "Left out"}
 
 
@@ -79,7 +81,7 @@ def write_summary_sheet(
     """`fit` is the summary of a segmentation or of topics. With a `prediction`, sizes and notes are its own."""
     facts, group = fit.get("explanation") or {"verdict": fit["verdict"], "clusters": fit["topics"]}, group_of(fit)
     verdict, clusters, found = facts["verdict"], facts["clusters"], prediction or fit
-    columns = _segment_columns(clusters, prediction, group)
+    columns = _segment_columns(facts, prediction, group)
     page = _Page(book, sheet, [column.width for column in columns])
     page.say(title, 18, bold=True)
     if prediction:
@@ -110,6 +112,8 @@ def write_summary_sheet(
     if "method" in fit:
         page.section("How the segments were found")
         page.say(method_line(fit["method"]))
+        if (deciders := facts.get("deciders")) and deciders["few"]:
+            page.say(few_line(deciders))
         for use, treatments in grids.preparation(fit["preparation"]).items():
             told = (f"{listed([short(name) for name in names], 20)} ({treatment})" for treatment, names in treatments)
             page.say(f"{_USES[use]}: {'; '.join(told)}.")
@@ -119,8 +123,9 @@ def group_of(fit: dict[str, Any]) -> str:
     return "topic" if "topics" in fit else "segment"
 
 
-def _segment_columns(clusters: list[dict[str, Any]], prediction: dict[str, Any] | None, group: str) -> list[_Column]:
+def _segment_columns(facts: dict[str, Any], prediction: dict[str, Any] | None, group: str) -> list[_Column]:
     """Those that are empty throughout are left out."""
+    clusters = facts["clusters"]
 
     def of_each(key: str, records: Sequence[dict[str, Any]] = clusters) -> list[Any]:
         return [record.get(key) for record in records]
@@ -128,7 +133,7 @@ def _segment_columns(clusters: list[dict[str, Any]], prediction: dict[str, Any] 
     sizes, rules = prediction["sizes"] if prediction else of_each("size"), [one.get("rule") or {} for one in clusters]
     columns = [
         _Column(group.capitalize(), 11, of_each("cluster"), "0"),
-        _Column("Name", 34, of_each("name")),
+        _Column("Name", min(34, 10 + max(map(len, of_each("name")))), of_each("name")),
         _Column("Rows", 11, sizes, _COUNT),
     ]
     if prediction:
@@ -136,11 +141,13 @@ def _segment_columns(clusters: list[dict[str, Any]], prediction: dict[str, Any] 
             total = max(1, sum(counts))
             columns.append(_Column(heading, 10, [count / total for count in counts], _SHARE))
     else:
-        columns.append(_Column("Share", 9, of_each("share"), _SHARE))
-        columns.append(_Column("Stability, 0 to 1", 12, of_each("stability"), "0.00"))
+        columns.append(_Column("Share of rows", 10, of_each("share"), _SHARE))
+        totals = [line for line in facts.get("totals", ()) if line["shares"]][:_LEADING_TOTALS]
+        columns += [_Column(f"Share of {short(line['column'])}", 16, line["shares"], _SHARE) for line in totals]
+        columns.append(_Column("Stability", 11, of_each("stability"), "0.00"))
         columns.append(_Column("Standing", 16, [standing_label(one) or None for one in clusters]))
     words = [", ".join(own["term"] for own in one.get("terms", ())) or None for one in clusters]
-    columns += [_Column("Words that set it apart", 60, words), _Column("Rule of thumb", 44, of_each("text", rules))]
+    columns += [_Column("Words that set it apart", 60, words), _Column("Rule of thumb", 40, of_each("text", rules))]
     if not prediction:
         columns.append(_Column("True of the segment", 12, of_each("recall", rules), "0%"))
         columns.append(_Column("Rows that fit and are here", 16, of_each("precision", rules), "0%"))
@@ -157,7 +164,8 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
     chart_row, charted = page.row, _most_telling(lines) if len(clusters) > 1 else []
     page.row += _CHART_ROWS * bool(charted)
     page.say("Values are in the table's own units. Blue is higher than in the other rows, and orange lower.")
-    page.line([("Column", HEADING), ("Figure", HEADING), *headings, ("All rows", HEADING | {"align": "right"})])
+    heading = [("Column", HEADING), ("Figure", HEADING), *headings, ("All rows", HEADING | {"align": "right"})]
+    page.line(heading)
     for forms in (True, False):
         if (own := [line for line in lines if line["forms"] == forms]) and not forms:
             page.section("Not used to form the segments")
@@ -173,17 +181,26 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
     ):
         if count:
             page.say(told.format(count), font_color=palette.MUTED)
+    if totals := facts.get("totals"):
+        page.section("Totals")
+        page.line(heading)
+        for line in totals:
+            _write_total(page, line, len(clusters))
     if charted:
         page.section("The chart's figures")
-        headings = headings[: len(palette.COLORS)]
-        page.line([("Column", HEADING), ("Figure", HEADING), *headings])
+        n_series = min(len(clusters), len(palette.COLORS))
+        page.line(heading[: 2 + n_series])
         sheet.insert_chart(chart_row, 0, _chart(book, sheet.name, page.row, len(charted), len(facts["clusters"])))
         for line in charted:
-            cells = [(contrast, {"num_format": "0.00"}) for contrast in line["contrasts"][: len(headings)]]
+            cells = [(contrast, {"num_format": "0.00"}) for contrast in line["contrasts"][:n_series]]
             page.line([(short(_label(line)), {}), ("contrast", {"font_color": palette.MUTED}), *cells])
 
 
-_OF_A_CELL = ("values", "texts", "contrasts")
+def _write_total(page: _Page, line: dict[str, Any], k: int) -> None:
+    muted, amount = {"font_color": palette.MUTED}, {"num_format": _COUNT if abs(line["total"]) >= 1000 else "0.00"}
+    page.line([(line["column"], {}), ("sum", muted), *((own, amount) for own in [*line["sums"][:k], line["total"]])])
+    if line["shares"]:
+        page.line([(None, {}), ("share", muted), *((own, {"num_format": _SHARE}) for own in [*line["shares"][:k], 1])])
 
 
 def _label(line: dict[str, Any]) -> str:

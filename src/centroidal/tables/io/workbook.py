@@ -24,6 +24,7 @@ from centroidal.errors import InputError
 from centroidal.tables.cells.storage import check_width, with_plain_line_ends
 from centroidal.tables.io.text.delimited import Grid
 from centroidal.tables.io.text.header import find_top
+from centroidal.tables.io.xlsx import PROFILES_SHEET, ROWS_SHEET, SUMMARY_SHEET
 from centroidal.tables.parsing.missing import PADDING
 from centroidal.tables.parsing.numbers import both_readings, is_number, reads_either_way, shown_decimal, undecorated
 from centroidal.tables.parsing.options import ReadOptions
@@ -87,6 +88,8 @@ def _find(names: list[str], wanted: str | int) -> str:
 def _choose(book: CalamineWorkbook) -> tuple[str, list[str]]:
     if len(book.sheet_names) == 1:
         return book.sheet_names[0], []
+    if book.sheet_names in ([SUMMARY_SHEET, PROFILES_SHEET, ROWS_SHEET], [SUMMARY_SHEET, ROWS_SHEET]):
+        return ROWS_SHEET, []  # Our own, whose profiles may outweigh a few rows.
     # Descriptions and summaries have few cells beside the data, and fewer numbers.
     scores = {}
     for about in book.sheets_metadata:

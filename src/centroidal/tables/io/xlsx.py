@@ -14,6 +14,7 @@ from centroidal.tables.io.xlsx_cells import DAY, MOMENT, TEXT, Cells, Written, s
 from centroidal.wording import counted, listed, quoted
 
 MAX_ROWS, MAX_COLUMNS, MAX_LETTERS = 1_048_575, 16_384, 32_767  # The names take one more row.
+SUMMARY_SHEET, PROFILES_SHEET, ROWS_SHEET = "Summary", "Profiles", "Rows"
 CUT_MARK = "… [cut]"
 HEADING = {"bold": True, "bg_color": "#F0F0F0", "bottom": 1, "text_wrap": True, "valign": "top"}
 INDENTED = {"align": "left", "indent": 1}  # apart from a number on its left
@@ -59,7 +60,7 @@ def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) 
 
 def write_xlsx(file: BinaryIO, blocks: Iterable[pl.DataFrame]) -> None:
     with new_workbook(file) as book:
-        write_rows(book, book.add_worksheet("Rows"), blocks, {})
+        write_rows(book, book.add_worksheet(ROWS_SHEET), blocks, {})
 
 
 def write_rows(book: Any, sheet: Any, blocks: Iterable[pl.DataFrame], written: Mapping[str, Written]) -> list[str]:

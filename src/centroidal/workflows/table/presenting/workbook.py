@@ -8,7 +8,7 @@ import polars as pl
 from centroidal.files import StrPath, atomic_write
 from centroidal.report.workbook import group_of, write_profile_sheet, write_summary_sheet
 from centroidal.tables.cells.table import Table
-from centroidal.tables.io.xlsx import check_size, new_workbook, write_rows
+from centroidal.tables.io.xlsx import PROFILES_SHEET, ROWS_SHEET, SUMMARY_SHEET, check_size, new_workbook, write_rows
 from centroidal.tables.io.xlsx_cells import Written
 from centroidal.wording import short
 from centroidal.workflows.table.source import TableSource, labelled_blocks
@@ -46,12 +46,12 @@ def write_workbook(
     ) or f"{group_of(fit).capitalize()}s{f' of {file_name}' if file_name else ''}"
     with atomic_write(path) as file, new_workbook(file) as book:
         book.set_properties({"title": (title := short(title, 200))})
-        summary_sheet, notes = book.add_worksheet("Summary"), []
+        summary_sheet, notes = book.add_worksheet(SUMMARY_SHEET), []
         if (facts := fit.get("explanation")) and facts["profile"]:
-            write_profile_sheet(book, book.add_worksheet("Profiles"), facts, prediction is not None)
+            write_profile_sheet(book, book.add_worksheet(PROFILES_SHEET), facts, prediction is not None)
         if rows:
             written = _written_columns(rows.sample, fit["columns"])
-            notes = write_rows(book, book.add_worksheet("Rows"), rows.blocks, written)
+            notes = write_rows(book, book.add_worksheet(ROWS_SHEET), rows.blocks, written)
         write_summary_sheet(book, summary_sheet, fit, prediction, title, notes if rows else [_NO_ROWS])
     return notes
 

@@ -21,7 +21,7 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 
-_LISTED = 16
+_LISTED = 24
 _PASSES = 4
 _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
 _UNKEPT_WORK = 2048  # It makes spans of about a million codes.

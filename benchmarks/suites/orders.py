@@ -49,7 +49,7 @@ for k in range(2, 11):
 
 
 def main(run: Run) -> None:
-    race(run, whole_process, CASES)
+    race(run, whole_process, ["10M"])  # The smaller case is for development, and has no target.
 
 
 def whole_process(library: str, case: str, variant: int) -> Record:

@@ -179,3 +179,8 @@ def test_a_failure_shows_no_part_of_the_password(server, form):
         said += run("predict", url, "model.json", "--query", ALL, "-o", "out.csv", status=2)
     assert "tiger" not in said
     assert "lily" not in said
+
+
+def test_an_error_of_usage_shows_no_password():
+    for words in (["fit", "rows.csv"], []):
+        assert "tiger" not in run(*words, "postgresql://analyst:tiger@127.0.0.1/shop", status=2)

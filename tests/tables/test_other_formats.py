@@ -5,6 +5,7 @@ import io
 import sys
 import zipfile
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -71,6 +72,17 @@ def test_statas_lettered_missing_values_are_missing(tmp_path):
 def test_a_sas_transport_file_is_read(tmp_path, version):
     pyreadstat.write_xport(SURVEY, tmp_path / "survey.xpt", file_format_version=version)
     assert open_table(tmp_path / "survey.xpt").cells.rows() == list(SURVEY.itertuples(index=False))
+
+
+def test_sas_takes_its_labels_from_the_catalogue_beside_it(file_of):
+    """ReadStat's C library wrote both files, as nothing in Python can. The third `sex` is the missing value .A."""
+
+    def unpacked(name):
+        return file_of(gzip.decompress((Path(__file__).parent / "sas" / f"{name}.gz").read_bytes()), name)
+
+    assert open_table(path := unpacked("survey.sas7bdat")).cells.rows() == [(1, 20.5), (2, 21.5), (None, 22.5)]
+    unpacked("formats.sas7bcat")
+    assert open_table(path).cells["sex"].to_list() == ["Male", "Female", None]
 
 
 def test_a_damaged_file_or_a_missing_library_is_named(tmp_path, file_of, monkeypatch):

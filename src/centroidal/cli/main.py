@@ -3,10 +3,12 @@
 import atexit
 import gc
 import io
+import re
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from centroidal import __version__
 from centroidal.cli.commands.choose_k import choose_k
@@ -22,7 +24,20 @@ from centroidal.cli.commands.predict import predict
 from centroidal.cli.running import as_command
 from centroidal.wording import on_command_line
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    """An error of usage quotes the argument at fault, which may be a URL with a password."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                error.message = re.sub(r"(?s)://.*@|(?<=password=)[^\s')]+", "...", message)  # type: ignore[attr-defined]
+            raise
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, edit, moves, choose_k, compare, evaluate, export, quantize, demo, compile):
     app.command()(as_command(command))
 image = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find regions in a picture, or group pictures.")

@@ -1,6 +1,5 @@
 """What differs between databases, beyond what SQLGlot translates. Each template is of a column `x`."""
 
-import math
 from typing import NamedTuple
 
 
@@ -10,7 +9,7 @@ class Dialect(NamedTuple):
     title: str
     days: str  # since 1970, with their fraction
     carries_rows: bool = True  # whether it can say "every column but these"
-    max_inlined: float = math.inf  # values. With more, the steps are materialised
+    joins_lists: bool = False  # whether each IN becomes a join, of which hundreds take minutes
     max_columns: int = 10_000
     max_bytes: int = 2**24
     number: str = "CAST(x AS DOUBLE)"
@@ -19,8 +18,7 @@ class Dialect(NamedTuple):
 
 
 DIALECTS = {
-    # Once its steps are inlined, the time to start a query grows with the square of their values.
-    "duckdb": Dialect("DuckDB", "EPOCH(CAST(x AS TIMESTAMP)) / 864e2", max_inlined=400),
+    "duckdb": Dialect("DuckDB", "EPOCH(CAST(x AS TIMESTAMP)) / 864e2", joins_lists=True),
     "postgres": Dialect(
         "PostgreSQL",
         "DATE_PART('epoch', CAST(x AS TIMESTAMP)) / 864e2",

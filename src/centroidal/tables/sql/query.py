@@ -84,7 +84,11 @@ class Query:
         return exp.Case(this=subject and subject.copy(), ifs=branches, default=default)
 
     def among(self, node: Node, values: Iterable[Any]) -> Node:
-        return exp.In(this=_operand(node), expressions=[_node(value) for value in values])
+        listed = [_node(value) for value in values]
+        if self.dialect.joins_lists:
+            place = exp.Anonymous(this="LIST_POSITION", expressions=[exp.Array(expressions=listed), _node(node)])
+            return self.of("x > 0", x=place)
+        return exp.In(this=_operand(node), expressions=listed)
 
     def total(self, terms: Iterable[Node]) -> Node:
         def added(some: list[Node]) -> Node:
@@ -145,10 +149,10 @@ class Query:
     def _after_steps(self, steps: list[list[str]], label: Node) -> Node:
         """Each step adds columns to the whole table, and the end leaves them out."""
         select = exp.Select(expressions=[exp.Star(except_=[exp.column(name) for step in steps for name in step])])
-        source, is_large = self.table, sum(map(len, steps)) > self.dialect.max_inlined
+        source = self.table
         for at, step in enumerate(steps, 1):
             own = exp.Select(expressions=[exp.Star(), *self._defined(step)]).from_(source, copy=False)
-            select.with_(f"{_STEP}{at}", own, materialized=is_large or None, copy=False)
+            select.with_(f"{_STEP}{at}", own, copy=False)
             source = exp.table_(f"{_STEP}{at}", alias=_ROW)
         return select.from_(source, copy=False)
 

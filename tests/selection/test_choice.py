@@ -209,6 +209,26 @@ def test_groups_that_overlap_too_much_for_valleys_are_found_with_any_seed(seed):
     assert (choice.k, choice.grade, choice.parted) == (3, "overlapping", 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("d", [2, 3])
+def test_the_hollow_of_an_evenly_covered_sphere_is_no_valley(d, seed):
+    X = np.random.default_rng(seed).normal(size=(900, d))
+    X = 2 * X / np.linalg.norm(X, axis=1, keepdims=True) + 5
+    assert ct.choose_k(X, range(1, 9), spheres=[range(d)]).k == 1
+
+
+@pytest.mark.parametrize("spheres", [[[0]], [[0, 1, 2, 3]], [[0, 9]], 3])
+def test_a_sphere_has_two_or_three_of_the_columns(rng, spheres):
+    with pytest.raises(ct.InputError, match="spheres must list"):
+        ct.choose_k(rng.normal(size=(40, 4)), spheres=spheres)
+
+
+def test_a_big_middle_group_and_four_corners_are_five(rng):
+    places = np.repeat([[0, 0], [5, 5], [5, -5], [-4, -4], [-4, 4]], [80, 40, 36, 22, 22], axis=0)
+    X = places + rng.normal(size=places.shape)
+    assert {ct.choose_k(X, random_state=seed).k for seed in range(3)} == {5}
+
+
 def test_few_rows_are_not_called_a_cloud(rng):
     assert ct.choose_k(rng.normal(size=(25, 2))).grade == "too_few"
     assert ct.choose_k(groups(rng, [12, 13], gap=30)).grade == "separate"

@@ -18,9 +18,10 @@ from centroidal.rows.distinct import Distinct
 from centroidal.rows.opening import opened_for_fit
 from centroidal.rows.sphere import unit_rows
 from centroidal.selection import criteria
-from centroidal.selection.indicators import ColumnKinds, declared_categories
+from centroidal.selection.indicators import ColumnKinds, declared_columns
 from centroidal.selection.outliers import set_aside
 from centroidal.selection.rule import EVERY_K_TO, MAX_K, USUAL_REACH, Decision, KSearch
+from centroidal.selection.spheres import laid_flat
 from centroidal.selection.standing import APART, Standing
 from centroidal.selection.survey import SelectionSample
 
@@ -135,6 +136,7 @@ def choose_k(
     sample_weight: Any = None,
     metric: str = "euclidean",
     indicators: Iterable[int | Iterable[int]] = (),
+    spheres: Iterable[Iterable[int]] = (),
     random_state: Any = 0,
     n_threads: int | None = None,
 ) -> Choice:
@@ -152,12 +154,15 @@ def choose_k(
     indicators : iterable of int, or of lists of int
         Columns that encode categories, with those of one category in a list. Columns with only two values are
         recognised without this.
+    spheres : iterable of lists of int
+        The two columns of each circle, such as the cosine and sine of a time of day, and the three of each globe.
     random_state : seeds the gap statistic. The answer depends on the rows alone.
     n_threads : as in `kmeans`.
     """
     is_cosine = one_of("metric", metric, METRICS) == "cosine"
     rows, rng = opened_for_fit(X, sample_weight, thread_count(n_threads), is_cosine, False)[0], generator(random_state)
-    declared = declared_categories(indicators, rows.shape[1])
+    declared = declared_columns("indicators", indicators, rows.shape[1])
+    curved = declared_columns("spheres", spheres, rows.shape[1])
     wanted = None if ks is None else _checked(ks)
     progress.report("choosing k")
     # Where several k score alike, the luck of the search would decide. Fixed draws give a table one answer.
@@ -168,6 +173,7 @@ def choose_k(
 
         coordinates, directions = dense_view(cast("SparseRows", rows), lots)
         view, declared = DenseRows.checked(coordinates, rows.weights, rows.n_threads), declared * (directions is None)
+        curved *= directions is None
     distinct = view.distinct()
     survey, far = set_aside(SelectionSample.of(view, distinct, USUAL_REACH, lots), lots)
     outliers = _with_copies(far, distinct)
@@ -178,7 +184,7 @@ def choose_k(
 
     survey, sample = _tidy(survey, lots)
     kinds = ColumnKinds.of(survey.rows.values, declared)
-    search = KSearch(survey, sample.points, kinds, np.random.default_rng(0), lots)
+    search = KSearch(survey, laid_flat(survey, curved), sample.points, kinds, np.random.default_rng(0), lots)
     if tried:
         search.sweep.cover(tried)
     else:

@@ -9,9 +9,9 @@ import numpy as np
 from centroidal.errors import InputError
 
 
-def declared_categories(indicators: Any, width: int) -> list[list[int]]:
-    """The columns of each category that the caller names."""
-    message = f"indicators must list column numbers from 0 to {width - 1}, or lists of them, each column once."
+def declared_columns(name: str, indicators: Any, width: int) -> list[list[int]]:
+    """The columns of each category or sphere that the caller lists in the argument `name`."""
+    message = f"{name} must list column numbers from 0 to {width - 1}, or lists of them, each column once."
     if not isinstance(indicators, Iterable):
         raise InputError(message)
     categories = [list(item) if isinstance(item, Iterable) else [item] for item in indicators]

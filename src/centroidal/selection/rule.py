@@ -13,7 +13,7 @@ from centroidal.engine.init.dense import DensePoints
 from centroidal.selection.clouds import Clouds
 from centroidal.selection.criteria import Scorer, spherical_bic
 from centroidal.selection.indicators import ColumnKinds
-from centroidal.selection.standing import APART, HALVES, separations
+from centroidal.selection.standing import APART, HALVES, Standing, separations
 from centroidal.selection.survey import MIN_GROUP, SelectionSample
 from centroidal.selection.sweep import Sweep
 from centroidal.selection.valleys import Valleys
@@ -24,6 +24,7 @@ EVERY_K_TO = 20
 _MIN_ROWS = 30  # for the test against clouds
 _MIN_TRIED = 10
 _STRIDE = 1.2
+_AS_TIGHT = 1.05  # times the least inertia
 _RUNNERS_UP, _RIVALS = 3, 6
 _LEAST_MODULARITY = 0.01  # A handful of distinct rows has none, and then the silhouette decides.
 _NEARLY_AS_GOOD, _TIED = 0.9, 0.97  # of the best score
@@ -60,18 +61,22 @@ def _for_each_clustering(figure: "Callable[[KSearch, int], Figure]") -> "Callabl
 
 
 class KSearch:
-    """The clusterings of a survey, and the evidence for each. `rng` serves the search, and `lots` the tests."""
+    """The clusterings of a survey, and the evidence for each. `rng` serves the search, and `lots` the tests.
+
+    The tests for groups are made on `flat`, which has the same rows with circles and globes laid flat.
+    """
 
     def __init__(
         self,
         survey: SelectionSample,
+        flat: SelectionSample,
         points: DensePoints,
         kinds: ColumnKinds,
         rng: np.random.Generator,
         lots: np.random.Generator,
     ) -> None:
-        self._survey, self._kinds, self.sweep = survey, kinds, Sweep(points, rng)
-        self._valleys = Valleys(survey, kinds.measures, lots) if len(kinds.measures) else None
+        self._survey, self._flat, self._kinds, self.sweep = survey, flat, kinds, Sweep(points, rng)
+        self._valleys = Valleys(flat, kinds.measures, lots) if len(kinds.measures) else None
         self._scorer, self._lots = Scorer(survey, lots), lots
         self.scored: list[int] = []  # the k that were compared by score
         self._figures: dict[tuple[str, int, float], Any] = {}
@@ -125,7 +130,7 @@ class KSearch:
         n_groups = n_parted = int(groups.max()) + 1
         can_tell = self._survey.evidence >= _MIN_ROWS and (k < ks[-1] or n_parted < k)
         needed = _GROUPED if n_parted == 1 else _GROUPED_WITHIN
-        excess = Clouds(self._survey, self._kinds, self._lots).excess(groups, needed) if can_tell else 0.0
+        excess = Clouds(self._flat, self._kinds, self._lots).excess(groups, needed) if can_tell else 0.0
         is_close = abs(excess - needed) < _CLOSE
         rivals = self._parted_rivals(k, ks) if k == n_parted > 1 else []
         if (is_close or excess > needed) and (ranking := self._by_score([one for one in ks if one >= k])):
@@ -155,12 +160,31 @@ class KSearch:
         self.sweep.polish(self._by_bic(ks)[0])
         while (k := self._best_parted(ks)) not in self.sweep.polished:
             self.sweep.polish(k)
+        if self._mend_cut_groups(k, ks):
+            k = self._best_parted(ks)
         if k > 1 or self._valleys is None:
             return k, self.labels(k)
         lone: dict[int, list[int]] = {1: []}
         lone |= {k: self._valleys.lone(self.labels(k), k) for k in ks if 1 < k <= _MIN_TRIED}
         k = max(lone, key=lambda k: (len(lone[k]), -k))
         return k, np.unique(np.where(np.isin(self.labels(k), lone[k]), self.labels(k), k), return_inverse=True)[1]
+
+    def _mend_cut_groups(self, n_parted: int, ks: list[int]) -> bool:
+        """Beside a column of noise, cutting across the groups can cost as little inertia as following them.
+
+        A higher k then has the groups in pieces. If joining those gives more groups that valleys part, and as tight
+        a clustering, the sweep takes that one. Returns whether it did.
+        """
+        for k in (k for k in ks if n_parted + 1 < k <= _MIN_TRIED):
+            firsts, groups = np.unique(Standing.of(self.separations(k), 1, APART).groups, return_inverse=True)
+            if not n_parted < (n_groups := len(firsts)) < k or n_groups not in ks or self._has_valleys(n_groups):
+                continue
+            joined = self.sweep.joined(k, groups)
+            is_tight = joined.inertia <= _AS_TIGHT * self.sweep.found[n_groups].inertia
+            if is_tight and self._valleys and self._valleys.part(joined.labels, n_groups):
+                self.sweep.pin(joined)
+                return True
+        return False
 
     def _parted_rivals(self, best: int, ks: list[int]) -> list[int]:
         """Lower k only: a higher one with a worse BIC cuts a group."""

@@ -10,6 +10,7 @@ from centroidal.engine.init.breathing import SearchBudget, breathing_search, loc
 from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.local_search import LocalSearch
 from centroidal.kernels.runtime.host import UNROLL
+from centroidal.rows.labelled import means_of
 
 _TOLERANCE = 2e-3
 _TRIALS = 3 * UNROLL
@@ -26,12 +27,12 @@ class Solution(NamedTuple):
 
 
 class Sweep:
-    """`found[k]` is the best clustering seen for k. Its inertia never rises with k."""
+    """`found[k]` is the best clustering seen for k. Unless one is pinned, its inertia never rises with k."""
 
     def __init__(self, points: DensePoints, rng: np.random.Generator) -> None:
         self._points, self._rng = points, rng
         self.found: dict[int, Solution] = {}
-        self.polished = {1}
+        self.polished, self._pinned = {1}, set[int]()
         self._keep(local_optimum(points, points.arrays.rows[:1], 1, _TOLERANCE))
 
     def climb(self, ks: Iterable[int]) -> None:
@@ -65,10 +66,23 @@ class Sweep:
             self._come_down(k, k - 1)
         self._restore_order()
 
+    def joined(self, k: int, groups: np.ndarray) -> Solution:
+        """The optimum that is reached by joining the clusters of k that have the same number in `groups`."""
+        centers = means_of(self.found[k].centers, groups, self._masses(k)).astype(self.found[k].centers.dtype)
+        return _solution(local_optimum(self._points, centers, len(centers), _TOLERANCE))
+
+    def pin(self, solution: Solution) -> None:
+        """Keep this clustering for its k, even if one with less inertia turns up."""
+        self.found[k := len(solution.centers)] = solution
+        self._pinned.add(k)
+        self.polished.add(k)
+
+    def _masses(self, k: int) -> np.ndarray:
+        return np.bincount(self.found[k].labels, self._points.arrays.weights[: len(self._points)], k)
+
     def _come_down(self, above: int, k: int) -> None:
-        solution = self.found[above]
-        masses = np.bincount(solution.labels, self._points.arrays.weights[: len(self._points)], above)
-        self._keep(local_optimum(self._points, _merged(solution.centers, masses, k), k, _TOLERANCE))
+        centers = _merged(self.found[above].centers, self._masses(above), k)
+        self._keep(local_optimum(self._points, centers, k, _TOLERANCE))
 
     def _restore_order(self) -> None:
         for lower, higher in pairwise(sorted(self.found)):
@@ -77,8 +91,12 @@ class Sweep:
 
     def _keep(self, search: LocalSearch) -> None:
         k = len(search.centers)
-        if k not in self.found or search.inertia < self.found[k].inertia:
-            self.found[k] = Solution(search.centers, search.labels, search.costs, search.inertia)
+        if k not in self.found or (k not in self._pinned and search.inertia < self.found[k].inertia):
+            self.found[k] = _solution(search)
+
+
+def _solution(search: LocalSearch) -> Solution:
+    return Solution(search.centers, search.labels, search.costs, search.inertia)
 
 
 def _merged(centers: np.ndarray, masses: np.ndarray, k: int) -> np.ndarray:

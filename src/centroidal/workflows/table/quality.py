@@ -19,6 +19,7 @@ from centroidal.selection.choice import Choice, Level, choose_k
 from centroidal.selection.diagnosis import diagnose
 from centroidal.selection.fitting import usual_weights
 from centroidal.selection.stability import MAX_CLUSTERS, stability
+from centroidal.tables.features.base import Feature
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.workflows.table.options import FitOptions
 
@@ -32,15 +33,21 @@ def as_judged(prepared: PreparedTable, options: FitOptions) -> PreparedTable:
 
 
 def choose_for(prepared: PreparedTable, ks: Iterable[int] | None, random_state: int, n_threads: int | None) -> Choice:
-    """`choose_k`, told which coordinates are categories: an imputed value would hide that."""
+    """`choose_k`, told which coordinates are categories or lie on a sphere: an imputed value would hide that."""
+    curved = (span for feature, span in prepared.preparation.spans if _is_curved(feature))
     return choose_k(
         prepared.rows,
         ks,
         sample_weight=prepared.weights,
         indicators=prepared.preparation.indicators,
+        spheres=[range(span.start, span.stop) for span in curved],
         random_state=random_state,
         n_threads=n_threads,
     )
+
+
+def _is_curved(feature: Feature) -> bool:
+    return feature.role in ("cycle", "place") and not feature.is_indicator
 
 
 def widths_of(

@@ -43,6 +43,19 @@ def test_k_is_chosen_if_it_is_not_given():
     assert summary["k"] == summary["choice"]["k"] == len(set(KINDS))
 
 
+def test_choose_k_takes_a_sparse_file():
+    assert json.loads(run("choose-k words.npz -k 1-4 --metric cosine --json").stdout)["k"] == 2
+    assert "Used 2,000 rows." in run("choose-k words.npz -k 1-4").stdout
+    assert "--scale is for tables" in run("choose-k words.npz --scale standard", status=2).stderr
+
+
+def test_choose_k_takes_a_wide_array_as_vectors():
+    rng = np.random.default_rng(0)
+    np.save("wide.npy", (rng.normal(size=(3, 256)).repeat(50, axis=0) + rng.normal(size=(150, 256)) / 4).astype("f4"))
+    summary = json.loads(run("choose-k wide.npy -k 1-5 --json").stdout)
+    assert (summary["k"], list(summary["columns"].values())) == (3, ["vector"])
+
+
 def test_it_is_not_made_dense():
     assert_peak_below(len(KINDS) * 100_000 * 8 / 10, lambda: run("fit words.npz -k 2 -o out --force"))
 

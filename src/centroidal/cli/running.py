@@ -18,7 +18,7 @@ from centroidal.tables.io.addresses import as_path
 if TYPE_CHECKING:
     from centroidal.workflows.inputs import InputKind
 
-_OF_EVERY_INPUT = ("file", "model", "k", "effort", "seed", "threads", "out", "force", "as_json")
+_OF_EVERY_INPUT = ("file", "model", "k", "ks", "effort", "seed", "threads", "out", "force", "as_json")
 
 
 class Result(NamedTuple):

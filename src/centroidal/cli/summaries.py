@@ -173,7 +173,7 @@ def show_comparison(summary: dict[str, Any]) -> None:
 
 def _scope(summary: dict[str, Any]) -> str:
     n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
-    return f"{counted(summary['rows'], 'row')}, on {counted(n_columns, 'column')}"
+    return counted(summary["rows"], "row") + f", on {counted(n_columns, 'column')}" * (n_columns > 0)
 
 
 def show_preparation(summary: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from centroidal.errors import InputError
 from centroidal.estimators.storage import load, read_model
 from centroidal.methods.registry import Trait, methods_with
-from centroidal.selection.choice import choose_k
+from centroidal.selection.choice import Choice, choose_k
 from centroidal.wording import option
 from centroidal.workflows.methods.fitting import make_estimator, rule_of
 from centroidal.workflows.table.options import FitOptions
@@ -30,6 +30,13 @@ def read_sparse(path: Path) -> Any:
             " numpy.save."
         ) from None
     return matrix
+
+
+def choose_sparse(path: Path, ks: range | None, options: FitOptions) -> tuple[Choice, dict[str, Any]]:
+    """The choice of k, and what the summary says of the input."""
+    matrix = read_sparse(path)
+    choice = choose_k(matrix, ks, metric=options.metric, **options.running)
+    return choice, {"rows": matrix.shape[0], "preparation": [], "warnings": ["The values were used as they are."]}
 
 
 def fit_sparse(path: Path, options: FitOptions) -> tuple[Any, dict[str, Any]]:

@@ -1,18 +1,20 @@
 """centroidal choose-k"""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from centroidal.cli import options
-from centroidal.cli.running import Result
+from centroidal.cli.running import Result, input_kind
 from centroidal.cli.summaries import show_choice
 from centroidal.errors import InputError
 
 
 def choose_k(
+    context: typer.Context,
     file: options.TableFile,
     *,
     ks: Annotated[
@@ -31,22 +33,31 @@ def choose_k(
     plot: options.Plot = None,
     reading: options.Reading,
 ) -> Result:
-    """Find how many groups a table's rows form, if any."""
+    """Find how many groups the rows of a table, vectors or a sparse matrix form, if any."""
+    from centroidal.tables.io.vectors import VECTOR_COLUMN
     from centroidal.workflows import plots
     from centroidal.workflows.table.options import FitOptions
     from centroidal.workflows.table.source import open_source
 
-    wanted = None if ks is None else _range(ks)
+    kind, wanted = input_kind(context, file), None if ks is None else _range(ks)
     plots.check(plot, file, run.force)
     fitting = FitOptions(None, random_state=seed, n_threads=run.threads, settings={"metric": metric})
-    with open_source(file, reading.options(), streaming.resources(run.threads, Path(), scheduler)) as source:
-        source.check(fitting)
-        prepared = source.prepare(fitting.preparing(preparing.for_table(source.chunks[0], weight=weight)), run.threads)
-        choice = source.choose_k(wanted, fitting)
+    if kind.name == "a sparse matrix":
+        from centroidal.workflows.sparse import choose_sparse
+
+        choice, scope = choose_sparse(file, wanted, fitting)
+    else:
+        read = replace(reading.options(), vector_column=VECTOR_COLUMN) if kind.name == "vectors" else reading.options()
+        with open_source(file, read, streaming.resources(run.threads, Path(), scheduler)) as source:
+            source.check(fitting)
+            columns = fitting.preparing(preparing.for_table(source.chunks[0], weight=weight))
+            prepared = source.prepare(columns, run.threads)
+            choice = source.choose_k(wanted, fitting)
+        scope = {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
     if plot:
         plots.write_elbow(plot, choice)
 
-    summary = choice.summary() | {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
+    summary = choice.summary() | scope
     last = [f"Drew the elbow in {plot}."] if plot else []
     return Result(summary, lambda summary: show_choice(summary, in_full=wanted is not None), last)
 

@@ -43,5 +43,5 @@ def customers(n=900, seed=0):
 
 def chosen(k, runners_up=(), **more):
     """The part of `choose_k`'s summary that a verdict reads."""
-    usual = {"grade": "separate" if k > 1 else "cloud", "groups": k, "is_close": False, "levels": []}
+    usual = {"grade": "separate" if k > 1 else "cloud", "groups": k, "parted": k, "is_close": False, "levels": []}
     return {"k": k, "runners_up": list(runners_up)} | usual | more

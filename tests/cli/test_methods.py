@@ -279,7 +279,8 @@ def test_predict_writes_no_csv_under_the_name_of_another_format(name):
 
 @pytest.mark.parametrize("other", [1, sys.float_info.max])
 def test_the_largest_numbers_can_describe_clusters(other):
-    table = pl.DataFrame({"x": np.arange(40.0), "v": np.repeat([-sys.float_info.max, other], 20)})
+    values = np.repeat([-sys.float_info.max, other, other / 2], [20, 10, 10])  # Two values would be a flag.
+    table = pl.DataFrame({"x": np.arange(40.0), "v": values})
     found = ct.segment(table, 2, columns=["x"], describe=["v"])
     assert "-1.8e+308" in found.summary["explanation"]["profile"][-1]["texts"]
 

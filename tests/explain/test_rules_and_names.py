@@ -10,6 +10,7 @@ from labelled_tables import chosen, clustering, customers
 
 from centroidal.explain import explain
 from centroidal.explain.verdict import Evidence
+from centroidal.selection.borders import Borders
 from centroidal.selection.diagnosis import Diagnosis
 
 
@@ -154,6 +155,34 @@ def test_the_verdict_follows_the_evidence(places, choice, finding, standings):
     found = explain(clustering(*in_a_row(*places)), choice=choice).summary
     assert (found["verdict"]["finding"], found["verdict"]["cautions"]) == (finding, [])
     assert [one["standing"] for one in found["clusters"]] == standings
+
+
+@pytest.mark.parametrize(("parents", "told"), [([0, 0, 1], [[[0, 1], [2]]]), ([0, 1, 1], [])])
+def test_no_level_joins_a_segment_that_stands_apart_while_it_parts_two_that_overlap(parents, told):
+    found = verdict(*in_a_row(0, 2.5, 18), choice=chosen(3), evidence=Evidence(levels=(200 * np.eye(2)[parents],)))
+    assert [level["segments"] for level in found["levels"]] == told
+
+
+@pytest.mark.parametrize(
+    ("second", "kind"), [(9, "clearly separate segments"), (2, "real segments, with some overlap")]
+)
+def test_a_segment_too_small_to_judge_is_not_counted_as_real(second, kind):
+    columns, labels = in_a_row(0, second, 30)
+    labels[:3], columns["x"][:3] = 3, -9
+    assert verdict(columns, labels, choice=chosen(4))["headline"] == f"3 {kind}, and 1 too small to judge"
+
+
+@pytest.mark.parametrize("parted", [0, 3])
+def test_a_number_of_groups_that_no_gap_confirms_is_hedged(parted):
+    text = verdict(*in_a_row(0, 2, 4), choice=chosen(3, parted=parted, grade="overlapping"))["text"]
+    assert ("no gaps confirm" in text) == (parted == 0)
+
+
+def test_clusters_of_any_shape_without_gaps_are_not_called_a_cloud():
+    evidence = Evidence(borders=Borders({0: False, 1: False}))
+    found = explain(clustering(*in_a_row(0, 2)), choice=chosen(1), evidence=evidence).summary
+    assert (found["verdict"]["finding"], found["verdict"]["grade"]) == ("no_gaps", None)
+    assert [one["standing"] for one in found["clusters"]] == [None, None]
 
 
 def test_the_verdict_blames_one_column_or_a_few_outliers():

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import centroidal as ct
 
@@ -70,3 +70,33 @@ def test_levels_are_told_by_the_numbers_of_the_segments():
     verdict = ct.segment(X, 2).summary["explanation"]["verdict"]
     assert verdict["finding"] == "separate"
     assert verdict["levels"][0]["text"] == "Taken as 5 finer groups, segment 0 splits in 3 and segment 1 splits in 2."
+
+
+def verdict_on(columns, k=None, **options):
+    return ct.segment(pl.DataFrame(columns), k, **options).summary["explanation"]["verdict"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_three_shifts_are_found_beside_a_column_of_noise(seed):
+    rng, shifts = np.random.default_rng(seed), np.arange(600) % 3
+    minutes = rng.normal(480 * shifts, 40).astype(int) % 1440
+    times = [f"{one // 60:02d}:{one % 60:02d}" for one in minutes]
+    found = ct.segment(pl.DataFrame({"start": times, "noise": rng.normal(size=600)}))
+    assert adjusted_rand_score(shifts, found.labels) == 1
+    assert found.summary["explanation"]["verdict"]["finding"] == "separate"
+
+
+@pytest.mark.parametrize("n_missing", [0, 8])
+def test_places_spread_evenly_over_the_globe_are_no_groups(n_missing):
+    rng = np.random.default_rng(1)
+    north, east = np.degrees(np.arcsin(rng.uniform(-1, 1, 600))), rng.uniform(-180, 180, 600)
+    latitudes = pl.Series(north).scatter(np.arange(n_missing), None) if n_missing else north
+    assert verdict_on({"latitude": latitudes, "longitude": east, "z": rng.normal(size=600)})["grade"] == "cloud"
+    assert verdict_on({"latitude": north, "longitude": east})["grade"] == "cloud"
+
+
+def test_half_of_a_place_is_not_blamed():
+    north, east, z = np.random.default_rng(0).normal(size=(3, 300))
+    towns = {"latitude": 40 + np.arange(300) % 3 * 5 + north / 5, "longitude": 10 + east / 5}
+    assert verdict_on(towns)["cautions"] == []
+    assert verdict_on(towns | {"z": z}, 3)["cautions"][0].startswith("One place made this result: latitude/longitude")

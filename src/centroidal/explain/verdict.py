@@ -18,6 +18,7 @@ _HANDFUL, _TINY_SHARE = 10, 0.02
 _MUCH_NOISE = 0.25
 _MOST_NAMED, _MOST_LISTED, _NAME_LENGTH = 3, 4, 70
 _NESTED = 0.85  # of the rows
+_NO_TWO_JUDGED = "No two segments hold enough rows to tell a gap between them from chance."
 
 
 class Evidence(NamedTuple):
@@ -130,13 +131,20 @@ def _by_round_groups(
     if standing and standing.pieces:
         text = "The rows fall into natural groups, but not every segment is one." + details + other
         return _Finding("partly", grade, f"{segments}, only partly natural", text, standings)
+    n_small = sum(own is None for own, _ in standings)
+    small = f", and {n_small} too small to judge" * (n_small > 0)
+    if n_small == k:
+        return _Finding("too_few", "too_few", f"{segments}, from too few rows to judge", _NO_TWO_JUDGED)
     if not standing.has_overlap if standing else grade == "separate":
-        text = "The rows fall into natural groups, with few rows in between. Each segment stands apart." + other
-        return _Finding("separate", "separate", f"{k} clearly separate segments", text, standings)
-    text = f"The rows fall into natural groups that overlap: about {percent(geometry.border_share)} lie near a border."
-    return _Finding(
-        "touching", "overlapping", f"{k} real segments, with some overlap", text + details + other, standings
-    )
+        each = "Each segment that is large enough to judge" if n_small else "Each segment"
+        text = f"The rows fall into natural groups, with few rows in between. {each} stands apart." + other
+        return _Finding("separate", "separate", f"{k - n_small} clearly separate segments{small}", text, standings)
+    near = "under 1%" if geometry.border_share < 0.01 else f"about {percent(geometry.border_share)}"
+    text = f"The rows fall into natural groups that overlap: {near} lie near a border."
+    if standing and not standing.apart and choice["parted"] < k:
+        text += " They are more clumped than one plain cloud, but no gaps confirm that there are just this many."
+    headline = f"{k - n_small} real segments, with some overlap{small}"
+    return _Finding("touching", "overlapping", headline, text + details + other, standings)
 
 
 def _standing(geometry: Geometry, evidence: Evidence, n_groups: int, limit: float) -> Standing | None:
@@ -200,16 +208,15 @@ def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Fi
     if borders.apart == 0 and otherwise.name == "too_few":
         return otherwise
     if borders.judged < 2:
-        text = "No two segments hold enough rows to tell a gap between them from chance."
-        return _Finding("none", "cloud", f"{k} segments, with no sign of natural groups", text)
+        return _Finding("none", "cloud", f"{k} segments, with no sign of natural groups", _NO_TWO_JUDGED)
     words: dict[bool | None, str] = {True: "apart", False: "overlapping"}
     standings = tuple((words.get(borders.is_apart.get(at)), list[int]()) for at in range(k))
     if borders.apart == 0:
         text = (
-            "No segment is parted from all others by a clear gap, and the rows are no more grouped than one cloud."
-            f" These {k} are one way to divide them: the borders could be drawn elsewhere."
+            f"No segment is parted from all others by a clear gap, and no round groups show. So these {k} may be"
+            " slices of one cloud, or groups of another shape that overlap: the tests cannot tell which."
         )
-        return _Finding("none", "cloud", f"{k} segments, with no clear gaps", text, (("piece", []),) * k)
+        return _Finding("no_gaps", None, f"{k} segments, with no clear gaps", text)
     if borders.apart < borders.judged or borders.judged < k / 2:
         apart = _cite([clusters[at] for at, is_apart in borders.is_apart.items() if is_apart], with_names=True)
         text = f"Gaps part {apart} from the rest. The others touch, or are too small to judge."
@@ -221,12 +228,16 @@ def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Fi
 
 def _one_column(geometry: Geometry, clusters: list[dict[str, Any]]) -> str | None:
     shares = geometry.by_source(geometry.separation.sum(axis=0))
+    for name, spelling in geometry.data.spellings.items():  # Half of a place cannot be left out.
+        if name in shares and (partners := spelling.get("partners")):
+            shares["/".join([name, *partners])] = sum(shares.pop(own, 0.0) for own in (name, *partners))
     if len(shares) < 2:
         return None
-    name, share = next(iter(shares.items()))
+    name, share = max(shares.items(), key=lambda pair: pair[1])
     if share >= _DOMINANT:
+        what = "column" if name in geometry.data.sources else "place"
         return (
-            f"One column made this result: {short(name)} accounts for {percent(share)} of the difference between"
+            f"One {what} made this result: {short(name)} accounts for {percent(share)} of the difference between"
             " segments. Leave it out to see what the other columns say."
         )
     rules = [one["rule"] for one in clusters]

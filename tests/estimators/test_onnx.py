@@ -84,7 +84,7 @@ def test_the_command(tmp_path, monkeypatch):
     before = set(Path().iterdir())
     assert "already exists" in export("model.json --to onnx -o model.onnx", 2)
     assert "is an input" in export("model.json --to onnx -o model.json --force", 2)
-    assert "must be onnx" in export("model.json --to pmml", 2)
+    assert "must be sql or onnx" in export("model.json --to pmml", 2)
     assert "GaussianMixture model cannot be exported" in export("mixture.json --to onnx -o new/m.onnx", 2)
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "centroidal.estimators.onnx_graph")

@@ -138,6 +138,12 @@ def test_the_planted_customers_are_found_and_every_line_is_accounted_for(lines, 
     assert [uses[name] for name in ("CustomerID", "Customer name", "Country")] == ["left out", "left out", "describes"]
 
 
+def test_a_measure_can_weight_the_customers(lines, found):
+    weighted = ct.segment(lines, 2, per="CustomerID", weight="frequency")
+    assert np.array_equal(weighted.labels < 0, found.labels < 0)
+    assert weighted.customers.equals(found.customers)
+
+
 def test_shared_outputs_name_no_customer(found, tmp_path):
     found.save(tmp_path / "model.json")
     found.report(tmp_path / "report.html")

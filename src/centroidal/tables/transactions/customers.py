@@ -50,6 +50,13 @@ class Customers:
     recipe: Recipe
     summary: dict[str, Any]
 
+    def weighted_by(self, name: str | None) -> Table:
+        """A customer who only returned things has no measures, and so weighs nothing."""
+        if name is None or name not in self.recipe.measures:
+            return self.table
+        cells = self.table.cells
+        return replace(self.table, store=StoredCells(cells.with_columns(cells[name].fill_null(0))))
+
     def completed(self, options: ColumnOptions, may_weigh: bool) -> ColumnOptions:
         """Unless the options say otherwise, the measures form the clusters, and the other columns describe them."""
         table, recipe = self.table, self.recipe

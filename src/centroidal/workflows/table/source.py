@@ -80,7 +80,8 @@ class MemorySource:
         """Every method works in memory."""
 
     def prepare(self, options: ColumnOptions, n_threads: int | None) -> PreparedTable:
-        self._prepared = PreparedTable.of(self.sample, options, n_threads)
+        table = self.customers.weighted_by(options.weight) if self.customers else self.sample
+        self._prepared = PreparedTable.of(table, options, n_threads)
         self.n_clustered = len(self._prepared.rows)
         return self._prepared
 

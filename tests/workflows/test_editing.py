@@ -91,6 +91,7 @@ def test_a_merged_summary_is_true_of_the_merged_clusters():
     assert summary["silhouette"] == pytest.approx(silhouette_score(X, labels))
     assert summary["explanation"]["verdict"]["finding"] == "separate"
     assert four.summary["explanation"]["verdict"]["finding"] != "separate"
+    assert f"{halves[1]} (Halved)" in four.renamed({halves[1]: "Halved"}).summary["explanation"]["verdict"]["text"]
     # Half of one group with another whole one is no natural division.
     wrong = four.merged([halves[0], next(at for at in range(4) if at not in halves)])
     assert wrong.summary["explanation"]["verdict"]["finding"] != "separate"

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, time
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from typer.testing import CliRunner
 
 import centroidal as ct
 from centroidal.cli.main import app
+from centroidal.methods.labeller import Labeller
+from centroidal.workflows.methods.auto import Learned
 
 TABLE, COLUMN, LEVEL = 'my "table"; --', 'it\'s "a" ?:x $1 \\', "O'Neil \\' -- :x"
 NAME = "'); DROP TABLE t; -- \\"
@@ -120,6 +123,13 @@ def of_numbers(request):
 
 def test_every_method_and_scale_labels_as_predict(check, of_numbers):
     check(*of_numbers)
+
+
+def test_a_learned_metric_labels_as_predict(check):
+    found, rng = ct.segment(numbers(1), 3), np.random.default_rng(0)
+    rule = Labeller(rng.normal(size=(5, 2)), np.array([2, 0, 1, 0, 2]), rng.normal(size=18), rng.normal(size=(18, 2)))
+    clusters = Learned(found.prepared_centers, "auto", labeller=rule)
+    check(replace(found, model=replace(found.model, clusters=clusters)), numbers(0))
 
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])

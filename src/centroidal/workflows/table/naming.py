@@ -1,5 +1,6 @@
 """The names that users give to clusters. They live in the summary, in place of the automatic ones."""
 
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.explain.verdict import _NAME_LENGTH
 from centroidal.tables.io.writing import NOISE_NAME
 from centroidal.wording import quoted, short
 
@@ -40,8 +42,16 @@ def with_names(summary: dict[str, Any], names: Mapping[int, str]) -> dict[str, A
             return one | {"name": given[cluster], "is_named": True}
         return one | {"name": f"{one['name']} (no. {cluster})"} if one["name"].casefold() in owners else one
 
-    clusters = [*map(named, summary["explanation"]["clusters"])]
-    return summary | {"explanation": summary["explanation"] | {"clusters": clusters}}
+    facts = summary["explanation"]
+    clusters = [*map(named, facts["clusters"])]
+    cited = {citation(old): citation(new) for old, new in zip(facts["clusters"], clusters, strict=True)}
+    text = re.sub("|".join(map(re.escape, cited)), lambda found: cited[found[0]], facts["verdict"]["text"])
+    return summary | {"explanation": facts | {"clusters": clusters, "verdict": facts["verdict"] | {"text": text}}}
+
+
+def citation(cluster: dict[str, Any]) -> str:
+    """How a verdict's text calls a cluster by its name."""
+    return f"{cluster['cluster']} ({short(cluster['name'], _NAME_LENGTH)})"
 
 
 def _checked(name: Any) -> str:

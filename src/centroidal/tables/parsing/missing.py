@@ -20,7 +20,8 @@ PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 # The apostrophe that keeps a spreadsheet from running a cell as a formula is no part of its value.
 FORMULA_GUARD = r"^'(\s*[-+=@])"
 
-_PLAINLY_PRESENT = "^[1-9][0-9 .,:/T-]*[0-9]$"  # as are most numbers and dates, which spares them the work
+# As are most numbers and dates, which spares them the work.
+_PLAINLY_PRESENT = "^-?(?:[1-9]|0[.,])[0-9 .,:/T-]*[0-9]$"
 _PROBE = 5000
 
 

@@ -13,6 +13,7 @@ from centroidal.engine.init.coreset import SearchSample
 from centroidal.engine.options import METRICS
 from centroidal.errors import InputError
 from centroidal.rows.base import Rows
+from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 from centroidal.rows.opening import opened_for_fit
@@ -129,6 +130,7 @@ class Choice:
         }
 
 
+@one_blas_thread()
 def choose_k(
     X: Any,
     ks: Iterable[int] | None = None,

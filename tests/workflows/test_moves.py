@@ -89,6 +89,14 @@ def test_segments_are_paired_by_name_or_else_by_members():
     assert counts(ct.moves(old, labelled(old["cluster"], ids, {0: NAMES[1], 1: NAMES[0]}), id="who")) == [0, 7, 0, 0]
 
 
+def test_a_slip_in_a_name_or_a_chance_gain_changes_no_pairing():
+    ids = list(range(7))
+    old, new = labelled([0, 0, 0, 1, 1, 1, 1], ids), labelled([1, 1, 0, 0, 0, 1, 1], ids)
+    assert counts(ct.moves(old, new.drop("cluster_name"), id="who")) == [3, 4, 0, 0]
+    new[0, "cluster_name"] = "typed over"
+    assert [one["name"] for one in ct.moves(old, new, id="who").summary["new"]] == [NAMES[0], NAMES[1]]
+
+
 def test_the_shared_outputs_name_nobody(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     people = ["=ann@x.org", "bob@x.org", "cy@x.org"]

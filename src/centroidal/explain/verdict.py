@@ -256,7 +256,12 @@ def _shaky(clusters: list[dict[str, Any]]) -> str | None:
     return None
 
 
+def citation(cluster: dict[str, Any]) -> str:
+    """How a verdict's text calls a cluster by its name."""
+    return f"{cluster['cluster']} ({short(cluster['name'], _NAME_LENGTH)})"
+
+
 def _cite(clusters: list[dict[str, Any]], with_names: bool = False) -> str:
     is_named = with_names and len(clusters) <= _MOST_NAMED
-    cited = [f"{one['cluster']}" + f" ({short(one['name'], _NAME_LENGTH)})" * is_named for one in clusters]
+    cited = [citation(one) if is_named else str(one["cluster"]) for one in clusters]
     return f"segment{'s' * (len(cited) > 1)} {joined(cited) if len(cited) <= 8 else listed(cited)}"

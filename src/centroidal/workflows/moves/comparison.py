@@ -136,11 +136,15 @@ def _same_segments(
     shared = counts[: len(rows), : len(columns)].astype(np.float64)
     is_named = np.array([[old_names.get(a, a) == new_names.get(b) for b in columns] for a in rows], bool)
     is_named, has_number = is_named.reshape(shared.shape), np.equal.outer(rows, columns)
+    by_number = {at: at for at in rows if at in columns}
     if is_named.any() and not _differ(old_names, new_names):  # One model, even if it has emptied a segment.
-        return {at: at for at in rows if at in columns}
+        return by_number
     scores = is_named * (counts.sum() + 1) + shared + has_number / (len(rows) + 1)
-    pairs = zip(*linear_sum_assignment(scores, maximize=True), strict=True)
-    return {rows[a]: columns[b] for a, b in pairs if scores[a, b] > 0}
+    best = linear_sum_assignment(scores, maximize=True)
+    paired, numbered = scores[best].sum(), scores[has_number].sum()
+    if paired - numbered <= np.sqrt(shared[best].sum() + shared[has_number].sum()):  # a gain that chance would give
+        return by_number
+    return {rows[a]: columns[b] for a, b in zip(*best, strict=True) if scores[a, b] > 0}
 
 
 def _differ(old_names: dict[int, str], new_names: dict[int, str]) -> bool:

@@ -108,10 +108,11 @@ def _clusters(table: Table, name: str) -> pl.Series:
 
 
 def _names(clusters: pl.Series, cells: pl.Series) -> dict[int, str]:
-    """A column with several names for a cluster is about the rows, and must reach no shared output."""
-    pairs = pl.DataFrame({"cluster": clusters, "name": cells.cast(pl.String)}).filter(clusters >= 0).unique()
-    tidy = {(at, " ".join(unguarded(name).split())) for at, name in pairs.drop_nulls().rows() if name.strip()}
-    return dict(tidy) if len(dict(tidy)) == len(tidy) else {}
+    """Those that most rows of each cluster have. If any has none, the column may name people, and is not used."""
+    rows = pl.DataFrame({"cluster": clusters, "name": cells.cast(pl.String)}).filter(clusters >= 0)
+    usual = rows.group_by("cluster", "name").len().filter(2 * pl.col("len") > pl.col("len").sum().over("cluster"))
+    names = {at: tidy for at, name, _ in usual.rows() if (tidy := " ".join(unguarded(name or "").split()))}
+    return names if len(names) == rows["cluster"].n_unique() else {}
 
 
 def spelled_alike(old: Members, new: Members) -> tuple[Members, Members, list[str]]:

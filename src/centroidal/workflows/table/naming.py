@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.errors import InputError
-from centroidal.explain.verdict import _NAME_LENGTH
+from centroidal.explain.verdict import citation
 from centroidal.tables.io.writing import NOISE_NAME
 from centroidal.wording import quoted, short
 
@@ -47,11 +47,6 @@ def with_names(summary: dict[str, Any], names: Mapping[int, str]) -> dict[str, A
     cited = {citation(old): citation(new) for old, new in zip(facts["clusters"], clusters, strict=True)}
     text = re.sub("|".join(map(re.escape, cited)), lambda found: cited[found[0]], facts["verdict"]["text"])
     return summary | {"explanation": facts | {"clusters": clusters, "verdict": facts["verdict"] | {"text": text}}}
-
-
-def citation(cluster: dict[str, Any]) -> str:
-    """How a verdict's text calls a cluster by its name."""
-    return f"{cluster['cluster']} ({short(cluster['name'], _NAME_LENGTH)})"
 
 
 def _checked(name: Any) -> str:

@@ -149,6 +149,29 @@ def test_auto_prunes_in_each_regime(make, k, step, scorer, most):
     assert auto.n_distances < most * plain.n_distances
 
 
+@pytest.mark.parametrize("data", DATA)
+def test_blocks_that_measure_their_own_distances_keep_exact_labels(data):
+    rng = np.random.default_rng(0)
+    X = read_only(DATA[data](rng, 1_500, 128).astype(np.float32))
+    centers, step = X[:150].copy(), BYTE_STEPS["bytes and elkan"](X, 150)
+    for share in (0.3, 0.1, 0.02, 1e-6, 0.05, 0.0, 0.2, 0.01, 0.01):
+        step.assign(centers)
+        assert_nearest(X, centers, step.labels)
+        pull = share * rng.choice([-1, 0, 1], (150, 1))
+        centers = ((1 - pull) * centers + pull * X[rng.integers(len(X), size=150)]).astype(np.float32)
+
+
+@has_fast_bytes
+def test_measuring_own_distances_prunes_more_and_changes_no_bit(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(10_000, 30)) @ rng.normal(size=(30, 256))).astype(np.float32)
+    measuring = ct.kmeans(X, 256, init=X[:256], tol=0)
+    monkeypatch.setattr("centroidal.engine.lloyd.steps.elkan._MANY_COLUMNS", 1_000)
+    drifting = ct.kmeans(X, 256, init=X[:256], tol=0)
+    oracles.assert_same_bits(measuring, drifting)
+    assert measuring.n_distances < 0.95 * drifting.n_distances
+
+
 def test_bytes_are_not_chosen_where_they_cannot_tell_centres_apart():
     X = read_only(tight_groups(5_000, 128))
     assert isinstance(choose_step(DenseRows(X), X[:256].copy(), "auto", 20).scorer, FloatScorer)

@@ -1,21 +1,27 @@
 """Triangle-inequality bounds that pass over rows and centres which cannot have changed places."""
 
+from typing import Any
+
 import numpy as np
 
 from centroidal.kernels.dense.nearest import ROUND_DOWN, ROUND_UP, Targets, View, label_tile, take_rows
 from centroidal.kernels.dense.pairs import squared_distance
-from centroidal.kernels.filters.scratch import Scratch
-from centroidal.kernels.runtime.compiler import kernel
-from centroidal.kernels.runtime.host import TILE, UNROLL
+from centroidal.kernels.filters import floats, int8
+from centroidal.kernels.filters.int8 import ByteView
+from centroidal.kernels.filters.scratch import FAR_ROW, FAR_SCORE, SCORED, Scratch
+from centroidal.kernels.runtime.compiler import by_first_type, inline, kernel
+from centroidal.kernels.runtime.host import ALL_LANES, TILE, UNROLL
 from centroidal.kernels.runtime.vectors import (
     bits,
     gather,
     lane_max,
     lane_min,
+    lane_sum,
     load,
     lowest_bit,
     maximum,
     minimum,
+    select,
     splat,
     sqrt,
     store,
@@ -23,6 +29,8 @@ from centroidal.kernels.runtime.vectors import (
 
 _LONGEST_DRIFT = 1e30
 _WORD = 64
+# A block measures its own distances if this many centres would come due within a few such drifts.
+_WORTH_MEASURING, _HORIZON = 64, 3
 
 
 @kernel
@@ -53,6 +61,33 @@ def overtaken_rows(
     return count
 
 
+@inline
+def _measure_own(
+    view: ByteView, targets: Targets, order: np.ndarray, at: int, last: int, own: np.ndarray, scratch: Scratch
+) -> Any:
+    """An upper bound on the distance from each row of a tile to the nearest of those rows' `own` centres."""
+    lanes, count = ALL_LANES, 0
+    while lanes:
+        scratch.candidates[np.uintp(count)] = label = own[at + lowest_bit(lanes)]
+        lanes, count = lanes & bits(load(own, at) != label), count + 1
+    for slot in range(count, count + UNROLL):
+        scratch.candidates[slot] = len(targets.centers)
+    take_rows(order, at, last, scratch)
+    norm, _, _, reach, _ = int8.score_tile(view, targets, count, scratch)
+    scratch.counts[SCORED] += count * TILE
+    return sqrt(select(norm < FAR_ROW, select(reach < FAR_SCORE / 10, reach, np.inf), np.inf)) * ROUND_UP
+
+
+@inline
+def _leave_unmeasured(
+    view: View, targets: Targets, order: np.ndarray, at: int, last: int, own: np.ndarray, scratch: Scratch
+) -> Any:
+    return splat(scratch.reach, np.inf)
+
+
+_own_distances = by_first_type({ByteView: _measure_own, floats.View: _leave_unmeasured})
+
+
 @kernel
 def label_blocks(
     view: View,
@@ -65,6 +100,7 @@ def label_blocks(
     drifts: np.ndarray,
     placed: np.ndarray,
     labels: np.ndarray,
+    uppers: np.ndarray,
     lows: np.ndarray,
     scratch: Scratch,
 ) -> None:
@@ -72,6 +108,9 @@ def label_blocks(
 
     `slacks[block, j]` is the least by which centre j is farther from a row of the block than the row's own centre.
     `placed` holds the labels in the order of `order`, padded to whole tiles; `lows` has a vector for each centre.
+
+    In many columns a centre moves nearly at right angles to its rows, so its drift overstates their loss. Unless empty,
+    `uppers` bounds each placed row's distance to its centre, and a block that has much to gain measures that again.
     """
     k, width, candidates = len(targets.centers), slacks.shape[1], scratch.candidates
     for block in range(start, stop):
@@ -80,6 +119,19 @@ def label_blocks(
         for at in range(first, last, TILE):
             own_drifts = maximum(gather(drifts, load(placed, at)), own_drifts)
         own_drift = lane_max(own_drifts)
+        measures = False
+        if len(uppers) and own_drift > 0:
+            at_stake = splat(drifts, 0)
+            for j in range(0, width, TILE):
+                at_stake += select(load(slacks, block * width + j) < _HORIZON * own_drift, splat(drifts, 1), 0)
+            measures, growth = lane_sum(at_stake) > _WORTH_MEASURING, splat(drifts, 0)
+            for at in range(first, last, TILE):
+                upper = (load(uppers, at) + gather(drifts, load(placed, at))) * ROUND_UP
+                if measures:
+                    upper = minimum(_own_distances(view, targets, order, at, last, placed, scratch), upper)
+                growth = maximum(upper - load(uppers, at), growth)
+                store(uppers, at, upper)
+            own_drift = lane_max(growth) * np.float32(ROUND_UP)
         count = 0
         for j in range(0, width, TILE):
             slack = load(slacks, block * width + j) * ROUND_DOWN - (load(drifts, j) + own_drift)
@@ -105,6 +157,11 @@ def label_blocks(
                 changed &= changed - 1
                 labels[np.uintp(scratch.rows[lane])] = scratch.labels[lane]
             reach = load(scratch.reach, 0)
+            if measures:  # A closer bound now would only seem to grow when it is next measured by bytes.
+                reach = load(uppers, at) * load(uppers, at) * ROUND_UP
+            elif len(uppers):
+                store(uppers, at, minimum(sqrt(reach) * ROUND_UP, load(uppers, at)))
+                reach *= ROUND_UP**3
             widest, limit = maximum(reach, widest), reach - base
             for slot in range(count):
                 lead = load(scratch.scores, slot * TILE) - limit

@@ -9,14 +9,16 @@ import numpy as np
 
 from centroidal.engine.lloyd.scoring import FloatScorer
 from centroidal.engine.lloyd.steps.bounded import BoundedStep
-from centroidal.engine.lloyd.steps.plain import Follower, PlainStep, Spans
+from centroidal.engine.lloyd.steps.plain import NO_REACHES, Follower, PlainStep, Spans
 from centroidal.kernels.dense.bounds import label_blocks
+from centroidal.kernels.dense.nearest import ROUND_UP
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, padded
 
 _CENTERS_PER_HUB = 16
+_MANY_COLUMNS = 100
 _LEAP = 0.55  # of the typical distance to a centre
 
 
@@ -31,6 +33,9 @@ class ElkanStep(BoundedStep):
         self._typical_reach = float(np.sqrt(np.abs(reaches[:: n // 64 + 1])).mean())
         self._order = _order_by(_neighbourly_ranks(centers, self.n_threads)[self.labels], k, reaches)
         self._placed = np.pad(self.labels[self._order], (0, padded(n) - n), "edge")
+        self._uppers = NO_REACHES
+        if not isinstance(self.scorer, FloatScorer) and self.scorer.view.rows.shape[1] >= _MANY_COLUMNS:
+            self._uppers = np.pad(np.sqrt(reaches[self._order]) * np.float32(ROUND_UP), (0, padded(n) - n), "edge")
 
         allowed = self.scorer.view.rows.nbytes // 5 + 8 * n + (16 << 20)
         self._block_rows = padded(4 * n * padded(k) // allowed + 1)
@@ -44,7 +49,7 @@ class ElkanStep(BoundedStep):
             self._restart(centers, spans, then)
             return
         scorer, targets = self.scorer, self.scorer.prepare_centers(centers)
-        state = self._slacks, drifts, self._placed, self.labels
+        state = self._slacks, drifts, self._placed, self.labels, self._uppers
 
         def label(start: int, stop: int) -> None:
             lows = aligned(len(centers) * TILE, np.float32)

@@ -188,6 +188,19 @@ def test_a_month_is_not_taken_for_a_year(found):
     assert "seem to buy less" in " ".join(found.assign(month, insist=True).summary["warnings"])
 
 
+@pytest.mark.parametrize("days", [30, 80, 300])
+def test_a_longer_history_is_no_drift_but_higher_prices_are(lines, found, days):
+    more = retail(days * 900 // 360, seed=1, start="2024-12-26", days=days)
+    later = pd.concat([lines, more.assign(InvoiceNo=more.InvoiceNo + "b")])
+
+    def drifted(lines):
+        return {own["column"] for own in found.assign(lines, insist=True).summary["drift"] if own["drifted"]}
+
+    assert not drifted(later) & {"recency_days", "tenure_days", "frequency", "total_amount"}
+    assert "another unit" not in " ".join(found.assign(later).summary["warnings"])
+    assert {"total_amount", "amount_per_order"} <= drifted(later.assign(UnitPrice=4 * later.UnitPrice))
+
+
 def test_lines_that_lack_a_column_are_refused(lines, found):
     with pytest.raises(InputError, match="these lack 'UnitPrice'"):
         found.assign(lines.drop(columns="UnitPrice"))

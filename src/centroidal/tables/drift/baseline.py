@@ -111,8 +111,11 @@ class Baseline:
             [round_bound(sizes.min(), math.floor), round_bound(sizes.max(), math.ceil)] if len(sizes) else [],
         )
 
-    def drift(self, feature: Feature, tally: Tally) -> dict[str, Any]:
-        """A record of how far the column has moved, with a `note` if that is drift."""
+    def drift(self, feature: Feature, tally: Tally, corrected: np.ndarray | None = None) -> dict[str, Any]:
+        """A record of how far the column has moved, with a `note` if that is drift.
+
+        `corrected` is the tally's sample without a change that was to be expected. Any part of that change is excused.
+        """
         before, name = np.array(self.counts), quoted(feature.name)
         if tally.n_values == 0:
             moved, is_drift, how = 0.0, False, ""
@@ -124,7 +127,7 @@ class Baseline:
             how = f"{names[at]} went from {old[at]:.0%} to {new[at]:.0%} of the rows"
         else:
             (moved, is_drift), median = min(
-                (shift(before, _by_bin(np.array(self.edges), amounts, tally.n_values)), float(np.median(amounts)))
+                (shift(before, self._binned(amounts, corrected, tally.n_values)), float(np.median(amounts)))
                 for amounts in feature.readings(tally.sample)
             )
             unit = " days ago" if feature.role == "date" else ""
@@ -137,6 +140,14 @@ class Baseline:
             notes.append(f"its missing values went from {shares}")
         note = f"Column {name} has drifted: {', and '.join(notes)}." if notes else None
         return {"column": feature.name, "shift": round(moved, 4), "drifted": bool(notes), "note": note}
+
+    def _binned(self, amounts: np.ndarray, corrected: np.ndarray | None, total: int) -> np.ndarray:
+        """The counts nearest to the fit's among those that lie between the two readings."""
+        counts = _by_bin(np.array(self.edges), amounts, total)
+        if corrected is None:
+            return counts
+        low, high = np.sort([counts.cumsum(), _by_bin(np.array(self.edges), corrected, total).cumsum()], axis=0)
+        return np.diff((np.cumsum(self.counts) * total / sum(self.counts)).clip(low, high), prepend=0)
 
     def fault(self, feature: Feature, tally: Tally) -> str | None:
         """Why the column plainly cannot be the one that was fitted, if that is so."""

@@ -203,16 +203,15 @@ def _rows_of(sums: pl.DataFrame, recipe: Recipe, last_day: float | None, has_num
 
 def _period_notes(old: Recipe, new: Recipe, n_customers: int, insist: bool) -> list[str]:
     """Frequency and totals grow with the period, so those of another length belong to other clusters."""
-    if not (old.first_day and old.last_day and new.first_day and new.last_day):
+    before, now = old.n_days, new.n_days
+    if not (before and now and new.last_day):
         return []
-    before = day_of(old.last_day) - day_of(old.first_day) + 1
-    now = day_of(new.last_day) - day_of(new.first_day) + 1
     ratio = max(now, before) / min(now, before)
     if ratio < _NOTABLE_RATIO or (now < before and n_customers < _MANY_CUSTOMERS):
         return []
     fact = (
-        f"These lines cover {counted(int(now), 'day')}, from {new.first_day} to {new.last_day}, and those of the fit"
-        f" covered {int(before):,}, so customers seem to buy {'less' if now < before else 'more'}."
+        f"These lines cover {counted(now, 'day')}, from {new.first_day} to {new.last_day}, and those of the fit"
+        f" covered {before:,}, so customers seem to buy {'less' if now < before else 'more'}."
     )
     if ratio > _WRONG_RATIO and not insist:
         since = written_day(day_of(new.last_day) - before + 1)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
@@ -56,6 +57,22 @@ class Recipe:
         """The columns of a customer's row that form the clusters by default."""
         timing = [RECENCY, FREQUENCY, TENURE] if self.date else [FREQUENCY]
         return [*timing, *([TOTAL, TYPICAL] if self.amount else []), *self.shares.values()]
+
+    @property
+    def n_days(self) -> int | None:
+        """The length of the period."""
+        return int(day_of(self.last_day) - day_of(self.first_day)) + 1 if self.first_day and self.last_day else None
+
+    def over_period_of(self, fitted: Self, name: str, values: np.ndarray) -> np.ndarray | None:
+        """A measure's values, without what a longer or shorter period than the `fitted` one can explain, if any."""
+        now, before = self.n_days, fitted.n_days
+        if not now or not before or now == before:
+            return None
+        if name in (RECENCY, TENURE):
+            return (values - (now - before)).clip(min=0)
+        if name == FREQUENCY:
+            return (np.floor if now > before else np.ceil)(values * before / now).clip(min=1)
+        return values * before / now if name == TOTAL else None
 
     def to_saved(self) -> dict[str, Any]:
         return asdict(self)

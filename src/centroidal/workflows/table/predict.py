@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ from centroidal.tables.io.spool import rows_of
 from centroidal.tables.io.writing import name_column
 from centroidal.tables.parsing.columns import Column, Note, merged_notes
 from centroidal.tables.parsing.floats import written_day
+from centroidal.tables.transactions.recipe import Recipe
 from centroidal.wording import counted, listed, option, quoted
 from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import Model
@@ -108,8 +109,9 @@ class Predictor:
         )
         if source.is_complete:
             self.sample_labels = arrays["labels"]
-        results, summary = (arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual")), self.finish()
-        if (customers := source.customers) is None:
+        results, customers = (arrays.pop("labels"), arrays.pop("distances"), arrays.pop("unusual")), source.customers
+        summary = self.finish(customers.recipe if customers else None)
+        if customers is None:
             return Assignment(*results, summary, arrays)
         summary |= {"per": customers.summary, "as_of": customers.recipe.last_day}
         return Assignment(*results, summary, arrays, customers.table.cells)
@@ -183,14 +185,16 @@ class Predictor:
         self._n_unusual += int(unusual.sum())
         return Assignment(labels, distances, unusual, {}, self._model.memberships(rows, has_value))
 
-    def finish(self) -> dict[str, Any]:
-        """The summary of all chunks."""
+    def finish(self, recipe: Recipe | None = None) -> dict[str, Any]:
+        """The summary of all chunks. `recipe` has the period of the lines, if the rows were summed up from any."""
         assert self._preparation is not None
-        drift = []
+        drift, fitted = [], self._model.recipe
         for feature in self._model.preparation.features:
             baseline, tally = self._model.baselines[feature.name], self._tallies[feature.name]
-            drift.append(baseline.drift(feature, tally))
-            if fault := baseline.fault(feature, tally):
+            corrected = recipe.over_period_of(fitted, feature.name, tally.sample) if recipe and fitted else None
+            drift.append(baseline.drift(feature, tally, corrected))
+            fault = baseline.fault(feature, tally)
+            if fault and (corrected is None or baseline.fault(feature, replace(tally, sample=corrected))):
                 self._faults.setdefault(feature.name, fault)
         self._stop_if_faulty()
         drift.sort(key=lambda record: -record["shift"])

@@ -18,6 +18,7 @@ from centroidal.tables.io import sources
 from centroidal.tables.io.reading import open_table
 from centroidal.tables.parsing.options import ReadOptions
 from centroidal.tables.sampling import draw_sample
+from centroidal.workflows.table.resources import Resources
 
 N = 600
 HEADER = "name,n,x\n"
@@ -142,6 +143,17 @@ def test_the_estimate_is_close(tmp_path, form):
     assert (estimate.rows, estimate.columns, estimate.memory_bytes) == pytest.approx((n, 3, held), rel=0.1)
     assert table.typed()[0].equals(frame)
     assert size.estimate_size("-") is None
+
+
+@pytest.mark.parametrize("form", ["csv", "ndjson", "parquet"])
+def test_long_text_is_streamed_if_its_working_copies_would_not_fit(tmp_path, form):
+    n, path = 5000, tmp_path / f"table.{form}"
+    frame = pl.DataFrame({"x": range(n), "note": [f"{at:05} words " * 50 for at in range(n)]})
+    getattr(frame, f"write_{form}")(path)
+    assert size.estimate_size(path).text_bytes == pytest.approx(600 * n, rel=0.1)
+    # A fit in memory was measured to take over four times the text.
+    assert Resources.of(4 * 600 * n, 1).must_stream(path, ReadOptions())
+    assert not Resources.of(10 * 600 * n, 1).must_stream(path, ReadOptions())
 
 
 def test_names_that_look_like_patterns_are_prepared_in_chunks(file_of):

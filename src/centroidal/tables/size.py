@@ -25,11 +25,15 @@ _VECTOR_COPIES = 4  # as read, joined into one array, ordered for the fit, and i
 
 @dataclass(frozen=True)
 class Size:
-    """`memory_bytes` is what a whole read holds: the cells, the row numbers and a typed value for each cell."""
+    """`memory_bytes` is what a whole read holds: the cells, the row numbers and a typed value for each cell.
+
+    `text_bytes` is the size of the largest column of text.
+    """
 
     rows: int
     columns: int
     memory_bytes: int
+    text_bytes: int = 0
 
 
 def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Size | None:
@@ -48,7 +52,8 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
         schema, rows = common_schema(parts), sum(part.n_rows for part in parts)
         largest = max(parts, key=lambda part: part.n_rows)
         copies = _VECTOR_COPIES if any(dtype.is_nested() for dtype in schema.dtypes()) else 1
-        return _size(rows, len(schema), rows and rows * largest.bytes_a_row(schema) * copies)
+        held = rows and rows * largest.bytes_a_row(schema) * copies
+        return _size(rows, len(schema), held, rows and rows * largest.text_bytes_a_row(schema))
     if sources.is_array_file(path):
         with sources.blamed_on(path):
             array = np.atleast_1d(mapped_array(path))
@@ -69,14 +74,15 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             separator = options.separator or find_separator(text)
             grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator)
             first = next(grid.blocks)
-            rows, columns, held = len(first), first.width, PackedCells.of(first).n_bytes
+            rows, columns, packed = len(first), first.width, [PackedCells.of(first)]
         elif is_json_lines(text):
             columns = len(store_records([text], True, store).names)
-            rows, held = sum(len(numbers) for _, numbers in store), sum(cells.n_bytes for cells, _ in store)
+            rows, packed = sum(len(numbers) for _, numbers in store), [cells for cells, _ in store]
         else:
             return None
-    return _size(round(rows / share), columns, held / share)
+    held, text_bytes = sum(cells.n_bytes for cells in packed), sum(cells.largest_column_bytes for cells in packed)
+    return _size(round(rows / share), columns, held / share, text_bytes / share)
 
 
-def _size(rows: int, columns: int, cell_bytes: float) -> Size:
-    return Size(rows, columns, round(cell_bytes) + _VALUE_BYTES * rows * (columns + 1))
+def _size(rows: int, columns: int, cell_bytes: float, text_bytes: float = 0) -> Size:
+    return Size(rows, columns, round(cell_bytes) + _VALUE_BYTES * rows * (columns + 1), round(text_bytes))

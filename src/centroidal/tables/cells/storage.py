@@ -74,6 +74,10 @@ class PackedCells:
     def n_bytes(self) -> int:
         return sum(len(piece) for column in self.pieces.values() for piece in column)
 
+    @property
+    def largest_column_bytes(self) -> int:
+        return max((sum(map(len, column)) for column in self.pieces.values()), default=0)
+
     def column(self, name: str) -> pl.Series:
         return _split(self.pieces[name])
 

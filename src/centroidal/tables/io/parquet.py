@@ -84,6 +84,12 @@ class Part:
         n_bytes = sum(probe.estimated_size() / len(probe) for probe in probes)
         return max(1.0, n_bytes + _VIEW_BYTES * schema.dtypes().count(pl.String()))
 
+    def text_bytes_a_row(self, schema: pl.Schema) -> float:
+        """Of the largest column of text, judged by the first rows."""
+        probes = map(next, self.bands(schema, _PROBE_ROWS)) if pl.String() in schema.dtypes() else ()
+        texts = (column for probe in probes for column in probe if column.dtype == pl.String)
+        return max((column.estimated_size() / len(column) for column in texts), default=0)
+
     def _batches(self, names: list[str], n_rows: int) -> Iterator[pl.DataFrame]:
         from centroidal.tables.io.parquet_arrow import read_batches
 

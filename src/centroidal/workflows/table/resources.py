@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _USABLE = 0.6  # of the budget. Python and its libraries take the rest
 _MAX_GROWTH = 1000  # from a text file, even a gzipped one, to the memory that its fit takes
+_TEXT_COPIES = 4  # of one column at a time, while it is split into cells and searched for its meaning
 _CHUNKS_IN_BUDGET, _CHUNK_BYTES = 256, (1 << 18, 10**9 // 256)  # Budgets from 1 GB cut alike, and give the same bits.
 _STORED_FACTOR = 4  # Cells that need no parsing can come in larger chunks.
 _READER_BYTES = 400 * 10**6
@@ -67,7 +68,8 @@ class Resources:
         is_small = file.is_file() and file.stat().st_size * _MAX_GROWTH < self.budget.total
         if is_small or (size := estimate_size(file, options)) is None:
             return False
-        return size.memory_bytes + size.rows * (6 * size.columns + 64) > _USABLE * self.budget.total
+        working = 6 * size.rows * size.columns + max(64 * size.rows, _TEXT_COPIES * size.text_bytes)
+        return size.memory_bytes + working > _USABLE * self.budget.total
 
     def chunks(self, file: Path, options: ReadOptions) -> AbstractContextManager["Chunks"]:
         from centroidal.tables.chunks import open_chunks

@@ -217,6 +217,16 @@ def test_a_refit_keeps_the_recipe_and_measures_from_its_own_last_day(lines):
     )
 
 
+def test_a_refit_on_customers_still_takes_lines(found, tmp_path):
+    longer = retail(2000, seed=2, days=800)
+    customers = summed(longer).table.cells
+    refit = ct.segment(customers, like=found, insist=True)
+    refit.save(tmp_path / "model.json")
+    assert np.array_equal(ct.load(tmp_path / "model.json").assign(longer).labels, refit.labels)
+    other = customers.with_columns(age=pl.int_range(pl.len()) % 50 + 18)
+    assert ct.segment(other, like=found, insist=True, columns=["frequency", "age"]).model.recipe is None
+
+
 def test_a_recipe_is_checked_when_it_is_loaded(found, tmp_path):
     found.save(path := tmp_path / "model.json")
     kind, body = read_model(path)

@@ -58,7 +58,7 @@ def export_model(model: Path, to: str, out: Path | None, force: bool, **options:
 
 
 def _notes(model: Any) -> list[str]:
-    if "per" not in getattr(model, "summary", ()):
+    if not getattr(getattr(model, "model", None), "recipe", None):
         return []
     needed = joined([quoted(feature.name) for feature in model.model.preparation.features])
     return [f"The query does not sum up lines of orders. Its table needs a row for each customer, with {needed}."]

@@ -1,6 +1,7 @@
 """How lines become customers, as plain data that a model keeps. It names columns and common categories, and nobody."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
-from centroidal.tables.parsing.floats import day_of
+from centroidal.tables.parsing.floats import day_of, written_day
 from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
 from centroidal.tables.transactions.amounts import Formula, columns_in
 from centroidal.wording import option
@@ -16,6 +17,8 @@ from centroidal.wording import option
 RECENCY, FREQUENCY, TENURE = "recency_days", "frequency", "tenure_days"
 TOTAL, TYPICAL, RETURNED = "total_amount", "amount_per_order", "returned_share"
 NONE = "none"  # as an option's value: do without such a column
+
+_MAX_TENURE = 36_500  # days. More is no customer's, and may be no date.
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,18 @@ class Recipe:
         if name == FREQUENCY:
             return (np.floor if now > before else np.ceil)(values * before / now).clip(min=1)
         return values * before / now if name == TOTAL else None
+
+    def inherited_by(self, forming: Mapping[str, pl.Series]) -> Self | None:
+        """The recipe for a refit on customers' rows, if it gives every column that forms the new clusters.
+
+        Such rows have no dates, so the period keeps its first day, and is as long as the longest tenure.
+        """
+        if not {*forming} <= {*self.measures, *self.carried, *([RETURNED] if self.amount else [])}:
+            return None
+        longest = forming[TENURE].max() if TENURE in forming else None
+        if self.first_day and isinstance(longest, int | float) and 0 <= longest < _MAX_TENURE:
+            return replace(self, last_day=written_day(day_of(self.first_day) + int(longest)))
+        return self
 
     def to_saved(self) -> dict[str, Any]:
         return asdict(self)

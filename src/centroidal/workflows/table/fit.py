@@ -164,6 +164,8 @@ def fit_table(
         old_labels = earlier.sample_labels[sample.has_value]
         fitted = renumber_like(fitted, sample.fitted_rows, old_labels, old.k, n_threads, merges)
     model = Model.of(sample, fitted, options, n_threads)
+    if old and old.model.recipe and not customers:
+        model = replace(model, recipe=old.model.recipe.inherited_by(sample.selection.used_for("forms")))
     memberships = model.memberships(sample.fitted_rows, sample.has_value)
     advice = [] if customers else repetition_notes(head, sample.selection.decisions)
     del head, sample  # Explaining needs the room.

@@ -151,6 +151,25 @@ def test_shared_outputs_name_no_customer(found, tmp_path):
         assert not re.search(r"Lovelace|(?<![\w.+/])71[019]\d\d(?![\w+/])", text)
 
 
+def test_the_page_speaks_of_customers_and_percentages(found, tmp_path):
+    found.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert f"{found.summary['sizes'][0]} customers" in page
+    assert "All customers" in page
+    assert "All rows" not in page
+    (toys,) = (line for line in found.summary["explanation"]["profile"] if line["column"] == "share of Toys")
+    assert toys["texts"] == [
+        f"{found.customers['share of Toys'].filter(found.labels == at).median():.0%}" for at in (0, 1)
+    ]
+
+
+def test_only_what_was_asked_for_describes_as_asked(lines):
+    first = ct.segment(lines, 2, per="CustomerID", describe="tenure_days")
+    for fit in (first, ct.segment(lines, like=first)):
+        reasons = {own["column"]: own["treatment"] for own in fit.summary["preparation"] if own["use"] == "describes"}
+        assert reasons == {"tenure_days": "as asked", "returned_share": "by default", "Country": "by default"}
+
+
 def test_a_category_that_one_customer_buys_is_not_named(lines):
     own = lines.CustomerID.isin([71_001, 71_004])
     assert own.mean() > 0.03

@@ -5,6 +5,7 @@ rows: 1 if all the cluster's values lie above theirs, -1 if below, and for a cat
 """
 
 import math
+import re
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,12 +18,14 @@ import polars as pl
 from centroidal.disclosure import MIN_SHARE, RARE, may_name
 from centroidal.explain.clustering import Sample
 from centroidal.explain.numerals import DAY, exact, moment, rounded
-from centroidal.wording import joined, short
+from centroidal.wording import joined, percent, short
 
 _MAX_LEVELS = 200  # of a category; rarer ones count as "other"
 _TELLING_SHARE = 0.1  # of a cluster, with which a category is named however small it is in the table
 _FEW_VALUES = 12
 _LONGEST_RUN = 16
+_SHARE = re.compile(r"(?i)^share[ _]of[ _]|(?<!per)[ _]share$")
+_WIDE_SHARES = 0.05  # a spread from which whole percentages tell clusters apart
 MIN_CONTRAST = 0.15  # that is worth a word
 
 
@@ -186,9 +189,13 @@ class Quantity(Variable):
             return None
         if self.kind == "date":
             return moment(value, with_time=self.column.dtype != pl.Date and self.spread < 3 * DAY)
+        if self.is_share:
+            return percent(value) if self.spread >= _WIDE_SHARES else f"{rounded(100 * value, 100 * self.spread)}%"
         return rounded(float(value), self.spread, self.is_year)
 
     def threshold(self, value: float) -> str:
+        if self.is_share:
+            return f"{exact(float(f'{100 * value:.15g}'))}%"
         return moment(value) if self.kind == "date" else exact(value, self.is_year)
 
     @cached_property
@@ -199,6 +206,11 @@ class Quantity(Variable):
     def is_year(self) -> bool:
         return bool(self.levels[0] >= 1500 and self.levels[-1] <= 2200 and not (self.levels % 1).any())
 
+    @cached_property
+    def is_share(self) -> bool:
+        """Whether the name and the values both say so, as for "share of Toys" or "returned_share"."""
+        return bool(_SHARE.search(self.name) and self.levels[0] >= 0 and self.levels[-1] <= 1)
+
     def cell(self, row: int) -> str | None:
         """A row's value, with its digits as far as they matter to a reader."""
         value = float(_as_written(self.column[row : row + 1])[0])
@@ -206,6 +218,8 @@ class Quantity(Variable):
             return None
         if self.kind == "date":
             return moment(value)
+        if self.is_share:
+            return self.text(value)
         if abs(value) >= 1e9:
             return rounded(value, self.spread)
         return exact(value if round(value, 2) == value else float(f"{value:.6g}"), self.is_year)

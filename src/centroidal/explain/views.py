@@ -66,18 +66,23 @@ def leading_shares(summary: dict[str, Any], cluster: int) -> list[tuple[str, str
     return [(percent(line["shares"][cluster]), short(line["column"])) for line in lines]
 
 
-def few_line(deciders: dict[str, Any]) -> str:
+def member_of(fit: dict[str, Any]) -> str:
+    """What a clustered row is called, by the summary of its fit."""
+    return "customer" if "per" in fit else "row"
+
+
+def few_line(deciders: dict[str, Any], member: str = "row") -> str:
     """Which columns would do to assign a new row, and how well."""
     few = deciders["few"]
     names = joined([short(step["column"]) for step in few["steps"]])
-    right = f"{percent(few['steps'][-1]['accuracy'])} of {counted(few['held_out'], 'held-out row')}"
+    right = f"{percent(few['steps'][-1]['accuracy'])} of {counted(few['held_out'], f'held-out {member}')}"
     if not few["suffice"]:
-        return f"No few columns suffice to assign a new row: with {names}, only {right} get their segment."
+        return f"No few columns suffice to assign a new {member}: with {names}, only {right} get their segment."
     if len(few["steps"]) == deciders["columns"]:
-        return f"To assign a new row, every column is needed: with {names}, {right} get their segment."
+        return f"To assign a new {member}, every column is needed: with {names}, {right} get their segment."
     missed = [str(at) for at, recall in enumerate(few["recalls"]) if recall is not None and recall < 0.5]
     but = f" That misses most of segment{'s' * (len(missed) > 1)} {joined(missed)}." * bool(missed)
-    return f"To assign a new row, {names} would suffice: {right} get their segment.{but}"
+    return f"To assign a new {member}, {names} would suffice: {right} get their segment.{but}"
 
 
 def held_line(found: dict[str, Any]) -> str:

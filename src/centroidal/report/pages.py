@@ -15,6 +15,7 @@ from centroidal.explain.views import (
     held_line,
     holding_line,
     leading_shares,
+    member_of,
     method_line,
     origin,
     standing_label,
@@ -72,6 +73,7 @@ def _instances(explanation: Explanation) -> list[list[str]] | None:
 def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
     facts = summary["explanation"]
     shared = {"summary": summary, "facts": facts, "clusters": facts["clusters"], "profile": grids.profile(facts)}
+    shared["member"] = member_of(summary)
     shared["splits"] = summary.get("range") and splits.draw_splits(summary["range"]["levels"])
     return environment().get_template(template).render(shared | sections)
 

@@ -34,6 +34,7 @@ class ColumnOptions:
     label: str | None = None
     order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     period: Mapping[str, float] = field(default_factory=dict)
+    unasked: Sequence[str] = ()  # those of `describe` that are there by default, and not by the user's word
 
     def __post_init__(self) -> None:
         one_of(option("scale"), self.scale, ("auto", "standard", "none", "shared", "shape"))
@@ -99,4 +100,5 @@ class ColumnOptions:
         return any(name in names for names in named)
 
     def to_saved(self) -> dict[str, Any]:
-        return asdict(self) | {"as_of": self.as_of and str(self.as_of)}
+        saved = asdict(self) | {"as_of": self.as_of and str(self.as_of)}
+        return {key: value for key, value in saved.items() if value or key != "unasked"}

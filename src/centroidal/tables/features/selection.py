@@ -212,7 +212,7 @@ def _decide(
                 " Group them, or leave the column out."
             )
     if describes:
-        return Decision(role, "describes", "as asked"), column
+        return Decision(role, "describes", "by default" if name in options.unasked else "as asked"), column
     if role == "vector":
         return Decision(role, "forms"), column
     if is_judged and column.values.null_count() > _MAX_MISSING * len(column.values):

@@ -62,19 +62,20 @@ class Customers:
         table, recipe = self.table, self.recipe
         claimed = {options.weight, options.truth, *options.ignore, *options.describe}
         roles = dict.fromkeys(recipe.measures, "number") | dict(options.roles)
-        columns, describe = options.columns, list(options.describe)
+        columns, unasked = options.columns, list[str]()
         if columns is None:
             varying = [name for name in recipe.measures if table.cells_of(name).drop_nulls().n_unique() > 1]
             wanted = dict.fromkeys([*(varying or [FREQUENCY]), *options.transforms, *options.importance])
             columns = [name for name in wanted if name not in claimed and roles.get(name) not in ("ignored", "id")]
             others = [name for name in table.names[1:] if name not in {*claimed, *columns}]
-            describe += _fit_to_describe(table, others, options)
+            unasked = _fit_to_describe(table, others, options)
         shares = [name for name in recipe.shares.values() if name in columns]
         factor = round(min(1, math.sqrt(_SHARES_COUNT_AS / max(1, len(shares)))), 2)
         return replace(
             options,
             columns=columns,
-            describe=describe,
+            describe=[*options.describe, *unasked],
+            unasked=[*options.unasked, *unasked],
             roles={table.names[0]: "id"} | {name: role for name, role in roles.items() if name in columns},
             importance=dict.fromkeys(shares if may_weigh else (), factor) | dict(options.importance),
             transforms=dict.fromkeys(shares if options.scale == "auto" else (), "linear") | dict(options.transforms),

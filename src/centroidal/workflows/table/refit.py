@@ -47,6 +47,7 @@ def inherit_options(options: ColumnOptions, old_summary: dict[str, Any], table: 
         # A class that the old fit was judged by must not now form the clusters.
         ignore=[*options.ignore, *unclaimed([*old["ignore"], *filter(None, [old["truth"]])])],
         describe=[*options.describe, *unclaimed(old["describe"])],
+        unasked=unclaimed(old.get("unasked", [])),
         weight=options.weight or next(iter(unclaimed([old["weight"]] if old["weight"] else [])), None),
         label=options.label or (here(old["label"]) if old.get("label") else None),
         roles=settings("roles"),

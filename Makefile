@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/centroidal demo
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ from centroidal.wording import flag
 SOURCE = Path(ct.__file__).parent
 LIBRARY = [path for path in SOURCE.rglob("*.py") if "cli" not in path.relative_to(SOURCE).parts]
 FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[ko]\b)")
-ONLY_COMMANDS_TAKE = {"bare", "out", "force", "plot", "labels", "scheduler", "scratch"}
+ONLY_COMMANDS_TAKE = {"bare", "excel", "to", "out", "force", "plot", "labels", "scheduler", "scratch"}
 
 
 def nodes(paths, wanted):
@@ -72,6 +72,7 @@ def test_every_option_that_a_message_names_exists_for_both_callers():
     assert len(named) > 30
     assert set(map(flag, named)) <= flags_of(get_command(app))
     takers = [ct.segment, ct.compare, ct.topics, ct.kmeans, ct.images.segment, ct.ConstrainedKMeans, ReadOptions]
+    takers += [ct.moves, ct.Segmentation.to_sql]
     arguments = {name for taker in takers for name in inspect.signature(taker).parameters}
     arguments |= set(re.findall(r"`(\w+)`", ct.segment.__doc__))  # those that it takes as `**more`
     assert named - arguments <= ONLY_COMMANDS_TAKE

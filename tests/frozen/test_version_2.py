@@ -1,4 +1,4 @@
-"""Models of format version 2, and the labels that they gave these rows when they were written. Never write them again."""
+"""Models of format version 2, and the labels that they gave these rows at the time. Never write them again."""
 
 import json
 from datetime import date, timedelta
@@ -51,7 +51,11 @@ def order_lines():
 
 
 def texts():
-    words = [("goal", "team", "match", "coach"), ("oven", "flour", "sugar", "dough"), ("orbit", "star", "moon", "comet")]
+    words = [
+        ("goal", "team", "match", "coach"),
+        ("oven", "flour", "sugar", "dough"),
+        ("orbit", "star", "moon", "comet"),
+    ]
     return [" ".join(words[at % 3][(at // 3 + turn * turn) % 4] for turn in range(5)) for at in range(120)]
 
 
@@ -67,6 +71,7 @@ def rows_for(name):
     return next((make for start, make in makers.items() if name.startswith(start)), points)()
 
 
+@pytest.mark.filterwarnings("ignore:.* 8 missing values")
 @pytest.mark.parametrize("name", LABELS)
 def test_a_model_opens_whole_and_labels_as_it_did(name, tmp_path):
     opened = ct.load(FOLDER / f"{name}.json")

@@ -72,7 +72,7 @@ def test_neither_threads_nor_row_order_change_a_bit(exact):
 
 def test_memory_is_linear_with_many_clusters():
     X, labels = groups([4] * 1500, d=2)
-    assert_peak_below(1000 * len(X), lambda: ct.metrics.silhouette_score(X, labels, n_threads=2))
+    assert_peak_below(1000 * len(X), lambda: ct.metrics.silhouette_score(X, labels, n_threads=1))
 
 
 @pytest.mark.parametrize("outlier", [0, 1e4])

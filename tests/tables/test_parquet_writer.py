@@ -46,7 +46,7 @@ def test_integers_too_wide_for_arrow_are_kept(tmp_path):
 
 def test_a_format_needs_only_its_writer(tmp_path, monkeypatch):
     block = pl.DataFrame({"n": [1]})
-    with pytest.raises(ct.InputError, match=r"Cannot write a \.jsonl file.* with \.csv or \.parquet"):
+    with pytest.raises(ct.InputError, match=r"Cannot write rows as \.jsonl.* with \.csv, \.parquet or \.xlsx"):
         write_blocks(tmp_path / "out.jsonl", [block])
     monkeypatch.setitem(WRITERS, ".jsonl", lambda file, blocks: pl.concat(blocks).write_ndjson(file))
     write_blocks(tmp_path / "out.jsonl", [block])

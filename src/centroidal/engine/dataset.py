@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from centroidal.engine.init.coreset import distinct_count, draw_coreset
+from centroidal.engine.init.seeding import cluster_count
 from centroidal.engine.lloyd.driver import Partition
 from centroidal.engine.lloyd.merged import SMALL_ELEMENTS, MergedRows
 from centroidal.engine.lloyd.numbering import Clusterable
@@ -61,6 +62,7 @@ class MemoryDataset:
         kind = geometry(options.metric, options.missing)
         rows, (self._blanks, self.blank_weight), self.is_weighted = opened_for_fit(*self.source, self._n_threads, *kind)
         self._rows, self.shape, self.dtype, self.spherical = rows, rows.shape, rows.dtype, rows.spherical
+        cluster_count(k, rows)  # Rows that are too wide are refused before they are hashed.
         needs_seeds = not options.has_centers and not options.solves_exactly(rows)
         self._distinct = rows.distinct() if needs_seeds or prod(rows.shape) <= SMALL_ELEMENTS else None
         self.n_distinct = distinct_count(self._distinct) if self._distinct else rows.shape[0]

@@ -64,6 +64,7 @@ class Option:
 
 
 _ESTIMATORS = "centroidal.estimators."
+_SQL = "centroidal.workflows.sql.labels:"
 _FITTING, _FITTED, _AUTO = (f"centroidal.workflows.methods.{module}:" for module in ("fitting", "fitted", "auto"))
 
 
@@ -80,6 +81,7 @@ class Method:
     clusters: str = _FITTED + "Estimated"  # the `Clusters` that label, save and load
     learned: Callable[[Any], dict[str, Any]] = lambda estimator: {}  # its options, as the fit used them
     rows_held: Callable[[Any], int] = lambda estimator: 0  # of the table, in a saved model
+    sql: str = ""  # labels a row in SQL, where that is more than taking the nearest centre
 
 
 def words(*choices: str) -> Value:
@@ -162,6 +164,7 @@ _ENTRIES = (
         _ESTIMATORS + "bisecting:BisectingKMeans",
         (_SPLIT, _METRIC),
         metrics=("euclidean", "cosine"),
+        sql=_SQL + "label_bisecting",
     ),
     Method(
         "minibatch",
@@ -183,6 +186,7 @@ _ENTRIES = (
         metrics=_METRICS,
         fit=_FITTING + "fit_medoids",
         clusters=_FITTED + "Medoids",
+        sql=_SQL + "label_medoids",
         learned=lambda estimator: {"metric": estimator.metric},
         rows_held=lambda estimator: len(estimator.medoid_indices_),
     ),
@@ -194,6 +198,7 @@ _ENTRIES = (
         _ESTIMATORS + "trimmed:TrimmedKMeans",
         (Option("trim", _SHARE, "The farthest rows to set aside. Default: 0.05, or 5%."),),
         learned=lambda estimator: {"trim": float(estimator.trim)},
+        sql=_SQL + "label_trimmed",
     ),
     Method(
         "constrained",

@@ -21,7 +21,8 @@ def _as_onnx(model: Any) -> bytes:
     if not hasattr(model, "to_onnx"):
         raise InputError(
             f"A {type(model).__name__} model cannot be exported to ONNX, whose graph takes rows of numbers as they are"
-            " and finds the nearest centre. Export a k-means model from `centroidal fit --bare`, or from its `save`."
+            " and finds the nearest centre. Export a k-means model from its `save`, or from a fit"
+            f" with {option('bare', True)}."
         )
     return model.to_onnx().SerializeToString()
 

@@ -1,6 +1,7 @@
 """`Clusters.label` in SQL, for the methods that label by centres. As there, a tie goes to the lower number."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ def label(query: Query, clusters: Clusters, row: list[Node]) -> Node:
         return _nearest(query, _distances(query, row, clusters.centers, clusters.metric, clusters.missing))[0]
     if isinstance(clusters, Learned) and clusters.labeller.shares is None:
         return _by_learned_metric(query, clusters.labeller, row)
-    if isinstance(clusters, Estimated) and clusters.method in _BY_METHOD:
-        return _mapped(query, _BY_METHOD[clusters.method](query, clusters, row), clusters.order.argsort())
+    if isinstance(clusters, Estimated) and (rule := METHODS[clusters.method].sql):
+        return _mapped(query, resolve_name(rule)(query, clusters, row), clusters.order.argsort())
     title = "a Gaussian mixture" if isinstance(clusters, Learned) else METHODS[clusters.method].title
     raise InputError(
         f"This model cannot be written as SQL, as {title} does not label a row by its distance from centres. Label"
@@ -61,14 +62,14 @@ def _by_learned_metric(query: Query, labeller: Labeller, row: list[Node]) -> Nod
     return _mapped(query, _nearest(query, _distances(query, row, labeller.means, "euclidean"))[0], labeller.owners)
 
 
-def _trimmed(query: Query, clusters: Estimated, row: list[Node]) -> Node:
+def label_trimmed(query: Query, clusters: Estimated, row: list[Node]) -> Node:
     number, cost = _nearest(query, _distances(query, row, clusters.estimator.cluster_centers_, "euclidean"))
     # The farthest row that the fit kept lies on the cutoff, and must not leave it by rounding.
     cutoff = float(clusters.estimator.cutoff_) * (1 + 1e-12)
     return query.of("CASE WHEN cost > cutoff THEN -1 ELSE n END", cost=cost, cutoff=cutoff, n=number)
 
 
-def _bisecting(query: Query, clusters: Estimated, row: list[Node]) -> Node:
+def label_bisecting(query: Query, clusters: Estimated, row: list[Node]) -> Node:
     """A row's leaf is the one whose every split it passes."""
     estimator = clusters.estimator
     if estimator.refined_:
@@ -85,7 +86,7 @@ def _bisecting(query: Query, clusters: Estimated, row: list[Node]) -> Node:
     return query.case(None, blank + leaves)
 
 
-def _medoids(query: Query, clusters: Medoids, row: list[Node]) -> Node:
+def label_medoids(query: Query, clusters: Medoids, row: list[Node]) -> Node:
     estimator = clusters.estimator
     if clusters.spans is None:
         return _nearest(query, _distances(query, row, estimator.cluster_centers_, estimator.metric))[0]
@@ -114,6 +115,3 @@ def _gower(query: Query, values: list[Node], medoid: Sequence[Any], scales: Sequ
     total = query.total([0.0, *(query.of("CASE WHEN d > 1 THEN 1 ELSE COALESCE(d, 0) END", d=d) for d in differences)])
     count = query.total([0, *(query.of("CASE WHEN d IS NULL THEN 0 ELSE 1 END", d=d) for d in differences)])
     return query.let("COALESCE(CAST(total AS DOUBLE) / NULLIF(n, 0), 1)", total=total, n=count)
-
-
-_BY_METHOD: dict[str, Any] = {"trimmed": _trimmed, "bisecting": _bisecting, "medoids": _medoids}

@@ -35,7 +35,7 @@ def _estimator(ours: str, peer: str, large: int = 100_000, reason: str = "") -> 
     return Feature(f"ct.{ours}.fit(X)", f"{peer}.fit(X)", large, reason)
 
 
-_SEARCHES = "It searches for a lower inertia."
+_JUDGES = "It also judges and explains the clusters."
 _READ = "frame = pd.read_csv('rows.csv'); Z = preprocessing.scale(frame.iloc[:, 1:])"
 _SWEEP = "[metrics.silhouette_score(Z, cluster.KMeans(k).fit_predict(Z), sample_size=5000) for k in range(2, 11)]"
 _FIT = "frame['cluster'] = cluster.KMeans(K).fit_predict(Z); frame.to_csv('out.csv')"
@@ -44,12 +44,14 @@ _OTHERS = (
 )
 _TOPICS = "cluster.KMeans(K).fit(TfidfVectorizer().fit_transform(texts))"
 PYTHON = {
-    "kmeans": _estimator("KMeans(K)", "cluster.KMeans(K)", reason=_SEARCHES),
+    "kmeans": _estimator("KMeans(K)", "cluster.KMeans(K)"),
     "minibatch": _estimator("MiniBatchKMeans(K)", "cluster.MiniBatchKMeans(K)"),
     "bisecting": _estimator("BisectingKMeans(K)", "cluster.BisectingKMeans(K)"),
-    "mixture": _estimator("GaussianMixture(K)", "mixture.GaussianMixture(K)"),
+    "mixture": _estimator("GaussianMixture(K)", "mixture.GaussianMixture(K)", reason="It tries several starts."),
     "dbscan": _estimator("DBSCAN(2.0, min_samples=10)", "cluster.DBSCAN(2.0, min_samples=10)", 20_000),
-    "hdbscan": _estimator("HDBSCAN(20)", "cluster.HDBSCAN(20, copy=True)", 10_000),
+    "hdbscan": _estimator(
+        "HDBSCAN(20)", "cluster.HDBSCAN(20, copy=True)", 10_000, "It runs that class, and prepares `predict`."
+    ),
     "hierarchical": _estimator("Hierarchical(K)", "cluster.AgglomerativeClustering(K)", 10_000),
     "seeding": Feature("ct.kmeans_plusplus(X, K)", "cluster.kmeans_plusplus(X, K)"),
     "predict": Feature("model.predict(X)", "model.predict(X)"),
@@ -66,9 +68,11 @@ PYTHON = {
     "stability": Feature(
         "ct.stability(X, y)", "[cluster.KMeans(K).fit(utils.resample(X)).predict(X) for _ in range(20)]"
     ),
-    "read_table": Feature("ct.read_table('rows.csv')", "pd.read_csv('rows.csv')"),
-    "segment": Feature("ct.segment('rows.csv')", f"{_READ}; {_SWEEP}"),
-    "topics": Feature("ct.topics(texts, K)", _TOPICS, 20_000),
+    "read_table": Feature(
+        "ct.read_table('rows.csv')", "pd.read_csv('rows.csv')", reason="It finds the layout and each column's meaning."
+    ),
+    "segment": Feature("ct.segment('rows.csv')", f"{_READ}; {_SWEEP}", reason=_JUDGES),
+    "topics": Feature("ct.topics(texts, K)", _TOPICS, 20_000, _JUDGES),
 }
 COMMANDS = {
     "fit": Feature("fit rows.csv -o out --force", f"{_READ}; {_SWEEP}; {_FIT}"),
@@ -77,7 +81,9 @@ COMMANDS = {
         f"fit rows.csv -k {K} --excel -o out --force", f"{_READ}; {_FIT}; frame.to_excel('out.xlsx')", 20_000
     ),
     "choose-k": Feature("choose-k rows.csv", f"{_READ}; {_SWEEP}"),
-    "compare": Feature(f"compare rows.csv -k {K}", f"{_READ}; [m.fit(Z) for m in ({_OTHERS})]", 10_000),
+    "compare": Feature(
+        f"compare rows.csv -k {K}", f"{_READ}; [m.fit(Z) for m in ({_OTHERS})]", 10_000, "It runs more methods."
+    ),
     "evaluate": Feature(
         "evaluate fitted/clusters.csv --labels cluster",
         "f = pd.read_csv('fitted/clusters.csv'); Z = preprocessing.scale(f.filter(like='x')); "

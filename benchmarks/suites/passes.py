@@ -21,7 +21,8 @@ def main(run: Run) -> None:
         if case in WIDE:
             run.measure(case, RABITQ, jobs.passes)
             run.measure(case, f"{FAISS} SuperKmeans", jobs.passes, pruned=True)
-            for quantizer in ("sq8", "rabitq"):  # Its third, "lvq4", took 80 times as long as RaBitQKMeans on `gpt2`.
+            # Its "rabitq" refuses the width of `wide`, and its "lvq4" took 80 times as long as RaBitQKMeans on `gpt2`.
+            for quantizer in ("sq8",) if case == "wide" else ("sq8", "rabitq"):
                 run.measure(case, f"{SUPERKMEANS} {quantizer}", jobs.passes, quantizer=quantizer)
     report.comparison(run)
 

@@ -21,8 +21,8 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 
-_LISTED = 24
-_PASSES = 4
+_LISTED = 16
+_PASSES = 5
 _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
 _UNKEPT_WORK = 2048  # It makes spans of about a million codes.
 _SWEEP_COST = 16  # reading a row, in centres scored

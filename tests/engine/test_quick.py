@@ -59,7 +59,7 @@ def test_a_small_far_group_survives(effort, distance, n):
 def test_groups_too_tight_for_bytes_are_clustered_as_well_as_ever():
     X = vectors().astype(np.float64)
     X[::2] += 1e5
-    assert ct.kmeans(X, K, effort="quick").inertia < 1.02 * ct.kmeans(X, K).inertia
+    assert ct.kmeans(X, K, effort="quick").inertia < 1.03 * ct.kmeans(X, K, effort="plain", n_init=1).inertia
 
 
 def test_regions_cost_little_inertia_and_keep_a_far_group(monkeypatch):

@@ -9,10 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from adbc_driver_postgresql import dbapi
 from manual.pages import BLOCK, ROOT, each_page, text_of
 from typer.main import get_command
 from typer.testing import CliRunner
 
+import centroidal as ct
 from centroidal.cli.main import app
 
 pytestmark = pytest.mark.filterwarnings("ignore::centroidal.tables.io.reading.TableWarning")
@@ -61,6 +63,18 @@ def run_command(command, shown):
             assert not shown or doctest.OutputChecker().check_output(shown, result.stdout, LOOSELY), result.stdout
         case ["python", script] if script.startswith("examples/"):
             runpy.run_path(ROOT / script, run_name="__main__")
+
+
+def test_the_tutorials_query_labels_the_lines_as_its_predict_does(inputs, postgresql, tmp_path, monkeypatch):
+    test_a_pages_examples_run_and_print_what_it_shows(ROOT / "docs/tutorial.md", inputs, tmp_path, monkeypatch)
+    with dbapi.connect(postgresql) as database, database.cursor() as cursor:  # Nothing is committed.
+        cursor.execute("CREATE SCHEMA shop")
+        cursor.adbc_ingest("lines", ct.read_table("lines_january.csv").to_arrow(), db_schema_name="shop")
+        cursor.execute("SET jit = off")
+        cursor.execute(Path("segments.sql").read_text("utf-8"))
+        got = cursor.fetch_polars().sort("CustomerID")
+    wanted = ct.read_table("january.xlsx").select("CustomerID", "cluster", "cluster_name")
+    assert got[wanted.columns].rows() == wanted.rows()
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)

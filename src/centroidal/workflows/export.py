@@ -8,7 +8,7 @@ from centroidal.errors import InputError
 from centroidal.estimators.storage import load
 from centroidal.files import atomic_write, check_ending
 from centroidal.targets import check_target, fresh_name
-from centroidal.wording import joined, option, quoted
+from centroidal.wording import counted, option, quoted
 
 
 class Format(NamedTuple):
@@ -38,14 +38,17 @@ def _as_sql(model: Any, table: str | None = None, **options: Any) -> bytes:
     return f"{model.to_sql(table, **options)}\n".encode()
 
 
-FORMATS = {"sql": Format(".sql", _as_sql, ("table", "dialect", "as_of")), "onnx": Format(".onnx", _as_onnx)}
+FORMATS = {
+    "sql": Format(".sql", _as_sql, ("table", "dialect", "as_of", "summed", "insist")),
+    "onnx": Format(".onnx", _as_onnx),
+}
 
 
 def export_model(model: Path, to: str, out: Path | None, force: bool, **options: Any) -> dict[str, Any]:
     """Write the model in the format `to`, by default under a fresh name, and return a summary."""
     if to not in FORMATS:
         raise InputError(f"{option('to')} must be {' or '.join(FORMATS)}, not {quoted(to)}.")
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value not in (None, False)}
     if idle := [name for name in given if name not in FORMATS[to].options]:
         raise InputError(f"{option(idle[0])} does not apply to {option('to', to)}. Leave it out.")
     out = out or fresh_name(model.stem, FORMATS[to].suffix)
@@ -55,11 +58,16 @@ def export_model(model: Path, to: str, out: Path | None, force: bool, **options:
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file:
         file.write(content)
-    return {"format": to, "file": str(out), "bytes": len(content), "warnings": _notes(opened)}
+    return {
+        "format": to,
+        "file": str(out),
+        "bytes": len(content),
+        "warnings": [] if given.get("summed") else _notes(opened),
+    }
 
 
 def _notes(model: Any) -> list[str]:
-    if not getattr(getattr(model, "model", None), "recipe", None):
+    if not (recipe := getattr(getattr(model, "model", None), "recipe", None)):
         return []
-    needed = joined([quoted(feature.name) for feature in model.model.preparation.features])
-    return [f"The query does not sum up lines of orders. Its table needs a row for each customer, with {needed}."]
+    period = f" They should cover about {counted(recipe.n_days, 'day')}, as at the fit." if recipe.n_days else ""
+    return [f"The query sums up the table's lines by {quoted(recipe.customer)}.{period}"]

@@ -29,6 +29,12 @@ def export(
         str | None,
         typer.Option(metavar="DATE|fit", help="For sql: the day from which dates are measured, as in predict."),
     ] = None,
+    summed: Annotated[
+        bool, typer.Option("--summed", help="For sql, after --per: the table has a row for each customer, not lines.")
+    ] = False,
+    insist: Annotated[
+        bool, typer.Option("--insist", help="For sql, after --per: take lines of a period of any length.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="File to write. Default: a fresh name.")
     ] = None,
@@ -38,5 +44,7 @@ def export(
     """Write a model for another system to apply."""
     from centroidal.workflows.export import export_model
 
-    written = export_model(model, to, out, force, table=table, dialect=dialect, as_of=as_of)
+    written = export_model(
+        model, to, out, force, table=table, dialect=dialect, as_of=as_of, summed=summed, insist=insist
+    )
     return Result(written, lambda summary: say(*summary["warnings"], f"Wrote {summary['file']}."))

@@ -16,6 +16,23 @@ _MAX_NESTED = 8  # calls. SQLite's parser has a stack of 100
 _SPACES = (9, 10, 13, 160)  # tab, line feed, carriage return and no-break space
 _PADDING = "".join(mark for mark in PADDING if mark == " " or ord(mark) > 160)
 _FIRST_WEEKDAY = 3  # 1970 began on a Thursday
+_LAST_DAY = """(
+    WITH _ct_days AS (SELECT x AS d, CUME_DIST() OVER (ORDER BY x) AS part FROM source WHERE x IS NOT NULL),
+    _ct_spread AS (
+        SELECT MIN(CASE WHEN part >= 0.1 THEN d END) AS low, MIN(CASE WHEN part >= 0.9 THEN d END) AS high,
+            AVG(CASE WHEN d >= reference THEN 1e0 ELSE 0e0 END) AS passed
+        FROM _ct_days
+    )
+    SELECT MAX(d) FROM _ct_days CROSS JOIN _ct_spread WHERE (d <= 2 * high - low OR d <= high + 31) AND passed > lowest
+)"""
+_WITHOUT_END = """CASE WHEN x LIKE point OR x LIKE comma THEN
+    CASE WHEN RTRIM(SUBSTRING(x, 1, LENGTH(x) - n), '0123456789') IN ('', '-') THEN SUBSTRING(x, 1, LENGTH(x) - n) END
+END"""
+
+
+def last_day(query: Query, days: Node, reference: float = 0.0, lowest: float = -1.0, table: Node = None) -> Node:
+    """`latest_day` of all rows, or null unless the share of days that have passed the reference is above `lowest`."""
+    return query.over_table(_LAST_DAY, table, x=days, reference=reference, lowest=lowest)
 
 
 class Cells:
@@ -117,6 +134,22 @@ class Cells:
         blank = code_of(answers[1]) if answers and spelling.get("blank_is_no") else None
         return query.let("CASE WHEN x IS NULL THEN blank ELSE code END", x=text, blank=blank, code=code)
 
+    def identifier(self, name: str) -> Node:
+        """As text, in which 17850.0 is 17850 and 007 stays."""
+        text = self._text(name, MISSING_TEXT)
+        whole = (
+            self.query.of(_WITHOUT_END, x=text, n=len(zeros) + 1, point=f"_%.{zeros}", comma=f"_%,{zeros}")
+            for zeros in ("0", "00")
+        )
+        return self.query.let(self.query.first_present([*whole, text]))
+
+    def place_among(self, name: str, keys: Sequence[str]) -> Node:
+        """Which of these results of `categories.folded` the cell has, as an identifier."""
+        key = self._key(self.identifier(name), keys, {}, str.lower)
+        # A capital sigma is lowered here without regard to its place in the word.
+        spellings = {own: at for at, word in enumerate(keys) for own in (word.replace("ς", "\u03c3"), word)}
+        return self.query.case(key, spellings)
+
     def _text(self, name: str, missing: frozenset[str]) -> Node:
         query = self.query
         text = query.of("CAST(x AS TEXT)", x=query.column(name))
@@ -125,12 +158,14 @@ class Cells:
         text = query.let("TRIM(x, padding)", x=text, padding=_PADDING)
         return query.let(query.case(None, [(query.among(query.of("LOWER(x)", x=text), sorted(missing)), None)], text))
 
-    def _key(self, text: Node, levels: Iterable[str], more: Mapping[str, str]) -> Node:
+    def _key(
+        self, text: Node, levels: Iterable[str], more: Mapping[str, str], fold: Callable[[str], str] = str.casefold
+    ) -> Node:
         """In lower case, with plain spaces and marks. Beyond ASCII, LOWER varies, so the levels' letters are listed."""
         letters = {
             form for level in levels for own in level if not own.isascii() for form in (own, own.upper(), own.lower())
         }
-        folded = {own: unicodedata.normalize("NFKC", own).casefold() for own in sorted(letters) if not own.isascii()}
+        folded = {own: fold(unicodedata.normalize("NFKC", own)) for own in sorted(letters) if not own.isascii()}
         apart = {unicodedata.normalize("NFD", own): plain for own, plain in folded.items()}
         changes = {own: plain for own, plain in (apart | folded).items() if own != plain} | categories.TYPOGRAPHIC
         text = self._replaced(text, {**changes, **more, **{" " * count: " " for count in (5, 3, 2)}})

@@ -15,6 +15,7 @@ class Dialect(NamedTuple):
     number: str = "CAST(x AS DOUBLE)"
     month: str = "EXTRACT(MONTH FROM CAST(x AS TIMESTAMP))"
     clock: str = "CAST(CAST(x AS TIME) AS VARCHAR)"  # as hh:mm:ss
+    failure: str = "CAST(x AS INT)"  # null if the text is null, and otherwise an error that quotes it
 
 
 DIALECTS = {
@@ -34,6 +35,7 @@ DIALECTS = {
         number="CASE WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) END",  # A cast alone makes 0 of any word.
         month="CAST(STRFTIME('%m', x) AS REAL)",
         clock="TIME(x)",
+        failure="JSON_TYPE('{}', x)",
     ),
     "bigquery": Dialect(
         "BigQuery",

@@ -18,7 +18,7 @@ from centroidal.wording import option, quoted
 
 Node = Any  # a SQLGlot expression
 
-_ROW, _VALUE, _STEP = "_ct_row", "_ct", "_ct_step"
+_ROW, _VALUE, _STEP, _KEPT = "_ct_row", "_ct", "_ct_step", "_ct_table"
 _MAX_OPERANDS = 16  # SQLite takes 127 arguments, and each operand of a sum is one more level of depth.
 
 
@@ -39,6 +39,7 @@ class Query:
         self._values: dict[str, Node] = {}
         self._steps: dict[str, int] = {}
         self._needs: dict[str, set[str]] = {}
+        self._kept: dict[str, Node] = {}
 
     @property
     def table(self) -> Node:
@@ -56,11 +57,37 @@ class Query:
         """As `of`, for a template of the dialect."""
         return _filled(_parsed(template, self.dialect_name), {"x": x})
 
-    def over_table(self, template: str, **operands: Any) -> Node:
-        """As `of`, for a subquery that reads the whole table, which it calls `source`."""
+    def over_table(self, template: str, table: Node = None, **operands: Any) -> Node:
+        """As `of`, for a subquery that reads the whole table, or a kept one, which it calls `source`."""
         node = _parsed(template, None).copy()
-        next(own for own in node.find_all(exp.Table) if own.name == "source").replace(self.table)
+        source = self.table if table is None else table.copy()
+        next(own for own in node.find_all(exp.Table) if own.name == "source").replace(source)
         return _filled(node, operands)
+
+    def keep(self, select: Node) -> Node:
+        """A table of a subquery's rows."""
+        self._kept[name := f"{_KEPT}{len(self._kept) + 1}"] = select
+        return exp.table_(name)
+
+    def continue_with(self, select: Node) -> None:
+        """Read a subquery's rows in place of the table's. Earlier values are of no more use."""
+        self._table = self.keep(select)
+
+    def select_from_table(self, columns: Mapping[str, Node]) -> Node:
+        named = [exp.Alias(this=node, alias=_identifier(name)) for name, node in columns.items()]
+        return exp.Select(expressions=named).from_(self.table, copy=False)
+
+    def rows_of(self, values: Mapping[str, Node]) -> Node:
+        """A subquery of these values for each row, under names of our own. The table's rows gain their steps."""
+        for step in self._needed_steps({name for node in values.values() for name in self._used_by(node)}):
+            select = exp.Select(expressions=[exp.Star(), *self._defined(step)]).from_(self.table, copy=False)
+            self.continue_with(self._fenced(select))
+        named = [exp.alias_(node, name) for name, node in values.items()]
+        return self._fenced(exp.Select(expressions=named).from_(self.table, copy=False))
+
+    def _fenced(self, select: Node) -> Node:
+        """An offset keeps the planner from pasting each value into all its uses, which would grow exponentially."""
+        return select if self.dialect.carries_rows else select.offset(0, copy=False)
 
     def let(self, node: Node, **operands: Any) -> Node:
         """A column that holds the value of a node or, with operands, of a template."""
@@ -114,7 +141,7 @@ class Query:
     def select(self, label: Node, names: Sequence[str], texts: Mapping[int, str], n_columns: int) -> str:
         """Every column of the table, the label, and its text, under the two `names`. The table has `n_columns`."""
         label, (number, text) = self.let(label), map(_identifier, names)
-        steps = self._needed_steps(label.name)
+        steps = self._needed_steps({label.name})
         if self.dialect.carries_rows:
             self.check_width(n_columns + sum(map(len, steps)))
             select = self._after_steps(steps, label)
@@ -122,7 +149,7 @@ class Query:
         else:
             labelled = exp.Alias(this=exp.Subquery(this=self._for_one_row(steps, label)), alias=number)
             rows = exp.Select(expressions=[exp.Star(), labelled]).from_(self.table, copy=False)
-            select = exp.select("*", exp.alias_(self.case(self.column(names[0]), texts), text))
+            select = self._after_kept(exp.Star(), exp.alias_(self.case(self.column(names[0]), texts), text))
             select.from_(rows.subquery(_ROW, copy=False), copy=False)
         written = select.sql(self.dialect_name, pretty=True, copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
         if (size := len(written.encode())) > self.dialect.max_bytes:
@@ -135,8 +162,8 @@ class Query:
     def _used_by(self, node: Node) -> set[str]:
         return {own.name for own in node.find_all(exp.Column) if not own.table and own.name in self._values}
 
-    def _needed_steps(self, last: str) -> list[list[str]]:
-        needed, steps = {last}, [list[str]() for _ in range(self._steps[last] + 1)]
+    def _needed_steps(self, needed: set[str]) -> list[list[str]]:
+        steps = [list[str]() for _ in range(max(self._steps[name] for name in needed) + 1)]
         for name in reversed(self._values):
             if name in needed:
                 needed |= self._needs[name]
@@ -146,9 +173,15 @@ class Query:
     def _defined(self, step: list[str]) -> list[Node]:
         return [exp.Alias(this=self._values[name], alias=exp.to_identifier(name)) for name in step]
 
+    def _after_kept(self, *columns: Node) -> Node:
+        select = exp.Select(expressions=list(columns))
+        for name, own in self._kept.items():
+            select.with_(name, own, copy=False)
+        return select
+
     def _after_steps(self, steps: list[list[str]], label: Node) -> Node:
         """Each step adds columns to the whole table, and the end leaves them out."""
-        select = exp.Select(expressions=[exp.Star(except_=[exp.column(name) for step in steps for name in step])])
+        select = self._after_kept(exp.Star(except_=[exp.column(name) for step in steps for name in step]))
         source = self.table
         for at, step in enumerate(steps, 1):
             own = exp.Select(expressions=[exp.Star(), *self._defined(step)]).from_(source, copy=False)
@@ -165,8 +198,7 @@ class Query:
             self.check_width(len(carried) + len(step))
             own = exp.Select(expressions=[*map(exp.column, carried), *self._defined(step)])
             own = own.from_(f"{_STEP}{at}", copy=False) if at else own
-            # An offset keeps the planner from pasting each value into all its uses, which would grow exponentially.
-            select.with_(f"{_STEP}{at + 1}", own.limit(1, copy=False).offset(0, copy=False), copy=False)
+            select.with_(f"{_STEP}{at + 1}", self._fenced(own.limit(1, copy=False)), copy=False)
             carried += step
         return select.from_(f"{_STEP}{len(steps)}", copy=False)
 

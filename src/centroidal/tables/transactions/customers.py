@@ -21,25 +21,13 @@ from centroidal.tables.parsing.floats import day_of, written_day
 from centroidal.tables.sampling import draw_sample
 from centroidal.tables.transactions.amounts import written
 from centroidal.tables.transactions.detection import detect_recipe
-from centroidal.tables.transactions.recipe import (
-    FREQUENCY,
-    RECENCY,
-    RETURNED,
-    TENURE,
-    TOTAL,
-    TYPICAL,
-    PerOptions,
-    Recipe,
-)
+from centroidal.tables.transactions.recipe import FREQUENCY, MANY_CUSTOMERS, WRONG_RATIO, PerOptions, Recipe
 from centroidal.tables.transactions.summing import Summing
 from centroidal.wording import counted, joined, option, percent, quoted
 
-DECIMALS = 8  # A sum of cents is then free of rounding errors, in whatever order it was taken.
-
 _SAMPLED_LINES, _SEARCHED_LINES, _MIN_SEARCHED_CHUNKS = 40_000, 1_000_000, 8
 _SHARES_COUNT_AS = 2  # columns, however many they are
-_NOTABLE_RATIO, _WRONG_RATIO = 1.25, 2  # of the lengths of two periods
-_MANY_CUSTOMERS = 30  # Fewer may well all be new.
+_NOTABLE_RATIO = 1.25  # of the lengths of two periods
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +107,7 @@ def sum_up(chunks: Chunks, options: PerOptions, max_lines: int | None = None) ->
         recipe, notes = replace(old, carried=_found(old.carried, sample.names)), list[str]()
     else:
         recipe, notes = detect_recipe(sample, options)
-    as_of = old.last_day if old and options.as_of == "fit" and not options.is_fit else options.as_of
-    cut_off = None if as_of is None or as_of == "latest" or not recipe.date else day_of(as_of)
+    cut_off = recipe.cut_off(options.as_of)
     summing = Summing(recipe, sample, cut_off)
     sums = _sorted(summing.by_customer(chunks, math.ceil(chunks.n_rows / (max_lines or chunks.n_rows))))
     counts, days = summing.account.counts, np.array(sorted(summing.account.days), float)
@@ -180,22 +167,8 @@ def _sorted(sums: pl.DataFrame) -> pl.DataFrame:
 
 
 def _rows_of(sums: pl.DataFrame, recipe: Recipe, last_day: float | None, has_numeric_ids: bool) -> pl.DataFrame:
-    """A customer who only returned things has no measures."""
-    net, bought, orders = pl.col("net"), pl.col("bought"), pl.col("orders").cast(pl.Int64)
-
-    def share(part: pl.Expr) -> pl.Expr:
-        return pl.when(bought > 0).then(part / bought).otherwise(0).round(DECIMALS)
-
-    def days_since(name: str) -> pl.Expr:
-        return (int(last_day or 0) - pl.col(name).cast(pl.Int64)).clip(lower_bound=0)
-
-    measures = {RECENCY: days_since("last"), FREQUENCY: orders, TENURE: days_since("first")}
-    measures |= {TOTAL: net.round(DECIMALS), TYPICAL: (net / orders).round(DECIMALS)}
-    measures |= {name: share(pl.col(f"in {at}")) for at, name in enumerate(recipe.shares.values())}
-    measures = {name: measures[name] for name in recipe.measures}
-    if recipe.amount:
-        measures[RETURNED] = share(bought - net).clip(0, 1)
-    columns = {name: sums.select(pl.when(orders > 0).then(own)).to_series() for name, own in measures.items()}
+    sums = sums.with_columns(pl.col("orders", "first_day", "last_day").cast(pl.Int64), today=int(last_day or 0))
+    columns = {name: sums.select(pl.sql_expr(formula)).to_series() for name, formula in recipe.formulas.items()}
     ids, whole = sums["customer"], sums["customer"].cast(pl.Int64, strict=False)
     ids = whole if has_numeric_ids and not whole.has_nulls() else ids
     carried = {name: sums[f"carried {at}"] for at, name in enumerate(recipe.carried) if name not in columns}
@@ -208,13 +181,13 @@ def _period_notes(old: Recipe, new: Recipe, n_customers: int, insist: bool) -> l
     if not (before and now and new.last_day):
         return []
     ratio = max(now, before) / min(now, before)
-    if ratio < _NOTABLE_RATIO or (now < before and n_customers < _MANY_CUSTOMERS):
+    if ratio < _NOTABLE_RATIO or (now < before and n_customers < MANY_CUSTOMERS):
         return []
     fact = (
         f"These lines cover {counted(now, 'day')}, from {new.first_day} to {new.last_day}, and those of the fit"
         f" covered {before:,}, so customers seem to buy {'less' if now < before else 'more'}."
     )
-    if ratio > _WRONG_RATIO and not insist:
+    if ratio > WRONG_RATIO and not insist:
         since = written_day(day_of(new.last_day) - before + 1)
         raise InputError(f"{fact} Give the lines since {since}, or go on all the same with {option('insist', True)}.")
     return [fact]

@@ -14,10 +14,18 @@ from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
 from centroidal.tables.transactions.amounts import Formula, columns_in
 from centroidal.wording import option
 
+AsOf = date | str | None
+
 RECENCY, FREQUENCY, TENURE = "recency_days", "frequency", "tenure_days"
 TOTAL, TYPICAL, RETURNED = "total_amount", "amount_per_order", "returned_share"
 NONE = "none"  # as an option's value: do without such a column
+WRONG_RATIO = 2  # of the lengths of two periods
+MANY_CUSTOMERS = 30  # Fewer may well all be new, and so have a short period.
 
+# A sum of cents is then free of rounding errors, in whatever order it was taken.
+_ROUNDED = "CAST(ROUND(CAST({} AS DOUBLE), 8) AS DOUBLE)"
+_SHARE = _ROUNDED.format("CASE WHEN bought > 0 THEN ({}) / bought ELSE 0 END")
+_DAYS_SINCE = "CASE WHEN {0} > today THEN 0 ELSE today - {0} END"
 _MAX_TENURE = 36_500  # days. More is no customer's, and may be no date.
 
 
@@ -62,6 +70,26 @@ class Recipe:
         return [*timing, *([TOTAL, TYPICAL] if self.amount else []), *self.shares.values()]
 
     @property
+    def formulas(self) -> dict[str, str]:
+        """The columns of a customer's row, as SQL that both Polars and a database work out.
+
+        It is of `today` and the sums of `Summing.by_customer`. A customer who only returned things has no measures.
+        """
+        formulas = {RECENCY: _DAYS_SINCE.format("last_day"), TENURE: _DAYS_SINCE.format("first_day")}
+        formulas |= {FREQUENCY: "orders", TOTAL: _ROUNDED.format("net"), TYPICAL: _ROUNDED.format("net / orders")}
+        formulas |= {name: _SHARE.format(f"in_{at}") for at, name in enumerate(self.shares.values())}
+        formulas[RETURNED] = _SHARE.format(
+            "CASE WHEN net < 0 THEN bought WHEN net < bought THEN bought - net ELSE 0 END"
+        )
+        names = [*self.measures, *([RETURNED] if self.amount else [])]
+        return {name: f"CASE WHEN orders > 0 THEN {formulas[name]} END" for name in names}
+
+    def cut_off(self, as_of: AsOf) -> float | None:
+        """The day after which lines are left out."""
+        as_of = self.last_day or as_of if as_of == "fit" else as_of
+        return None if as_of is None or as_of == "latest" or not self.date else day_of(as_of)
+
+    @property
     def n_days(self) -> int | None:
         """The length of the period."""
         return int(day_of(self.last_day) - day_of(self.first_day)) + 1 if self.first_day and self.last_day else None
@@ -82,7 +110,7 @@ class Recipe:
 
         Such rows have no dates, so the period keeps its first day, and is as long as the longest tenure.
         """
-        if not {*forming} <= {*self.measures, *self.carried, *([RETURNED] if self.amount else [])}:
+        if not {*forming} <= {*self.formulas, *self.carried}:
             return None
         longest = forming[TENURE].max() if TENURE in forming else None
         if self.first_day and isinstance(longest, int | float) and 0 <= longest < _MAX_TENURE:
@@ -111,7 +139,7 @@ class PerOptions:
     date_column: str | None = None
     order_column: str | None = None
     category_column: str | None = None
-    as_of: date | str | None = None
+    as_of: AsOf = None
     insist: bool = False
     earlier: Recipe | None = None
     is_fit: bool = True

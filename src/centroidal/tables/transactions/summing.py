@@ -53,12 +53,12 @@ class Summing:
             self._readers[name] = ColumnReader.of(sample, own, role, column.values, spelling | column.spelling)
 
     def by_customer(self, chunks: Chunks, n_piles: int) -> pl.DataFrame:
-        """In no order: `customer`, its `orders`, `first` and `last` day, `net` and `bought` amount, `in 0` and on for
-        what it bought in each main category, and `carried 0` and on."""
+        """In no order: `customer`, its `orders`, `first_day`, `last_day`, `net` and `bought` amount, `in_0` and on
+        for what it bought in each main category, and `carried 0` and on."""
         orders = self._orders(chunks)
         piles = [pl.concat(orders)] if n_piles == 1 else _piled(orders, chunks, n_piles)
-        sums = pl.col("net", "bought", "^in .*$").sum()
-        counts = _ORDER.drop_nulls().n_unique().alias("orders"), pl.col("first").min(), pl.col("last").max()
+        sums = pl.col("net", "bought", "^in_.*$").sum()
+        counts = _ORDER.drop_nulls().n_unique().alias("orders"), pl.col("first_day").min(), pl.col("last_day").max()
         return pl.concat(pile.group_by("customer").agg(*counts, sums, _CARRIED) for pile in piles)
 
     def _orders(self, chunks: Chunks) -> Iterator[pl.DataFrame]:
@@ -74,11 +74,11 @@ class Summing:
         if self._cut_off is not None:
             lines = lines.filter((self._cut_off >= _DAY).fill_null(True))
         bought = _AMOUNT.clip(lower_bound=0)
-        shares = {f"in {at}": bought * (pl.col("category") == at) for at in range(len(recipe.shares))}
+        shares = {f"in_{at}": bought * (pl.col("category") == at) for at in range(len(recipe.shares))}
         orders = (
             lines.with_columns(**shares, bought=bought, net=_AMOUNT, returns=_AMOUNT < 0, no_amount=_AMOUNT.is_null())
             .group_by("customer", "order", "day", maintain_order=True)
-            .agg(pl.col("net", "bought", "returns", "no_amount", "^in .*$").sum(), _CARRIED, used=pl.len())
+            .agg(pl.col("net", "bought", "returns", "no_amount", "^in_.*$").sum(), _CARRIED, used=pl.len())
         )
         # IDs are tidied only now that there are fewer. The sum by customer joins those that turn out to be the same.
         customers, numbers = as_keys(orders["customer"]), as_keys(orders["order"])
@@ -96,7 +96,7 @@ class Summing:
         is_purchase = pl.col("returns") < pl.col("used")
         number = pl.when(_ORDER.is_null()).then(_DAY.hash()).otherwise(_ORDER.hash())
         day = pl.when(is_purchase).then(_DAY)
-        orders = orders.with_columns(order=pl.when(is_purchase).then(number), first=day, last=day)
+        orders = orders.with_columns(order=pl.when(is_purchase).then(number), first_day=day, last_day=day)
         account = Account(Counter(counts.row(0, named=True)), set(lines["day"].unique().drop_nulls()), notes)
         return _Summed(orders.drop("day", "used", "returns", "no_amount"), account)
 

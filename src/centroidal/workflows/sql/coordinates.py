@@ -9,20 +9,9 @@ from centroidal.tables.drift import reference_date
 from centroidal.tables.features import imputation
 from centroidal.tables.features.base import InSql
 from centroidal.tables.features.numeric import NumberFeature
-from centroidal.tables.sql.cells import Cells
+from centroidal.tables.sql.cells import Cells, last_day
 from centroidal.tables.sql.query import Node, Query
 from centroidal.workflows.table.model import Model
-
-# `latest_day`, if the share of days that have passed the reference is above a limit.
-_LAST_DAY = """(
-    WITH _ct_days AS (SELECT x AS d, CUME_DIST() OVER (ORDER BY x) AS part FROM source WHERE x IS NOT NULL),
-    _ct_spread AS (
-        SELECT MIN(CASE WHEN part >= 0.1 THEN d END) AS low, MIN(CASE WHEN part >= 0.9 THEN d END) AS high,
-            AVG(CASE WHEN d >= reference THEN 1e0 ELSE 0e0 END) AS passed
-        FROM _ct_days
-    )
-    SELECT MAX(d) FROM _ct_days CROSS JOIN _ct_spread WHERE (d <= 2 * high - low OR d <= high + 31) AND passed > lowest
-)"""
 
 
 def coordinates(query: Query, model: Model, as_of: date | str | None) -> tuple[list[Node], Node]:
@@ -80,7 +69,7 @@ def _days_moved(cells: Cells, model: Model, is_cut_off: bool) -> Node | None:
         baseline = model.baselines[name]
         least = baseline.zero_share + reference_date.SAMPLING_ERROR if is_cut_off and baseline.zero_share else -1.0
         days = cells.days(name, baseline.spelling)
-        last = query.over_table(_LAST_DAY, x=days, reference=float(references[name]), lowest=float(least))
+        last = last_day(query, days, float(references[name]), float(least))
         steps.append(query.let("COALESCE(stored - last, 0e0)", stored=stored, last=last))
     return query.let("-x", x=query.least([0.0, *steps])) if steps else None
 

@@ -221,15 +221,29 @@ class Segmentation:
         """The labels of `assign`, with -1 for noise and rows with no value. Its warnings become `TableWarning`s."""
         return warned(self.assign(table, **options)).labels
 
-    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", *, as_of: date | str | None = None) -> str:
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: str = "duckdb",
+        *,
+        as_of: date | str | None = None,
+        summed: bool = False,
+        insist: bool = False,
+    ) -> str:
         """One SELECT of every column of a database's `table`, plus the `cluster` and `cluster_name` of `predict`.
 
         `table` is a name such as "shop.customers", or a list of its parts. `dialect` is "duckdb", "postgres",
         "sqlite", "bigquery", "snowflake" or "spark". `as_of` is as in `assign`.
+
+        After a fit with `per`, the table holds lines of orders, and the query gives a row for each customer. It fails
+        if their period is far from the fit's in length, unless `insist` is set. With `summed`, the table has the
+        customers' rows already.
         """
         from centroidal.workflows.sql.select import select_labels  # SQLGlot is slow to import.
 
-        return select_labels(self.model, list(self.summary["columns"]), self.names, table, dialect, as_of)
+        return select_labels(
+            self.model, list(self.summary["columns"]), self.names, table, dialect, as_of, summed, insist
+        )
 
     def save(self, path: StrPath) -> None:
         """Write the model, which `ct.load` and `centroidal predict` open.

@@ -140,18 +140,23 @@ class Points:
         size = max(TILE, size // TILE * TILE) if self.space.is_compiled else max(1, size)
         return [(first, min(first + size, stop)) for first in range(start, stop, size)]
 
-    def own_and_nearest(self, sums: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From `Space.sums`: each probe's sum to its own cluster, and its least mean distance to another."""
-        own = codes, np.arange(len(codes))
-        means = sums / self.sizes[:, None]
-        means[own] = np.inf
-        return sums[own], means.min(axis=0)
-
     def widths(self, rows: np.ndarray, own: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-        """(b - a) / max(a, b), or 0 for a row that is alone in its cluster."""
         codes = self.data.codes[rows]
-        # A row leaves out one copy of itself, so that whole weights act as repeated rows.
-        others = np.where(codes < 0, 0, self.sizes[codes] - np.minimum(self.data.weights[rows], 1))
-        within = np.divide(own, others, out=np.zeros(len(rows)), where=others > 0)
-        larger = np.maximum(within, nearest)
-        return np.divide(nearest - within, larger, out=np.zeros(len(rows)), where=(others > 0) & (larger > 0))
+        return widths_from(own, nearest, np.where(codes < 0, 0, self.sizes[codes]), self.data.weights[rows])
+
+
+def own_and_nearest(sums: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From `Space.sums`: each probe's sum to its own cluster, and its least mean distance to another."""
+    own = codes, np.arange(len(codes))
+    means = sums / sizes[:, None]
+    means[own] = np.inf
+    return sums[own], means.min(axis=0)
+
+
+def widths_from(own: np.ndarray, nearest: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(b - a) / max(a, b), or 0 for a row that is alone in its cluster. `sizes` are those of each row's own."""
+    # A row leaves out one copy of itself, so that whole weights act as repeated rows.
+    others = sizes - np.minimum(weights, 1)
+    within = np.divide(own, others, out=np.zeros(len(own)), where=others > 0)
+    larger = np.maximum(within, nearest)
+    return np.divide(nearest - within, larger, out=np.zeros(len(own)), where=(others > 0) & (larger > 0))

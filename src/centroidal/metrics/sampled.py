@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.kernels.runtime import threads
-from centroidal.metrics.points import Points, Targets
+from centroidal.metrics.points import Points, Targets, own_and_nearest
 
 QUICK_WORK = 6 * 10**9  # multiply-adds
 _SETS = 8
@@ -88,7 +88,7 @@ def estimate(points: Points, rng: np.random.Generator) -> Estimate:
         sums = np.array([space.sums(located, drawn) for drawn in sets])
         whole, weight = sums.sum(axis=0), totals.sum(axis=0)
         means = [whole / weight, *((whole - sums) / (weight - totals))]
-        parts = (points.own_and_nearest(mean * points.sizes[:, None], codes) for mean in means)
+        parts = (own_and_nearest(mean * points.sizes[:, None], codes, points.sizes) for mean in means)
         return np.array([points.widths(rows[start:stop], *part) for part in parts])
 
     slabs = points.slabs(0, len(rows), _SETS * len(sets[0].points))

@@ -13,7 +13,7 @@ from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 from centroidal.metrics.inputs import Labelled, require_two
-from centroidal.metrics.points import Metric, Points, Space, Targets
+from centroidal.metrics.points import Metric, Points, Space, Targets, own_and_nearest, widths_from
 from centroidal.metrics.sampled import QUICK_WORK, estimate, estimate_pairs
 from centroidal.rows.dense import DenseRows
 
@@ -120,6 +120,15 @@ def silhouette_score(
     return silhouette(X, labels, metric=metric, sample_weight=sample_weight, exact=True, n_threads=n_threads).score
 
 
+def score_by_table(table: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The mean width from the distances between all rows, unchecked. No weight may be zero."""
+    clusters, codes = np.unique(labels, return_inverse=True)
+    members = (codes == np.arange(len(clusters))[:, None]) * weights
+    sizes = members.sum(axis=1)
+    widths = widths_from(*own_and_nearest(members @ table, codes, sizes), sizes[codes], weights)
+    return float(np.average(widths, weights=weights))
+
+
 def exact_widths(points: Points) -> np.ndarray:
     """The width of every row. Time grows with the square of the distinct rows, and memory in proportion to them."""
     targets = Targets(points.space.locate(points.leaders), points.weights, points.bounds)
@@ -132,8 +141,8 @@ def _each_pair_twice(points: Points, targets: Targets, own: np.ndarray, nearest:
     """A user's distances need not be symmetric, nor a user's function safe on threads."""
     for start, stop in points.slabs(points.bounds[0], len(own), len(own)):
         sums = points.space.sums(targets.points[start:stop], targets)
-        own[start:stop], nearest[start:stop] = points.own_and_nearest(
-            sums, points.data.codes[points.leaders[start:stop]]
+        own[start:stop], nearest[start:stop] = own_and_nearest(
+            sums, points.data.codes[points.leaders[start:stop]], points.sizes
         )
 
 

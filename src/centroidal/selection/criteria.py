@@ -7,13 +7,16 @@ import numpy as np
 
 from centroidal.engine.init.coreset import draw
 from centroidal.engine.init.dense import DensePoints
+from centroidal.engine.lloyd.predict import distances
 from centroidal.kernels.runtime import threads
 from centroidal.methods.neighbours import Neighbours
 from centroidal.metrics import silhouette_score
+from centroidal.metrics.widths import score_by_table
 from centroidal.selection.survey import SelectionSample
 from centroidal.selection.sweep import Solution, Sweep
 
 _SILHOUETTE_ROWS, _SILHOUETTE_WORK = (256, 2_048), 1 << 29
+_WIDE = 128  # columns. In more, rows are measured once for all labellings
 _LINKS, _ROWS_PER_LINK = 20, 5
 _REFERENCES = 4
 _REFERENCE_ROWS = 2_048
@@ -69,6 +72,8 @@ class Scorer:
         labels = labels[self._kept]
         if not 1 < len(np.unique(labels)) < self._copies.sum():
             return None
+        if self._values.shape[1] > _WIDE:
+            return score_by_table(self._distances, labels, self._weights)
         return silhouette_score(self._values, labels, sample_weight=self._weights, n_threads=self._n_threads)
 
     def modularity(self, labels: np.ndarray) -> float:
@@ -79,6 +84,11 @@ class Scorer:
         labels, shares = labels[self._kept], self._weights / self._weights.sum()
         kept = (labels[self._near] == labels[:, None]).mean(axis=1)
         return float(shares @ kept - np.square(np.bincount(labels, shares)).sum())
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        values = self._values.astype(np.float64, copy=False)
+        return distances(values, values, self._n_threads)
 
     @cached_property
     def _near(self) -> np.ndarray:

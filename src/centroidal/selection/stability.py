@@ -16,6 +16,7 @@ from centroidal.engine.init.plusplus import greedy_trials
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
 from centroidal.metrics.inputs import encode
+from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.opening import checked_rows
 from centroidal.selection.survey import SelectionSample
 
@@ -44,6 +45,7 @@ class Stability:
     sample_rows: int | None
 
 
+@one_blas_thread()
 def stability(
     X: Any,
     labels: Any,
@@ -79,11 +81,12 @@ def stability(
 
 
 def _best_overlaps(points: DensePoints, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """The points come in the order of their `codes`."""
     coordinates, weights, present = points.arrays.rows, points.arrays.weights[: len(points)], np.unique(codes)
     k = len(present)
-    means = np.array(
-        [np.average(coordinates[codes == code], axis=0, weights=weights[codes == code]) for code in present]
-    )
+    firsts, weights = codes.searchsorted(present), weights.astype(np.float64)
+    spans = map(slice, firsts, [*firsts[1:], None])
+    means = np.array([weights[own] @ coordinates[own] / weights[own].sum() for own in spans])
     starts = means, coordinates[points.plus_plus(k, greedy_trials(k), rng)]
     warm, fresh = (local_optimum(points, start, k, _TOLERANCE) for start in starts)
     # An unlucky start must not pass for instability. But in a close call, starting from the answer would flatter it.

@@ -29,7 +29,7 @@ def separations(
     """
     cores = [_core(rows, own[:: 1 + len(own) // _MAX_MEMBERS]) for own in members_of(labels, k)]
     judged = [cluster for cluster, own in enumerate(cores) if len(own) >= min(MIN_GROUP, len(rows) / k / 2)]
-    means = np.array([np.average(rows[cores[at]], axis=0, weights=weights[cores[at]]) for at in judged])
+    means = np.array([weights[cores[at]] / weights[cores[at]].sum() @ rows[cores[at]] for at in judged])
     category_of = np.full(rows.shape[1], -1)
     for number, columns in enumerate(categories):
         category_of[columns] = number
@@ -42,9 +42,9 @@ def separations(
         if indicators is not None and (category_of != 0).any():
             chief = np.add.reduceat(np.square(lines[:, indicators]), starts, axis=1).argmax(axis=1)
             lines[category_of == chief[:, None]] = 0
-        distances[place] = np.linalg.norm(lines, axis=1)
-        along = (rows[own] - means[place]) @ (lines / distances[place, :, None].clip(min=1e-300)).T
-        deviations[place] = np.sqrt(np.average(np.square(along), axis=0, weights=weights[own]))
+        distances[place] = np.sqrt(np.vecdot(lines, lines))
+        along = (rows[own] - means[place]) @ lines.T / distances[place].clip(min=1e-300)
+        deviations[place] = np.sqrt(weights[own] / weights[own].sum() @ np.square(along))
     table = np.full((k, k), np.nan)
     table[np.ix_(judged, judged)] = distances / (deviations + deviations.T + 1e-9 * distances).clip(min=1e-300)
     table[judged, judged] = np.inf
@@ -56,10 +56,14 @@ def _core(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
     if not len(members):
         return members
     own = rows[members]
-    squares = np.square(own - own.mean(axis=0)).sum(axis=1)
-    usual = int(0.9 * (len(own) - 1))
+
+    def squares_from(center: np.ndarray) -> np.ndarray:
+        offsets = own - center
+        return np.einsum("ij,ij->i", offsets, offsets)
+
+    squares, usual = squares_from(own.mean(axis=0)), int(0.9 * (len(own) - 1))
     # Far rows drag the mean, so measure again from that of the nearer ones.
-    squares = np.square(own - own[squares <= np.partition(squares, usual)[usual]].mean(axis=0)).sum(axis=1)
+    squares = squares_from(own[squares <= np.partition(squares, usual)[usual]].mean(axis=0))
     return members[squares <= _STRAY**2 * np.partition(squares, usual)[usual]]
 
 

@@ -13,6 +13,10 @@ from centroidal.engine.init.coreset import (
     sample_of,
     sample_size,
 )
+from centroidal.engine.init.dense import DensePoints
+from centroidal.engine.init.pca import SLAB_ELEMENTS, project_pca
+from centroidal.engine.lloyd.scoring import locate
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.methods.sampling import are_whole
 from centroidal.rows.checks import is_sparse
 from centroidal.rows.dense import DenseRows
@@ -20,6 +24,7 @@ from centroidal.rows.distinct import Distinct
 
 MIN_GROUP = 5  # rows
 _MAX_OBSERVATIONS = 16_384
+_MAX_ROTATED = 1_024  # rows
 _FEW_VALUES, _FEW_ON_A_LINE = 20, 100
 
 
@@ -73,8 +78,20 @@ class SelectionSample:
     def laid_out(self, k: int) -> SearchSample:
         """The rows as the search for up to k clusters needs them. Callers share it, as a projection is costly."""
         if (is_cheap := is_cheap_to_search(*self.rows.shape, k)) not in self._layouts:
-            self._layouts[is_cheap] = sample_of(self.rows, np.arange(len(self)), self.weights, k)
+            self._layouts[is_cheap] = lay_out(self.rows, self.weights, k)
         return self._layouts[is_cheap]
+
+
+def lay_out(rows: Any, weights: np.ndarray, k: int) -> SearchSample:
+    """All these rows, as the search for up to k clusters needs them. It cannot `place` other rows."""
+    (n, d), chosen = rows.shape, np.arange(len(weights))
+    if is_cheap_to_search(n, d, k) or n > min(_MAX_ROTATED, d // 2, 4 * SLAB_ELEMENTS // d):
+        return sample_of(rows, chosen, weights, k)
+    # n rows span n directions at most. Rotated into so few columns they keep every distance, and PCA is far quicker.
+    values = rows.dense(chosen)
+    rotated = np.transpose(np.linalg.qr(np.subtract(values, locate(values)[0], dtype=np.float64).T, "r"))
+    values, projection = project_pca(DenseRows(read_only(rotated.copy()), None, rows.n_threads), chosen, SLAB_ELEMENTS)
+    return SearchSample(chosen, weights.copy(), DensePoints.of(values, weights), projection)
 
 
 def _has_few_values(values: Any) -> bool:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.engine.init.coreset import sample_of
+from centroidal.engine.lloyd.predict import distances
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 from centroidal.selection.rounding import spread_out
-from centroidal.selection.survey import MIN_GROUP, SelectionSample
+from centroidal.selection.survey import MIN_GROUP, SelectionSample, lay_out
 
 _MAX_ROWS = 16_384
 _FOLDS = 5
@@ -52,7 +52,7 @@ class _Clusters:
         self.counted: dict[tuple[int, int], Counts] = {}  # neighbours often pick each other
         self.members = members = members_of(labels)
         centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
-        self.squared_distances = np.array([np.square(centers - center).sum(axis=1) for center in centers])
+        self.squared_distances = np.square(distances(centers, centers, 1))
         np.fill_diagonal(self.squared_distances, np.inf)
         self._apart = float(np.interp(len(members), _APART_AT_K, _APART))
 
@@ -88,12 +88,11 @@ class Valleys:
     def __init__(self, survey: SelectionSample, columns: np.ndarray, rng: np.random.Generator) -> None:
         # Copies of a row are separate observations: each gets its own fold and its own place within the rounding.
         self._origins, self._weights = survey.observations(rng)
-        values = spread_out(survey.rows.values[np.ix_(self._origins, columns)], rng)
+        values = spread_out(survey.rows.values.take(columns, axis=1)[self._origins], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
-        sample = sample_of(rows, np.arange(len(values)), self._weights, _MAX_ROWS)
-        self._points = sample.points.arrays.rows.astype(np.float64)
+        self._points = lay_out(rows, self._weights, _MAX_ROWS).points.arrays.rows.astype(np.float64)
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
-        self._fold_squares = [np.einsum("ij,ij->i", own, own) for own in self._folds]
+        self._fold_squares = [_squares(own) for own in self._folds]
 
     def part(self, labels: np.ndarray, k: int) -> bool:
         """Whether nearly every cluster is parted from its nearest neighbour, and all together clearly so."""
@@ -144,30 +143,32 @@ class Valleys:
 
     def _windows(self, pair: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's weights, and their squares, at one end, the middle and the other end of a pair's line."""
-        middle = self._points[pair].mean(axis=0)
-        points = self._points[pair] - middle
+        points = self._points[pair]
+        points -= (middle := points.mean(axis=0))
         is_seen = pair % _FOLDS != np.arange(_FOLDS)[:, None]
         seen_weights = is_seen * self._weights[pair]
         if len(pair) >= _AMPLE_ROWS * points.shape[1]:  # 2-means would cut a large, wide group rather than part the two
             starts, ends = _side_means(points, seen_weights, labels[pair] == labels[pair[0]])
         else:
             starts, ends = _two_means(points, seen_weights)
-        sums, squares = np.zeros((3, k)), np.zeros((3, k))
-        for fold, (start, line) in enumerate(zip(starts, ends - starts, strict=True)):
+        sums, squares, pair_squares = np.zeros((3, k)), np.zeros((3, k)), _squares(points)
+        for fold, (start, line, seen) in enumerate(zip(starts, ends - starts, is_seen, strict=True)):
             if not (length := line @ line):
                 continue
-            seen = points[is_seen[fold]] - start
-            width = np.sort(_across(seen, line))[int(_TUBE * len(seen))]
+            along, across = (own[seen] for own in _beside_line(points, pair_squares, start, line))
+            width = np.sort(across)[int(_TUBE * len(across))]
             # The folds' lines may point anywhere. Adding one's full end to another's empty end would fake a valley.
-            fullness = (np.abs(seen @ line / length - [[0], [1]]) <= _WINDOW) @ self._weights[pair[is_seen[fold]]]
+            fullness = (np.abs(along - [[0], [1]]) <= _WINDOW) @ self._weights[pair[seen]]
             marks = [0, 0.5, 1] if fullness[0] <= fullness[1] else [1, 0.5, 0]
-            along = (self._folds[fold] @ line - (start + middle) @ line) / length
+            origin, own_squares = start + middle, self._fold_squares[fold]
+            along, across = _beside_line(self._folds[fold], own_squares, origin, line)
             near = np.flatnonzero(np.abs(along - 0.5) <= 0.5 + _WINDOW)
-            # In many columns most rows lie beside the tube. One product rules them out, with room for its rounding.
-            origin, own_squares = start + middle, self._fold_squares[fold][near]
-            roughly = (1 - 1e-9) * (own_squares + origin @ origin) - 2 * (self._folds[fold] @ origin)[near]
-            near = near[roughly - along[near] ** 2 * length <= width + 1e-6 * length]
-            near = near[_across(self._folds[fold][near] - origin, line) <= width + 1e-9 * length]
+            # Far from the points' own origin, products lose digits. Where that could matter, differences decide.
+            doubtful = near[
+                np.abs(across[near] - width) <= 1e-9 * (own_squares[near] + origin @ origin) + 1e-6 * length
+            ]
+            across[doubtful] = _across(self._folds[fold][doubtful] - origin, line)
+            near = near[across[near] <= width + 1e-9 * length]
             for window, mark in enumerate(marks):
                 inside = near[np.abs(along[near] - mark) <= _WINDOW] * _FOLDS + fold
                 sums[window] += np.bincount(labels[inside], self._weights[inside], k)
@@ -175,9 +176,21 @@ class Valleys:
         return sums, squares
 
 
+def _squares(offsets: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", offsets, offsets)
+
+
+def _beside_line(
+    points: np.ndarray, squares: np.ndarray, start: np.ndarray, line: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's place along a line, in its lengths, and its squared distance from it. No point is copied."""
+    along = (points @ line - start @ line) / (line @ line)
+    return along, squares + start @ start - 2 * (points @ start) - along**2 * (line @ line)
+
+
 def _across(offsets: np.ndarray, line: np.ndarray) -> np.ndarray:
     """Squared distances from a line through the origin."""
-    return np.einsum("ij,ij->i", offsets, offsets) - (offsets @ line) ** 2 / (line @ line)
+    return _squares(offsets) - (offsets @ line) ** 2 / (line @ line)
 
 
 def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -188,7 +201,7 @@ def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
     def along(directions: np.ndarray) -> np.ndarray:
         return directions @ points.T - (directions * means).sum(axis=1, keepdims=True)
 
-    lengths = np.square(points).sum(axis=1) - 2 * means @ points.T
+    lengths = _squares(points) - 2 * means @ points.T
     directions = points[np.where(shares > 0, lengths, -np.inf).argmax(axis=1)] - means
     for _ in range(_POWER_STEPS):
         directions = (shares * along(directions)) @ points

@@ -286,6 +286,15 @@ def test_without_order_numbers_a_day_is_an_order_and_without_dates_a_line():
     assert summed(lines, "client", date_column="none", amount="none").table.cells.rows()[1][:2] == ("7", 5)
 
 
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_customers_last_value_is_carried_past_empty_cells(lines, is_shuffled):
+    lines = lines.sample(frac=1, random_state=0) if is_shuffled else lines
+    is_kept = (np.random.default_rng(0).random(len(lines)) < 0.4) & (lines.CustomerID != 71_001)
+    lines = lines.assign(Country=lines.Country.mask(lines.index == 2000, "Peru").where(is_kept))
+    expected = lines.groupby("CustomerID").Country.last()
+    assert summed(lines).table.cells["Country"].fill_null("").to_list() == expected.fillna("").tolist()
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [

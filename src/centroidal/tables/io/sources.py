@@ -90,12 +90,13 @@ class Rewound(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.start[self._given : self._given + len(buffer)] or self._stream.read(len(buffer))
-        self._given += len(data)
+        if known := self.start[self._given : self._given + len(buffer)]:
+            buffer[: len(known)] = known
+        count = len(known) or self._stream.readinto(buffer)
+        self._given += count
         if self._max_bytes is not None and self._given > self._max_bytes:
             raise _too_large(self._max_bytes)
-        buffer[: len(data)] = data
-        return len(data)
+        return count
 
 
 def _too_large(max_bytes: int) -> InputError:

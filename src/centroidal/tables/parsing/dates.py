@@ -52,7 +52,8 @@ def parse_dates(text: pl.Series, order: str, last_year: int = 2039) -> pl.Series
     """
     if text.head(100).str.contains(_ISO_TIME).all() and text.str.contains(_ISO_TIME).all() and text.count():
         plain = text.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
-        return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+        fraction = "%.f" if plain.str.len_bytes().max() != len("2024-01-31T12:00:00") else ""  # which is slow to read
+        return plain.str.to_datetime(f"%Y-%m-%dT%H:%M:%S{fraction}", time_unit="us", strict=False, cache=False)
     lowered = pl.first().str.to_lowercase()
     parts = text.to_frame("cell").select(day=lowered.str.replace(_TIME, ""), time=lowered.str.extract_groups(_TIME))
     days = parts["day"].drop_nulls().unique()  # A million moments fall on a few days.

@@ -59,7 +59,8 @@ def _as_kind(kind: str, cells: pl.Series, context: Context) -> Column:
 
 def _written(cells: pl.Series, context: Context, as_number: bool) -> Column:
     notes = []
-    for read in (measured, written_numbers, written_dates):
+    is_date = context.like.get("kind") == "date" and not as_number  # Ruling the others out takes time.
+    for read in (written_dates, measured, written_numbers) if is_date else (measured, written_numbers, written_dates):
         found = read(cells, context, as_number)
         if isinstance(found, Column):
             return found

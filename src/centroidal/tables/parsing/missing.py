@@ -33,15 +33,21 @@ def without_missing(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
     def respell(cells: pl.Series) -> pl.Series:
         if len(cells) < _PROBE or not cells.head(100).str.contains(_PLAINLY_PRESENT).any():
             return cells.to_frame("cell").select(present).to_series()
-        others = (~cells.str.contains(_PLAINLY_PRESENT)).arg_true()
+        if not len(others := (~cells.str.contains(_PLAINLY_PRESENT)).arg_true()):
+            return cells.alias("cell")
         return cells.alias("cell").scatter(others, cells.gather(others).to_frame("cell").select(present).to_series())
 
     return for_each_spelling(cells, respell)
 
 
+def is_repetitive(cells: pl.Series) -> bool:
+    """Whether it pays to look only at the distinct cells."""
+    return len(cells) >= 4 * _PROBE and 2 * cells.head(_PROBE).n_unique() <= _PROBE
+
+
 def for_each_spelling(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`respell(cells)`. A long column that repeats itself has only its distinct cells looked at."""
-    if len(cells) < 4 * _PROBE or 2 * cells.head(_PROBE).n_unique() > _PROBE:
+    if not is_repetitive(cells):
         return respell(cells)
     before = cells.unique().drop_nulls()
     after = respell(before)

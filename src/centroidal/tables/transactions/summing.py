@@ -23,7 +23,9 @@ from centroidal.tables.transactions.amounts import evaluate
 from centroidal.tables.transactions.recipe import Recipe, as_keys
 
 _CUSTOMER, _ORDER, _DAY, _AMOUNT = pl.col("customer"), pl.col("order"), pl.col("day"), pl.col("amount")
-_CARRIED = pl.col("^carried .*$").last(ignore_nulls=True)
+_CARRIED_CELLS = pl.col("^carried .*$")
+_CARRIED = _CARRIED_CELLS.last(ignore_nulls=True)
+_KEYS, _SUMS, _COUNTS = ("customer", "order", "day"), ("net", "bought", "^in_.*$"), ("used", "returns", "no_amount")
 _CHUNK_BYTES = 16 << 20
 
 
@@ -57,7 +59,7 @@ class Summing:
         for what it bought in each main category, and `carried 0` and on."""
         orders = self._orders(chunks)
         piles = [pl.concat(orders)] if n_piles == 1 else _piled(orders, chunks, n_piles)
-        sums = pl.col("net", "bought", "^in_.*$").sum()
+        sums = pl.col(*_SUMS).sum()
         counts = _ORDER.drop_nulls().n_unique().alias("orders"), pl.col("first_day").min(), pl.col("last_day").max()
         return pl.concat(pile.group_by("customer").agg(*counts, sums, _CARRIED) for pile in piles)
 
@@ -73,20 +75,16 @@ class Summing:
         recipe, (lines, notes) = self._recipe, self._lines_of(chunk)
         if self._cut_off is not None:
             lines = lines.filter((self._cut_off >= _DAY).fill_null(True))
-        bought = _AMOUNT.clip(lower_bound=0)
-        shares = {f"in_{at}": bought * (pl.col("category") == at) for at in range(len(recipe.shares))}
-        orders = (
-            lines.with_columns(**shares, bought=bought, net=_AMOUNT, returns=_AMOUNT < 0, no_amount=_AMOUNT.is_null())
-            .group_by("customer", "order", "day", maintain_order=True)
-            .agg(pl.col("net", "bought", "returns", "no_amount", "^in_.*$").sum(), _CARRIED, used=pl.len())
-        )
+        orders = _sum_runs(lines, len(recipe.shares))
+        if 2 * len(orders) > len(lines):  # An order's lines may lie apart.
+            orders = orders.group_by(_KEYS, maintain_order=True).agg(pl.col(*_SUMS, *_COUNTS).sum(), _CARRIED)
         # IDs are tidied only now that there are fewer. The sum by customer joins those that turn out to be the same.
         customers, numbers = as_keys(orders["customer"]), as_keys(orders["order"])
         is_nobody = customers.str.to_lowercase().is_in(recipe.nobody).fill_null(True)
         orders = orders.with_columns(customer=customers, order=numbers)
         nobody, orders = orders.filter(is_nobody), orders.filter(~is_nobody)
         counts = orders.select(
-            pl.col("used", "returns", "no_amount").sum(),
+            pl.col(*_COUNTS).sum(),
             no_date=pl.col("used").filter(_DAY.is_null()).sum() if recipe.date else 0,
             amount=pl.col("net").sum(),
             no_customer=nobody["used"].sum(),
@@ -98,7 +96,7 @@ class Summing:
         day = pl.when(is_purchase).then(_DAY)
         orders = orders.with_columns(order=pl.when(is_purchase).then(number), first_day=day, last_day=day)
         account = Account(Counter(counts.row(0, named=True)), set(lines["day"].unique().drop_nulls()), notes)
-        return _Summed(orders.drop("day", "used", "returns", "no_amount"), account)
+        return _Summed(orders.drop("day", *_COUNTS), account)
 
     def _lines_of(self, chunk: Table) -> tuple[pl.DataFrame, list[Note]]:
         recipe, nothing = self._recipe, pl.Series(dtype=pl.Int32).clear(chunk.n_rows)
@@ -116,6 +114,33 @@ class Summing:
         if recipe.category:
             lines["category"] = _places(chunk.cells_of(self._find(recipe.category)), list(recipe.shares))
         return pl.DataFrame(lines), [note for own in columns.values() for note in own.notes]
+
+
+def _sum_runs(lines: pl.DataFrame, n_categories: int) -> pl.DataFrame:
+    """A row for each run of lines with the same keys. Finding these takes a fraction of the time of grouping."""
+    keys = pl.col(*_KEYS)
+    is_last = pl.any_horizontal(keys.ne_missing(keys.shift(-1))) | (pl.int_range(pl.len()) == pl.len() - 1)
+    ends = lines.select(is_last.arg_true()).to_series()
+    used: np.ndarray = np.diff(ends.to_numpy().astype(np.int64), prepend=-1)
+    run, n, amounts = np.repeat(np.arange(len(used)), used), len(used), lines["amount"].fill_null(0).to_numpy()
+    places = (lines["category"].to_numpy().astype(np.int64) + 1) * n if n_categories else 0
+    bought = np.bincount(run + places, amounts.clip(min=0), (n_categories + 1) * n).reshape(n_categories + 1, n)
+    return lines.select(keys)[ends].with_columns(
+        net=np.bincount(run, amounts, n),
+        bought=bought.sum(axis=0),
+        **{f"in_{at}": own for at, own in enumerate(bought[1:])},
+        used=used,
+        returns=np.bincount(run[amounts < 0], minlength=n),
+        no_amount=np.bincount(run[lines["amount"].is_null().to_numpy()], minlength=n),
+        **{own.name: _last_present(own, ends, used) for own in lines.select(_CARRIED_CELLS)},
+    )
+
+
+def _last_present(cells: pl.Series, ends: pl.Series, lengths: np.ndarray) -> pl.Series:
+    if not cells.has_nulls():
+        return cells.gather(ends)
+    latest = np.maximum.accumulate(np.where(cells.is_null().to_numpy(), -1, np.arange(len(cells))))[ends.to_numpy()]
+    return cells.gather(np.maximum(latest, ends.to_numpy() - lengths + 1))
 
 
 def in_chunks(table: Table, n_readers: int) -> Chunks:
@@ -156,7 +181,7 @@ def _places(cells: pl.Series, categories: list[str]) -> pl.Series:
     cells, known = cells.cast(pl.String), folded(pl.Series(categories))
     distinct = cells.unique().drop_nulls()
     places = folded(as_keys(distinct)).replace_strict(known, range(len(known)), default=-1)
-    return cells.replace_strict(distinct, places, default=-1, return_dtype=pl.Int8)
+    return places.cast(pl.Int8).gather(cells.cast(pl.Enum(distinct)).to_physical()).fill_null(-1)
 
 
 def _piled(orders: Iterator[pl.DataFrame], chunks: Chunks, n_piles: int) -> Iterator[pl.DataFrame]:

@@ -17,7 +17,7 @@ from centroidal.wording import listed, option, quoted
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _MAX_LINE_BYTES = 256 << 20
 _AHEAD_BYTES, _SAMPLE_LINES = 4096, 2000
-_END_OF_FILE = "\x1a"  # Ctrl-Z, which DOS programs and `copy a+b` append
+_END_OF_FILE = b"\x1a"  # Ctrl-Z, which DOS programs and `copy a+b` append
 _ONE_WORD_CELL = re.compile(r'(?<![^,;|\t"])[A-Za-z\x80-\uffff]{1,30}(?![^,;|\t"])')
 _MIN_ROWS, _MIN_SHARE = 10, 0.05  # that hold a word before it may be quoted
 
@@ -30,23 +30,23 @@ class TextBlocks:
         self._is_assumed, self._sample = encoding is None, ""
 
     def __iter__(self) -> Iterator[bytes]:
-        line_ends, mark = io.IncrementalNewlineDecoder(None, translate=True), "\ufeff"
-        waiting: list[str] = []
-        n_waiting = 0
-        for piece in map(line_ends.decode, self._pieces()):
+        waiting: list[bytes] = []
+        n_waiting, mark = 0, codecs.BOM_UTF8
+        for piece in self._pieces():
             if piece:
-                piece, mark = piece.removeprefix(mark), ""
-            if end := piece.rfind("\n") + 1:
-                yield self._sampled("".join([*waiting, piece[:end]]))
+                piece, mark = piece.removeprefix(mark), b""
+            if end := piece.rfind(b"\n") + 1:
+                yield self._sampled(b"".join([*waiting, memoryview(piece)[:end]]))
                 waiting, n_waiting = [], 0
             waiting.append(piece[end:])
             if (n_waiting := n_waiting + len(piece) - end) > _MAX_LINE_BYTES:
                 raise InputError(f"A line is longer than {_MAX_LINE_BYTES >> 20} MiB. Write a line for each row.")
-        if last := "".join([*waiting, line_ends.decode("", final=True)]).rstrip(_END_OF_FILE):
+        if last := b"".join(waiting).rstrip(_END_OF_FILE):
             yield self._sampled(last)
 
-    def _pieces(self) -> Iterator[str]:
+    def _pieces(self) -> Iterator[bytes]:
         stream, decoder, is_first = self._stream, None, True
+        line_ends, has_returns = io.IncrementalNewlineDecoder(None, translate=True), False
         try:
             while data := stream.read(self._block_bytes):
                 # ASCII says nothing about what follows it, so the choice waits for the first other byte.
@@ -56,19 +56,21 @@ class TextBlocks:
                 if self._encoding and not decoder:
                     "".encode(self._encoding)  # refuses codecs such as zip, which are not for text
                     decoder = codecs.getincrementaldecoder(self._encoding)()
-                yield decoder.decode(data) if decoder else data.decode()
+                if (has_returns := has_returns or b"\r" in data) or decoder:
+                    data = line_ends.decode(decoder.decode(data) if decoder else data.decode()).encode()
+                yield data
                 is_first = False
-            yield decoder.decode(b"", final=True) if decoder else ""
+            yield line_ends.decode(decoder.decode(b"", final=True) if decoder else "", final=True).encode()
         except (UnicodeError, LookupError) as error:
             reason = getattr(error, "reason", error)
             raise InputError(
                 f"The file cannot be read as {self._encoding} ({reason}). Name its {option('encoding')}."
             ) from None
 
-    def _sampled(self, text: str) -> bytes:
-        if self._is_assumed and self._encoding and self._sample.count("\n") < _SAMPLE_LINES:
-            self._sample += text if self._sample or not text.isascii() else ""
-        return text.encode()
+    def _sampled(self, text: bytes) -> bytes:
+        if self.assumed and self._sample.count("\n") < _SAMPLE_LINES:
+            self._sample += text.decode() if self._sample or not text.isascii() else ""
+        return text
 
     @property
     def assumed(self) -> str | None:
@@ -85,7 +87,7 @@ class TextBlocks:
 
 
 def _encoding_of(data: bytes) -> str | None:
-    data = data.rstrip(_END_OF_FILE.encode())
+    data = data.rstrip(_END_OF_FILE)
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if found is None:
         raise InputError(

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from statistics import mode
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
@@ -20,6 +21,7 @@ from centroidal.wording import counted
 
 _NUMBER = re.compile(r"\W{0,2}[0-9][0-9.,:/ -]*\W?")
 _LINES_AHEAD = 6
+_STRETCH = 1 << 19  # bytes
 HEAD_ROWS = 200
 
 
@@ -156,7 +158,7 @@ def _strict_blocks(blocks: Iterable[bytes], strays: StrayQuotes, notes: list[str
             rows, rest = text[:end], text[end:]
         else:
             rows, rest = _requote(text, separator, n_lines)
-        n_lines += text.count(b"\n") - rest.count(b"\n")
+        n_lines += _count_lines(text) - _count_lines(rest)
         if rows:
             yield rows
     if rest:
@@ -166,6 +168,12 @@ def _strict_blocks(blocks: Iterable[bytes], strays: StrayQuotes, notes: list[str
         yield rows
     if strays.count:
         notes.append(f"Took the quotes in {counted(strays.count, 'row')} as text, because they enclose no cell.")
+
+
+def _count_lines(text: bytes) -> int:
+    """`bytes.count` takes several times as long, and keeps the other reader waiting."""
+    codes = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + _STRETCH] == ord("\n"))) for at in range(0, len(codes), _STRETCH))
 
 
 def _end_outside_quotes(text: bytes) -> int:

@@ -4,14 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.cells.storage import Block, PackedCells
-from centroidal.tables.parsing.missing import PADDING
+from centroidal.tables.parsing.missing import PADDING, is_repetitive
 from centroidal.tables.parsing.numbers import both_readings, undecorated
 from centroidal.wording import option, quoted
 
@@ -55,9 +54,7 @@ class Totals:
 
     def watch(self, cells: pl.DataFrame, numbers: pl.Series, packed: PackedCells) -> None:
         first = cells[:, :_LABEL_COLUMNS]
-        # Most columns have none of the words, which one search of their joined cells shows.
-        joined = pl.Series([packed.pieces[name][0] for name in first.columns], dtype=pl.Binary).cast(pl.String)
-        worded = compress(first.columns, joined.str.contains(f"(?i){_WORD}"))
+        worded = [own.name for own in first if _has_word(own, packed.pieces[own.name][0])]
         labels = [pl.when(pl.col(name).str.contains(_LABEL)).then(name) for name in worded]
         found = first.select(label=pl.coalesce(*labels, pl.when(pl.nth(0).fill_null("") == "").then(pl.lit(""))))
         found = found.with_columns(number=numbers).with_row_index("place", self._n_rows)
@@ -119,6 +116,15 @@ class Totals:
                     form = bare[1] if bare else f"{word[1]} *" if word[1] else f"* {word[2]}"  # type: ignore[index]
                     suspects.append(_Suspect(place, number, label, form.lower(), bool(bare)))
         return suspects
+
+
+def _has_word(cells: pl.Series, joined: bytes) -> bool:
+    """Most columns have none of the words. Many have no two letters in a row, or only a few distinct cells."""
+    is_letter = np.frombuffer(joined, np.uint8) >= ord("A")
+    if not (is_letter[1:] & is_letter[:-1]).any():
+        return False
+    text = cells.unique() if is_repetitive(cells) else pl.Series([joined], dtype=pl.Binary).cast(pl.String)
+    return text.str.contains(f"(?i){_WORD}").any()
 
 
 def _doubt(suspect: _Suspect, n_below: int | None) -> InputError:

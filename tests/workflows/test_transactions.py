@@ -2,6 +2,7 @@
 
 import json
 import re
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -369,6 +370,35 @@ def test_the_commands_go_from_lines_to_customers(lines, tmp_path, monkeypatch):
     for file in ("lines.csv", "a/clusters.csv"):
         run("predict", "a/model.json", file, "-o", "out.csv", "--force")
         assert pl.read_csv("out.csv").select(pl.col("^cluster(_2)?$"))[:, -1].to_list() == fitted["cluster"].to_list()
+
+
+def test_every_output_calls_the_rows_what_their_id_does(lines, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(lines.rename(columns={"CustomerID": "donor_id"}), "lines.csv")
+    for command in (
+        "fit lines.csv --per donor_id -k 3 -o a",
+        "edit a --merge 1,2 -o b",
+        "predict b/model.json lines.csv -o c.csv",
+    ):
+        told = CliRunner().invoke(app, command, catch_exceptions=False).output
+        assert "donors" in told
+        assert not re.search(r"(\d|of the|The|such) rows\b", told)
+    ct.load("b/model.json").to_excel("b.xlsx")
+    with ZipFile("b.xlsx") as book:
+        texts = re.findall(">([^<]+)</t>", "".join(book.read(name).decode() for name in book.namelist()))
+    assert {"Donors", "Share of donors", "All donors"} <= {*texts}
+
+
+def test_choose_k_and_compare_see_the_customers_of_the_fit(lines, found, tmp_path):
+    path = str(saved(lines, tmp_path / "lines.csv"))
+
+    def run(*words):
+        return json.loads(CliRunner().invoke(app, [*words, path, "--per", "CustomerID", "--json"]).stdout)
+
+    assert run("choose-k")["table"] == found.summary["choice"]["table"]
+    compared = run("compare", "-k", "2", "--methods", "kmeans")
+    assert compared["methods"][0]["silhouette"] == pytest.approx(found.summary["silhouette"])
+    assert ct.compare(lines, 2, methods="kmeans", per="CustomerID").summary["methods"] == compared["methods"]
 
 
 def test_a_fit_of_the_lines_themselves_points_to_per(lines):

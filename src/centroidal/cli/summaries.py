@@ -55,6 +55,7 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
     from centroidal.explain import summary_lines
     from centroidal.explain.views import holding_line, method_line, range_lines
 
+    member = _member_of(summary)
     scope, inertia = _scope(summary), numbers([summary["inertia"]], 5)[0]
     method = summary["method"]
     cost = "Sum of distances" if has_trait(method["name"], Trait.SUMS_DISTANCES) else "Inertia"
@@ -66,17 +67,19 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
         kind = "exact" if summary["silhouette_exact"] else f"estimated, standard error {error:.1g}"
         caveat = "" if has_trait(method["name"], Trait.ROUND) else " It favours round clusters."
         say(f"Silhouette {score:z.3f} ({kind}).{caveat}")
-    say("", *summary_lines(summary["explanation"]))
+    say("", *summary_lines(summary["explanation"], member))
     say("", "Sizes and centres, in the file's own units:" if summary["centers"] else "Sizes:")
     stability = [("stability", formatted(summary["stability"], "z.2f"))] if summary["stability"] else []
-    show_by_cluster([*size_columns(summary["sizes"], summary["noise"]), *stability, *_center_columns(summary)])
+    show_by_cluster(
+        [*size_columns(summary["sizes"], summary["noise"], f"{member}s"), *stability, *_center_columns(summary)]
+    )
     if len(summary["centers"]) > _MAX_CENTERS:
         say(f"These are the {_MAX_CENTERS} columns that differ most. The JSON summary has all.")
     if stability:
-        sample = f", on a sample of {size:,} rows" if (size := summary["stability_sample"]) else ""
-        say(f"Stability is how well a cluster comes back when the rows are resampled, from 0 to 1{sample}.")
+        sample = f", on a sample of {size:,} {member}s" if (size := summary["stability_sample"]) else ""
+        say(f"Stability is how well a cluster comes back when the {member}s are resampled, from 0 to 1{sample}.")
 
-    _show_totals(summary["explanation"])
+    _show_totals(summary["explanation"], member)
     if "range" in summary:
         say("", *range_lines(summary["range"]))
 
@@ -86,16 +89,16 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
             say("Rows in no cluster are not counted.")
 
     if like := summary.get("like"):
-        _show_moves(like["table"])
+        _show_moves(like["table"], member)
     show_preparation(summary)
     say(method["rule"], *([holding_line(method)] if method["rows_held"] else []))
 
 
-def _show_totals(facts: dict[str, Any]) -> None:
+def _show_totals(facts: dict[str, Any], member: str) -> None:
     lines = [line for line in facts["totals"] if line["shares"]]
     if lines:
         shares = {line["column"]: line["shares"] for line in lines[:_MAX_CENTERS]}
-        columns = [("rows", [one["share"] for one in facts["clusters"]]), *shares.items()]
+        columns = [(f"{member}s", [one["share"] for one in facts["clusters"]]), *shares.items()]
         say("", "Shares of the totals:")
         show_by_cluster([(name, [*map(percent, own)]) for name, own in columns])
 
@@ -122,9 +125,9 @@ def _center_columns(summary: dict[str, Any]) -> list[TextColumn]:
     ]
 
 
-def _show_moves(table: list[list[int]]) -> None:
+def _show_moves(table: list[list[int]], member: str) -> None:
     stayed, total = sum(row[at] for at, row in enumerate(table) if at < len(row)), sum(map(sum, table))
-    say("", f"The old and the new model give {stayed:,} of today's {total:,} rows the same cluster:")
+    say("", f"The old and the new model give {stayed:,} of today's {total:,} {member}s the same cluster:")
     show_by_cluster([(f"old model: {old}", [f"{count:,}" for count in row]) for old, row in enumerate(table)])
 
 
@@ -171,9 +174,15 @@ def show_comparison(summary: dict[str, Any]) -> None:
     show_preparation(summary)
 
 
+def _member_of(summary: dict[str, Any]) -> str:
+    from centroidal.explain.views import member_of  # Other commands need not wait for Polars.
+
+    return member_of(summary)
+
+
 def _scope(summary: dict[str, Any]) -> str:
     n_columns = sum(decision["use"] == "forms" for decision in summary["preparation"])
-    return counted(summary["rows"], "row") + f", on {counted(n_columns, 'column')}" * (n_columns > 0)
+    return counted(summary["rows"], _member_of(summary)) + f", on {counted(n_columns, 'column')}" * (n_columns > 0)
 
 
 def show_preparation(summary: dict[str, Any]) -> None:
@@ -210,13 +219,15 @@ def written_line(outcome: "Outcome") -> str:
 def _show_prediction(summary: dict[str, Any], outcome: "Outcome") -> None:
     from centroidal.tables.drift.baseline import ENOUGH_ROWS
 
-    say(f"Put {counted(summary['rows'], 'row')} into {counted(summary['k'], 'cluster')}.", "")
-    show_by_cluster([*size_columns(summary["sizes"]), ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])
-    say("", f"{counted(summary['unusual'], 'unusual row')}, far from every cluster.")
+    member = _member_of(summary)
+    say(f"Put {counted(summary['rows'], member)} into {counted(summary['k'], 'cluster')}.", "")
+    sizes = size_columns(summary["sizes"], unit=f"{member}s")
+    show_by_cluster([*sizes, ("at the fit", size_columns(summary["fitted_sizes"])[1][1])])
+    say("", f"{counted(summary['unusual'], f'unusual {member}')}, far from every cluster.")
     if summary["noise"]:
         say(f"Of those, {summary['noise']:,} are noise, and have the cluster -1.")
     if min(summary["rows"], sum(summary["fitted_sizes"])) < ENOUGH_ROWS:
-        say("There are too few rows to judge drift.")
+        say(f"There are too few {member}s to judge drift.")
     elif "vector" in (feature.role for feature in outcome.model.model.preparation.features):
         say("Drift in vectors shows only in the clusters' shares and in the unusual rows.")
     elif not any(record["drifted"] for record in summary["drift"]):

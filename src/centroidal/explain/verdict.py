@@ -18,7 +18,7 @@ _HANDFUL, _TINY_SHARE = 10, 0.02
 _MUCH_NOISE = 0.25
 _MOST_NAMED, _MOST_LISTED, _NAME_LENGTH = 3, 4, 70
 _NESTED = 0.85  # of the rows
-_NO_TWO_JUDGED = "No two segments hold enough rows to tell a gap between them from chance."
+_NO_TWO_JUDGED = "No two segments hold enough {}s to tell a gap between them from chance."
 
 
 class Evidence(NamedTuple):
@@ -30,6 +30,7 @@ class Evidence(NamedTuple):
     rows: np.ndarray | None = None  # as the search saw them, if that is not as they are described
     categories: tuple[list[int], ...] = ()  # the coordinates of each
     levels: tuple[np.ndarray, ...] = ()  # for each of the search's, the rows of each cluster in each of its groups
+    member: str = "row"  # what the verdict calls a row
 
 
 class _Finding(NamedTuple):
@@ -44,13 +45,15 @@ def verdict_of(
     geometry: Geometry, clusters: list[dict[str, Any]], choice: dict[str, Any] | None, evidence: Evidence
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The verdict, and the clusters with their standing. Each later test overrules the earlier ones in full."""
-    k, remarks = len(clusters), []
+    k, remarks, member = len(clusters), [], evidence.member
     found = by_round_groups = _by_round_groups(geometry, clusters, choice, evidence)
     has_groups = found.grade in ("separate", "overlapping")
     if evidence.borders and (evidence.borders.apart or not has_groups):
-        found = _by_borders(clusters, evidence.borders, found)
+        found = _by_borders(clusters, evidence.borders, found, member)
     elif not evidence.follows_groups and choice and choice["grade"] == "separate":
-        text = "The rows fall into natural groups, but these segments divide them differently. K-means finds them."
+        text = (
+            f"The {member}s fall into natural groups, but these segments divide them differently. K-means finds them."
+        )
         found = _Finding("other_borders", "separate", f"{k} segments that cut across the natural groups", text)
     if (shape := evidence.diagnosis) and _overrules(shape, found.name):
         headline = f"{counted(k, 'segment')}, but the groups have another shape"
@@ -58,22 +61,22 @@ def verdict_of(
     elif shape:
         remarks.append(shape.sentence)
     if (noise := 1 - sum(one["share"] for one in clusters)) >= _MUCH_NOISE:
-        remarks.append(f"{percent(noise)} of the rows are in no segment, so the segments describe only the rest.")
+        remarks.append(f"{percent(noise)} of the {member}s are in no segment, so the segments describe only the rest.")
     tiny = [one for one in clusters if 0 < one["size"] <= _HANDFUL and one["share"] < _TINY_SHARE]
-    cautions = [_one_column(geometry, clusters), _shaky([one for one in clusters if one not in tiny])]
+    cautions = [_one_column(geometry, clusters), _shaky([one for one in clusters if one not in tiny], member)]
     # Where most clusters are small, none is an exception.
     if tiny and sum(one["share"] for one in tiny) < 0.05:
-        rows = counted(sum(one["size"] for one in tiny), "row")
+        rows = counted(sum(one["size"] for one in tiny), member)
         holding = f"{_cite(tiny).capitalize()} {'holds' if len(tiny) == 1 else 'hold'} only {rows}"
         if (share := geometry.separation[[one["cluster"] for one in tiny]].sum()) >= 0.5:
-            text = f"{holding}, but {percent(share)} of the difference between segments. Check those rows, and run"
+            text = f"{holding}, but {percent(share)} of the difference between segments. Check those {member}s, and run"
             found = _Finding("outliers", None, "A few outliers made this result", text + " again without them.")
         else:
             cautions.insert(0, f"{holding}: exceptions to look at, rather than a group to plan for.")
     levels: list[dict[str, Any]] = []
     if is_close := bool(choice and choice["is_close"] and found is by_round_groups):
         cautions.insert(
-            0, "This is a close call: a slightly different set of rows could give another number or verdict."
+            0, f"This is a close call: a slightly different set of {member}s could give another number or verdict."
         )
     if found is by_round_groups:
         levels = [level for table in evidence.levels if (level := _level(table)) and _agrees(level, found)]
@@ -101,19 +104,21 @@ def _by_round_groups(
     geometry: Geometry, clusters: list[dict[str, Any]], choice: dict[str, Any] | None, evidence: Evidence
 ) -> _Finding:
     k, n_rows = len(clusters), sum(one["size"] for one in clusters)
-    segments = counted(k, "segment")
+    segments, member = counted(k, "segment"), evidence.member
     if choice is None:
-        return _Finding("untested", None, segments, "Whether the rows fall into natural groups was not tested.")
+        return _Finding("untested", None, segments, f"Whether the {member}s fall into natural groups was not tested.")
     natural, grade = choice["k"], choice["grade"]
     if grade == "too_few" or n_rows < _MIN_GROUP * natural:
-        text = f"With only {counted(n_rows, 'row')}, a natural group can hardly be told from chance."
-        return _Finding("too_few", "too_few", f"{segments}, from too few rows to judge", text)
+        text = f"With only {counted(n_rows, member)}, a natural group can hardly be told from chance."
+        return _Finding("too_few", "too_few", f"{segments}, from too few {member}s to judge", text)
     if natural == 1 == k:
-        return _Finding("none", grade, "No natural groups", "Nothing divides the rows, so they are described as one.")
+        return _Finding(
+            "none", grade, "No natural groups", f"Nothing divides the {member}s, so they are described as one."
+        )
     if natural == 1:
         text = (
-            f"The rows are no more grouped than one continuous cloud. These {k} segments are a convenient way to divide"
-            " it, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
+            f"The {member}s are no more grouped than one continuous cloud. These {k} segments are a convenient way"
+            " to divide it, like T-shirt sizes: they differ as shown below, but the borders could be drawn elsewhere."
         )
         return _Finding("none", grade, f"No natural groups, but {k} convenient segments", text, (("piece", []),) * k)
 
@@ -124,23 +129,25 @@ def _by_round_groups(
     details = _details(standing, clusters) if standing else ""
     if not is_supported:
         effect = "cut through some of them" if k > natural else "join some of them"
-        text = f"The rows fall most naturally into {natural} {'groups' if n_groups == natural else 'segments'}"
+        text = f"The {member}s fall most naturally into {natural} {'groups' if n_groups == natural else 'segments'}"
         text += f", so {segments} will {effect}." if n_groups == natural else "."
         return _Finding("other_k", grade, f"{segments}, but the data suggests {natural}", text + details, standings)
     other = "" if k == natural else f" A division into {natural} fits the data better still."
     if standing and standing.pieces:
-        text = "The rows fall into natural groups, but not every segment is one." + details + other
+        text = f"The {member}s fall into natural groups, but not every segment is one." + details + other
         return _Finding("partly", grade, f"{segments}, only partly natural", text, standings)
     n_small = sum(own is None for own, _ in standings)
     small = f", and {n_small} too small to judge" * (n_small > 0)
     if n_small == k:
-        return _Finding("too_few", "too_few", f"{segments}, from too few rows to judge", _NO_TWO_JUDGED)
+        return _Finding(
+            "too_few", "too_few", f"{segments}, from too few {member}s to judge", _NO_TWO_JUDGED.format(member)
+        )
     if not standing.has_overlap if standing else grade == "separate":
         each = "Each segment that is large enough to judge" if n_small else "Each segment"
-        text = f"The rows fall into natural groups, with few rows in between. {each} stands apart." + other
+        text = f"The {member}s fall into natural groups, with few {member}s in between. {each} stands apart." + other
         return _Finding("separate", "separate", f"{k - n_small} clearly separate segments{small}", text, standings)
     near = "under 1%" if geometry.border_share < 0.01 else f"about {percent(geometry.border_share)}"
-    text = f"The rows fall into natural groups that overlap: {near} lie near a border."
+    text = f"The {member}s fall into natural groups that overlap: {near} lie near a border."
     if standing and not standing.apart and choice["parted"] < k:
         text += " They are more clumped than one plain cloud, but no gaps confirm that there are just this many."
     headline = f"{k - n_small} real segments, with some overlap{small}"
@@ -203,12 +210,12 @@ def _agrees(level: dict[str, Any], found: _Finding) -> bool:
     return not joins_apart or all(family.issuperset(others) for (_, others), family in members)
 
 
-def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Finding) -> _Finding:
+def _by_borders(clusters: list[dict[str, Any]], borders: Borders, otherwise: _Finding, member: str) -> _Finding:
     k = len(clusters)
     if borders.apart == 0 and otherwise.name == "too_few":
         return otherwise
     if borders.judged < 2:
-        return _Finding("none", "cloud", f"{k} segments, with no sign of natural groups", _NO_TWO_JUDGED)
+        return _Finding("none", "cloud", f"{k} segments, with no sign of natural groups", _NO_TWO_JUDGED.format(member))
     words: dict[bool | None, str] = {True: "apart", False: "overlapping"}
     standings = tuple((words.get(borders.is_apart.get(at)), list[int]()) for at in range(k))
     if borders.apart == 0:
@@ -248,11 +255,11 @@ def _one_column(geometry: Geometry, clusters: list[dict[str, Any]]) -> str | Non
     return None
 
 
-def _shaky(clusters: list[dict[str, Any]]) -> str | None:
+def _shaky(clusters: list[dict[str, Any]], member: str) -> str | None:
     if shaky := [one for one in clusters if one["stability"] is not None and one["stability"] < SHAKY]:
         verb = "is" if len(shaky) == 1 else "are"
         cited = _cite(shaky).capitalize()
-        return f"{cited} {verb} unstable: a slightly different set of rows would be divided differently."
+        return f"{cited} {verb} unstable: a slightly different set of {member}s would be divided differently."
     return None
 
 

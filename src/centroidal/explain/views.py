@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from centroidal.tables.transactions.recipe import member_named
 from centroidal.wording import counted, joined, option, percent, short
 
 _MAX_LISTED, _MOST_CITED, _LEADING_TOTALS = 20, 3, 2
@@ -67,8 +68,8 @@ def leading_shares(summary: dict[str, Any], cluster: int) -> list[tuple[str, str
 
 
 def member_of(fit: dict[str, Any]) -> str:
-    """What a clustered row is called, by the summary of its fit."""
-    return "customer" if "per" in fit else "row"
+    """What a clustered row is called, by the summary of a fit or a prediction."""
+    return member_named(fit["per"]["customer"]) if "per" in fit else "row"
 
 
 def few_line(deciders: dict[str, Any], member: str = "row") -> str:
@@ -114,25 +115,27 @@ def range_lines(found: dict[str, Any]) -> list[str]:
     return [*lines, held_line(found)]
 
 
-def summary_lines(summary: dict[str, Any]) -> list[str]:
+def summary_lines(summary: dict[str, Any], member: str = "row") -> list[str]:
     """The verdict, then each cluster's name, size and rule."""
     verdict, clusters = summary["verdict"], summary["clusters"]
     lines = [f"{verdict['headline']}.", verdict["text"], *(level["text"] for level in verdict["levels"])]
     lines += [*verdict["cautions"], ""]
     for one in clusters[:_MAX_LISTED]:
-        size, standing = f"{counted(one['size'], 'row')} ({percent(one['share'])})", standing_label(one)
+        size, standing = f"{counted(one['size'], member)} ({percent(one['share'])})", standing_label(one)
         lines.append(f"{one['cluster']:>2}  {one['name']}: {size}" + f", {standing}" * bool(standing))
         if held := [f"{share} of {column}" for share, column in leading_shares(summary, one["cluster"])]:
-            lines.append(f"    {percent(one['share'])} of the rows, {', '.join(held)}")
+            lines.append(f"    {percent(one['share'])} of the {member}s, {', '.join(held)}")
         if rule := one["rule"]:
-            shares = f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such rows are here"
+            shares = (
+                f"true of {percent(rule['recall'])} of them; {percent(rule['precision'])} of such {member}s are here"
+            )
             lines.append(f"    {rule['text']} ({shares})")
     if len(clusters) > _MAX_LISTED:
         lines.append(f"The report and the JSON summary have the other {len(clusters) - _MAX_LISTED:,}.")
     if summary["noise"]:
-        lines.append(f"In no segment, and marked -1: {counted(summary['noise'], 'row')}.")
+        lines.append(f"In no segment, and marked -1: {counted(summary['noise'], member)}.")
     if deciders := summary.get("deciders"):
         first = [f"{short(one['column'])} ({percent(one['share'])})" for one in deciders["ranking"][:_MOST_CITED]]
         lines += ["", f"Columns that decide most, by share of the difference between segments: {joined(first)}."]
-        lines += [few_line(deciders)] if deciders["few"] else []
+        lines += [few_line(deciders, member)] if deciders["few"] else []
     return lines

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from centroidal.explain.views import few_line, method_line, standing_label
+from centroidal.explain.views import few_line, member_of, method_line, standing_label
 from centroidal.plot import palette
 from centroidal.report import grids
 from centroidal.tables.io.xlsx import HEADING, INDENTED, write_text
@@ -81,11 +81,11 @@ def write_summary_sheet(
     """`fit` is the summary of a segmentation or of topics. With a `prediction`, sizes and notes are its own."""
     facts, group = fit.get("explanation") or {"verdict": fit["verdict"], "clusters": fit["topics"]}, group_of(fit)
     verdict, clusters, found = facts["verdict"], facts["clusters"], prediction or fit
-    columns = _segment_columns(facts, prediction, group)
+    columns = _segment_columns(facts, prediction, group, member := member_of(fit))
     page = _Page(book, sheet, [column.width for column in columns])
     page.say(title, 18, bold=True)
     if prediction:
-        page.say(f"{counted(found['rows'], 'row')} put into the {counted(len(clusters), group)} of an earlier fit", 13)
+        page.say(f"{counted(found['rows'], member)} put into the {counted(len(clusters), group)} of an earlier fit", 13)
         page.say(f"The verdict of that fit: {verdict['headline']}.")
     else:
         page.say(verdict["headline"], 13, bold=True)
@@ -101,9 +101,9 @@ def write_summary_sheet(
         cells = [(column.cells[at], look) for column, look in zip(columns, looks, strict=True)]
         page.line([(at, _painted(at) | {"align": "center"}), *cells[1:]])
     if n_left := found.get("noise", 0) + found["unlabelled"]:
-        page.say(f"In no {group}: {counted(n_left, 'row')}.", font_color=palette.MUTED)
+        page.say(f"In no {group}: {counted(n_left, member)}.", font_color=palette.MUTED)
     if facts.get("is_weighted") and not prediction:
-        page.say("Shares and profiles are weighted; counts of rows are not.", font_color=palette.MUTED)
+        page.say(f"Shares and profiles are weighted; counts of {member}s are not.", font_color=palette.MUTED)
 
     if notes := [*notes, *found["warnings"]]:
         page.section("Notes")
@@ -113,7 +113,7 @@ def write_summary_sheet(
         page.section("How the segments were found")
         page.say(method_line(fit["method"]))
         if (deciders := facts.get("deciders")) and deciders["few"]:
-            page.say(few_line(deciders))
+            page.say(few_line(deciders, member))
         for use, treatments in grids.preparation(fit["preparation"]).items():
             told = (f"{listed([short(name) for name in names], 20)} ({treatment})" for treatment, names in treatments)
             page.say(f"{_USES[use]}: {'; '.join(told)}.")
@@ -123,7 +123,9 @@ def group_of(fit: dict[str, Any]) -> str:
     return "topic" if "topics" in fit else "segment"
 
 
-def _segment_columns(facts: dict[str, Any], prediction: dict[str, Any] | None, group: str) -> list[_Column]:
+def _segment_columns(
+    facts: dict[str, Any], prediction: dict[str, Any] | None, group: str, member: str
+) -> list[_Column]:
     """Those that are empty throughout are left out."""
     clusters = facts["clusters"]
 
@@ -134,14 +136,14 @@ def _segment_columns(facts: dict[str, Any], prediction: dict[str, Any] | None, g
     columns = [
         _Column(group.capitalize(), 11, of_each("cluster"), "0"),
         _Column("Name", min(34, 10 + max(map(len, of_each("name")))), of_each("name")),
-        _Column("Rows", 11, sizes, _COUNT),
+        _Column(f"{member.capitalize()}s", max(11, len(member) + 4), sizes, _COUNT),
     ]
     if prediction:
         for heading, counts in (("Share", sizes), ("Share at the fit", of_each("size"))):
             total = max(1, sum(counts))
             columns.append(_Column(heading, 10, [count / total for count in counts], _SHARE))
     else:
-        columns.append(_Column("Share of rows", 10, of_each("share"), _SHARE))
+        columns.append(_Column(f"Share of {member}s", max(10, len(member) + 4), of_each("share"), _SHARE))
         totals = [line for line in facts.get("totals", ()) if line["shares"]][:_LEADING_TOTALS]
         columns += [_Column(f"Share of {short(line['column'])}", 16, line["shares"], _SHARE) for line in totals]
         columns.append(_Column("Stability", 11, of_each("stability"), "0.00"))
@@ -150,11 +152,11 @@ def _segment_columns(facts: dict[str, Any], prediction: dict[str, Any] | None, g
     columns += [_Column("Words that set it apart", 60, words), _Column("Rule of thumb", 40, of_each("text", rules))]
     if not prediction:
         columns.append(_Column("True of the segment", 12, of_each("recall", rules), "0%"))
-        columns.append(_Column("Rows that fit and are here", 16, of_each("precision", rules), "0%"))
+        columns.append(_Column(f"{member.capitalize()}s that fit and are here", 16, of_each("precision", rules), "0%"))
     return [column for column in columns if any(cell is not None for cell in column.cells)]
 
 
-def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier: bool) -> None:
+def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier: bool, member: str) -> None:
     """`facts` is an explanation's summary."""
     clusters, lines = facts["clusters"][:_MAX_PROFILED], facts["profile"]
     names = [f"{one['cluster']}: {short(one['name'], 80)}" for one in clusters]
@@ -163,8 +165,8 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
     page.say("Profiles at the fit" if is_earlier else "Profiles", 18, bold=True)
     chart_row, charted = page.row, _most_telling(lines) if len(clusters) > 1 else []
     page.row += _CHART_ROWS * bool(charted)
-    page.say("Values are in the table's own units. Blue is higher than in the other rows, and orange lower.")
-    heading = [("Column", HEADING), ("Figure", HEADING), *headings, ("All rows", HEADING | {"align": "right"})]
+    page.say(f"Values are in the table's own units. Blue is higher than in the other {member}s, and orange lower.")
+    heading = [("Column", HEADING), ("Figure", HEADING), *headings, (f"All {member}s", HEADING | {"align": "right"})]
     page.line(heading)
     for forms in (True, False):
         if (own := [line for line in lines if line["forms"] == forms]) and not forms:
@@ -177,7 +179,7 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
     for count, told in (
         (facts["columns_omitted"], "Not shown: {:,} columns with smaller differences."),
         (len(facts["clusters"]) - len(clusters), "The summary file has the profiles of the other {:,} segments."),
-        (facts["profile_sample"], "Profiles are estimates from a sample of {:,} rows."),
+        (facts["profile_sample"], f"Profiles are estimates from a sample of {{:,}} {member}s."),
     ):
         if count:
             page.say(told.format(count), font_color=palette.MUTED)
@@ -190,7 +192,9 @@ def write_profile_sheet(book: Any, sheet: Any, facts: dict[str, Any], is_earlier
         page.section("The chart's figures")
         n_series = min(len(clusters), len(palette.COLORS))
         page.line(heading[: 2 + n_series])
-        sheet.insert_chart(chart_row, 0, _chart(book, sheet.name, page.row, len(charted), len(facts["clusters"])))
+        sheet.insert_chart(
+            chart_row, 0, _chart(book, sheet.name, page.row, len(charted), len(facts["clusters"]), member)
+        )
         for line in charted:
             cells = [(contrast, {"num_format": "0.00"}) for contrast in line["contrasts"][:n_series]]
             page.line([(short(_label(line)), {}), ("contrast", {"font_color": palette.MUTED}), *cells])
@@ -232,7 +236,7 @@ def _most_telling(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [lines[at] for at in sorted(telling[:_MAX_CHARTED])]
 
 
-def _chart(book: Any, sheet_name: str, first_row: int, n_lines: int, k: int) -> Any:
+def _chart(book: Any, sheet_name: str, first_row: int, n_lines: int, k: int, member: str) -> Any:
     """Its names are references to cells of text. Given as strings, the library would read some as formulas."""
     chart, last_row, muted = book.add_chart({"type": "column"}), first_row + n_lines - 1, {"color": palette.MUTED}
     for at, color in enumerate(palette.COLORS[:k], 2):
@@ -243,7 +247,7 @@ def _chart(book: Any, sheet_name: str, first_row: int, n_lines: int, k: int) -> 
         }
         chart.add_series(series | {"fill": {"color": color}, "gap": 120})
     which = "each segment" if k <= len(palette.COLORS) else f"each of the first {len(palette.COLORS)} segments"
-    chart.set_title({"name": f"How {which} differs from the other rows", "name_font": {"size": 13}})
+    chart.set_title({"name": f"How {which} differs from the other {member}s", "name_font": {"size": 13}})
     chart.set_x_axis({"label_position": "low", "line": muted, "major_tick_mark": "none"})
     scale = {"min": -1, "max": 1, "major_unit": 0.5, "num_format": "0.0", "line": {"none": True}}
     grid = {"visible": True, "line": {"color": palette.FAINT}}

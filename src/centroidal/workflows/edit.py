@@ -11,6 +11,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.explain.clustering import Population
+from centroidal.explain.views import member_of
 from centroidal.methods.registry import Trait, has_trait
 from centroidal.metrics import Contingency
 from centroidal.tables.cells.storage import StoredCells
@@ -181,7 +182,9 @@ def _findings(source: TableSource, old: Segmentation, own: Mapping[str, str], n_
     assert old.noise is not None
     shown = shown._replace(outliers=choice.outliers)
     labelled = Labelled(old.labels, old.noise, old.model.sizes, summary["inertia"], truth, shown)
-    return Findings(labelled, summary["rows"], clusters, summary["method"], choice, options, fitting)
+    return Findings(
+        labelled, summary["rows"], clusters, summary["method"], choice, options, fitting, member_of(summary)
+    )
 
 
 def _shown(

@@ -24,6 +24,7 @@ def choose_k(
     metric: Annotated[
         Literal["euclidean", "cosine"], typer.Option(help="cosine compares rows by direction, as for embeddings.")
     ] = "euclidean",
+    lines: options.Lines,
     preparing: options.Preparing,
     weight: options.Weight = None,
     seed: options.Seed = 0,
@@ -35,6 +36,7 @@ def choose_k(
 ) -> Result:
     """Find how many groups the rows of a table, vectors or a sparse matrix form, if any."""
     from centroidal.tables.io.vectors import VECTOR_COLUMN
+    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows import plots
     from centroidal.workflows.table.options import FitOptions
     from centroidal.workflows.table.source import open_source
@@ -48,12 +50,15 @@ def choose_k(
         choice, scope = choose_sparse(file, wanted, fitting)
     else:
         read = replace(reading.options(), vector_column=VECTOR_COLUMN) if kind.name == "vectors" else reading.options()
-        with open_source(file, read, streaming.resources(run.threads, Path(), scheduler)) as source:
+        per = PerOptions(**lines._asdict(), as_of=preparing.as_of)
+        with open_source(file, read, streaming.resources(run.threads, Path(), scheduler), per=per) as source:
             source.check(fitting)
-            columns = fitting.preparing(preparing.for_table(source.chunks[0], weight=weight))
-            prepared = source.prepare(columns, run.threads)
+            columns = preparing.for_table(source.chunks[0], weight=weight)
+            columns = source.customers.completed(columns) if source.customers else columns
+            prepared = source.prepare(fitting.preparing(columns), run.threads)
             choice = source.choose_k(wanted, fitting)
         scope = {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
+        scope |= {"per": source.customers.summary} if source.customers else {}
     if plot:
         plots.write_elbow(plot, choice)
 

@@ -18,6 +18,7 @@ def compare(
     methods: Annotated[
         str | None, typer.Option(metavar="A,B", help="Methods to set beside k-means. Default: seven of them.")
     ] = None,
+    lines: options.Lines,
     preparing: options.Preparing,
     weight: options.Weight = None,
     truth: options.Truth = None,
@@ -30,15 +31,18 @@ def compare(
 
     A large table is sampled. Nothing is written but the plot.
     """
+    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows import plots
     from centroidal.workflows.table.compare import compare_table
     from centroidal.workflows.table.options import FitOptions
+    from centroidal.workflows.table.source import open_source
 
     fitting = FitOptions(options.cluster_count(k), "auto", seed, run.threads)
     plots.check(plot, file, run.force)
-    table = reading.open(file)
     names = [name.strip() for name in methods.split(",")] if methods else None
-    found = compare_table(table, preparing.for_table(table, weight=weight, truth=truth), fitting, names)
+    per = PerOptions(**lines._asdict(), as_of=preparing.as_of)
+    with open_source(file, reading.options(), None, per=per) as source:
+        found = compare_table(source, preparing.for_table(source.sample, weight=weight, truth=truth), fitting, names)
     if plot:
         plots.write_comparison(plot, found)
     return Result(found.summary, show_comparison, [f"Drew the methods in {plot}."] if plot else [])

@@ -31,7 +31,7 @@ def edit(
 
     All numbers are those in DIR. Writes the rows, report, summary and model again, to another folder.
     """
-    from centroidal.explain import summary_lines
+    from centroidal.explain.views import member_of, summary_lines
     from centroidal.workflows.edit import edit_results
 
     if not name and not merge:
@@ -40,7 +40,11 @@ def edit(
     names = [(_number(number, typed, "--name", "0=Loyal"), text) for typed, number, text in pairs]
     groups = [[_number(number, typed, "--merge", "2,3") for number in typed.split(",")] for typed in merge or ()]
     result, written = edit_results(folder, names, groups, out, run.force, streaming.resources(run.threads))
-    return Result(result.summary, lambda summary: say(*summary_lines(summary["explanation"])), [f"Wrote {written}."])
+    return Result(
+        result.summary,
+        lambda summary: say(*summary_lines(summary["explanation"], member_of(summary))),
+        [f"Wrote {written}."],
+    )
 
 
 def _number(text: str, typed: str, flag: str, example: str) -> int:

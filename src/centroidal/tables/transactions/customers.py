@@ -21,7 +21,14 @@ from centroidal.tables.parsing.floats import day_of, written_day
 from centroidal.tables.sampling import draw_sample
 from centroidal.tables.transactions.amounts import written
 from centroidal.tables.transactions.detection import detect_recipe
-from centroidal.tables.transactions.recipe import FREQUENCY, MANY_CUSTOMERS, WRONG_RATIO, PerOptions, Recipe
+from centroidal.tables.transactions.recipe import (
+    FREQUENCY,
+    MANY_CUSTOMERS,
+    WRONG_RATIO,
+    PerOptions,
+    Recipe,
+    member_named,
+)
 from centroidal.tables.transactions.summing import Summing
 from centroidal.wording import counted, joined, option, percent, quoted
 
@@ -45,7 +52,7 @@ class Customers:
         cells = self.table.cells
         return replace(self.table, store=StoredCells(cells.with_columns(cells[name].fill_null(0))))
 
-    def completed(self, options: ColumnOptions, may_weigh: bool) -> ColumnOptions:
+    def completed(self, options: ColumnOptions, may_weigh: bool = True) -> ColumnOptions:
         """Unless the options say otherwise, the measures form the clusters, and the other columns describe them."""
         table, recipe = self.table, self.recipe
         claimed = {options.weight, options.truth, *options.ignore, *options.describe}
@@ -195,7 +202,7 @@ def _period_notes(old: Recipe, new: Recipe, n_customers: int, insist: bool) -> l
 
 def _assumed(recipe: Recipe, summary: dict[str, Any]) -> Iterator[str]:
     lines, orders = counted(summary["lines"]["used"], "line"), counted(summary["orders"], "order")
-    customers = counted(summary["customers"], "customer")
+    customers = counted(summary["customers"], member_named(recipe.customer))
     yield f"Summed up {lines} in {orders} by {quoted(recipe.customer)}, into {customers}."
     order = "a customer's lines of one day" if recipe.date else "each line"
     taken = [
@@ -221,7 +228,8 @@ def _left_out(recipe: Recipe, summary: dict[str, Any], counts: Any) -> Iterator[
     if counts["returns"]:
         yield f"Took {lines('returns')} with a negative amount as returns, which lower the totals and are no orders."
     if summary["only_returns"]:
-        yield f"Found only returns for {counted(summary['only_returns'], 'customer')}, who therefore got no cluster."
+        returning = counted(summary["only_returns"], member_named(recipe.customer))
+        yield f"Found only returns for {returning}, who therefore got no cluster."
     if counts["no_date"]:
         yield f"Counted {lines('no_date')} without a date in all but recency and tenure."
     if counts["no_amount"]:

@@ -1,5 +1,6 @@
 """How lines become customers, as plain data that a model keeps. It names columns and common categories, and nobody."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
@@ -10,6 +11,7 @@ import polars as pl
 
 from centroidal.errors import InputError
 from centroidal.tables.parsing.floats import day_of, written_day
+from centroidal.tables.parsing.hints import suggests
 from centroidal.tables.parsing.missing import MISSING_TEXT, without_missing
 from centroidal.tables.transactions.amounts import Formula, columns_in
 from centroidal.wording import option
@@ -19,6 +21,7 @@ AsOf = date | str | None
 RECENCY, FREQUENCY, TENURE = "recency_days", "frequency", "tenure_days"
 TOTAL, TYPICAL, RETURNED = "total_amount", "amount_per_order", "returned_share"
 NONE = "none"  # as an option's value: do without such a column
+PER_OPTIONS = ("per", "amount", "date_column", "order_column", "category_column")
 WRONG_RATIO = 2  # of the lengths of two periods
 MANY_CUSTOMERS = 30  # Fewer may well all be new, and so have a short period.
 
@@ -26,6 +29,10 @@ MANY_CUSTOMERS = 30  # Fewer may well all be new, and so have a short period.
 _ROUNDED = "CAST(ROUND(CAST({} AS DOUBLE), 8) AS DOUBLE)"
 _SHARE = _ROUNDED.format("CASE WHEN bought > 0 THEN ({}) / bought ELSE 0 END")
 _DAYS_SINCE = "CASE WHEN {0} > today THEN 0 ELSE today - {0} END"
+_MEMBERS = (
+    "customer client user member patient household buyer shopper donor guest subscriber student player employee"
+    " supplier vendor seller merchant account card store shop product item"
+)
 _MAX_TENURE = 36_500  # days. More is no customer's, and may be no date.
 
 
@@ -153,8 +160,13 @@ class PerOptions:
 
     @property
     def given(self) -> dict[str, str]:
-        names = ("per", "amount", "date_column", "order_column", "category_column")
-        return {name: value for name in names if (value := getattr(self, name)) is not None}
+        return {name: value for name in PER_OPTIONS if (value := getattr(self, name)) is not None}
+
+
+def member_named(id_name: str) -> str:
+    """What the IDs of such a column stand for: a patient for `PatientID`, and a customer if the name does not say."""
+    nouns = (noun for noun in _MEMBERS.split() if suggests(id_name, re.compile(rf"\b{noun}(s|id)?\b")))
+    return next(nouns, "customer")
 
 
 def as_keys(cells: pl.Series) -> pl.Series:

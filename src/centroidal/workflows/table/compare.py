@@ -17,17 +17,17 @@ from centroidal.rows.dense import DenseRows
 from centroidal.selection.borders import borders
 from centroidal.selection.choice import Choice
 from centroidal.selection.diagnosis import diagnose
-from centroidal.tables.cells.table import Table
 from centroidal.tables.features import truth
 from centroidal.tables.features.options import ColumnOptions
 from centroidal.tables.features.prepared import PreparedTable
-from centroidal.tables.io.reading import open_table
 from centroidal.tables.parsing.options import ReadOptions
+from centroidal.tables.transactions.recipe import PER_OPTIONS, PerOptions
 from centroidal.wording import option
 from centroidal.workflows.methods.fitting import fit_rows
 from centroidal.workflows.table.fit import check_enough_rows
 from centroidal.workflows.table.options import FitOptions, cluster_count
 from centroidal.workflows.table.quality import choose_for, widths_of
+from centroidal.workflows.table.source import TableSource, open_source
 
 MAX_ROWS = 4_000
 _MAX_ELEMENTS, _MIN_ROWS = 400_000, 1_000
@@ -79,15 +79,17 @@ def compare(
     ----------
     k : for the methods that take one. "auto" is the k that `segment` would use.
     methods : their names. By default, all but "minibatch", which is k-means at this size, and "constrained".
-    options : those of `segment` for columns, `truth` among them, and those of `read_table`.
+    options : those of `segment` for columns, `per` and `truth` among them, and those of `read_table`.
     """
     columns = ColumnOptions(**{name: options.pop(name) for name in ColumnOptions.__annotations__ if name in options})
     fitting = FitOptions(cluster_count(k), "auto", random_state, n_threads)
-    return compare_table(open_table(table, ReadOptions(**options)), columns, fitting, methods)
+    per = PerOptions(**{name: options.pop(name, None) for name in PER_OPTIONS}, as_of=columns.as_of)
+    with open_source(table, ReadOptions(**options), None, per=per) as source:
+        return compare_table(source, columns, fitting, methods)
 
 
 def compare_table(
-    table: Table, options: ColumnOptions, fitting: FitOptions, methods: Sequence[str] | None
+    source: TableSource, options: ColumnOptions, fitting: FitOptions, methods: Sequence[str] | None
 ) -> Comparison:
     methods = [methods] if isinstance(methods, str) else methods or methods_with(Trait.COMPARED)
     for name in methods:
@@ -99,7 +101,8 @@ def compare_table(
             f"Most methods need whole rows, so a comparison imputes values. Leave out {option('gaps', 'ignore')}."
         )
     runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys([DEFAULT_METHOD, *methods])]
-    whole = PreparedTable.of(table, options, fitting.n_threads)
+    customers = source.customers
+    whole = source.prepare(customers.completed(options) if customers else options, fitting.n_threads)
     prepared, positions = _draw_sample(whole, fitting.random_state)
     check_enough_rows(fitting.k, len(prepared.rows))
     choice = choose_for(prepared, None, fitting.random_state, fitting.n_threads)
@@ -130,6 +133,7 @@ def compare_table(
         "truth": whole.classes and whole.classes[0],
         **whole.summary(),
         "warnings": whole.notes,
+        **({"per": customers.summary} if customers else {}),
     }
     return Comparison(summary, labels, prepared.rows, positions, whole.preparation.sources)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.explain.views import member_of
 from centroidal.files import StrPath
 from centroidal.methods.registry import Trait, method_options
 from centroidal.tables.cells.table import Table
@@ -173,7 +174,8 @@ def fit_table(
     labelled = source.label(fitted, choice)
     model = replace(model, sizes=labelled.sizes)
     method = method_summary(fitted.clusters, fitting, labelled.shown.prepared.weights)
-    found = Findings(labelled, source.n_clustered, fitted.clusters, method, choice, options, fitting)
+    member = member_of(per := {"per": customers.summary} if customers else {})
+    found = Findings(labelled, source.n_clustered, fitted.clusters, method, choice, options, fitting, member)
     if merges is not None:
         model, found = merge(model, found, merges)
         labelled, memberships = found.labelled, found.memberships(model)
@@ -188,7 +190,7 @@ def fit_table(
     summary["warnings"][:0] = advice
     result = Segmentation(model, summary, labels, previous, report, labelled.noise, memberships)
     if customers:
-        model, summary = replace(model, recipe=customers.recipe), result.summary | {"per": customers.summary}
+        model, summary = replace(model, recipe=customers.recipe), result.summary | per
         result = replace(result, model=model, summary=summary, customers=customers.table.cells)
     return replace(result, findings=found if keeps_findings else None), labelled.shown
 

@@ -40,6 +40,7 @@ class Findings(NamedTuple):
     choice: Choice
     options: ColumnOptions
     fitting: FitOptions
+    member: str  # what a row is called
 
     def memberships(self, model: Model) -> dict[str, np.ndarray]:
         prepared = self.labelled.shown.prepared
@@ -60,7 +61,7 @@ class AnyShape(FitOptions):
 @one_blas_thread()
 def summarise(found: Findings) -> tuple[dict[str, Any], ReportData]:
     """Judge and explain the clusters."""
-    labelled, n_clustered, clusters, method, choice, options, fitting = found
+    labelled, n_clustered, clusters, method, choice, options, fitting, member = found
     if isinstance(clusters, Merged):
         fitting = AnyShape.of_clusters(clusters, fitting.settings.get("metric"), **fitting.running)
     table, prepared, labels, outliers, population = labelled.shown
@@ -73,7 +74,7 @@ def summarise(found: Findings) -> tuple[dict[str, Any], ReportData]:
         _clustering_of(labelled.shown, k, options.label),
         choice=choice.summary(),
         stability=measures["stability"],
-        evidence=evidence,
+        evidence=evidence._replace(member=member),
         names=terms.names if terms else None,
     )
     explanation = terms.added_to(explanation, table, options.label) if terms else explanation

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
+from centroidal.explain.views import member_of
 from centroidal.files import StrPath, atomic_write
 from centroidal.report.workbook import group_of, write_profile_sheet, write_summary_sheet
 from centroidal.tables.cells.table import Table
@@ -48,7 +49,7 @@ def write_workbook(
         book.set_properties({"title": (title := short(title, 200))})
         summary_sheet, notes = book.add_worksheet(SUMMARY_SHEET), []
         if (facts := fit.get("explanation")) and facts["profile"]:
-            write_profile_sheet(book, book.add_worksheet(PROFILES_SHEET), facts, prediction is not None)
+            write_profile_sheet(book, book.add_worksheet(PROFILES_SHEET), facts, prediction is not None, member_of(fit))
         if rows:
             written = _written_columns(rows.sample, fit["columns"])
             notes = write_rows(book, book.add_worksheet(ROWS_SHEET), rows.blocks, written)

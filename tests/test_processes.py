@@ -84,3 +84,16 @@ def test_every_public_name_loads_and_no_other():
     assert all(getattr(ct, name).__name__.endswith(name) for name in ct.__all__)
     with pytest.raises(AttributeError, match="Kmeans"):
         _ = ct.Kmeans
+
+
+def test_a_blas_that_is_imported_later_is_held_to_one_thread_too():
+    program = """
+import numpy, threadpoolctl
+from centroidal.rows.blas import one_blas_thread
+with one_blas_thread():
+    import scipy.linalg
+threadpoolctl.threadpool_limits(2, "blas")
+with one_blas_thread():
+    print(all(one["num_threads"] == 1 for one in threadpoolctl.threadpool_info() if one["user_api"] == "blas"))
+"""
+    assert output_of(program) == "True"

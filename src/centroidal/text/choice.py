@@ -14,6 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from centroidal import progress
+from centroidal.rows.blas import one_blas_thread
 from centroidal.selection.choice import choose_k
 from centroidal.text.vocabulary import stock_copies
 from centroidal.wording import counted
@@ -43,6 +44,7 @@ class TopicChoice(NamedTuple):
         return self._asdict() | {"runners_up": list(self.runners_up)}
 
 
+@one_blas_thread()
 def choose_topics(rows: sparse.csr_array, idf: np.ndarray, random_state: int, n_threads: int | None) -> TopicChoice:
     """`rows` are TF-IDF rows, none of them empty."""
     progress.report("choosing k")

@@ -6,13 +6,12 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
+from itertools import count
 from threading import Lock, current_thread, main_thread
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from centroidal import progress
 from centroidal.errors import FewerClustersWarning, InputError
@@ -34,7 +33,7 @@ def working(threads: int | None) -> Iterator[None]:
     if threads is not None:
         os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads this once, when it starts its pool.
     try:
-        with _tidy_on_termination(), _Reporter() as reporter, progress.watch(reporter.show), warnings.catch_warnings():
+        with _tidy_on_termination(), _showing_progress(), warnings.catch_warnings():
             warnings.simplefilter("ignore", FewerClustersWarning)  # The summary says it too.
             with claiming():
                 yield
@@ -68,12 +67,27 @@ def pace(event: progress.Event) -> str:
     return f"pass {event.done + 1}, {speed} in this pass" if is_pass else speed
 
 
-class _Reporter:
-    """One bar that follows the current stage and leaves no trace, on a terminal only."""
+@contextmanager
+def _showing_progress() -> Iterator[None]:
+    """A notice when compiling starts and, on a terminal only, a bar."""
+    compilations = count()
+
+    def tell_of_compiling(event: progress.Event) -> None:
+        if event.stage == progress.COMPILING and next(compilations) == 0:
+            print("Compiling for this processor. Later runs start faster.", file=sys.stderr, flush=True)
+
+    with progress.watch(tell_of_compiling), _Bar().shown() if sys.stderr.isatty() else nullcontext():
+        yield
+
+
+class _Bar:
+    """It follows the current stage, and leaves no trace."""
 
     def __init__(self) -> None:
-        self._lock = Lock()
-        self._has_said_compiling = self._follows_rows = False
+        from rich.console import Console  # here, so that scripts and --help start sooner
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        self._lock, self._follows_rows = Lock(), False
         self._stage: tuple[str, int | None] = ("starting", None)
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
@@ -86,22 +100,15 @@ class _Reporter:
         )
         self._task = self._bar.add_task("Starting", total=None, pace="")
 
-    def __enter__(self) -> "_Reporter":
-        if sys.stderr.isatty():
-            self._bar.start()
-        return self
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        with self._bar, progress.watch(self._follow):
+            yield
 
-    def __exit__(self, *_: object) -> None:
-        if sys.stderr.isatty():
-            self._bar.stop()
-
-    def show(self, event: progress.Event) -> None:
+    def _follow(self, event: progress.Event) -> None:
+        if event.stage == progress.COMPILING:
+            return
         with self._lock:
-            if event.stage == progress.COMPILING:
-                if not self._has_said_compiling:
-                    print("Compiling for this processor. Later runs start faster.", file=sys.stderr, flush=True)
-                self._has_said_compiling = True
-                return
             if (event.stage, event.total) != self._stage:
                 # Rich cannot give a task an unknown total again.
                 self._bar.remove_task(self._task)

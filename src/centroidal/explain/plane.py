@@ -14,7 +14,7 @@ from centroidal.explain.variables import Category, Quantity, ratio
 
 _ROWS_FITTED = 4000
 _MIN_ROWS = 40  # of each cluster
-_SPARE_DIRECTIONS = 16
+_FEW_COLUMNS, _SPARE_DIRECTIONS = 64, 16  # More columns are first cut down to so many directions.
 _FLAT = 0.9
 
 
@@ -68,8 +68,8 @@ def plane_of(geometry: Geometry, variables: Sequence[Quantity | Category]) -> Pl
 
     shares = sample.weights / sample.weights.sum()
     centred = rows - shares @ rows
-    basis = np.eye(rows.shape[1], max(2, min(rows.shape[1], _SPARE_DIRECTIONS)))
-    if rows.shape[1] > _SPARE_DIRECTIONS:
+    basis = np.eye(rows.shape[1], max(2, min(rows.shape[1], _FEW_COLUMNS)))
+    if rows.shape[1] > _FEW_COLUMNS:
         fitted = centred[:: -(-len(rows) // _ROWS_FITTED)]
         basis = leading_directions(fitted, _SPARE_DIRECTIONS, 1).basis.T.astype(np.float64)
     narrow = centred @ basis

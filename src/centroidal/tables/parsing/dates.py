@@ -93,6 +93,8 @@ def _days(lowered: pl.Series, order: str, last_year: int) -> pl.Series:
         layouts[rf"^{month}[ ./-]+{_SHORT}[ ,/-]+{digits}$"] = f"%B %d {year}"
     if order == "ymd":
         layouts[rf"{ALL_SHORT}$"] = "%y %m %d"
+    if not written.str.contains(r"\p{L}").any():  # Each pattern with letters takes milliseconds to compile.
+        layouts = {pattern: layout for pattern, layout in layouts.items() if "%B" not in layout}
     dates = pl.repeat(None, len(written), dtype=pl.Date, eager=True)
     for pattern, layout in layouts.items():
         at = written.str.contains(pattern).arg_true()

@@ -45,11 +45,11 @@ def load(path: StrPath) -> Any:
 def write_model(path: StrPath, kind: str, body: dict[str, Any]) -> None:
     """Write `body`, which holds only JSON's types (see `encode_array`), as a model of that `kind`."""
     check_ending(path, "a model", [".json"])
-    body = json.loads(json.dumps(body, allow_nan=False))  # The checksum must be of what a reader will see.
-    document = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(body), "body": body}
-    content = json.dumps(document).encode()
+    text = json.dumps(body, allow_nan=False)
+    checksum = _checksum(json.loads(text))  # of what a reader will see
+    head = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, "sha256": checksum})
     with atomic_write(path, is_brief=True) as file:
-        file.writelines([content, b"\n"])
+        file.writelines([head[:-1].encode(), b', "body": ', text.encode(), b"}\n"])
 
 
 def read_model(path: StrPath) -> tuple[str, dict[str, Any]]:

@@ -84,6 +84,13 @@ class Sample:
     def k(self) -> int:
         return len(self.totals) - 1
 
+    @cached_property
+    def _places(self) -> pl.Series:
+        return pl.Series(self.chosen, dtype=pl.get_index_type())
+
+    def cells(self, column: pl.Series) -> pl.Series:
+        return column[self._places]
+
     def span(self, group: int) -> slice:
         return slice(*np.searchsorted(self.groups, [group, group + 1]))
 

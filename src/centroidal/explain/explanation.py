@@ -107,7 +107,7 @@ def _variables(data: Clustering, sample: Sample) -> Iterator[Quantity | Category
     places = {name: own["partners"][0] for name, own in spellings.items() if "partners" in own}
     for name, column in data.columns.items():
         forms, cycle = name in sources, spellings[name].get("cycle")
-        if name in places.values() or not column[sample.chosen].count():
+        if name in places.values() or (column.has_nulls() and not sample.cells(column).count()):
             continue
         if name in places:
             latitude, longitude = place_variables(name, places[name], data, forms, sample)

@@ -34,7 +34,7 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     if is_date(column):
         times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column.dt.replace_time_zone(None)
         return (times.dt.epoch("ms") // 1000).cast(pl.Float64).to_numpy()
-    return (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+    return (column if isinstance(column.dtype, pl.Float32 | pl.Float64) else column.cast(pl.Float64)).to_numpy()
 
 
 def _as_written(column: pl.Series) -> np.ndarray:
@@ -43,11 +43,11 @@ def _as_written(column: pl.Series) -> np.ndarray:
 
 
 def is_date(column: pl.Series) -> bool:
-    return column.dtype in (pl.Date, pl.Datetime)
+    return isinstance(column.dtype, pl.Date | pl.Datetime)
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray | float) -> np.ndarray:
-    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=np.asarray(bottom) > 0)
+    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,8 @@ class Variable:
 
     def _against_rest(self, means: np.ndarray, overall: np.ndarray | float) -> np.ndarray:
         """From each group's mean and the overall one, the group's lead over all the other rows."""
-        rest = (self.present > 0) * ratio(self.present.sum() - self.present, self.present.sum())
+        total = self.present.sum()
+        rest = (self.present > 0) * ratio(total - self.present, total)
         return ratio((means - overall).T, rest).T.clip(-1, 1)
 
 
@@ -94,7 +95,7 @@ class Quantity(Variable):
 
     @cached_property
     def _ranks(self) -> np.ndarray:
-        return np.append(self.mass.cumsum() - self.mass / 2, 0.5)[self.codes] - 0.5
+        return np.concatenate([self.mass.cumsum() - self.mass / 2 - 0.5, [0]])[self.codes]
 
     @cached_property
     def standing(self) -> np.ndarray:
@@ -301,7 +302,7 @@ def variable(
     name: str, column: pl.Series, forms: bool, sample: Sample, is_ordered: bool = False, wraps: bool = False
 ) -> Quantity | Category | None:
     """None if the sample shows no value. An ordered column is an Enum."""
-    cells = column[sample.chosen]
+    cells = sample.cells(column)
     if is_date(cells) or cells.dtype.is_numeric():
         levels, codes = coded(_as_written(cells))
         # Two small whole numbers are codes, such as yes and no: a share says more of them than a mean does.

@@ -102,7 +102,7 @@ class Block(NamedTuple):
 def _split(pieces: list[bytes]) -> pl.Series:
     if pieces and sum(map(len, pieces)) <= _SHORT_BYTES:
         texts = _JOINT.encode().join(pieces).decode().split(_JOINT)
-        return pl.Series("cell", [text or None for text in texts], pl.String)
+        return pl.Series("cell", texts if all(texts) else [text or None for text in texts], pl.String)
     cells = pl.Series("cell", pieces, pl.Binary).cast(pl.String).str.split(_JOINT).explode()
     is_empty = cells == ""
     return cells.set(is_empty, None) if is_empty.any() else cells

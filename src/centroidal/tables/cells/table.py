@@ -101,7 +101,7 @@ class Table:
 
     def typed(self) -> tuple[pl.DataFrame, list[str]]:
         """Every column's values, and all the notes on reading them."""
-        columns = {name: trusted(name, self.column(name)) for name in self.names}
+        columns = {name: trusted(name, interpret(self.cells_of(name), self.context(name))) for name in self.names}
         notes = self.notes + [str(note) for column in columns.values() for note in column.notes]
         return pl.DataFrame({name: column.values for name, column in columns.items()}), notes
 

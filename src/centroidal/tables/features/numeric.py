@@ -7,6 +7,7 @@ whose ratios matter. It loses where a long tail is the very thing to be split: `
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -71,10 +72,10 @@ class NumberFeature(Feature):
         if values.dtype.is_temporal() and name not in options.transforms and transform in ("shared", "shape"):
             transform = "auto"  # Days are not the unit of the other columns.
         ordered, weights = sorted_values(as_floats(values), weights)
-        feature = cls(name, transform)
+        reference = None
         if values.dtype.is_temporal():
-            feature = replace(feature, reference=latest_day(ordered) if day is None else day)
-            ordered, weights = feature.amounts(ordered[::-1]), None if weights is None else weights[::-1]
+            reference = latest_day(ordered) if day is None else day
+            ordered, weights = _days_before(reference, ordered[::-1]), None if weights is None else weights[::-1]
         if (peak := max(-ordered[0], ordered[-1])) > 1e100:
             raise InputError(f"Column {quoted(name)} has values too large to square. Write it in a larger unit.")
         if 0 < peak < 1e-100:
@@ -90,15 +91,14 @@ class NumberFeature(Feature):
             ordered, weights = _without_far_values(np.arcsinh(sample / knee) if knee else sample), None
         elif knee:
             ordered = np.arcsinh(ordered / knee)
-        mean = float(np.average(ordered, weights=weights))
-        feature = replace(feature, transform=transform, knee=knee, is_yes_or_no=is_yes_or_no)
+        mean, deviation = _mean_and_deviation(ordered, weights)
+        feature = partial(cls, name, transform, knee=knee, reference=reference, is_yes_or_no=is_yes_or_no)
         if transform == "none":
-            return replace(feature, fill=mean)
+            return feature(fill=mean)
         if transform == "shape":
-            return feature
-        deviation = math.sqrt(np.average(np.square(ordered - mean), weights=weights))
+            return feature()
         # A constant's computed deviation is rounding error, which must not be blown up to 1.
-        return replace(feature, offset=mean, scale=deviation if is_varied and deviation > 0 else 1.0)
+        return feature(offset=mean, scale=deviation if is_varied and deviation > 0 else 1.0)
 
     def accumulator(self, sample: pl.Series, size: int) -> Sketches:
         return Sketches(size, of_dates=self.reference is not None)
@@ -143,13 +143,12 @@ class NumberFeature(Feature):
         return [self.amounts(sample), np.maximum(max(latest_day(sample), self.reference) - sample, 0)]
 
     def amounts(self, floats: np.ndarray) -> np.ndarray:
-        return floats if self.reference is None else np.maximum(self.reference - floats, 0)
+        return floats if self.reference is None else _days_before(self.reference, floats)
 
     def encode(self, values: pl.Series) -> np.ndarray:
         amounts = self.amounts(as_floats(values))
         scores = ((np.arcsinh(amounts / self.knee) if self.knee else amounts) - self.offset) / self.scale
-        if self.transform in ("log", "linear"):
-            far = np.flatnonzero(np.abs(scores) > _REACH)
+        if self.transform in ("log", "linear") and len(far := np.flatnonzero(np.abs(scores) > _REACH)):
             scores[far] = np.copysign(_REACH + np.log1p(np.abs(scores[far]) - _REACH), scores[far])
         return scores[None]
 
@@ -214,6 +213,20 @@ class OrderedFeature(NumberFeature):
         return {self.name: [self.levels[at] for at in np.rint(ranks).clip(0, len(self.levels) - 1).astype(int)]}
 
 
+def _days_before(reference: float, days: np.ndarray) -> np.ndarray:
+    return np.maximum(reference - days, 0)
+
+
+def _mean_and_deviation(values: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
+    mean = _mean(values, weights)
+    return mean, math.sqrt(_mean(np.square(values - mean), weights))
+
+
+def _mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """As `np.average`, whose checks take most of its time on each of a wide table's short columns."""
+    return float(values.sum() / len(values) if weights is None else (values * weights).sum() / weights.sum())
+
+
 def _is_yes_or_no(sample: np.ndarray) -> bool:
     """Two values, or hardly more: 0, 1 and seldom 2 children. The step between them is no sign of groups."""
     if not 1 <= np.count_nonzero(sample[1:] != sample[:-1]) <= 4:  # The sample is sorted.
@@ -233,9 +246,10 @@ def _heaviness(sample: np.ndarray) -> float:
     if body[0] == body[-1]:
         return 0.0
     scores = (body - body[0]) / (body[-1] - body[0])
-    scores = (scores - scores.mean()) / scores.std()
+    mean, deviation = _mean_and_deviation(scores)
+    scores = (scores - mean) / deviation
     squares = scores * scores
-    return max(abs((squares * scores).mean()) / _HEAVY_SKEW, (squares * squares).mean() / _HEAVY_KURTOSIS)
+    return max(abs(_mean(squares * scores)) / _HEAVY_SKEW, _mean(squares * squares) / _HEAVY_KURTOSIS)
 
 
 def _gains_by_compression(sample: np.ndarray) -> bool:
@@ -257,5 +271,5 @@ def _without_far_values(sample: np.ndarray) -> np.ndarray:
     """One mistyped value must not inflate the deviation, and so silence its whole column."""
     if len(sample) < _MIN_TO_JUDGE or (body := _trimmed(sample))[0] == body[-1]:
         return sample
-    mean, reach = body.mean(), _REACH * body.std()
-    return sample.clip(mean - reach, mean + reach)
+    mean, deviation = _mean_and_deviation(body)
+    return sample.clip(mean - _REACH * deviation, mean + _REACH * deviation)

@@ -72,7 +72,9 @@ class Preparation:
         importance = {feature.name: damping for feature in categories} | dict(options.importance)
         for name, factor in one_unit.shared_factors(features).items():
             importance[name] = importance.get(name, 1.0) * factor
-        found = cls([replace(feature, importance=importance.get(feature.name, 1.0)) for feature in features])
+        found = cls(
+            [replace(one, importance=importance[one.name]) if one.name in importance else one for one in features]
+        )
         found = found._with_mean_shape(values, weights)
 
         is_scaled = not any(feature.treatment.endswith("unscaled") for feature in features)

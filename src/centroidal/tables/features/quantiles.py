@@ -26,9 +26,11 @@ def sorted_values(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.nd
 
 def even_sample(ordered: np.ndarray, weights: np.ndarray | None, most: int) -> np.ndarray:
     """Sorted values of equal weight: all of them, repeated by whole weights, or else evenly spaced quantiles."""
+    if weights is None and len(ordered) <= most:
+        return ordered
     places = (np.arange(most) + 0.5) / most
     if weights is None:
-        return ordered if len(ordered) <= most else ordered[(places * len(ordered)).astype(np.intp)]
+        return ordered[(places * len(ordered)).astype(np.intp)]
     if weights.sum() <= most and (weights == np.floor(weights)).all():
         return np.repeat(ordered, weights.astype(np.intp))
     return ordered[np.searchsorted(weights.cumsum(), places * weights.sum(), "right")]

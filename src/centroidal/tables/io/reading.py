@@ -103,6 +103,8 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         blocks: list[Block] = []
         # Each block has a fixed cost, and beside a large file's cells a larger one takes no room to speak of.
         size = path.stat().st_size // _MANY_BLOCKS if origin else 0
+        if b"\n" not in source.stream.peek():  # That cost is for each column, so long lines get the largest blocks.
+            size = _MAX_BLOCK_BYTES
         form, layout = store_text(source, options, blocks, min(max(size, sources.BLOCK_BYTES), _MAX_BLOCK_BYTES))
         return table_of(blocks, form, layout, options, origin)
 

@@ -82,7 +82,7 @@ def blamed_on(path: Path) -> Iterator[None]:
 class Rewound(io.RawIOBase):
     """A stream whose `start` is known, as a pipe cannot seek back. It yields at most `max_bytes`, or refuses."""
 
-    def __init__(self, stream: Any, n_known: int = 1024, max_bytes: int | None = None) -> None:
+    def __init__(self, stream: Any, n_known: int = 8192, max_bytes: int | None = None) -> None:
         self.start = stream.read(n_known)
         self._stream, self._max_bytes, self._given = stream, max_bytes, 0
 

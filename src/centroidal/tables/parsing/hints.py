@@ -5,6 +5,7 @@ Names are understood in English only.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import polars as pl
 
@@ -162,5 +163,6 @@ def _has_at_most(most: int, values: pl.Series) -> bool:
     return all(part.drop_nulls().n_unique() <= most for part in (values.head(1000), values))
 
 
+@lru_cache(maxsize=64)  # Many hints are asked of one column in turn.
 def _words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

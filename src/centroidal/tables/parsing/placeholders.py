@@ -37,7 +37,7 @@ def learn_placeholders(column: Column) -> dict[str, Any]:
     """The keys of a spelling: the `placeholders` that the column has, and the `range` beyond which others are some."""
     is_date = column.kind == "date"
     values = _comparable(column.values)
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     found: list[float] = []
     if _is_suspect(np.array([low, high]), is_date).any() or low == -1:
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -56,10 +56,12 @@ def without_placeholders(column: Column, name: str, spelling: Mapping[str, Any],
     column = replace(column, spelling=column.spelling | rule)
     listed = [day_of(own) if is_date else own for own in rule["placeholders"] if isinstance(own, str) == is_date]
     values = _comparable(column.values)
+    low, high = rule.get("range", (-np.inf, np.inf))
+    is_far = (values < low) | (values > high)
+    if not listed and not is_far.any():
+        return column
     is_placeholder = np.isin(values, np.array(listed, np.float32) if column.values.dtype == pl.Float32 else listed)
-    if "range" in rule:
-        far = np.flatnonzero((values < rule["range"][0]) | (values > rule["range"][1]))
-        is_placeholder[far] |= _is_suspect(values[far], is_date)
+    is_placeholder[is_far] |= _is_suspect(values[is_far], is_date)
     if not is_placeholder.any():
         return column
     shown = tuple(written_day(own) if is_date else f"{own:.10g}" for own in np.unique(values[is_placeholder]).round(2))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from centroidal.errors import InputError
 from centroidal.tables.io.text.delimited import HEAD_ROWS, Grid
 from centroidal.tables.parsing.missing import MISSING_VALUE, without_missing
-from centroidal.tables.parsing.numbers import is_number
+from centroidal.tables.parsing.numbers import cast_plain, is_number
 from centroidal.wording import option
 
 _YEAR = re.compile(r"(18|19|20|21)\d\d")
@@ -33,12 +33,15 @@ class _Head:
 
     def __init__(self, grid: Grid) -> None:
         width = max(map(len, grid.head))
-        self.rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in grid.head]
-        flat = pl.Series([cell for row in self.rows for cell in row], dtype=pl.String)
-        text = without_missing(flat, MISSING_VALUE)
+        self.rows = [[*map(str.strip, row)] + [""] * (width - len(row)) for row in grid.head]
+        flat = pl.Series(list(chain.from_iterable(self.rows)), dtype=pl.String)
+        # Plain numbers, which are nearly all of a wide table's cells, need no closer look.
+        numeric = cast_plain(flat, ".").is_finite().fill_null(False).to_numpy().copy()
+        present, others = numeric.copy(), np.flatnonzero(~numeric)
+        text = without_missing(flat.gather(others), MISSING_VALUE)
+        present[others], numeric[others] = text.is_not_null().to_numpy(), is_number(text).to_numpy()
         self.filled = (flat != "").to_numpy().reshape(-1, width)
-        self.present = text.is_not_null().to_numpy().reshape(-1, width)
-        self.numeric = is_number(text).to_numpy().reshape(-1, width)
+        self.present, self.numeric = present.reshape(-1, width), numeric.reshape(-1, width)
 
         self.content = [at for at, row in enumerate(self.rows) if self.filled[at].any() and not _is_remark(row)]
         # Titles and names come first, so the later rows show what data looks like.
@@ -98,16 +101,16 @@ class _Head:
     def is_numbered_header(self, at: int) -> bool:
         """Whether a row's numbers are labels: years, or 0, 1, 2 above columns that hold something else."""
         labels = [self.rows[at][column] for column in np.flatnonzero(self.numeric[at])]
+        if not all(label.isdecimal() and len(label) < 10 for label in labels):
+            return False
         below = [
             self.rows[row][column]
             for row in self.content
             if row > at
             for column in np.flatnonzero(self.numeric[at] & self.numeric[row])
         ]
-        if not below or not all(label.isdecimal() and len(label) < 10 for label in labels):
-            return False
         steps = np.diff([int(label) for label in labels])
-        if not ((steps > 0).all() or (steps < 0).all()):
+        if not below or not ((steps > 0).all() or (steps < 0).all()):
             return False
         if len(labels) > 1 and all(map(_YEAR.fullmatch, labels)):
             return 2 * sum(bool(_YEAR.fullmatch(cell.split(".")[0])) for cell in below) < len(below)

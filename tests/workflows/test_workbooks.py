@@ -270,6 +270,16 @@ def test_a_workbook_is_read_back_by_its_rows_however_few():
     assert ct.read_table("a.xlsx")["spend"].to_list() == groups(6)["spend"].to_list()
 
 
+def test_a_profile_of_shares_is_shown_in_percent():
+    table = pl.DataFrame({"online_share": np.r_[np.linspace(0.05, 0.2, 30), np.linspace(0.7, 0.9, 30)]})
+    found = ct.segment(table, 2)
+    assert all(text.endswith("%") for text in found.summary["explanation"]["profile"][0]["texts"])
+    found.to_excel("shares.xlsx")
+    with zipfile.ZipFile("shares.xlsx") as book:
+        styles = book.read("xl/styles.xml").decode()
+    assert 'formatCode="0.00E+00"' not in styles
+
+
 def test_a_saved_model_gives_a_workbook_without_rows():
     ct.segment("shop.csv", 2, title="March").save("model.json")
     ct.load("model.json").to_excel("a.xlsx")

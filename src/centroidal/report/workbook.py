@@ -152,7 +152,7 @@ def _segment_columns(
     columns += [_Column("Words that set it apart", 60, words), _Column("Rule of thumb", 40, of_each("text", rules))]
     if not prediction:
         columns.append(_Column("True of the segment", 12, of_each("recall", rules), "0%"))
-        columns.append(_Column(f"{member.capitalize()}s that fit and are here", 16, of_each("precision", rules), "0%"))
+        columns.append(_Column(f"{member.capitalize()}s that fit and are here", 18, of_each("precision", rules), "0%"))
     return [column for column in columns if any(cell is not None for cell in column.cells)]
 
 
@@ -222,10 +222,12 @@ def _figure(line: dict[str, Any], value: Any, text: str | None, contrast: float)
         return value, look | {"num_format": "0%"}
     if line["kind"] == "date" and text[:4] > "1900":
         return datetime.fromisoformat(text), look | {"num_format": MOMENT if " " in text else DAY}
-    whole, point, decimals = text.replace(",", "").removeprefix("-").partition(".")
+    bare = text.lstrip("<>").removesuffix("%") if line["kind"] == "number" else text
+    whole, point, decimals = bare.replace(",", "").removeprefix("-").partition(".")
     if not (whole + decimals).isdecimal():  # a time of day, a weekday, or a number with a power of ten
         return (value, look | {"num_format": "0.00E+00"}) if line["kind"] == "number" else (text, look)
-    return value, look | {"num_format": ("#,##0" if "," in text else "0") + point + "0" * len(decimals)}
+    digits = ("#,##0" if "," in text else "0") + point + "0" * len(decimals)
+    return value, look | {"num_format": digits + "%" * text.endswith("%")}
 
 
 def _most_telling(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -29,9 +29,10 @@ MANY_CUSTOMERS = 30  # Fewer may well all be new, and so have a short period.
 _ROUNDED = "CAST(ROUND(CAST({} AS DOUBLE), 8) AS DOUBLE)"
 _SHARE = _ROUNDED.format("CASE WHEN bought > 0 THEN ({}) / bought ELSE 0 END")
 _DAYS_SINCE = "CASE WHEN {0} > today THEN 0 ELSE today - {0} END"
+# Pages write "a" before these.
 _MEMBERS = (
-    "customer client user member patient household buyer shopper donor guest subscriber student player employee"
-    " supplier vendor seller merchant account card store shop product item"
+    "customer client user member patient household buyer shopper donor guest subscriber student player"
+    " supplier vendor seller merchant card store shop product"
 )
 _MAX_TENURE = 36_500  # days. More is no customer's, and may be no date.
 

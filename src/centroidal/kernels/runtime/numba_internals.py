@@ -19,6 +19,7 @@ NO_REFERENCE_COUNTS = {"_nrt": False}
 
 # They serve closures, array expressions and loops over mixed tuples, none of which a kernel has.
 _IDLE_PASSES = {"inline_closure_likes", "nopython_rewrites", "inline_overloads", "literal_unroll", "LiteralPropagation"}
+_IDLE_PASSES |= {"ir_legalization"}  # It marks where variables die, which only reference counts need.
 
 
 class _KernelLibrary(JITCodeLibrary):

@@ -59,7 +59,9 @@ class _Clusters:
         @cache
         def deviations(cluster: int) -> np.ndarray:
             """A cluster's deviation towards each other one, times their distance."""
-            return ((points[members[cluster]] - centers[cluster]) @ (centers - centers[cluster]).T).std(axis=0)
+            offsets = points[members[cluster]]
+            offsets -= centers[cluster]
+            return ((centers - centers[cluster]) @ offsets.T).std(axis=1)
 
         self._deviations = deviations
 

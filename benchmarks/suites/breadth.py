@@ -35,7 +35,6 @@ def _estimator(ours: str, peer: str, large: int = 100_000, reason: str = "") -> 
     return Feature(f"ct.{ours}.fit(X)", f"{peer}.fit(X)", large, reason)
 
 
-_JUDGES = "It also judges and explains the clusters."
 _READ = "frame = pd.read_csv('rows.csv'); Z = preprocessing.scale(frame.iloc[:, 1:])"
 _SWEEP = "[metrics.silhouette_score(Z, cluster.KMeans(k).fit_predict(Z), sample_size=5000) for k in range(2, 11)]"
 _FIT = "frame['cluster'] = cluster.KMeans(K).fit_predict(Z); frame.to_csv('out.csv')"
@@ -47,10 +46,17 @@ PYTHON = {
     "kmeans": _estimator("KMeans(K)", "cluster.KMeans(K)"),
     "minibatch": _estimator("MiniBatchKMeans(K)", "cluster.MiniBatchKMeans(K)"),
     "bisecting": _estimator("BisectingKMeans(K)", "cluster.BisectingKMeans(K)"),
-    "mixture": _estimator("GaussianMixture(K)", "mixture.GaussianMixture(K)", reason="It tries several starts."),
+    "mixture": _estimator(
+        "GaussianMixture(K)",
+        "mixture.GaussianMixture(K)",
+        reason="It makes a second start, in a metric that it learns.",
+    ),
     "dbscan": _estimator("DBSCAN(2.0, min_samples=10)", "cluster.DBSCAN(2.0, min_samples=10)", 20_000),
     "hdbscan": _estimator(
-        "HDBSCAN(20)", "cluster.HDBSCAN(20, copy=True)", 10_000, "It runs that class, and prepares `predict`."
+        "HDBSCAN(20)",
+        "cluster.HDBSCAN(20, copy=True)",
+        10_000,
+        "It runs that class, then finds each row's neighbours for `predict`.",
     ),
     "hierarchical": _estimator("Hierarchical(K)", "cluster.AgglomerativeClustering(K)", 10_000),
     "seeding": Feature("ct.kmeans_plusplus(X, K)", "cluster.kmeans_plusplus(X, K)"),
@@ -69,10 +75,21 @@ PYTHON = {
         "ct.stability(X, y)", "[cluster.KMeans(K).fit(utils.resample(X)).predict(X) for _ in range(20)]"
     ),
     "read_table": Feature(
-        "ct.read_table('rows.csv')", "pd.read_csv('rows.csv')", reason="It finds the layout and each column's meaning."
+        "ct.read_table('rows.csv')",
+        "pd.read_csv('rows.csv')",
+        reason="It finds the separator and the header, and keeps cells as text before it types them.",
     ),
-    "segment": Feature("ct.segment('rows.csv')", f"{_READ}; {_SWEEP}", reason=_JUDGES),
-    "topics": Feature("ct.topics(texts, K)", _TOPICS, 20_000, _JUDGES),
+    "segment": Feature(
+        "ct.segment('rows.csv')",
+        f"{_READ}; {_SWEEP}",
+        reason="It also simulates clouds, resamples, and explains the clusters.",
+    ),
+    "topics": Feature(
+        "ct.topics(texts, K)",
+        _TOPICS,
+        20_000,
+        "It tests the topics against shuffled words, and finds names and boilerplate.",
+    ),
 }
 COMMANDS = {
     "fit": Feature("fit rows.csv -o out --force", f"{_READ}; {_SWEEP}; {_FIT}"),
@@ -82,7 +99,10 @@ COMMANDS = {
     ),
     "choose-k": Feature("choose-k rows.csv", f"{_READ}; {_SWEEP}"),
     "compare": Feature(
-        f"compare rows.csv -k {K}", f"{_READ}; [m.fit(Z) for m in ({_OTHERS})]", 10_000, "It runs more methods."
+        f"compare rows.csv -k {K}",
+        f"{_READ}; [m.fit(Z) for m in ({_OTHERS})]",
+        10_000,
+        "It runs nine methods to the peer's four, and judges each.",
     ),
     "evaluate": Feature(
         "evaluate fitted/clusters.csv --labels cluster",

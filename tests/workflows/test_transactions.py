@@ -117,6 +117,7 @@ def test_shuffled_lines_beyond_the_memory_give_the_same(tmp_path, monkeypatch):
     assert_as_pandas(summed(path, memory="10MB").table.cells, many)
     monkeypatch.setattr("centroidal.tables.io.sources.BLOCK_BYTES", 100_000)
     monkeypatch.setattr("centroidal.tables.transactions.summing._CHUNK_BYTES", 700_000)  # several chunks in memory
+    monkeypatch.setattr("centroidal.tables.transactions.summing._PILE_LINES", 9000)
     assert_as_pandas(summed(path).table.cells, many)
 
 

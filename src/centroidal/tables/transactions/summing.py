@@ -1,6 +1,6 @@
 """One pass over the lines, which sums each chunk up by order, and then the orders by customer.
 
-Orders that exceed the memory are dealt by customer into piles on disk, so that each pile can be summed up alone.
+Orders are dealt by customer into piles, each of which is summed up alone. They go to disk if they exceed the memory.
 """
 
 from collections import Counter
@@ -17,6 +17,7 @@ from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
 from centroidal.tables.features.column_reader import ColumnReader
 from centroidal.tables.features.roles import read_like
+from centroidal.tables.io.spool import Spool
 from centroidal.tables.parsing.categories import folded
 from centroidal.tables.parsing.columns import Column, Note, merged_notes
 from centroidal.tables.transactions.amounts import evaluate
@@ -26,6 +27,7 @@ _CUSTOMER, _ORDER, _DAY, _AMOUNT = pl.col("customer"), pl.col("order"), pl.col("
 _CARRIED_CELLS = pl.col("^carried .*$")
 _CARRIED = _CARRIED_CELLS.last(ignore_nulls=True)
 _KEYS, _SUMS, _COUNTS = ("customer", "order", "day"), ("net", "bought", "^in_.*$"), ("used", "returns", "no_amount")
+_PILE_LINES, _MAX_PILES = 1_000_000, 8  # Grouping takes twice the room of its rows, so piles pay in memory too.
 _CHUNK_BYTES = 16 << 20
 
 
@@ -57,8 +59,8 @@ class Summing:
     def by_customer(self, chunks: Chunks, n_piles: int) -> pl.DataFrame:
         """In no order: `customer`, its `orders`, `first_day`, `last_day`, `net` and `bought` amount, `in_0` and on
         for what it bought in each main category, and `carried 0` and on."""
-        orders = self._orders(chunks)
-        piles = [pl.concat(orders)] if n_piles == 1 else _piled(orders, chunks, n_piles)
+        store = list[pl.DataFrame]() if n_piles == 1 else chunks.spool()
+        piles = _piled(self._orders(chunks), store, max(n_piles, min(_MAX_PILES, chunks.n_rows // _PILE_LINES)))
         sums = pl.col(*_SUMS).sum()
         counts = _ORDER.drop_nulls().n_unique().alias("orders"), pl.col("first_day").min(), pl.col("last_day").max()
         return pl.concat(pile.group_by("customer").agg(*counts, sums, _CARRIED) for pile in piles)
@@ -132,7 +134,7 @@ def _sum_runs(lines: pl.DataFrame, n_categories: int) -> pl.DataFrame:
         used=used,
         returns=np.bincount(run[amounts < 0], minlength=n),
         no_amount=np.bincount(run[lines["amount"].is_null().to_numpy()], minlength=n),
-        **{own.name: _last_present(own, ends, used) for own in lines.select(_CARRIED_CELLS)},
+        **{own.name: _detached(_last_present(own, ends, used)) for own in lines.select(_CARRIED_CELLS)},
     )
 
 
@@ -141,6 +143,11 @@ def _last_present(cells: pl.Series, ends: pl.Series, lengths: np.ndarray) -> pl.
         return cells.gather(ends)
     latest = np.maximum.accumulate(np.where(cells.is_null().to_numpy(), -1, np.arange(len(cells))))[ends.to_numpy()]
     return cells.gather(np.maximum(latest, ends.to_numpy() - lengths + 1))
+
+
+def _detached(cells: pl.Series) -> pl.Series:
+    """Gathered text still points into the buffers of all lines."""
+    return cells + "" if cells.dtype == pl.String else cells
 
 
 def in_chunks(table: Table, n_readers: int) -> Chunks:
@@ -184,10 +191,11 @@ def _places(cells: pl.Series, categories: list[str]) -> pl.Series:
     return places.cast(pl.Int8).gather(cells.cast(pl.Enum(distinct)).to_physical()).fill_null(-1)
 
 
-def _piled(orders: Iterator[pl.DataFrame], chunks: Chunks, n_piles: int) -> Iterator[pl.DataFrame]:
-    spool = chunks.spool()
+def _piled(orders: Iterator[pl.DataFrame], store: Spool | list[pl.DataFrame], n_piles: int) -> Iterator[pl.DataFrame]:
+    count = 0
     for own in orders:
         piles = own["customer"].hash() % n_piles
         for at in range(n_piles):
-            spool.append(own.filter(piles == at))
-    return (pl.concat(spool[place] for place in range(at, spool.count, n_piles)) for at in range(n_piles))
+            store.append(own.filter(piles == at))
+        count += n_piles
+    return (pl.concat(store[place] for place in range(at, count, n_piles)) for at in range(n_piles))

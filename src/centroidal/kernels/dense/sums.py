@@ -70,16 +70,16 @@ def tally_moves(
         found = 0
         while at < stop and found < _BATCH:
             if at + TILE <= stop:
-                lanes, step = bits(load(labels, at) != load(counted, at)), TILE
+                olds, news = load(counted, at), load(labels, at)
+                lanes, step = bits(olds != news), TILE
+                if not covers_all:
+                    lanes &= (bits(olds < high) & ~bits(olds < low)) | (bits(news < high) & ~bits(news < low))
             else:
                 lanes, step = np.int64(labels[at] != counted[at]), 1
             while lanes:
-                i = np.uintp(at + lowest_bit(lanes))
+                batch[np.uintp(found)] = at + lowest_bit(lanes)
                 lanes &= lanes - 1
-                batch[np.uintp(found)] = i
-                found += covers_all or ((low <= labels[i]) & (labels[i] < high)) | (
-                    (low <= counted[i]) & (counted[i] < high)
-                )
+                found += 1
             at += step
         for place in range(found):
             prefetch_row(X, batch[np.uintp(min(place + _LOOKAHEAD, found - 1))])

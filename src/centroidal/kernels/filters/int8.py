@@ -22,7 +22,7 @@ from centroidal.kernels.filters.scratch import FAR_CENTER, FAR_SCORE, Scratch, h
 from centroidal.kernels.runtime.byte_products import byte_products
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
-from centroidal.kernels.runtime.tiles import pack_tile, prefetch_row
+from centroidal.kernels.runtime.tiles import pack_words, prefetch_row
 from centroidal.kernels.runtime.vectors import as_float, fma, gather, load, maximum, minimum, select, splat, sqrt, store
 
 
@@ -76,7 +76,7 @@ def load_tile(view: ByteView, scratch: Scratch) -> tuple[Any, Any, Any]:
         for lane in range(TILE):
             quantize(view.rows, np.intp(rows[lane]), view.rotation, True, tile.rotated, tile.codes, lane)
         codes, rows = tile.codes, tile.lanes
-    pack_tile(codes.words, rows, None, 0, tile.words, 0)
+    pack_words(codes.words, rows, tile.words)
     places = load(rows, 0) * FACTS
     return (
         gather(codes.facts, places + STEP),

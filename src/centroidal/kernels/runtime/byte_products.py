@@ -11,14 +11,13 @@ from llvmlite import binding, ir
 from numba.extending import intrinsic
 
 from centroidal.kernels.runtime.compiler import inline
-from centroidal.kernels.runtime.host import BYTE_PATH, TILE, UNROLL, VECTOR_BITS
+from centroidal.kernels.runtime.host import BYTE_PATH, LANES, TILE, UNROLL, VECTOR_BITS
 from centroidal.kernels.runtime.tiles import accumulator
 from centroidal.kernels.runtime.vectors import Emitter, emits, lane_sum, load, load_lanes, splat, store
 
 BLOCK = 64  # columns. Rows of codes are whole blocks
 BLOCK_WORDS = BLOCK // 4
 
-_LANES = VECTOR_BITS // 32  # words in a register
 _WORDS, _HALVES, _BYTES = (ir.VectorType(ir.IntType(bits), VECTOR_BITS // bits) for bits in (32, 16, 8))
 
 
@@ -74,7 +73,7 @@ SUMS_ARE_SHORT = PATH.row_length < np.inf
 
 
 def _by_registers(emit: Emitter, *vectors: Any) -> Any:
-    registers = [list(range(first, first + _LANES)) for first in range(0, vectors[0].type.count, _LANES)]
+    registers = [list(range(first, first + LANES)) for first in range(0, vectors[0].type.count, LANES)]
     sums = [PATH.step(emit, *(emit.shuffle(vector, vector, lanes) for vector in vectors)) for lanes in registers]
     return emit.join(sums)
 

@@ -49,6 +49,7 @@ BYTE_PATH = _byte_path()
 # A tile is TILE rows, one to a lane, against UNROLL centres. Its accumulators take 12 of x86's 16 registers,
 # or 24 of Arm's 32.
 _REGISTERS_PER_VECTOR = 4 if VECTOR_BITS == 128 and binding.get_process_triple().startswith(("aarch64", "arm64")) else 2
-TILE = _REGISTERS_PER_VECTOR * VECTOR_BITS // 32
+LANES = VECTOR_BITS // 32  # words in a register
+TILE = _REGISTERS_PER_VECTOR * LANES
 UNROLL = 6
 ALL_LANES = (1 << TILE) - 1  # a bit for each

@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from centroidal.kernels.runtime.compiler import inline, kernel, read_only
-from centroidal.kernels.runtime.host import TILE, UNROLL
+from centroidal.kernels.runtime.host import LANES, TILE, UNROLL
 from centroidal.kernels.runtime.numba_internals import cgutils
 from centroidal.kernels.runtime.vectors import I64, Emitter, Vector, emits, prefetch
 from centroidal.kernels.runtime.widening import RowReader, as_stored
@@ -39,7 +39,7 @@ def prefetch_row(matrix: np.ndarray, i: int) -> None:
     """Ask for the start of a row ahead of its use. The processor follows a long one by itself."""
     stored = as_stored(matrix)
     d, per_line = stored.shape[1], _per_line(stored)
-    last = min(d, 12 * per_line) - 1
+    last = min(d, 48 * per_line) - 1
     f = 0
     while f < last:
         prefetch(stored, np.intp(i) * d + f)
@@ -94,6 +94,36 @@ def pack_tile(
     else:
         for column in range(0, d, 4):
             _pack_four_columns(matrix, rows, min(column, d - 4), origin, scale, tile, at)
+
+
+@intrinsic
+def _pack_square(_: Any, words: Any, rows: Any, lane: Any, column: Any, tile: Any) -> Any:
+    """Transpose a register of words from each of LANES rows, by swapping ever larger parts across the diagonal."""
+
+    def body(emit: Emitter, source: Any, rows_: Any, first: Any, f: Any, out: Any) -> None:
+        builder, reader = emit.builder, RowReader(emit, words, source)
+        numbers = (builder.sext(emit.element(rows_, builder.add(first, I64(i))), I64) for i in range(LANES))
+        square = [reader.read([i], f, LANES) for i in numbers]
+        for size in (1 << stage for stage in range(LANES.bit_length() - 1)):
+            upper = [j + LANES - size if j & size else j for j in range(LANES)]
+            lower = [j + size for j in upper]
+            square = [
+                emit.shuffle(square[i & ~size], square[i | size], lower if i & size else upper) for i in range(LANES)
+            ]
+        for step, values in enumerate(square):
+            emit.store(out, builder.add(first, builder.mul(builder.add(f, I64(step)), I64(TILE))), values)
+
+    return emits(types.void(words, rows, types.intp, types.intp, tile), body, whole_first=True)
+
+
+@inline
+def pack_words(words: np.ndarray, rows: np.ndarray, tile: np.ndarray) -> None:
+    """Write words[rows] as a tile. Rows are whole registers, which are read at once: at widths like 1,024 they all fall
+    in one set of the cache, and would push each other out between shorter reads.
+    """
+    for lane in range(0, TILE, LANES):
+        for column in range(0, words.shape[1], LANES):
+            _pack_square(words, rows, lane, column, tile)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Quick training on wide rows: k-means++ and Hartigan's rule on bytes, with a shortlist of centres for each row.
 
-One pass scores every pair and lists each row's near centres. Later passes look only at those, so all of them together
-cost about as much as that one. It loses where bytes cannot tell the rows of a cluster apart, and then gives up.
+A sample of the rows turns the seeds into rough means. One pass then scores every pair and lists each row's near centres,
+and later passes look only at those. It loses where bytes cannot tell the rows of a cluster apart, and then gives up.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,12 @@ from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 
 _LISTED = 16
-_PASSES = 5
+_PASSES = 3
+_ROUGH_ROWS = 32  # for each centre
+_PROBED_ROWS = 256
+# Hubs are among this share of the rows that is nearest the middle, and have at most that share of the usual square.
+_HUB_SHARE, _HUB_SQUARE = 0.005, 0.7
+_HUB_WEIGHT = 1e-3
 _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
 _UNKEPT_WORK = 2048  # It makes spans of about a million codes.
 _SWEEP_COST = 16  # reading a row, in centres scored
@@ -32,11 +37,16 @@ _MAX_AT_ONCE, _SEEDS_PER_REGION = 4096, 128
 Pairs = list[tuple[np.ndarray, np.ndarray]]  # rows, and the centres to score them against
 
 
+def _spaced(n: int, count: int) -> np.ndarray:
+    return (np.arange(count) * n // count).astype(np.int32)
+
+
 class ShortlistTrainer:
     """Chosen rows as bytes, and their clusters. Codes that would outgrow half the input are made anew for each use."""
 
     def __init__(self, rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
-        self._rows, self._chosen, self._weights, self._k = rows, chosen, weights / weights.mean(), k
+        self._rows, self._chosen, self._k = rows, chosen, k
+        self._weights = self._true_weights = weights / weights.mean()
         self._keeps_codes = affords_codes(rows.values, len(chosen), 0.5)
         self._scorer = ByteScorer(rows.values, k, rows.n_threads, self._keeps_codes, chosen)
         self._targets = self._scorer.targets_for(np.zeros((k, rows.shape[1]), rows.dtype))
@@ -45,10 +55,14 @@ class ShortlistTrainer:
 
     def train(self, init: str, rng: np.random.Generator) -> np.ndarray | None:
         """Centres, or None if bytes are too coarse for these rows."""
-        k, facts = self._k, self._facts()
+        k, facts, self._weights = self._k, self._facts(), self._true_weights
         if not facts[:, NORM].max() < FAR_ROW or len(seeds := self.seed(init, rng)) < k:
             return None
-        self._cluster(seeds, self._regions(seeds) if k > _MAX_AT_ONCE else self._all_pairs(0, k), _PASSES)
+        pairs = self._regions(seeds) if k > _MAX_AT_ONCE else self._all_pairs(0, k)
+        self._place(seeds)
+        if k <= _MAX_AT_ONCE:
+            self._move_to_rough_means(facts[:, NORM])
+        self._cluster(k, pairs, _PASSES)
         blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
         is_sharp = blur.sum() < _MAX_BLUR * (self._squares * self._weights).sum()
         return self._targets.centers.copy() if is_sharp else None
@@ -79,14 +93,32 @@ class ShortlistTrainer:
             return self._scorer.view.codes.facts
         return np.concatenate(threads.run(facts, self._spans(len(self._chosen), 1), self._rows.n_threads))
 
-    def _cluster(self, seeds: np.ndarray, pairs: Pairs, passes: int) -> None:
-        self._place(seeds)
+    def _move_to_rough_means(self, norms: np.ndarray) -> None:
+        """One step on a sample, as lists of near seeds miss many of the near means.
+
+        In a cloud of many dimensions, most rows are nearer the middle than any seed. Means will lie well inward, so
+        rows choose among seeds moved halfway there. The few rows at the very middle are then hubs, near neighbours of
+        many others (Radovanović, Nanopoulos and Ivanović, 2010). A centre of their own would be searched late, so they
+        get next to no weight.
+        """
+        k, n, centers = self._k, len(norms), self._targets.centers
+        probed, sample = _spaced(n, min(_PROBED_ROWS, n)), _spaced(n, min(_ROUGH_ROWS * k, n // 2))
+        self._list([(probed, np.arange(k))])
+        if np.median(self._squares[probed] - norms[probed]) > 0:
+            self._scorer.prepare_centers((centers + self._scorer.view.rotation.origin) / 2)
+            is_hub = norms < min(_HUB_SQUARE * np.median(norms), np.quantile(norms, _HUB_SHARE))
+            self._weights = np.where(is_hub, _HUB_WEIGHT * self._weights, self._weights)
+        self._list([(sample, np.arange(k))])
+        self._update(k, sample)
+        self._scorer.prepare_centers(centers)  # for the seeds that no row chose
+
+    def _cluster(self, k: int, pairs: Pairs, passes: int) -> None:
         self._list(pairs)
-        self._update(len(seeds))
+        self._update(k)
         for done in range(passes):
             progress.report("searching", done, passes)
             self._choose()
-            self._update(len(seeds))
+            self._update(k)
 
     def _place(self, seeds: np.ndarray) -> None:
         self._targets.centers[: len(seeds)], self._squares[:] = self._rows.dense(self._chosen[seeds]), np.inf
@@ -98,7 +130,8 @@ class ShortlistTrainer:
     def _regions(self, seeds: np.ndarray) -> Pairs:
         """The rows of each of some large clusters, and the seeds that have that cluster on their shortlists."""
         count = len(seeds) // _SEEDS_PER_REGION
-        self._cluster(seeds[:count], self._all_pairs(0, count), passes=1)
+        self._place(seeds[:count])
+        self._cluster(count, self._all_pairs(0, count), passes=1)
         near = [np.unique(places // _LISTED) for places in members_of(self._shortlists[seeds].ravel(), count)]
         return [
             (rows.astype(np.int32), listed if len(listed) else np.arange(len(seeds)))
@@ -165,9 +198,10 @@ class ShortlistTrainer:
 
         threads.run(choose, self._spans(len(self._chosen), _LISTED), self._rows.n_threads)
 
-    def _update(self, k: int) -> None:
-        rows, labels = self._rows, self._labels
+    def _update(self, k: int, sample: np.ndarray | None = None) -> None:
+        rows, labels = self._rows, self._labels if sample is None else self._labels[sample]
         members = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")  # a radix sort, if it is short
+        members = members if sample is None else sample[members].astype(members.dtype)
         edges = np.append(0, np.bincount(labels, minlength=k).cumsum())
 
         def move(start: int, stop: int) -> None:

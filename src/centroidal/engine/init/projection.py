@@ -6,10 +6,10 @@ import numpy as np
 
 from centroidal.engine.lloyd.scoring import locate
 from centroidal.kernels.dense.pairs import WIDE_LANES
-from centroidal.kernels.dense.projection import orthonormalize, project_rows
+from centroidal.kernels.dense.projection import new_space, numbered_directions, orthonormalize, project_rows
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
-from centroidal.kernels.runtime.host import TILE, UNROLL
+from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import aligned, padded
 
 _POWER_STEPS = 2
@@ -24,11 +24,11 @@ class Projection(NamedTuple):
     def project(self, X: np.ndarray, n_threads: int) -> np.ndarray:
         """An (n, m + 1) float32 array. Its last column is the length left out."""
         (n, d), m = X.shape, len(self.basis)
-        directions = np.minimum(np.arange(padded(m, UNROLL), dtype=np.int32), m - 1)
+        directions = numbered_directions(m)
         X, out = read_only(X), aligned(n * (m + 1), np.float32).reshape(n, m + 1)
 
         def fill(start: int, stop: int) -> None:
-            space = np.empty(TILE, np.int32), aligned((d + 2 * len(directions) + 1) * TILE, np.float32)
+            space = np.empty(TILE, np.int32), new_space(d, m)
             project_rows(X, start, stop, self.origin, self.scale, self.basis, directions, *space, out)
 
         threads.run(fill, threads.split(n, d * (m + 16), TILE), n_threads)

@@ -32,7 +32,7 @@ _MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
 _UNKEPT_WORK = 2048  # It makes spans of about a million codes.
 _SWEEP_COST = 16  # reading a row, in centres scored
 # Above this k, a row is first placed in a region, and sees only the seeds near that.
-_MAX_AT_ONCE, _SEEDS_PER_REGION = 4096, 128
+_MAX_AT_ONCE, _SEEDS_PER_REGION = 4096, 64
 
 Pairs = list[tuple[np.ndarray, np.ndarray]]  # rows, and the centres to score them against
 
@@ -106,7 +106,7 @@ class ShortlistTrainer:
         self._list([(probed, np.arange(k))])
         if np.median(self._squares[probed] - norms[probed]) > 0:
             self._scorer.prepare_centers((centers + self._scorer.view.rotation.origin) / 2)
-            is_hub = norms < min(_HUB_SQUARE * np.median(norms), np.quantile(norms, _HUB_SHARE))
+            is_hub = norms < min(_HUB_SQUARE * np.median(norms[probed]), np.quantile(norms, _HUB_SHARE))
             self._weights = np.where(is_hub, _HUB_WEIGHT * self._weights, self._weights)
         self._list([(sample, np.arange(k))])
         self._update(k, sample)
@@ -145,7 +145,8 @@ class ShortlistTrainer:
         squares are measured again when the proposals since have cost as much as that would.
         """
         n, k, weights = len(self._chosen), self._k, self._weights
-        seeds = np.argsort(rng.exponential(size=n) / weights)[:k].astype(np.int32)
+        ranks = rng.exponential(size=n) / weights
+        seeds = (np.argsort(ranks)[:k] if init == "random" else np.full(k, ranks.argmin())).astype(np.int32)
         self._place(seeds[:1])
         count, measured, spent = k if init == "random" else 1, 0, np.inf
         while count < k:
@@ -157,12 +158,17 @@ class ShortlistTrainer:
                 progress.report("seeding", count, k)
             proposals = drawn_by(self._squares * weights, min(2 * k, 4096), rng).astype(np.int32)
             thresholds = self._squares[proposals] * rng.random(len(proposals), np.float32)
+            spent += len(proposals) * (count + _SWEEP_COST)
+            if count > measured:  # All threads can do this much.
+                self._list([(np.unique(proposals), np.arange(measured, count))])
+                is_left = self._squares[proposals] > thresholds
+                proposals, thresholds = proposals[is_left], thresholds[is_left]
             before, scratch = count, self._scratch(np.arange(k))
             with self._coded(proposals, self._chosen) as (view, own, (chosen,)):
                 count = accept_seeds(view, chosen, own, thresholds, self._targets, count, seeds, scratch)
             if not self._keeps_codes:
                 seeds[before:count] = proposals[seeds[before:count]]
-            spent += len(proposals) * (count + _SWEEP_COST)
+            spent += len(proposals) * (count - before)
         return seeds[:count]
 
     def _scratch(self, candidates: np.ndarray) -> Scratch:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.engine.lloyd.scoring import ALL_ROWS, Scorer, locate
+from centroidal.engine.lloyd.scoring import ALL_ROWS, Scorer, locate, pair_work, plain_work
 from centroidal.kernels.filters import int8
 from centroidal.kernels.filters.int8 import ByteTargets, ByteTile, ByteView
 from centroidal.kernels.filters.quantization import FACTS, MAX_COLUMNS, Codes, Rotation, norm_error, quantize_rows
@@ -16,7 +16,7 @@ _ORIGIN_ROWS = 128
 
 def share_of_work(d: int) -> float:
     """What scoring a pair costs, as a share of the float32 filter's cost."""
-    return (padded(d, BLOCK) / PATH.speed + 10) / (d + 6) if BLOCK <= d <= MAX_COLUMNS else np.inf
+    return (padded(d, BLOCK) / PATH.speed + 10) / pair_work(d) if BLOCK <= d <= MAX_COLUMNS else np.inf
 
 
 def affords_codes(X: np.ndarray, count: int, share: float) -> bool:
@@ -65,7 +65,7 @@ class ByteScorer(Scorer):
     @property
     def work_per_row(self) -> int:
         d = self.view.rows.shape[1]
-        return int(share_of_work(d) * (d + 6) * (self.k + 16))
+        return int(share_of_work(d) * plain_work(d, self.k))
 
     def view_of(self, chosen: np.ndarray) -> ByteView:
         """A view with the codes of these rows alone, numbered by their places."""
@@ -90,7 +90,7 @@ class ByteScorer(Scorer):
         """Room for one rotated row."""
         return aligned(self._width, np.float32)
 
-    def _new_tile(self) -> ByteTile:
+    def new_tile(self) -> ByteTile:
         return ByteTile(
             words=aligned(self._width // 4 * TILE, np.int32),
             products=aligned(2 * UNROLL * TILE, np.int32),

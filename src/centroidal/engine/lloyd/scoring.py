@@ -27,6 +27,16 @@ def locate(points: np.ndarray) -> tuple[np.ndarray, float]:
     return origin, ldexp(1.0, -min(max(exponent, -limit), limit))
 
 
+def pair_work(d: int) -> int:
+    """The multiply-adds, or their equal in time, that the float32 filter spends on a row and a centre."""
+    return d + 6
+
+
+def plain_work(d: int, k: int) -> int:
+    """The same for labelling one row."""
+    return pair_work(d) * (k + 16)
+
+
 def score_error(m: int) -> float:
     """The worst error of a float32 score over m columns, as a share of |x|^2 + |c|^2.
 
@@ -51,7 +61,7 @@ class Scorer(ABC):
     def prepare_centers(self, centers: np.ndarray) -> Any: ...
 
     @abstractmethod
-    def _new_tile(self) -> Any: ...
+    def new_tile(self) -> Any: ...
 
     def bind(self, X: np.ndarray) -> None:
         """Read the same rows from `X`. A scorer that outlives their mapping is bound to an empty array meanwhile."""
@@ -60,7 +70,7 @@ class Scorer(ABC):
     def scratch(self) -> Scratch:
         thread = get_ident()
         if thread not in self._scratches:
-            self._scratches[thread] = new_scratch(self._new_tile(), self.k)
+            self._scratches[thread] = new_scratch(self.new_tile(), self.k)
         return self._scratches[thread]
 
     def count(self, what: int) -> int:
@@ -78,12 +88,12 @@ class FloatScorer(Scorer):
 
     @property
     def work_per_row(self) -> int:
-        return (self.view.rows.shape[1] + 6) * (self.k + 16)
+        return plain_work(self.view.rows.shape[1], self.k)
 
     def prepare_centers(self, centers: np.ndarray) -> Targets:
         view, targets = self.view, Targets(centers, *self._prepared)
         prepare_targets(view.origin, view.scale, view.error, targets)
         return targets
 
-    def _new_tile(self) -> np.ndarray:
+    def new_tile(self) -> np.ndarray:
         return aligned(self.view.rows.shape[1] * TILE, np.float32)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from centroidal.engine.lloyd.scoring import plain_work
 from centroidal.kernels.dense import sums as tally
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
@@ -29,7 +30,7 @@ class RunningSums:
         # With few digits, an anchor leaves sums of whole numbers exact, and so a mean like 2.5 too.
         self._anchors = (centers.astype(np.float64).view(np.int64) & -(1 << 29)).view(np.float64)
 
-        spans = threads.split(n, (d + 6) * (k + 16), TILE)
+        spans = threads.split(n, plain_work(d, k), TILE)
         shared = len(spans) > 1 and len(spans) * k * (d + tally.SUMS) > _MAX_PARTIAL_ELEMENTS
         self.spans = None if shared else spans
         self._parts = np.zeros((1 if shared else len(spans), k, d + tally.SUMS))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.kernels.dense.pairs import rough_error, rough_squared_distance, squared_distance
-from centroidal.kernels.filters import floats, int8
+from centroidal.kernels.filters import floats, int8, projected
 from centroidal.kernels.filters.scratch import (
     FAR_ROW,
     FAR_SCORE,
@@ -42,12 +42,14 @@ ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
 _AHEAD = 32  # rows. A narrow tile is scored sooner than memory can deliver the next.
 
-View = floats.View | int8.ByteView
-Targets = floats.Targets | int8.ByteTargets
+View = floats.View | int8.ByteView | projected.ProjectedView
+Targets = floats.Targets | int8.ByteTargets | projected.ProjectedTargets
 
 # Writes the scores of `scratch.rows` for the first `count` candidates. Returns for each row |x|^2, the base of its
 # scores, its favourite, an upper bound on the squared distance to that, and a lower bound on that to the others.
-score_tile = by_first_type({floats.View: floats.score_tile, int8.ByteView: int8.score_tile})
+score_tile = by_first_type(
+    {floats.View: floats.score_tile, int8.ByteView: int8.score_tile, projected.ProjectedView: projected.score_tile}
+)
 
 
 @inline

@@ -6,10 +6,9 @@ Rows are numbered by their places in `view.codes`, and squares are in the units 
 import numpy as np
 
 from centroidal.kernels.dense.nearest import take_rows
-from centroidal.kernels.filters.int8 import ByteTargets, ByteView, load_tile, prepare_target, quantized_squares
-from centroidal.kernels.filters.quantization import NORM, STEP, add_row, rotate_back
+from centroidal.kernels.filters.int8 import ByteTargets, ByteView, load_tile, prepare_target, quantized_square, quantized_squares
+from centroidal.kernels.filters.quantization import NORM, add_row, rotate_back
 from centroidal.kernels.filters.scratch import Scratch
-from centroidal.kernels.runtime.byte_products import byte_product
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
@@ -27,15 +26,16 @@ def accept_seeds(
     seeds: np.ndarray,
     scratch: Scratch,
 ) -> int:
-    """Make each proposal in turn a seed, and a target, if its square from all seeds so far exceeds its threshold.
+    """Make each proposal in turn a seed, and a target, if its square from each new seed exceeds its threshold.
 
-    Returns the new count of seeds. There must be one already.
+    Returns the new `count` of seeds.
     """
+    first = count
     for at in range(0, len(proposals), TILE):
         take_rows(proposals, at, len(proposals), scratch)
         step, _, norm = load_tile(view, scratch)
         store(scratch.reach, 0, splat(norm, np.inf))
-        scored = 0
+        scored = first
         for lane in range(min(TILE, len(proposals) - at)):
             if count == len(seeds):
                 return count
@@ -119,12 +119,10 @@ def choose_from_shortlists(
     for i in range(start, stop):
         prefetch_row(words, i + 2)
         row, least, choice = np.uintp(i), np.inf, 0
-        step, base, own, listed = facts[row, STEP], facts[row, NORM], labels[row], shortlists[row]
+        own, listed = labels[row], shortlists[row]
         # A loop of its own, so that the processor overlaps the products.
         for place, j in enumerate(listed):
-            center = targets.codes.facts[np.uintp(j)]
-            product = byte_product(words, i, targets.codes.words, np.intp(j), targets.starts)
-            measured[place] = max(np.float32(product) * step * center[STEP] + base + center[NORM], np.float32(0))
+            measured[place] = quantized_square(view.codes, i, targets, np.intp(j), facts[row, NORM])
         for place, j in enumerate(listed):
             weight = -weights[row] if j == own else weights[row]
             price = _price(measured[place] * per_unit, weight, masses[np.uintp(j)], spherical)

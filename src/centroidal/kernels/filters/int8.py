@@ -19,7 +19,7 @@ from centroidal.kernels.filters.quantization import (
     write_starts,
 )
 from centroidal.kernels.filters.scratch import FAR_CENTER, FAR_SCORE, Scratch, highest_square
-from centroidal.kernels.runtime.byte_products import byte_products
+from centroidal.kernels.runtime.byte_products import byte_product, byte_products
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import pack_words, prefetch_row
@@ -66,6 +66,13 @@ def prepare_target(X: np.ndarray, i: int, view: ByteView, rotated: np.ndarray, t
 def prepare_targets(view: ByteView, start: int, stop: int, rotated: np.ndarray, targets: ByteTargets) -> None:
     for j in range(start, stop):
         prepare_target(targets.centers, j, view, rotated, targets, j)
+
+
+@inline
+def quantized_square(codes: Codes, i: int, targets: ByteTargets, j: int, norm: float) -> float:
+    """What `quantized_squares` gives, for one pair. `norm` stands for the row's own."""
+    center, product = targets.codes.facts[np.uintp(j)], byte_product(codes.words, i, targets.codes.words, j, targets.starts)
+    return max(np.float32(product) * codes.facts[np.uintp(i), STEP] * center[STEP] + norm + center[NORM], np.float32(0))
 
 
 @inline

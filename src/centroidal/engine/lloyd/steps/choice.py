@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from centroidal.engine.lloyd.scoring import FloatScorer, Scorer
+from centroidal.engine.lloyd.scoring import FloatScorer, Scorer, plain_work
 from centroidal.engine.lloyd.steps.elkan import ElkanStep
 from centroidal.engine.lloyd.steps.hamerly import HamerlyStep
 from centroidal.engine.lloyd.steps.kd_tree import KdTreeStep
 from centroidal.engine.lloyd.steps.plain import PlainStep
 from centroidal.kernels.filters.scratch import MEASURED, SCORED
+from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
@@ -18,13 +19,14 @@ _BOX_COLUMNS = 5
 _BOX_ROWS_PER_CENTER = 32
 _MANY_CENTERS = 32
 
-_MIN_BYTE_COLUMNS = 64
 _MIN_BYTE_WORK = 1 << 23  # in a pass; below it, the trial alone takes as long as several
 _TRIAL_ROWS = 4 * TILE
 # What things cost, in centres that the float32 filter could score instead.
 _MEASURING_COST, _QUANTIZING_COST = 8, 16
 _CODES_SHARE = 0.3  # of the input's size. The bounds take the rest of its half.
 _WORTH_BYTES = 0.8  # of the float32 filter's work
+# Projecting a row must be cheap beside scoring it, and finding the directions cheap beside the pass.
+_CENTERS_PER_COLUMN, _PAIRS_PER_SCATTER_ELEMENT = 4, 2000
 
 
 def choose_step(
@@ -35,11 +37,11 @@ def choose_step(
     (n, d), k = X.shape, len(centers)
     if algorithm == "elkan":
         return ElkanStep(FloatScorer(X, k), n_threads, may_rest=False)
-    if algorithm == "lloyd" or n * (d + 6) * (k + 16) < _MIN_WORK:
+    if algorithm == "lloyd" or n * plain_work(d, k) < _MIN_WORK:
         return PlainStep(FloatScorer(X, k), n_threads)
     if d <= _BOX_COLUMNS and n >= _BOX_ROWS_PER_CENTER * k and (passes > _FEW_PASSES or k > 512):
         return KdTreeStep(FloatScorer(X, k), n_threads)
-    scorer = _byte_scorer_if_it_pays(rows, centers, passes) if may_quantize and d >= _MIN_BYTE_COLUMNS else None
+    scorer = _byte_scorer_if_it_pays(rows, centers, passes) if may_quantize and d >= BLOCK else None
     if passes <= _FEW_PASSES:
         return PlainStep(scorer or FloatScorer(X, k), n_threads)
     return (ElkanStep if k >= _MANY_CENTERS else HamerlyStep)(scorer or FloatScorer(X, k), n_threads, may_rest=True)
@@ -62,6 +64,17 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     if work > _WORTH_BYTES * k or len(X) * passes < 4 * _TRIAL_ROWS:
         return None
     trial = ByteScorer(read_only(np.ascontiguousarray(X[:: -len(X) // _TRIAL_ROWS])), k, rows.n_threads, False)
-    PlainStep(trial, rows.n_threads).assign(centers)
+    (step := PlainStep(trial, rows.n_threads)).assign(centers)
     work += _MEASURING_COST * k * trial.count(MEASURED) / trial.count(SCORED)
-    return ByteScorer(X, k, rows.n_threads, keeps_codes) if work <= _WORTH_BYTES * k else None
+    if work > _WORTH_BYTES * k:
+        return None
+    scorer = ByteScorer(X, k, rows.n_threads, keeps_codes)
+    if passes > 2 or not _may_project(*X.shape, k):
+        return scorer
+    from centroidal.engine.lloyd.projected_scoring import projected_scorer_if_it_pays
+
+    return projected_scorer_if_it_pays(scorer, centers, trial.view.rows, step.labels, rows.n_threads) or scorer
+
+
+def _may_project(n: int, d: int, k: int) -> bool:
+    return d > 2 * BLOCK and k >= _CENTERS_PER_COLUMN * d and n * k >= _PAIRS_PER_SCATTER_ELEMENT * d * d

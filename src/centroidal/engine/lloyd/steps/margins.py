@@ -8,6 +8,7 @@ from math import frexp, ldexp
 
 import numpy as np
 
+from centroidal.engine.lloyd.scoring import plain_work
 from centroidal.engine.lloyd.steps.hamerly import travelled
 from centroidal.kernels.dense.bounds import overtaken_rows
 from centroidal.kernels.runtime import threads
@@ -89,4 +90,4 @@ class IncompleteStep(MarginStep):
             space = missing.Workspace(rows, tile, np.zeros(d, X.dtype), candidates, squares, found)
             missing.label_rows(X, chosen, centers, self.labels, leads, space)
 
-        return label, threads.split(len(X), 2 * (d + 6) * (k + 16), TILE)
+        return label, threads.split(len(X), 2 * plain_work(d, k), TILE)

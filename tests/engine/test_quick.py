@@ -118,3 +118,36 @@ def test_on_narrow_rows_ten_quick_passes_end_below_a_dozen_plain_ones():
     oracles.assert_consistent(X, quick)
     assert quick.n_iter == 10
     assert quick.inertia < ct.kmeans(X, 100, init=quick.center_history[0], max_iter=12, tol=0).inertia
+
+
+def test_hubs_get_no_centre_of_their_own(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6_000, 256)).astype(np.float32)
+    X[:28] = 0.7 * rng.normal(size=256) + 0.01 * X[:28]
+
+    def searched_by():
+        """The share of rows for which the hubs' centre is among the nearest tenth."""
+        result = ct.kmeans(X, 128, effort="quick")
+        squares = oracles.squared_distances(X[::10], result.centers)
+        return np.mean(squares[:, result.labels[0]] < np.quantile(squares, 0.1, axis=1))
+
+    assert searched_by() > 0.1
+    monkeypatch.setattr(shortlists, "_HUB_WEIGHT", 1)
+    assert searched_by() < 0.01
+
+
+def test_a_small_group_midway_between_far_ones_is_no_hub():
+    X = np.random.default_rng(0).normal(size=(6_000, 64)).astype(np.float32)
+    X[10::2] += 5
+    X[11::2] -= 5
+    result = ct.kmeans(X, K, effort="quick")
+    assert not set(result.labels[:10]) & set(result.labels[10:])
+
+
+def test_the_default_search_ends_with_moves_on_all_wide_rows(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(17_000, 128)).astype(np.float32)
+    result = ct.kmeans(X, 140)
+    oracles.assert_consistent(X, result)
+    np.testing.assert_allclose(ct.kmeans(np.array_split(X[::-1], 2), 140).centers, result.centers, atol=1e-5)
+    monkeypatch.setattr(shortlists, "_MAX_REFINING_BLUR", 0)
+    assert result.inertia < ct.kmeans(X, 140).inertia

@@ -18,6 +18,7 @@ from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError, warn_if_fewer
 from centroidal.files import StrPath
 from centroidal.rows.checks import check_start_columns
+from centroidal.rows.distinct import FEW_ROWS
 
 
 def fit(data: Dataset, k: int, options: KMeansOptions, checkpoint: StrPath | None = None) -> KMeansResult:
@@ -68,7 +69,14 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         if size and (trained := train(*data.coreset(k, size, rng), n_distinct, k, options, rng)):
             return FitState(trained, is_trained=True)
     rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
-    return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
+    starts = find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng)
+    if effort in ("auto", "thorough") and n_distinct > max(len(coreset.leaders), FEW_ROWS):
+        from centroidal.engine.init.quick import refine, refining_size
+
+        del rows, coreset
+        if size := refining_size(data, n_distinct, k, options):
+            starts = refine(*data.coreset(k, size, rng), starts)
+    return FitState(starts)
 
 
 def _run_next(data: Dataset, state: FitState, options: LloydOptions, saver: Checkpoint) -> None:

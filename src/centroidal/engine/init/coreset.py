@@ -70,6 +70,10 @@ def cluster_means(
     return sums.means(centers)[0]
 
 
+def has_missing_values(rows: Rows) -> bool:
+    return isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
+
+
 def is_mostly_zero(rows: Rows, chosen: np.ndarray) -> bool:
     return rows.element_counts(chosen[:: -(-len(chosen) // _PROBED_ROWS)]).mean() <= _SPARSE_SHARE * rows.shape[1]
 
@@ -181,8 +185,7 @@ def search_sample(
     rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, max_elements: int = SLAB_ELEMENTS
 ) -> SearchSample:
     """A sample in the form that suits these rows. Their content decides, so sparse and dense storage agree."""
-    d, has_missing = rows.shape[1], isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)
-    if not has_missing and (d <= 2 * FEW_COLUMNS or not is_mostly_zero(rows, chosen)):
+    if not has_missing_values(rows) and (rows.shape[1] <= 2 * FEW_COLUMNS or not is_mostly_zero(rows, chosen)):
         return sample_of(rows, chosen, weights, k, max_elements)
     from centroidal.engine.init.sparse import SparsePoints  # here, so that other fits start no later
 

@@ -1,17 +1,22 @@
-"""The quick efforts' training on a large coreset, after which all rows need only their labels."""
+"""Training on a large coreset: all of the quick efforts' work, and the end of the search on wide rows."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from centroidal.engine.init.balance import balance
-from centroidal.engine.init.coreset import draw_coreset, is_mostly_zero
+from centroidal.engine.init.coreset import draw_coreset, has_missing_values, is_mostly_zero
 from centroidal.engine.init.starts import coreset_size, find_starts
 from centroidal.engine.options import KMeansOptions
 from centroidal.kernels.filters.quantization import MAX_COLUMNS
 from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.base import Rows, Shaped
-from centroidal.rows.dense import ArrayRows, DenseRows
+from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
+
+if TYPE_CHECKING:
+    from centroidal.engine.init.shortlists import ShortlistTrainer
 
 _ROWS_PER_CENTER = 256
 _MIN_CENTERS = 64  # with fewer, a shortlist saves little
@@ -46,17 +51,38 @@ def train(
 def _by_shortlists(
     rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    from centroidal.engine.init.shortlists import ShortlistTrainer  # here, so that narrow fits start no later
-
-    chosen = coreset.leaders
-    if (isinstance(rows, ArrayRows) and not isinstance(rows, DenseRows)) or is_mostly_zero(rows, chosen):
+    if (trainer := _trainer_for(rows, coreset, k)) is None:
         return []
-    if not isinstance(rows, DenseRows):  # Content decides, so that sparse and dense storage agree.
-        rows = DenseRows(read_only(rows.dense(chosen)), None, rows.n_threads, rows.spherical)
-        chosen = np.arange(len(chosen), dtype=np.int32)
-    trainer, found = ShortlistTrainer(rows, chosen, coreset.weights, k), []
+    found = []
     for _ in range(options.n_starts):
         if (centers := trainer.train(options.init, rng)) is None:
             return []
         found.append(centers)
     return found
+
+
+def refining_size(rows: Shaped, n_distinct: int, k: int, options: KMeansOptions) -> int:
+    """How many distinct rows `refine` wants, which is all of them, or 0 if it does not serve this fit.
+
+    In a cluster of fewer rows than columns, each row draws its centre so near that Lloyd's passes creep and stop short.
+    """
+    size = min(_ROWS_PER_CENTER, rows.shape[1]) * k
+    return size if _suits_bytes(rows, k, options) and n_distinct <= size else 0
+
+
+def refine(rows: Rows, coreset: Distinct, starts: list[np.ndarray]) -> list[np.ndarray]:
+    """The `starts` of a search on a sample, after Hartigan's moves on these rows."""
+    trainer = _trainer_for(rows, coreset, len(starts[0]))
+    return [trainer.refine(centers) for centers in starts] if trainer else starts
+
+
+def _trainer_for(rows: Rows, coreset: Distinct, k: int) -> "ShortlistTrainer | None":
+    from centroidal.engine.init.shortlists import ShortlistTrainer  # here, so that narrow fits start no later
+
+    chosen = coreset.leaders
+    if has_missing_values(rows) or is_mostly_zero(rows, chosen):
+        return None
+    if not isinstance(rows, DenseRows):  # Content decides, so that sparse and dense storage agree.
+        rows = DenseRows(read_only(rows.dense(chosen)), None, rows.n_threads, rows.spherical)
+        chosen = np.arange(len(chosen), dtype=np.int32)
+    return ShortlistTrainer(rows, chosen, coreset.weights, k)

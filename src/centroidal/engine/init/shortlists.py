@@ -1,7 +1,7 @@
-"""Quick training on wide rows: k-means++ and Hartigan's rule on bytes, with a shortlist of centres for each row.
+"""Training on wide rows: k-means++ and Hartigan's rule on bytes, with a shortlist of centres for each row.
 
-A sample of the rows turns the seeds into rough means. One pass then scores every pair and lists each row's near centres,
-and later passes look only at those. It loses where bytes cannot tell the rows of a cluster apart, and then gives up.
+A sample of the rows turns the seeds into rough means. One pass then scores every pair and lists each row's near
+centres, and later passes look only at those. It gives up where bytes cannot tell the rows of a cluster apart.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,9 @@ _PROBED_ROWS = 256
 # Hubs are among this share of the rows that is nearest the middle, and have at most that share of the usual square.
 _HUB_SHARE, _HUB_SQUARE = 0.005, 0.7
 _HUB_WEIGHT = 1e-3
-_MAX_BLUR = 0.02  # the rows' squared residuals, as a share of the inertia
+_REFINING_PASSES = 8
+_SETTLED = 0.003  # of the rows, moved in a pass
+_MAX_BLUR, _MAX_REFINING_BLUR = 0.02, 0.002  # the rows' squared residuals, as a share of the inertia
 _UNKEPT_WORK = 2048  # It makes spans of about a million codes.
 _SWEEP_COST = 16  # reading a row, in centres scored
 # Above this k, a row is first placed in a region, and sees only the seeds near that.
@@ -63,9 +65,33 @@ class ShortlistTrainer:
         if k <= _MAX_AT_ONCE:
             self._move_to_rough_means(facts[:, NORM])
         self._cluster(k, pairs, _PASSES)
+        return self._targets.centers.copy() if self._is_sharp(facts, _MAX_BLUR) else None
+
+    def refine(self, centers: np.ndarray) -> np.ndarray:
+        """Better centres than those of a search on a sample, or those very ones if bytes are too coarse."""
+        k, facts = self._k, self._facts()
+        if not facts[:, NORM].max() < FAR_ROW:
+            return centers
+        self._targets.centers[:], self._squares[:] = centers, np.inf
+        self._scorer.prepare_centers(self._targets.centers)
+        self._list(self._all_pairs(0, k))
+        if not self._is_sharp(facts, _MAX_REFINING_BLUR):
+            return centers
+        for done in range(_REFINING_PASSES):
+            self._update(k)
+            before = self._labels.copy()
+            if done == _REFINING_PASSES // 2:
+                self._list(self._all_pairs(0, k))
+                self._labels[:] = before  # Hartigan's rule must know which centre a row has drawn to itself.
+            self._choose()
+            if np.average(self._labels != before, weights=self._weights) < _SETTLED:
+                break
+        self._update(k)
+        return self._targets.centers.copy()
+
+    def _is_sharp(self, facts: np.ndarray, most_blur: float) -> bool:
         blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
-        is_sharp = blur.sum() < _MAX_BLUR * (self._squares * self._weights).sum()
-        return self._targets.centers.copy() if is_sharp else None
+        return blur.sum() < most_blur * (self._squares * self._weights).sum()
 
     @contextmanager
     def _coded(

@@ -10,7 +10,13 @@ import numpy as np
 from centroidal.engine.lloyd.byte_scoring import ByteScorer, share_of_work
 from centroidal.engine.lloyd.scoring import Scorer, locate, pair_work
 from centroidal.kernels.dense.projection import new_space, numbered_directions, projection_error
-from centroidal.kernels.filters.projected import DISTANCE_ERRORS, ProjectedTargets, ProjectedTile, ProjectedView, prepare_targets
+from centroidal.kernels.filters.projected import (
+    DISTANCE_ERRORS,
+    ProjectedTargets,
+    ProjectedTile,
+    ProjectedView,
+    prepare_targets,
+)
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.kernels.runtime.compiler import read_only
@@ -36,10 +42,10 @@ class Frame(NamedTuple):
 
 
 class ProjectedScorer(Scorer):
-    """Rows by their first m coordinates in a `frame`. `full` is the 8-bit filter of whole rows."""
+    """Rows by their first m coordinates in a `frame`. `full` is an 8-bit filter for whole rows like these."""
 
-    def __init__(self, full: ByteScorer, n_threads: int, frame: Frame, m: int) -> None:
-        X, (origin, scale, basis, points) = full.view.rows, frame
+    def __init__(self, X: np.ndarray, full: ByteScorer, n_threads: int, frame: Frame, m: int) -> None:
+        origin, scale, basis, points = frame
         self._short = ByteScorer(read_only(_shortened(points, m)), full.k, n_threads, keeps_codes=False)
         self._full, self._n_threads, error = full, n_threads, projection_error(X.shape[1], m)
         basis, short = np.ascontiguousarray(basis[:m], np.float32), self._short.view
@@ -90,10 +96,10 @@ def principal_frame(centers: np.ndarray) -> Frame | None:
 @one_blas_thread()
 @np.errstate(all="ignore")
 def projected_scorer_if_it_pays(
-    full: ByteScorer, centers: np.ndarray, trial: np.ndarray, labels: np.ndarray, n_threads: int
+    X: np.ndarray, centers: np.ndarray, full: ByteScorer, labels: np.ndarray, n_threads: int
 ) -> ProjectedScorer | None:
-    """It is judged by the centres that it would leave in doubt for the `trial` rows, whose `labels` are known."""
-    k, d = centers.shape
+    """It is judged by the centres that it would leave in doubt for the few rows of `full`, whose `labels` are known."""
+    (k, d), trial = centers.shape, full.view.rows
     if (frame := principal_frame(centers)) is None:
         return None
     points = (((trial - frame.origin) * frame.scale) @ frame.basis.T).astype(np.float32)
@@ -103,7 +109,9 @@ def projected_scorer_if_it_pays(
         rows, few = _shortened(points, m), _shortened(frame.points, m)
         squares = np.square(rows).sum(axis=1, keepdims=True) + np.square(few).sum(axis=1) - 2 * rows @ few.T
         in_doubt = 1 + k * np.mean(~(squares > limits))
-        works[m] = k * share_of_work(m + 1) * pair_work(m + 1) + (_PROJECTING_COST * m + _RESCORING_COST * in_doubt) * pair_work(d)
+        works[m] = k * share_of_work(m + 1) * pair_work(m + 1) + (
+            _PROJECTING_COST * m + _RESCORING_COST * in_doubt
+        ) * pair_work(d)
     m = min(works, key=works.__getitem__)
     pays = works[m] < _WORTH_PROJECTING * k * share_of_work(d) * pair_work(d)
-    return ProjectedScorer(full, n_threads, frame, m) if pays else None
+    return ProjectedScorer(X, full, n_threads, frame, m) if pays else None

@@ -6,7 +6,14 @@ Rows are numbered by their places in `view.codes`, and squares are in the units 
 import numpy as np
 
 from centroidal.kernels.dense.nearest import take_rows
-from centroidal.kernels.filters.int8 import ByteTargets, ByteView, load_tile, prepare_target, quantized_square, quantized_squares
+from centroidal.kernels.filters.int8 import (
+    ByteTargets,
+    ByteView,
+    load_tile,
+    prepare_target,
+    quantized_square,
+    quantized_squares,
+)
 from centroidal.kernels.filters.quantization import NORM, add_row, rotate_back
 from centroidal.kernels.filters.scratch import Scratch
 from centroidal.kernels.runtime.compiler import inline, kernel

@@ -69,10 +69,11 @@ def prepare_targets(view: ByteView, start: int, stop: int, rotated: np.ndarray, 
 
 
 @inline
-def quantized_square(codes: Codes, i: int, targets: ByteTargets, j: int, norm: float) -> float:
+def quantized_square(codes: Codes, i: int, targets: ByteTargets, j: int, norm: float) -> Any:
     """What `quantized_squares` gives, for one pair. `norm` stands for the row's own."""
-    center, product = targets.codes.facts[np.uintp(j)], byte_product(codes.words, i, targets.codes.words, j, targets.starts)
-    return max(np.float32(product) * codes.facts[np.uintp(i), STEP] * center[STEP] + norm + center[NORM], np.float32(0))
+    step, center = codes.facts[np.uintp(i), STEP], targets.codes.facts[np.uintp(j)]
+    product = np.float32(byte_product(codes.words, i, targets.codes.words, j, targets.starts))
+    return max(product * step * center[STEP] + norm + center[NORM], np.float32(0))
 
 
 @inline

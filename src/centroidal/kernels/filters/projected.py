@@ -97,7 +97,9 @@ def score_tile(
     store(labels, 0, label)
     store(reach, 0, splat(norm, np.inf))
     for lane in range(TILE):
-        quantize(view.rows, np.intp(scratch.rows[lane]), view.full.rotation, True, tile.full.rotated, tile.full.codes, lane)
+        quantize(
+            view.rows, np.intp(scratch.rows[lane]), view.full.rotation, True, tile.full.rotated, tile.full.codes, lane
+        )
         _score_in_full(view, targets.full, lane, np.intp(labels[lane]), scratch)
     base, due = norm * (-ROW_ERRORS * view.error), tile.due
     for first in range(0, count, len(due)):
@@ -108,11 +110,13 @@ def score_tile(
             found += bits(load(scores, slot * TILE) <= limit) != 0
         for place in range(found):
             prefetch_row(targets.full.codes.words, candidates[due[min(place + 2, found - 1)]])
-            slot = np.intp(due[place])
+            slot = int(due[place])
             lanes = bits(load(scores, slot * TILE) <= limit)
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
-                scores[slot * TILE + lane] = _score_in_full(view, targets.full, lane, np.intp(candidates[slot]), scratch)
+                scores[slot * TILE + lane] = _score_in_full(
+                    view, targets.full, lane, np.intp(candidates[slot]), scratch
+                )
     full_norm, in_doubt = gather(tile.full.codes.facts, lane_numbers() * FACTS + NORM), splat(norm, 0)
     return norm + short_norm + full_norm, base, load(labels, 0), in_doubt, in_doubt

@@ -27,6 +27,7 @@ _CODES_SHARE = 0.3  # of the input's size. The bounds take the rest of its half.
 _WORTH_BYTES = 0.8  # of the float32 filter's work
 # Projecting a row must be cheap beside scoring it, and finding the directions cheap beside the pass.
 _CENTERS_PER_COLUMN, _PAIRS_PER_SCATTER_ELEMENT = 4, 2000
+_MAX_PROJECTED_COLUMNS = 1536  # The directions of more take over a second, during which Ctrl-C waits.
 
 
 def choose_step(
@@ -68,13 +69,14 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     work += _MEASURING_COST * k * trial.count(MEASURED) / trial.count(SCORED)
     if work > _WORTH_BYTES * k:
         return None
-    scorer = ByteScorer(X, k, rows.n_threads, keeps_codes)
-    if passes > 2 or not _may_project(*X.shape, k):
-        return scorer
-    from centroidal.engine.lloyd.projected_scoring import projected_scorer_if_it_pays
+    if passes <= 2 and _may_project(len(X), X.shape[1], k):
+        from centroidal.engine.lloyd.projected_scoring import projected_scorer_if_it_pays
 
-    return projected_scorer_if_it_pays(scorer, centers, trial.view.rows, step.labels, rows.n_threads) or scorer
+        if scorer := projected_scorer_if_it_pays(X, centers, trial, step.labels, rows.n_threads):
+            return scorer
+    return ByteScorer(X, k, rows.n_threads, keeps_codes)
 
 
 def _may_project(n: int, d: int, k: int) -> bool:
-    return d > 2 * BLOCK and k >= _CENTERS_PER_COLUMN * d and n * k >= _PAIRS_PER_SCATTER_ELEMENT * d * d
+    is_large = k >= _CENTERS_PER_COLUMN * d and n * k >= _PAIRS_PER_SCATTER_ELEMENT * d * d
+    return is_large and 2 * BLOCK < d <= _MAX_PROJECTED_COLUMNS

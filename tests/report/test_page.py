@@ -9,11 +9,12 @@ from html.parser import HTMLParser
 import numpy as np
 import polars as pl
 import pytest
+from jinja2 import DictLoader, Environment
 from labelled_tables import clustering, customers
 
 import centroidal as ct
 from centroidal.explain import explain
-from centroidal.report import fragment, page
+from centroidal.report import fragment, page, pages
 from centroidal.tables.features.truth import compare
 
 HOSTILE = ['<script>x="1"</script>', "$x$ {{7*7}} &amp;", "顧客の区分", "'><img src=x>\u202e\x1b", "W" * 5000]
@@ -201,3 +202,15 @@ def test_long_names_wrap_between_words_or_get_room(name, wrapped, n_tables):
     assert f"high {wrapped}" in page
     assert page.count('<table class="ct-profile"') == n_tables
     assert ('"ct-cards ct-three"' in page) == (n_tables == 2)
+
+
+def test_compiled_templates_are_kept_and_trouble_with_them_does_no_harm(tmp_path):
+    def rendered(folder, source):
+        kept = pages._CompiledTemplates(str(folder))
+        return Environment(loader=DictLoader({"a": source}), bytecode_cache=kept).get_template("a").render(x=1)
+
+    assert rendered(tmp_path, "{{ x }}") == "1"
+    assert rendered(tmp_path, "{{ x + 1 }}") == "2"
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:30])
+    assert rendered(tmp_path, "{{ x + 1 }}") == rendered(tmp_path / "gone", "{{ x + 1 }}") == "2"

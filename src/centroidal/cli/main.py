@@ -63,7 +63,7 @@ def _overview(
 
 def main() -> None:
     # Imports make a great many objects and no garbage. Searching them, also at the exit, takes a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # A name that the terminal's encoding lacks must not fail a finished fit.
     if isinstance(sys.stdout, io.TextIOWrapper):

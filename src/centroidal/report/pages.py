@@ -1,12 +1,17 @@
 """Filling the templates. Each section is a template of its own, and is left out when its data is missing."""
 
+import os
 import re
+from contextlib import suppress
 from functools import cache
+from importlib.util import cache_from_source
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from centroidal import __version__
 from centroidal.explain import Explanation
 from centroidal.explain.totals import written_total
 from centroidal.explain.verdict import SHAKY, STABLE
@@ -78,10 +83,27 @@ def _render(template: str, summary: dict[str, Any], **sections: Any) -> str:
     return environment().get_template(template).render(shared | sections)
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """They lie with this module's own bytecode. Any trouble with the disk only means compiling again."""
+
+    def get_source_checksum(self, source: str) -> str:
+        """The settings and filters of `environment` are compiled in too."""
+        return super().get_source_checksum(f"{__version__} {os.path.getmtime(__file__)} {source}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("centroidal.report"),
+        bytecode_cache=_CompiledTemplates(os.path.dirname(cache_from_source(__file__))),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,

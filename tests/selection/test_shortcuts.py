@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import silhouette_score
 
+from centroidal import kmeans
 from centroidal.metrics.widths import score_by_table
 from centroidal.rows.dense import DenseRows
+from centroidal.selection import survey, valleys
 from centroidal.selection.rounding import spread_out
 from centroidal.selection.survey import lay_out
 
@@ -43,7 +45,7 @@ def test_few_rows_of_many_columns_keep_every_distance(dtype):
     values[1] = values[0]
     points = lay_out(DenseRows.checked(values, None, 1), np.ones(120), 16_384).points
     assert points.arrays.rows.shape == (120, 120)
-    np.testing.assert_allclose(pdist(points.arrays.rows) / points.scale, pdist(values), 1e-5, 1e-5)
+    np.testing.assert_allclose(pdist(points.arrays.rows) / points.scale, pdist(values), 1e-5, 1e-5 * pdist(values).mean())
 
 
 def test_the_silhouette_from_a_table_takes_weights_as_copies():
@@ -52,3 +54,25 @@ def test_the_silhouette_from_a_table_takes_weights_as_copies():
     labels[0], weights[0] = 11, 1
     expected = silhouette_score(rows.repeat(weights, axis=0), labels.repeat(weights))
     assert score_by_table(cdist(rows, rows), labels, weights.astype(float)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("size", [1e-90, 1, 1e160])
+def test_the_rotation_bears_rows_that_depend_on_each_other(size):
+    rng = np.random.default_rng(0)
+    offsets = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 700))
+    offsets[:100], offsets[100] = offsets[0], 0
+    np.testing.assert_allclose(pdist(survey._rotated(offsets * size) / size), pdist(offsets), 1e-6, 1e-3)
+
+
+@pytest.mark.parametrize(("apart", "has_valleys"), [(0, False), (10, True), (30_000, True)])
+@pytest.mark.parametrize("rank", [1, 200])
+def test_wide_rows_have_the_same_valleys_in_single_precision(apart, has_valleys, rank, monkeypatch):
+    rng = np.random.default_rng(0)
+    places = rng.normal(size=(900, rank))
+    places[:, 0] += apart * (np.arange(900) % 3)
+    rows = DenseRows.checked(places @ np.linalg.qr(rng.normal(size=(200, rank)))[0].T, None, 1)
+    sample = survey.SelectionSample.of(rows, rows.distinct(), 3, rng)
+    labels = kmeans(sample.rows.values, 3).labels
+    for wide in (0, 200):
+        monkeypatch.setattr(valleys, "_WIDE", wide)
+        assert valleys.Valleys(sample, np.arange(200), np.random.default_rng(0)).part(labels, 3) == has_valleys

@@ -16,6 +16,7 @@ from centroidal.selection.rounding import spread_out
 from centroidal.selection.survey import MIN_GROUP, SelectionSample, lay_out
 
 _MAX_ROWS = 16_384
+_WIDE = 128  # columns. In more, reading the points is most of the work, so they stay float32 where the search's are
 _FOLDS = 5
 _NEIGHBOURS = 4
 _TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
@@ -48,10 +49,12 @@ class _Clusters:
     """Who is in each cluster, and how far they lie from each other."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> None:
-        self.labels = labels
-        self.counted: dict[tuple[int, int], Counts] = {}  # neighbours often pick each other
+        self.labels, self.key = labels, labels.tobytes()
         self.members = members = members_of(labels)
-        centers = np.array([weights[own] @ points[own] / weights[own].sum() for own in members])
+        rows = [points.take(own, axis=0) for own in members]
+        centers = np.array(
+            [_times(weights[own], its) / weights[own].sum() for own, its in zip(members, rows, strict=True)]
+        )
         self.squared_distances = np.square(distances(centers, centers, 1))
         np.fill_diagonal(self.squared_distances, np.inf)
         self._apart = float(np.interp(len(members), _APART_AT_K, _APART))
@@ -59,9 +62,8 @@ class _Clusters:
         @cache
         def deviations(cluster: int) -> np.ndarray:
             """A cluster's deviation towards each other one, times their distance."""
-            offsets = points[members[cluster]]
-            offsets -= centers[cluster]
-            return ((centers - centers[cluster]) @ offsets.T).std(axis=1)
+            rows[cluster] -= centers[cluster].astype(points.dtype)
+            return _times(centers - centers[cluster], rows[cluster].T).std(axis=1)
 
         self._deviations = deviations
 
@@ -92,9 +94,12 @@ class Valleys:
         self._origins, self._weights = survey.observations(rng)
         values = spread_out(survey.rows.values.take(columns, axis=1)[self._origins], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
-        self._points = lay_out(rows, self._weights, _MAX_ROWS).points.arrays.rows.astype(np.float64)
+        points = lay_out(rows, self._weights, _MAX_ROWS).points.arrays.rows
+        self._points = points if points.shape[1] > _WIDE else points.astype(np.float64)
+        self._blur = 1e-9 if self._points.dtype == np.float64 else 1e-5  # more than the rounding of a product
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
         self._fold_squares = [_squares(own) for own in self._folds]
+        self._counted: dict[tuple[bytes, int, int], Counts] = {}  # Neighbours pick each other, and both tests ask.
 
     def part(self, labels: np.ndarray, k: int) -> bool:
         """Whether nearly every cluster is parted from its nearest neighbour, and all together clearly so."""
@@ -125,9 +130,9 @@ class Valleys:
     def _count(self, clusters: _Clusters, one: int) -> Counts:
         """The valley between a cluster and its closest neighbour."""
         other = clusters.least_apart_from(one)
-        if (pair := (min(one, other), max(one, other))) not in clusters.counted:
-            clusters.counted[pair] = self._count_between(clusters, *pair)
-        return clusters.counted[pair]
+        if (key := (clusters.key, min(one, other), max(one, other))) not in self._counted:
+            self._counted[key] = self._count_between(clusters, *key[1:])
+        return self._counted[key]
 
     def _count_between(self, clusters: _Clusters, one: int, other: int) -> Counts:
         if not clusters.are_apart(one, other, _MINGLED):  # other columns parted them, so a valley here is not theirs
@@ -145,7 +150,7 @@ class Valleys:
 
     def _windows(self, pair: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's weights, and their squares, at one end, the middle and the other end of a pair's line."""
-        points = self._points[pair]
+        points = self._points.take(pair, axis=0)
         points -= (middle := points.mean(axis=0))
         is_seen = pair % _FOLDS != np.arange(_FOLDS)[:, None]
         seen_weights = is_seen * self._weights[pair]
@@ -154,23 +159,25 @@ class Valleys:
         else:
             starts, ends = _two_means(points, seen_weights)
         sums, squares, pair_squares = np.zeros((3, k)), np.zeros((3, k)), _squares(points)
-        for fold, (start, line, seen) in enumerate(zip(starts, ends - starts, is_seen, strict=True)):
+        lines = ends - starts
+        products = _times(np.concatenate([starts, lines]), points.T).reshape(2, _FOLDS, -1)
+        for fold, (start, line, seen) in enumerate(zip(starts, lines, is_seen, strict=True)):
             if not (length := line @ line):
                 continue
-            along, across = (own[seen] for own in _beside_line(points, pair_squares, start, line))
+            along, across = (own[seen] for own in _beside_line(products[:, fold], pair_squares, start, line))
             width = np.sort(across)[int(_TUBE * len(across))]
             # The folds' lines may point anywhere. Adding one's full end to another's empty end would fake a valley.
             fullness = (np.abs(along - [[0], [1]]) <= _WINDOW) @ self._weights[pair[seen]]
             marks = [0, 0.5, 1] if fullness[0] <= fullness[1] else [1, 0.5, 0]
             origin, own_squares = start + middle, self._fold_squares[fold]
-            along, across = _beside_line(self._folds[fold], own_squares, origin, line)
+            own_products = [_times(one, self._folds[fold].T) for one in (origin, line)]  # quicker than both at once
+            along, across = _beside_line(own_products, own_squares, origin, line)
             near = np.flatnonzero(np.abs(along - 0.5) <= 0.5 + _WINDOW)
             # Far from the points' own origin, products lose digits. Where that could matter, differences decide.
-            doubtful = near[
-                np.abs(across[near] - width) <= 1e-9 * (own_squares[near] + origin @ origin) + 1e-6 * length
-            ]
+            doubt = self._blur * (own_squares[near] + origin @ origin + length) + 1e-6 * length
+            doubtful = near[np.abs(across[near] - width) <= doubt]
             across[doubtful] = _across(self._folds[fold][doubtful] - origin, line)
-            near = near[across[near] <= width + 1e-9 * length]
+            near = near[across[near] <= width + self._blur * length]
             for window, mark in enumerate(marks):
                 inside = near[np.abs(along[near] - mark) <= _WINDOW] * _FOLDS + fold
                 sums[window] += np.bincount(labels[inside], self._weights[inside], k)
@@ -178,16 +185,21 @@ class Valleys:
         return sums, squares
 
 
+def _times(factors: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Their product as float64, with no wider copy of the points."""
+    return (factors.astype(points.dtype, copy=False) @ points).astype(np.float64, copy=False)
+
+
 def _squares(offsets: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", offsets, offsets)
+    return np.einsum("ij,ij->i", offsets, offsets).astype(np.float64, copy=False)
 
 
 def _beside_line(
-    points: np.ndarray, squares: np.ndarray, start: np.ndarray, line: np.ndarray
+    products: np.ndarray | list[np.ndarray], squares: np.ndarray, start: np.ndarray, line: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's place along a line, in its lengths, and its squared distance from it. No point is copied."""
-    along = (points @ line - start @ line) / (line @ line)
-    return along, squares + start @ start - 2 * (points @ start) - along**2 * (line @ line)
+    """Points' places along a line, in its lengths, and squared distances from it, by their products with both."""
+    along = (products[1] - start @ line) / (line @ line)
+    return along, squares + start @ start - 2 * products[0] - along**2 * (line @ line)
 
 
 def _across(offsets: np.ndarray, line: np.ndarray) -> np.ndarray:
@@ -198,15 +210,15 @@ def _across(offsets: np.ndarray, line: np.ndarray) -> np.ndarray:
 def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two centres for each row of `weights`, from the best cut across the direction of greatest spread."""
     shares = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
-    means = shares @ points
+    means = _times(shares, points)
 
     def along(directions: np.ndarray) -> np.ndarray:
-        return directions @ points.T - (directions * means).sum(axis=1, keepdims=True)
+        return _times(directions, points.T) - (directions * means).sum(axis=1, keepdims=True)
 
-    lengths = _squares(points) - 2 * means @ points.T
+    lengths = _squares(points) - 2 * _times(means, points.T)
     directions = points[np.where(shares > 0, lengths, -np.inf).argmax(axis=1)] - means
     for _ in range(_POWER_STEPS):
-        directions = (shares * along(directions)) @ points
+        directions = _times(shares * along(directions), points)
         directions /= np.abs(directions).max(axis=1, keepdims=True).clip(min=1e-300)
 
     places = along(directions)
@@ -217,13 +229,13 @@ def _two_means(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
     is_low = places <= places[folds, order[folds, cuts], None]
     for _ in range(_LLOYD_STEPS):
         low, high = _side_means(points, shares, is_low)
-        is_low = (high - low) @ points.T <= ((high - low) * (high + low)).sum(axis=1, keepdims=True) / 2
+        was_low, is_low = is_low, _times(high - low, points.T) <= np.vecdot(high - low, high + low)[:, None] / 2
+        if np.array_equal(was_low, is_low):
+            break
     return low, high
 
 
 def _side_means(points: np.ndarray, weights: np.ndarray, is_low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = (
-        side @ points / side.sum(axis=1, keepdims=True).clip(min=1e-300)
-        for side in (weights * is_low, weights * ~is_low)
-    )
+    sides = np.concatenate([weights * is_low, weights * ~is_low])
+    low, high = (_times(sides, points) / sides.sum(axis=1, keepdims=True).clip(min=1e-300)).reshape(2, len(weights), -1)
     return low, high

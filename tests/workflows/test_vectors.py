@@ -137,3 +137,12 @@ def test_text_names_the_clusters_and_is_quoted_only_on_request(tmp_path):
     most_typical = np.square(X[:300] - found.prepared_centers[0]).sum(axis=1).argmin()
     assert words[most_typical] in page
     assert "&lt;i&gt;" in page
+
+
+@pytest.mark.parametrize(("apart", "natural", "metric"), [(0, 1, "euclidean"), (1, 3, "euclidean"), (1, 3, "cosine")])
+def test_a_given_k_is_judged_alike_during_the_search_for_groups_and_after_it(apart, natural, metric):
+    rng = np.random.default_rng(0)
+    vectors = (apart * rng.normal(size=(3, 160))[GROUPS] + rng.normal(size=(N, 160))).astype(np.float32)
+    after, during = (ct.segment(table(vectors), 6, metric=metric, n_threads=n).summary for n in (1, 2))
+    assert during == after
+    assert during["choice"]["k"] == natural

@@ -49,19 +49,28 @@ def fit_rows(
 
 def fit_kmeans(task: Task) -> Fitted:
     prepared, k, choice, options, _ = task
-    rows, weights, metric = prepared.fitted_rows, prepared.weights, options.metric
-    missing = "ignore" if prepared.preparation.keeps_gaps else "error"
-    shared = {"effort": options.effort, **options.running}
-    if options.k is None and metric == "euclidean" and rows is prepared.rows:
-        result = fit_choice(rows, choice, given=weights, **shared)
-        notes = kmeans_notes(result, choice, options)
-    else:
-        result = fit_in_memory(rows, k, sample_weight=weights, metric=metric, missing=missing, **shared)
-        notes = _fewer(len(result.centers), k) + _unconverged(result, options)
-    centers = result.centers
+    if options.k is None and options.metric == "euclidean" and prepared.fitted_rows is prepared.rows:
+        result = fit_choice(prepared.rows, choice, options.effort, given=prepared.weights, **options.running)
+        return _fitted_of(result, prepared, options, kmeans_notes(result, choice, options))
+    return fit_kmeans_afresh(prepared, k, options)
+
+
+def fit_kmeans_afresh(prepared: PreparedTable, k: int, options: FitOptions) -> Fitted:
+    """It owes nothing to a choice of k."""
+    shared = {"effort": options.effort, "metric": options.metric, "missing": _missing_of(prepared), **options.running}
+    result = fit_in_memory(prepared.fitted_rows, k, sample_weight=prepared.weights, **shared)
+    return _fitted_of(result, prepared, options, _fewer(len(result.centers), k) + _unconverged(result, options))
+
+
+def _missing_of(prepared: PreparedTable) -> str:
+    return "ignore" if prepared.preparation.keeps_gaps else "error"
+
+
+def _fitted_of(result: KMeansResult, prepared: PreparedTable, options: FitOptions, notes: list[str]) -> Fitted:
+    rows, weights, metric, centers = prepared.fitted_rows, prepared.weights, options.metric, result.centers
     if metric == "cosine":
         centers = at_usual_length(centers, length_totals(len(centers), rows, result.labels, weights))
-    clusters = NearestCenter(centers, options.method, metric, missing)
+    clusters = NearestCenter(centers, options.method, metric, _missing_of(prepared))
     labels = clusters.label(rows, options.n_threads) if metric == "cosine" else result.labels
     return Fitted(clusters, labels, float(result.inertia), notes)
 

@@ -19,7 +19,7 @@ from centroidal.tables.transactions.detection import repetition_notes
 from centroidal.tables.transactions.recipe import PerOptions
 from centroidal.wording import counted, titled
 from centroidal.workflows.methods.constraints import Constraints
-from centroidal.workflows.methods.fitting import method_summary
+from centroidal.workflows.methods.fitting import fit_kmeans_afresh, method_summary
 from centroidal.workflows.ranges import fit_range, range_summary
 from centroidal.workflows.table.labels import Shown
 from centroidal.workflows.table.merging import merge
@@ -28,6 +28,7 @@ from centroidal.workflows.table.naming import with_inherited_names
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.predict import Predictor
 from centroidal.workflows.table.presenting.origin import StreamedFile
+from centroidal.workflows.table.quality import can_judge_while_choosing, judge_while_choosing
 from centroidal.workflows.table.refit import inherit_options, merges_like, moves, renumber_like
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import Segmentation
@@ -155,11 +156,16 @@ def fit_table(
     sample = source.prepare(fitting.preparing(options), n_threads)
     check_enough_rows(fitting.k, source.n_clustered)
 
-    # Also when k is given: only this can tell whether the rows form groups at all.
-    choice = source.choose_k(None, fitting)
-    fits = fit_range(source, choice, fitting, constraints, old.k if old else None) if fitting.ks else None
-    fitting = replace(fitting, k=fits.k) if fits else fitting
-    fitted = source.fit(choice, fitting, constraints)
+    # A choice is made also when k is given: only it can tell whether the rows form groups at all.
+    fits = judgement = None
+    if fitting.k and source.is_complete and not old and can_judge_while_choosing(sample, fitting):
+        fitted = fit_kmeans_afresh(sample, fitting.k, fitting)
+        choice, judgement = judge_while_choosing(sample, fitted.labels, len(fitted.clusters.centers), fitting)
+    else:
+        choice = source.choose_k(None, fitting)
+        fits = fit_range(source, choice, fitting, constraints, old.k if old else None) if fitting.ks else None
+        fitting = replace(fitting, k=fits.k) if fits else fitting
+        fitted = source.fit(choice, fitting, constraints)
     merges = merges_like(old.model, fitted) if old and not (fitting.fixes_numbers or fits) else None
     if old and not fitting.fixes_numbers:
         old_labels = earlier.sample_labels[sample.has_value]
@@ -179,7 +185,7 @@ def fit_table(
     if merges is not None:
         model, found = merge(model, found, merges)
         labelled, memberships = found.labelled, found.memberships(model)
-    (summary, report), labels = summarise(found), labelled.labels
+    (summary, report), labels = summarise(found, judgement), labelled.labels
     summary["warnings"] = summary["warnings"] + fitted.notes
     summary |= {"range": range_summary(fits, found, summary)} if fits else {}
     if old and previous:

@@ -1,8 +1,9 @@
 """How many clusters a table has, and how good those of a fit are."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from centroidal import progress
 from centroidal.arguments import thread_count
 from centroidal.engine.lloyd.predict import nearest
 from centroidal.explain.verdict import Evidence
+from centroidal.kernels.runtime import threads
 from centroidal.methods.registry import Trait
 from centroidal.metrics import Silhouette, adjusted_rand_index, silhouette
+from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.sphere import unit_rows
 from centroidal.selection.borders import borders
@@ -25,6 +28,12 @@ from centroidal.workflows.table.options import FitOptions
 
 _SAME_GROUPS = 0.8  # as an adjusted Rand index
 _MAX_COMPARED = 20_000
+_WIDE = 128  # columns
+
+
+class Judgement(NamedTuple):
+    measures: dict[str, Any]  # the summary's silhouette and stability, each None where it is not defined
+    widths: Silhouette | None
 
 
 def as_judged(prepared: PreparedTable, options: FitOptions) -> PreparedTable:
@@ -80,9 +89,14 @@ def _silhouette_of_sample(rows: np.ndarray, labels: np.ndarray, weights: np.ndar
 
 
 def judge(
-    prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions, is_sample: bool = False
-) -> tuple[dict[str, Any], Silhouette | None]:
-    """The summary's silhouette and stability, each None where it is not defined, and the silhouette in full."""
+    prepared: PreparedTable,
+    labels: np.ndarray,
+    k: int,
+    choice: Choice | None,
+    options: FitOptions,
+    is_sample: bool = False,
+) -> Judgement:
+    """Only a k that was not given needs its `choice`."""
     widths, firmness = widths_of(prepared, labels, options, is_sample), None
     # Resamples are clustered by k-means, which says nothing of another method's clusters.
     if 1 < k <= MAX_CLUSTERS and options.has(Trait.RESAMPLES):
@@ -98,7 +112,27 @@ def judge(
         "stability": firmness and [None if np.isnan(score) else score for score in firmness.scores.tolist()],
         "stability_sample": firmness and (firmness.sample_rows or (len(labels) if is_sample else None)),
     }
-    return measures, widths
+    return Judgement(measures, widths)
+
+
+def can_judge_while_choosing(prepared: PreparedTable, options: FitOptions) -> bool:
+    """On narrow rows the two would mostly wait for each other's Python."""
+    is_given = options.k is not None and not options.ks and options.has(Trait.BASELINE)
+    return is_given and prepared.rows.shape[1] > _WIDE and thread_count(options.n_threads) > 1
+
+
+@one_blas_thread()
+def judge_while_choosing(
+    prepared: PreparedTable, labels: np.ndarray, k: int, options: FitOptions
+) -> tuple[Choice, Judgement]:
+    """Each gets half of the threads: the search for natural groups can use few, and a given k need not wait for it."""
+    judged, n_threads = as_judged(prepared, options), thread_count(options.n_threads)
+    jobs: list[Callable[[], Any]] = [
+        partial(choose_for, judged, None, options.random_state, n_threads // 2),
+        partial(judge, judged, labels, k, None, replace(options, n_threads=n_threads - n_threads // 2)),
+    ]
+    choice, judgement = threads.run(lambda at, _: jobs[at](), [(0, 1), (1, 2)], n_threads)
+    return choice, judgement
 
 
 def evidence_of(prepared: PreparedTable, labels: np.ndarray, k: int, choice: Choice, options: FitOptions) -> Evidence:

@@ -16,7 +16,7 @@ from centroidal.workflows.methods.fitted import Clusters, Merged
 from centroidal.workflows.table.labels import Labelled, Shown
 from centroidal.workflows.table.model import Model
 from centroidal.workflows.table.options import FitOptions
-from centroidal.workflows.table.quality import as_judged, evidence_of, judge
+from centroidal.workflows.table.quality import Judgement, as_judged, evidence_of, judge
 from centroidal.workflows.table.terms import Terms
 
 _OF_CELLS = ("decimal", "date_order", "placeholders")  # the reading options that still hold for the written rows
@@ -59,15 +59,15 @@ class AnyShape(FitOptions):
 
 
 @one_blas_thread()
-def summarise(found: Findings) -> tuple[dict[str, Any], ReportData]:
-    """Judge and explain the clusters."""
+def summarise(found: Findings, judgement: Judgement | None = None) -> tuple[dict[str, Any], ReportData]:
+    """Explain the clusters, and judge them unless that is done."""
     labelled, n_clustered, clusters, method, choice, options, fitting, member = found
     if isinstance(clusters, Merged):
         fitting = AnyShape.of_clusters(clusters, fitting.settings.get("metric"), **fitting.running)
     table, prepared, labels, outliers, population = labelled.shown
     k, judged, choice = len(labelled.sizes), as_judged(prepared, fitting), replace(choice, outliers=outliers)
     used = replace(fitting, method=clusters.method)  # A method that chooses may have kept k-means.
-    measures, widths = judge(judged, labels, k, choice, used, is_sample=population is not None)
+    measures, widths = judgement or judge(judged, labels, k, choice, used, is_sample=population is not None)
     evidence = evidence_of(judged, labels, k, choice, used)
     terms = Terms.of(labelled.shown, k)
     explanation = explain(

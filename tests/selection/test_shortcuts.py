@@ -45,7 +45,8 @@ def test_few_rows_of_many_columns_keep_every_distance(dtype):
     values[1] = values[0]
     points = lay_out(DenseRows.checked(values, None, 1), np.ones(120), 16_384).points
     assert points.arrays.rows.shape == (120, 120)
-    np.testing.assert_allclose(pdist(points.arrays.rows) / points.scale, pdist(values), 1e-5, 1e-5 * pdist(values).mean())
+    expected = pdist(values)
+    np.testing.assert_allclose(pdist(points.arrays.rows) / points.scale, expected, 1e-5, 1e-5 * expected.mean())
 
 
 def test_the_silhouette_from_a_table_takes_weights_as_copies():

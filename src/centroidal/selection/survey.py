@@ -96,7 +96,7 @@ def lay_out(rows: Any, weights: np.ndarray, k: int) -> SearchSample:
 
 
 def _rotated(offsets: np.ndarray) -> np.ndarray:
-    """Square rows with the same distances, to five digits. It overwrites `offsets`, and takes a third of the time of QR."""
+    """Square rows with the same distances, to five digits. It overwrites `offsets`. QR takes thrice as long."""
     sizes = np.maximum(offsets.max(axis=1), -offsets.min(axis=1))[:, None]
     offsets /= np.where(sizes > 0, sizes, 1)  # so that no square overflows
     products = offsets @ offsets.T

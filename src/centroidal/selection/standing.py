@@ -43,8 +43,10 @@ def separations(
             chief = np.add.reduceat(np.square(lines[:, indicators]), starts, axis=1).argmax(axis=1)
             lines[category_of == chief[:, None]] = 0
         distances[place] = np.sqrt(np.vecdot(lines, lines))
-        along = (rows[own] - means[place]) @ lines.T / distances[place].clip(min=1e-300)
-        deviations[place] = np.sqrt(weights[own] / weights[own].sum() @ np.square(along))
+        offsets, directions = rows.take(own, axis=0), lines.T / distances[place].clip(min=1e-300)
+        offsets -= means[place].astype(rows.dtype)
+        along = offsets @ directions.astype(rows.dtype, copy=False)
+        deviations[place] = np.sqrt(weights[own] / weights[own].sum() @ np.square(along, dtype=np.float64))
     table = np.full((k, k), np.nan)
     table[np.ix_(judged, judged)] = distances / (deviations + deviations.T + 1e-9 * distances).clip(min=1e-300)
     table[judged, judged] = np.inf

@@ -6,6 +6,7 @@ import pytest
 
 import centroidal as ct
 from centroidal.tables.io.reading import open_table
+from centroidal.tables.parsing.dates import parse_dates
 from centroidal.tables.parsing.options import ReadOptions
 
 
@@ -183,3 +184,11 @@ def test_a_minus_beside_a_plus_is_a_value_also_in_a_later_file_without_the_plus(
     found = ct.segment(pl.DataFrame({"x": [i % 7 for i in range(40)], "test": signs}), 2, columns=["test"])
     assert sorted(found.centers["test"]) == ["+", "-"]
     assert found.predict(pl.DataFrame({"test": ["-", " - "]})).tolist() == [found.labels[1]] * 2
+
+
+def test_plain_days_are_read_alike_alone_and_beside_other_spellings():
+    days = ["2024-02-29", "2023-02-29", "2024-13-01", "0001-01-01", "9999-12-31", "0000-00-00", None]
+    alone, mixed = (parse_dates(pl.Series(own), "dmy") for own in (days, [*days, "5 May 2020"]))
+    assert alone.dtype == mixed.dtype
+    assert alone.to_list() == mixed.to_list()[:-1]
+    assert alone.count() == 3

@@ -14,7 +14,7 @@ from centroidal.tables.io.parquet import common_schema
 from centroidal.tables.io.reading import parquet_parts
 from centroidal.tables.io.sources import PROBE_BYTES, mapped_array
 from centroidal.tables.io.text.decoding import TextBlocks
-from centroidal.tables.io.text.delimited import split_cells
+from centroidal.tables.io.text.delimited import HEAD_ROWS, split_cells
 from centroidal.tables.io.text.separators import find_separator
 from centroidal.tables.io.vectors import VectorFiles
 from centroidal.tables.parsing.options import ReadOptions
@@ -72,7 +72,8 @@ def estimate_size(source: str | os.PathLike[str], options: ReadOptions | None = 
             return Size(0, 0, 0)
         if not is_json(text[:1024]):
             separator = options.separator or find_separator(text)
-            grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator)
+            n_head = min(HEAD_ROWS, text.count(b"\n") or 1)  # Of long rows, those at hand will do.
+            grid = split_cells(iter([text]) if separator == " " else chain([text], blocks), separator, n_head)
             first = next(grid.blocks)
             rows, columns, packed = len(first), first.width, [PackedCells.of(first)]
         elif is_json_lines(text):

@@ -97,7 +97,8 @@ class Baseline:
         if not len(tally.sample):
             return cls(tally.n_rows, tally.n_missing, _by_level(feature, tally)[1].tolist(), spelling)
         amounts, n_bins = feature.readings(tally.sample)[0], min(_BINS, max(2, tally.n_values // _BINS))
-        edges = np.unique(_quantiles(amounts, np.arange(1, n_bins) / n_bins))
+        *marks, median = _quantiles(amounts, np.append(np.arange(1, n_bins), n_bins / 2) / n_bins).tolist()
+        edges = np.array(sorted(set(marks)))
         sizes = _sizes(amounts) if feature.role == "number" else np.empty(0)  # Only these can change unit.
         return cls(
             tally.n_rows,
@@ -105,8 +106,8 @@ class Baseline:
             _by_bin(edges, amounts, tally.n_values).tolist(),
             spelling,
             edges.tolist(),
-            float(_quantiles(amounts, 0.5)),
-            float((amounts == 0).mean()),
+            median,
+            float((len(amounts) - np.count_nonzero(amounts)) / len(amounts)),
             _quantiles(sizes, _QUANTILES).tolist() if len(sizes) else [],
             [round_bound(sizes.min(), math.floor), round_bound(sizes.max(), math.ceil)] if len(sizes) else [],
         )
@@ -195,7 +196,7 @@ def _by_bin(edges: np.ndarray, amounts: np.ndarray, total: int) -> np.ndarray:
     return np.bincount(np.searchsorted(edges, amounts), minlength=len(edges) + 1) * (total / len(amounts))
 
 
-def _quantiles(values: np.ndarray, shares: np.ndarray | float) -> Any:
+def _quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """As `np.quantile`, whose checks take most of its time on each of a wide table's short columns."""
     return np.interp(shares * (len(values) - 1), np.arange(len(values)), np.sort(values))
 

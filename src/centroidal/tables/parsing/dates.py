@@ -37,6 +37,7 @@ _MONTHS = {
     "dec": "dezember dez décembre déc diciembre dicembre dic dezembro",
 }
 _IN_ENGLISH = {f" {name} ": f" {month} " for month, names in _MONTHS.items() for name in names.split()}
+_ISO_DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?$"
 
 OPEN_ORDER = rf"(?:^| ){_SHORT}[-/]{_SHORT}[-/]"  # where the day or the month may come first
@@ -50,7 +51,9 @@ def parse_dates(text: pl.Series, order: str, last_year: int = 2039) -> pl.Series
     `order`, "dmy", "mdy" or "ymd", applies to spellings such as 01/02/24. With points, the month never comes first.
     Years of two digits are in the century that ends with `last_year`.
     """
-    if text.head(100).str.contains(_ISO_TIME).all() and text.str.contains(_ISO_TIME).all() and text.count():
+    if _all_match(text, _ISO_DAY):
+        return text.str.to_date("%Y-%m-%d", strict=False)
+    if _all_match(text, _ISO_TIME):
         plain = text.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
         fraction = "%.f" if plain.str.len_bytes().max() != len("2024-01-31T12:00:00") else ""  # which is slow to read
         return plain.str.to_datetime(f"%Y-%m-%dT%H:%M:%S{fraction}", time_unit="us", strict=False, cache=False)
@@ -62,6 +65,10 @@ def parse_dates(text: pl.Series, order: str, last_year: int = 2039) -> pl.Series
     if parts["hour"].is_null().all():
         return parts.select(date).to_series()
     return parts.select(date.cast(pl.Datetime("us")) + _time_of_day()).to_series()
+
+
+def _all_match(text: pl.Series, pattern: str) -> bool:
+    return bool(text.count() and text.head(100).str.contains(pattern).all() and text.str.contains(pattern).all())
 
 
 def _days(lowered: pl.Series, order: str, last_year: int) -> pl.Series:

@@ -107,8 +107,8 @@ class Grid:
         return cls(iter([cells]), [list(row) for row in cells.head(HEAD_ROWS).fill_null("").rows()], separator)
 
 
-def split_cells(blocks: Iterator[bytes], separator: str | None) -> Grid:
-    first, blocks = with_head(blocks)
+def split_cells(blocks: Iterator[bytes], separator: str | None, n_head: int = HEAD_ROWS) -> Grid:
+    first, blocks = with_head(blocks, n_head)
     if not first or first.isspace():
         raise InputError("The file is empty.")
     separator = separator or find_separator(first)
@@ -116,19 +116,19 @@ def split_cells(blocks: Iterator[bytes], separator: str | None) -> Grid:
         return Grid.of(split_aligned(b"".join(blocks)), separator)
     notes: list[str] = []
     strays = StrayQuotes([line.decode().rstrip("\n") for line in islice(io.BytesIO(first), HEAD_ROWS)], separator)
-    first, blocks = with_head(_strict_blocks(blocks, strays, notes))
+    first, blocks = with_head(_strict_blocks(blocks, strays, notes), n_head)
     try:
-        head = list(islice(_records(first, separator), HEAD_ROWS))
+        head = list(islice(_records(first, separator), n_head))
     except csv.Error as error:
         raise InputError(f"The file cannot be split into cells: {error}.") from None
     width = max(map(len, head))
     return Grid((_split_block(text, separator, width) for text in blocks), head, separator, notes)
 
 
-def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+def with_head(blocks: Iterator[bytes], n_head: int = HEAD_ROWS) -> tuple[bytes, Iterator[bytes]]:
     """Enough text to hold the first rows, and all the blocks still."""
     taken, n_lines = [], 0
-    while n_lines < HEAD_ROWS and (block := next(blocks, None)) is not None:
+    while n_lines < n_head and (block := next(blocks, None)) is not None:
         taken.append(block)
         n_lines += block.count(b"\n")
     return b"".join(taken), chain(taken, blocks)

@@ -40,7 +40,7 @@ from centroidal.kernels.runtime.vectors import (
 
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
-_AHEAD = 32  # rows. A narrow tile is scored sooner than memory can deliver the next.
+_AHEAD = 96  # rows. Narrow tiles are scored sooner than memory can deliver the next.
 
 View = floats.View | int8.ByteView | projected.ProjectedView
 Targets = floats.Targets | int8.ByteTargets | projected.ProjectedTargets

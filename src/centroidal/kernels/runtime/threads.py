@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 512
 
 # Work is counted in multiply-adds. The least is worth a hand-over to a thread; the most keeps Ctrl-C prompt.
-_MIN_WORK = 1 << 22
+_MIN_WORK = 1 << 24
 _MAX_WORK = 1 << 31
 _SPANS_WANTED = 32
 

@@ -19,6 +19,7 @@ from centroidal.kernels.runtime.tiles import aligned, padded
 
 _CENTERS_PER_HUB = 16
 _MANY_COLUMNS = 100
+_USUAL_SHARE = 0.25  # of the pairs, scored in a pass
 _LEAP = 0.55  # of the typical distance to a centre
 
 
@@ -44,7 +45,7 @@ class ElkanStep(BoundedStep):
         self._slacks[:, k:] = np.inf
 
     def _advance(self, centers: np.ndarray, drifts: np.ndarray, spans: Spans | None, then: Follower | None) -> None:
-        if self._may_rest and np.median(drifts[: len(centers)]) > _LEAP * self._typical_reach:
+        if self._may_rest and 2 * np.count_nonzero(drifts > _LEAP * self._typical_reach) > len(centers):
             # As from single rows to means in many columns. No bound survives that, and the rows' order is stale.
             self._restart(centers, spans, then)
             return
@@ -57,7 +58,11 @@ class ElkanStep(BoundedStep):
                 scorer.view, targets, self._order, self._block_rows, start, stop, *state, lows, scorer.scratch()
             )
 
-        threads.run(label, threads.split(len(self._slacks), self._block_rows * scorer.work_per_row), self.n_threads)
+        threads.run(
+            label,
+            threads.split(len(self._slacks), self._block_rows * scorer.work_per_row * _USUAL_SHARE),
+            self.n_threads,
+        )
         if spans and then:
             threads.run(then, spans, self.n_threads)
 

@@ -5,6 +5,7 @@ import numpy as np
 from centroidal.engine.init.projection import Projection, leading_directions
 from centroidal.engine.lloyd.scoring import locate
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.memory import return_freed_memory
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
 
@@ -38,7 +39,10 @@ def project_pca(rows: Rows, chosen: np.ndarray, max_elements: int) -> tuple[np.n
             return rows.dense(chosen), None
         projection = leading_directions(basis_rows, widest, rows.n_threads)
     del basis_rows
-    return np.concatenate([coordinates(projection, rows.dense(slab), rows.n_threads) for slab in slabs]), projection
+    points = np.concatenate([coordinates(projection, rows.dense(slab), rows.n_threads) for slab in slabs])
+    if points.size > SLAB_ELEMENTS:
+        return_freed_memory()  # The search's copies come next, and set the fit's peak.
+    return points, projection
 
 
 def coordinates(projection: Projection, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:

@@ -11,6 +11,7 @@ from centroidal.engine.options import KMeansOptions
 from centroidal.kernels.filters.quantization import MAX_COLUMNS
 from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.memory import return_freed_memory
 from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
@@ -72,6 +73,7 @@ def refining_size(rows: Shaped, n_distinct: int, k: int, options: KMeansOptions)
 
 def refine(rows: Rows, coreset: Distinct, starts: list[np.ndarray]) -> list[np.ndarray]:
     """The `starts` of a search on a sample, after Hartigan's moves on these rows."""
+    return_freed_memory()  # that of the search
     trainer = _trainer_for(rows, coreset, len(starts[0]))
     return [trainer.refine(centers) for centers in starts] if trainer else starts
 

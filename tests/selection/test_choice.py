@@ -275,3 +275,9 @@ def test_sparse_rows(rng, n_topics):
 def test_narrow_sparse_rows_equal_their_dense_copy(rng):
     X = groups(rng, [70] * 3).clip(min=0)
     assert ct.choose_k(sparse.csr_array(X)).summary() == ct.choose_k(X).summary()
+
+
+@pytest.mark.parametrize(("n", "d", "is_unit"), [(1200, 24, True), (1200, 64, True), (4000, 128, False)])
+def test_a_cloud_of_many_columns_has_no_groups_also_if_its_rows_have_one_length(rng, n, d, is_unit):
+    X = rng.normal(size=(n, d))
+    assert ct.choose_k(X / np.linalg.norm(X, axis=1, keepdims=True) if is_unit else X).k == 1

@@ -20,6 +20,8 @@ _WIDE = 128  # columns. In more, reading the points is most of the work, so they
 _FOLDS = 5
 _NEIGHBOURS = 4
 _TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
+_TUBE_DEVIATIONS = 1.28  # that share's, for a Gaussian
+_SHELL = 6  # columns. In fewer, a Gaussian's rows do not lie about a shell
 _WINDOW = 0.15  # of the line's length, to either side of its ends and its middle
 _MIN_DEPTH, _MIN_POOLED_DEPTH = 1.0, 3.0  # in standard errors
 _SHALLOW_SHARE = 0.1  # of the clusters may lack a valley
@@ -27,6 +29,8 @@ _PEAK_DEPTH = -2.5  # but none may have a clear peak there, which is one group c
 # Centres count as apart at this many times their clusters' summed deviations along their line. The cells of one cloud
 # reach 1.9, and more when they are many and have many dimensions to spread in.
 _APART_AT_K, _APART = (12, 35), (2.0, 2.5)
+# Cells also move apart by fitting chance, as the root of their centres' coordinates per row.
+_AT_FREEDOM, _BY_CHANCE = (0.3, 1.5), (0.0, 0.6)
 _LONE_DEPTH = 5.0  # for one cluster among many that were tried
 _MINGLED = 0.75  # the halves of a Gaussian reach 1.3
 _PLAIN_DEPTH, _PLAIN_SHALLOW_SHARE = 3.0, 1 / 3  # if most valleys are this deep, more clusters may lack one
@@ -57,7 +61,8 @@ class _Clusters:
         )
         self.squared_distances = np.square(distances(centers, centers, 1))
         np.fill_diagonal(self.squared_distances, np.inf)
-        self._apart = float(np.interp(len(members), _APART_AT_K, _APART))
+        freedom = np.sqrt(centers.size / len(points))
+        self._apart = float(np.interp(len(members), _APART_AT_K, _APART) + np.interp(freedom, _AT_FREEDOM, _BY_CHANCE))
 
         @cache
         def deviations(cluster: int) -> np.ndarray:
@@ -165,7 +170,7 @@ class Valleys:
             if not (length := line @ line):
                 continue
             along, across = (own[seen] for own in _beside_line(products[:, fold], pair_squares, start, line))
-            width = np.sort(across)[int(_TUBE * len(across))]
+            width = _tube_width(across, points.shape[1])
             # The folds' lines may point anywhere. Adding one's full end to another's empty end would fake a valley.
             fullness = (np.abs(along - [[0], [1]]) <= _WINDOW) @ self._weights[pair[seen]]
             marks = [0, 0.5, 1] if fullness[0] <= fullness[1] else [1, 0.5, 0]
@@ -183,6 +188,17 @@ class Valleys:
                 sums[window] += np.bincount(labels[inside], self._weights[inside], k)
                 squares[window] += np.bincount(labels[inside], self._weights[inside] ** 2, k)
         return sums, squares
+
+
+def _tube_width(across: np.ndarray, n_columns: int) -> float:
+    """The square of a radius that holds most rows, and is no tighter about the usual one than a Gaussian's would be.
+
+    Rows of one length, such as embeddings, lie all but equally far from a line, and nearest it at its ends. A tube that
+    left some out would leave out those at the middle, and so dig a valley.
+    """
+    rising = np.sort(across)
+    width, usual = rising[int(_TUBE * len(across))], rising[len(across) // 2]
+    return max(width, usual * (1 + _TUBE_DEVIATIONS * np.sqrt(2 / n_columns))) if n_columns >= _SHELL else width
 
 
 def _times(factors: np.ndarray, points: np.ndarray) -> np.ndarray:

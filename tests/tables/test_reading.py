@@ -10,7 +10,6 @@ import pytest
 import centroidal as ct
 from centroidal.tables.io import reading, sources
 from centroidal.tables.io.reading import open_table
-from centroidal.tables.io.text import separators
 from centroidal.tables.parsing.options import ReadOptions
 
 ROWS = [("Zoë", 34, 1234.5), ("José", 22, 80.25), ("Ann", 51, 7.0), ("Zoë", 40, 310.75)]
@@ -267,13 +266,3 @@ def test_rows_and_blocks_of_a_file_read_in_many_blocks(file_of, monkeypatch):
 def test_every_line_is_accounted_for(file_of, content, counts):
     keys = ["total", "header", "data", "empty", "skipped"]
     assert open_table(file_of(content)).lines == dict(zip(keys, counts, strict=True))
-
-
-@pytest.mark.parametrize("mark", ",;|\t")
-@pytest.mark.parametrize("cell", ["1.5", "a b c", "", "2024-01-05 10:00", "x;y;z", "1,5", '"a,b"'])
-def test_a_plain_table_gets_the_mark_that_a_closer_look_finds(mark, cell, monkeypatch):
-    cell = cell if mark not in cell or '"' in cell else "-"
-    text = f"id{mark}größe{mark}n_2\n" + "".join(f"{at}{mark}{cell}{mark}{at % 7}\n" for at in range(30))
-    found = separators.find_separator(text.encode())
-    monkeypatch.setattr(separators, "_mark_of_plain_table", lambda _: None)
-    assert found == separators.find_separator(text.encode()) == mark

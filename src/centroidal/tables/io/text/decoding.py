@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+import chardet
+
 from centroidal.errors import InputError
 from centroidal.tables.io.sources import Rewound
 from centroidal.wording import listed, option, quoted
@@ -16,7 +18,6 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _MAX_LINE_BYTES = 256 << 20
 _AHEAD_BYTES, _SAMPLE_LINES = 4096, 2000
 _END_OF_FILE = b"\x1a"  # Ctrl-Z, which DOS programs and `copy a+b` append
-_PLAIN_BYTES = b"\t\n\r" + bytes(range(32, 127))
 _ONE_WORD_CELL = re.compile(r'(?<![^,;|\t"])[A-Za-z\x80-\uffff]{1,30}(?![^,;|\t"])')
 _MIN_ROWS, _MIN_SHARE = 10, 0.05  # that hold a word before it may be quoted
 
@@ -87,10 +88,6 @@ class TextBlocks:
 
 def _encoding_of(data: bytes) -> str | None:
     data = data.rstrip(_END_OF_FILE)
-    if data and not data.translate(None, _PLAIN_BYTES):
-        return None
-    import chardet  # here, as its models take 0.06 s to load
-
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if found is None:
         raise InputError(

@@ -17,19 +17,16 @@ _MARKS = "\t;|,"  # the least likely in prose first
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
 _NEARLY_ALL = 0.8
 _NUMBER = re.compile(r"(?<!\S)[^\w\s,;|]{0,2}[0-9](?:[0-9.,]*[0-9])?(?:[eE][-+]?[0-9]+)?[^\w\s,;|]?(?!\S)")
-_PLAIN_NAMES = re.compile(rf"[^\W\d]\w*([{_MARKS}])[^\W\d]\w*(?:\1[^\W\d]\w*)*")
 _GUTTER = re.compile(r"[^\s.!?] {2,}\S")
 
 
 def find_separator(text: bytes) -> str:
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', text):
         return declared[1].decode()
+    import clevercsv  # here, as it takes 0.1 s, which other kinds of input are spared
+
     lines = b"".join(islice(io.BytesIO(text), _SAMPLE_LINES)).decode().split("\n")
     whole = "\n".join(line for line in lines if line.strip() and not line.startswith(("# ", "```")))
-    if mark := _mark_of_plain_table(whole):
-        return mark
-    import clevercsv  # here, as it takes 0.1 s
-
     sample = whole[:_SAMPLE_CHARACTERS].replace("\0", "")  # CleverCSV rejects NUL.
     dialect = clevercsv.Detector().detect(sample, delimiters=_MARKS + " ") if sample else None
     if dialect is None:
@@ -37,13 +34,6 @@ def find_separator(text: bytes) -> str:
     if dialect.delimiter == "," and _has_only_decimal_commas(whole):
         return " "
     return (dialect.delimiter or "").strip(" ") or _space_unless_prose(whole)
-
-
-def _mark_of_plain_table(sample: str) -> str | None:
-    """As programs write them: one mark between names of one word, and as many of it in every row."""
-    header, *rows = sample.split("\n")
-    names = _PLAIN_NAMES.fullmatch(header)
-    return names[1] if names and {row.count(names[1]) for row in rows} == {header.count(names[1])} else None
 
 
 def _has_only_decimal_commas(sample: str) -> bool:

@@ -17,7 +17,7 @@ from centroidal.kernels.runtime.vectors import I64, Emitter, Vector, emits, pref
 from centroidal.kernels.runtime.widening import RowReader, as_stored
 
 CACHE_LINE = 64
-_WORTH_COMPILING = 1 << 15  # elements. NumPy lays fewer out in microseconds
+_WORTH_COMPILING = 1 << 16  # elements. NumPy lays fewer out in microseconds
 
 
 def aligned(count: int, dtype: Any) -> np.ndarray:

@@ -64,7 +64,8 @@ def mixed(seed, today, is_sloppy=False, n=400):
         COLUMN: rng.lognormal(3, 1, n),
         "seen": days,
         "shop": words(
-            ["Zürich", "New York", "Straße", LEVEL], "ZÜRICH", "Zu\u0308rich", " new\t York.", "STRASSE", "Oslo", "n/a"
+            ["Zürich", "New York", "Straße", LEVEL],
+            *("ZÜRICH", "Zu\u0308rich", " new\t York.", "STRASSE", "STRAẞE", "Oslo", "n/a"),
         ),
         "plan": np.where(np.arange(n) % 150 == 3, "rare", words(["basic", "plus", "max"], "Plus", "new", "")),
         "member": words(["Yes", "No"], "y", "TRUE", "0", "n."),

@@ -20,7 +20,7 @@ import centroidal as ct
 from centroidal.cli.main import app
 
 ID, KIND = 'the "customer"; --', "O'Neil \\' -- :x"
-KINDS = ["Straße", "Toys", KIND, "7"]
+KINDS = ["Straße", "Toys", KIND, "7", "İzmir"]
 
 
 @pytest.fixture(params=["duckdb", "sqlite", "postgres"])
@@ -62,7 +62,7 @@ def lines_of(seed, days=360, is_sloppy=False, n_orders=500):
         spoil(ID, None, "Guest", "-1.0", "n/a", " 11", "11.0", "11,00", "011", "1.1.0")
         spoil("order", None, "", "17.0", "?")
         spoil("date", None, datetime(1900, 1, 1), datetime(9999, 12, 31), datetime(2031, 5, 5))
-        spoil("category", None, "TOYS.", " toys", "STRAßE", "STRASSE", "7.0", "Books")
+        spoil("category", None, "TOYS.", " toys", "STRAßE", "STRAẞE", "STRASSE", "7.0", "Books")
         spoil("quantity", None, 0, -1, 999)
         spoil("price", None, float("nan"), float("inf"))
         spoil("pack", 0)

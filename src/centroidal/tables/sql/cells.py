@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from centroidal.tables.parsing import categories, cycles, orders, placeholders, places
@@ -162,10 +163,8 @@ class Cells:
         self, text: Node, levels: Iterable[str], more: Mapping[str, str], fold: Callable[[str], str] = str.casefold
     ) -> Node:
         """In lower case, with plain spaces and marks. Beyond ASCII, LOWER varies, so the levels' letters are listed."""
-        letters = {
-            form for level in levels for own in level if not own.isascii() for form in (own, own.upper(), own.lower())
-        }
-        folded = {own: fold(unicodedata.normalize("NFKC", own)) for own in sorted(letters) if not own.isascii()}
+        letters = _letters_of(" ".join(levels))
+        folded = {own: fold(unicodedata.normalize("NFKC", own)) for own in sorted(letters)}
         apart = {unicodedata.normalize("NFD", own): plain for own, plain in folded.items()}
         changes = {own: plain for own, plain in (apart | folded).items() if own != plain} | categories.TYPOGRAPHIC
         text = self._replaced(text, {**changes, **more, **{" " * count: " " for count in (5, 3, 2)}})
@@ -176,6 +175,20 @@ class Cells:
             text = self.query.of("REPLACE(x, old, new)", x=text, old=old, new=new)
             text = text if at % _MAX_NESTED else self.query.let(text)
         return text
+
+
+def _letters_of(text: str) -> set[str]:
+    """Those beyond ASCII, in every case. Some capitals, such as ẞ and İ, are the `upper` of no letter."""
+    if text.isascii():
+        return set()
+    forms, lowered = {form for own in text for form in (own, own.upper(), own.lower())}, text.lower()
+    forms |= {capital for capital, small in _capitals().items() if small in lowered and not small.isascii()}
+    return {own for own in forms if not own.isascii()}
+
+
+@cache
+def _capitals() -> dict[str, str]:
+    return {own: own.lower() for own in map(chr, range(0x10000)) if own != own.lower()}
 
 
 def _with_floats(codes: Mapping[str, int]) -> dict[str, int]:

@@ -121,6 +121,14 @@ def test_shuffled_lines_beyond_the_memory_give_the_same(tmp_path, monkeypatch):
     assert_as_pandas(summed(path).table.cells, many)
 
 
+@pytest.mark.parametrize("memory", [None, "10MB"])
+def test_a_cut_off_may_leave_out_whole_chunks(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("centroidal.tables.io.sources.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("centroidal.tables.transactions.summing._CHUNK_BYTES", 700_000)
+    path = saved(many := retail(9000), tmp_path / "lines.csv")
+    assert_as_pandas(summed(path, memory=memory, as_of="2024-03-31").table.cells, many, "2024-03-31")
+
+
 def test_the_planted_customers_are_found_and_every_line_is_accounted_for(lines, found):
     is_labelled = found.labels >= 0
     assert found.customers["CustomerID"].filter(~is_labelled).to_list() == [71_999]

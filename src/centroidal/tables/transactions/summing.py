@@ -126,9 +126,9 @@ def _sum_runs(lines: pl.DataFrame, n_categories: int) -> pl.DataFrame:
     used: np.ndarray = np.diff(ends.to_numpy().astype(np.int64), prepend=-1)
     run, n, amounts = np.repeat(np.arange(len(used)), used), len(used), lines["amount"].fill_null(0).to_numpy()
     places = (lines["category"].to_numpy().astype(np.int64) + 1) * n if n_categories else 0
-    bought = np.bincount(run + places, amounts.clip(min=0), (n_categories + 1) * n).reshape(n_categories + 1, n)
+    bought = _sums_at(run + places, amounts.clip(min=0), (n_categories + 1) * n).reshape(n_categories + 1, n)
     return lines.select(keys)[ends].with_columns(
-        net=np.bincount(run, amounts, n),
+        net=_sums_at(run, amounts, n),
         bought=bought.sum(axis=0),
         **{f"in_{at}": own for at, own in enumerate(bought[1:])},
         used=used,
@@ -136,6 +136,11 @@ def _sum_runs(lines: pl.DataFrame, n_categories: int) -> pl.DataFrame:
         no_amount=np.bincount(run[lines["amount"].is_null().to_numpy()], minlength=n),
         **{own.name: _detached(_last_present(own, ends, used)) for own in lines.select(_CARRIED_CELLS)},
     )
+
+
+def _sums_at(places: np.ndarray, amounts: np.ndarray, n: int) -> np.ndarray:
+    """Floats also if there are no amounts, for which `bincount` gives integers."""
+    return np.bincount(places, amounts, n).astype(np.float64, copy=False)
 
 
 def _last_present(cells: pl.Series, ends: pl.Series, lengths: np.ndarray) -> pl.Series:

@@ -136,6 +136,13 @@ def test_hubs_get_no_centre_of_their_own(monkeypatch):
     assert searched_by() < 0.01
 
 
+def test_rows_at_the_middle_are_no_hubs_if_they_hold_much_of_the_weight():
+    X, weights = np.random.default_rng(0).normal(size=(6_000, 128)).astype(np.float32), np.ones(6_000)
+    X[:10], weights[:10] = 0.6 * X[:10], 3_000
+    own_centres = ct.kmeans(X, 100, sample_weight=weights, init=X[:100], max_iter=5)
+    assert ct.kmeans(X, 100, sample_weight=weights, effort="quick").inertia < 1.3 * own_centres.inertia
+
+
 def test_a_small_group_midway_between_far_ones_is_no_hub():
     X = np.random.default_rng(0).normal(size=(6_000, 64)).astype(np.float32)
     X[10::2] += 5

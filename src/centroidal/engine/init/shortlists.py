@@ -25,7 +25,7 @@ _LISTED = 16
 _PASSES = 3
 _ROUGH_ROWS = 32  # for each centre
 _PROBED_ROWS = 256
-# Hubs are among this share of the rows that is nearest the middle, and have at most that share of the usual square.
+# Hubs are among this share of the weight that is nearest the middle, and have at most that share of the usual square.
 _HUB_SHARE, _HUB_SQUARE = 0.005, 0.7
 _HUB_WEIGHT = 1e-3
 _REFINING_PASSES = 8
@@ -132,7 +132,8 @@ class ShortlistTrainer:
         self._list([(probed, np.arange(k))])
         if np.median(self._squares[probed] - norms[probed]) > 0:
             self._scorer.prepare_centers((centers + self._scorer.view.rotation.origin) / 2)
-            is_hub = norms < min(_HUB_SQUARE * np.median(norms[probed]), np.quantile(norms, _HUB_SHARE))
+            innermost = np.quantile(norms, _HUB_SHARE, weights=self._weights, method="inverted_cdf")
+            is_hub = norms < min(_HUB_SQUARE * np.median(norms[probed]), innermost)
             self._weights = np.where(is_hub, _HUB_WEIGHT * self._weights, self._weights)
         self._list([(sample, np.arange(k))])
         self._update(k, sample)

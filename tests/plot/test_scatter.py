@@ -65,6 +65,12 @@ def test_the_title_counts_a_categorys_coordinates_as_one_column(ax):
     assert ax.get_title("left") == "1 cluster, PCA view of 2 columns"
 
 
+def test_a_column_of_vectors_is_named_in_the_title_and_not_on_the_axes(ax):
+    ct.plot.clusters(blobs(50, 4, 2), np.zeros(50), names=["embedding"] * 4, ax=ax)
+    assert ax.get_title("left") == "1 cluster, PCA view of embedding"
+    assert "embedding" not in ax.get_xlabel() + ax.get_ylabel()
+
+
 def test_one_column_is_a_histogram_with_a_border_midway(ax):
     ct.plot.clusters([[0], [0], [0], [10]], [0, 0, 0, 1], [[0], [10]], ax=ax)
     assert sorted(dots(ax).tolist()) == [[0, 1], [0, 2], [0, 3], [10, 1]]

@@ -71,7 +71,8 @@ def _draw_map(found: Map, ax: Axes | None) -> Axes:
         notes.append(f"grey: {unlabelled:,} unlabelled")
     scene.names(positions, known)
     n_columns = view.n_columns if names is None else len(set(names))  # A category's coordinates share its name.
-    projection = f", PCA view of {counted(n_columns, 'column')}" if view.n_columns > 2 else ""
+    subject = style.literal(names[0], 30) if names is not None and n_columns == 1 else counted(n_columns, "column")
+    projection = f", PCA view of {subject}" if view.n_columns > 2 else ""
     style.heading(scene.ax, counted(len(known), "cluster") + projection, "; ".join(notes))
     if cluster_names and len(known) <= len(palette.COLORS):
         _add_legend(scene.ax, [f"{at}: {style.literal(cluster_names[at], 70)}" for at in known], colors)

@@ -76,8 +76,8 @@ def _principal(values: np.ndarray, names: Sequence[Any] | None) -> View:
 
 
 def _leaders(direction: np.ndarray, names: Sequence[Any] | None) -> str:
-    """The columns that weigh most in a direction, with their weights."""
-    if names is None:
+    """The columns that weigh most in a direction, with their weights. A vector's coordinates all share one name."""
+    if names is None or len(set(names)) == 1:
         return ""
     order = np.argsort(-np.abs(direction), kind="stable")[:3]
     terms = [f"{direction[i]:+.2f} {literal(names[i], 16)}" for i in order if abs(direction[i]) >= 0.005]

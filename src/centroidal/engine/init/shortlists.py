@@ -132,9 +132,9 @@ class ShortlistTrainer:
         self._list([(probed, np.arange(k))])
         if np.median(self._squares[probed] - norms[probed]) > 0:
             self._scorer.prepare_centers((centers + self._scorer.view.rotation.origin) / 2)
-            innermost = np.quantile(norms, _HUB_SHARE, weights=self._weights, method="inverted_cdf")
-            is_hub = norms < min(_HUB_SQUARE * np.median(norms[probed]), innermost)
-            self._weights = np.where(is_hub, _HUB_WEIGHT * self._weights, self._weights)
+            inner = np.flatnonzero(norms < _HUB_SQUARE * np.median(norms[probed]))
+            inner, self._weights = inner[norms[inner].argsort(kind="stable")], self._weights.copy()
+            self._weights[inner[self._weights[inner].cumsum() < _HUB_SHARE * n]] *= _HUB_WEIGHT
         self._list([(sample, np.arange(k))])
         self._update(k, sample)
         self._scorer.prepare_centers(centers)  # for the seeds that no row chose

@@ -120,14 +120,15 @@ def test_on_narrow_rows_ten_quick_passes_end_below_a_dozen_plain_ones():
     assert quick.inertia < ct.kmeans(X, 100, init=quick.center_history[0], max_iter=12, tol=0).inertia
 
 
-def test_hubs_get_no_centre_of_their_own(monkeypatch):
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_hubs_get_no_centre_of_their_own(effort, monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6_000, 256)).astype(np.float32)
     X[:28] = 0.7 * rng.normal(size=256) + 0.01 * X[:28]
 
     def searched_by():
         """The share of rows for which the hubs' centre is among the nearest tenth."""
-        result = ct.kmeans(X, 128, effort="quick")
+        result = ct.kmeans(X, 128, effort=effort)
         squares = oracles.squared_distances(X[::10], result.centers)
         return np.mean(squares[:, result.labels[0]] < np.quantile(squares, 0.1, axis=1))
 

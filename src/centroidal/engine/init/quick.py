@@ -42,23 +42,25 @@ def train(
         return []
     found = _by_shortlists(rows, coreset, k, options, rng) if _suits_bytes(rows, k, options) else []
     if options.effort == "quick":
-        return found
+        return [centers for centers, _ in found]
     if not found:
         few = draw_coreset(rows, coreset, k, coreset_size(rows, n_distinct, k, options.init, "quick"), rng)
-        found = find_starts(rows, few, n_distinct, k, options.init, "quick", options.n_starts, rng)
-    return [balance(rows, coreset.leaders, coreset.weights, centers) for centers in found]
+        starts = find_starts(rows, few, n_distinct, k, options.init, "quick", options.n_starts, rng)
+        found = [(centers, coreset.weights) for centers in starts]
+    return [balance(rows, coreset.leaders, weights, centers) for centers, weights in found]
 
 
 def _by_shortlists(
     rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
-) -> list[np.ndarray]:
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each start, its centres and the rows' weights in training them."""
     if (trainer := _trainer_for(rows, coreset, k)) is None:
         return []
     found = []
     for _ in range(options.n_starts):
         if (centers := trainer.train(options.init, rng)) is None:
             return []
-        found.append(centers)
+        found.append((centers, trainer.weights))
     return found
 
 

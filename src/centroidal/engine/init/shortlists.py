@@ -48,7 +48,7 @@ class ShortlistTrainer:
 
     def __init__(self, rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
         self._rows, self._chosen, self._k = rows, chosen, k
-        self._weights = self._true_weights = weights / weights.mean()
+        self.weights = self._true_weights = weights / weights.mean()
         self._keeps_codes = affords_codes(rows.values, len(chosen), 0.5)
         self._scorer = ByteScorer(rows.values, k, rows.n_threads, self._keeps_codes, chosen)
         self._targets = self._scorer.targets_for(np.zeros((k, rows.shape[1]), rows.dtype))
@@ -57,7 +57,7 @@ class ShortlistTrainer:
 
     def train(self, init: str, rng: np.random.Generator) -> np.ndarray | None:
         """Centres, or None if bytes are too coarse for these rows."""
-        k, facts, self._weights = self._k, self._facts(), self._true_weights
+        k, facts, self.weights = self._k, self._facts(), self._true_weights
         if not facts[:, NORM].max() < FAR_ROW or len(seeds := self.seed(init, rng)) < k:
             return None
         pairs = self._regions(seeds) if k > _MAX_AT_ONCE else self._all_pairs(0, k)
@@ -84,14 +84,14 @@ class ShortlistTrainer:
                 self._list(self._all_pairs(0, k))
                 self._labels[:] = before  # Hartigan's rule must know which centre a row has drawn to itself.
             self._choose()
-            if np.average(self._labels != before, weights=self._weights) < _SETTLED:
+            if np.average(self._labels != before, weights=self.weights) < _SETTLED:
                 break
         self._update(k)
         return self._targets.centers.copy()
 
     def _is_sharp(self, facts: np.ndarray, most_blur: float) -> bool:
-        blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self._weights
-        return blur.sum() < most_blur * (self._squares * self._weights).sum()
+        blur = np.square(facts[:, RESIDUAL], dtype=np.float64) * self.weights
+        return blur.sum() < most_blur * (self._squares * self.weights).sum()
 
     @contextmanager
     def _coded(
@@ -133,8 +133,8 @@ class ShortlistTrainer:
         if np.median(self._squares[probed] - norms[probed]) > 0:
             self._scorer.prepare_centers((centers + self._scorer.view.rotation.origin) / 2)
             inner = np.flatnonzero(norms < _HUB_SQUARE * np.median(norms[probed]))
-            inner, self._weights = inner[norms[inner].argsort(kind="stable")], self._weights.copy()
-            self._weights[inner[self._weights[inner].cumsum() < _HUB_SHARE * n]] *= _HUB_WEIGHT
+            inner, self.weights = inner[norms[inner].argsort(kind="stable")], self.weights.copy()
+            self.weights[inner[self.weights[inner].cumsum() < _HUB_SHARE * n]] *= _HUB_WEIGHT
         self._list([(sample, np.arange(k))])
         self._update(k, sample)
         self._scorer.prepare_centers(centers)  # for the seeds that no row chose
@@ -171,7 +171,7 @@ class ShortlistTrainer:
         Rows are proposed by their squares as last measured, and accepted by the share of that which is left. The
         squares are measured again when the proposals since have cost as much as that would.
         """
-        n, k, weights = len(self._chosen), self._k, self._weights
+        n, k, weights = len(self._chosen), self._k, self.weights
         ranks = rng.exponential(size=n) / weights
         seeds = (np.argsort(ranks)[:k] if init == "random" else np.full(k, ranks.argmin())).astype(np.int32)
         self._place(seeds[:1])
@@ -220,7 +220,7 @@ class ShortlistTrainer:
 
     def _choose(self) -> None:
         arrays, clusters = (
-            (self._weights, self._shortlists, self._labels, self._squares),
+            (self.weights, self._shortlists, self._labels, self._squares),
             (self._masses, self._rows.spherical),
         )
 
@@ -238,7 +238,7 @@ class ShortlistTrainer:
         edges = np.append(0, np.bincount(labels, minlength=k).cumsum())
 
         def move(start: int, stop: int) -> None:
-            with self._coded(members[edges[start] : edges[stop]], self._weights) as (view, own, (weights,)):
+            with self._coded(members[edges[start] : edges[stop]], self.weights) as (view, own, (weights,)):
                 state = own, edges - edges[start], weights, rows.spherical, self._masses
                 move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row())
 

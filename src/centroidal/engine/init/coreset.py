@@ -15,6 +15,7 @@ from centroidal.engine.init.projection import Projection
 from centroidal.engine.lloyd.kinds import labels_of, sums_for
 from centroidal.kernels.dense.sums import UNCOUNTED
 from centroidal.kernels.runtime.compiler import read_only
+from centroidal.memory import return_freed_memory
 from centroidal.rows.base import Rows, Shaped
 from centroidal.rows.dense import ArrayRows, DenseRows
 from centroidal.rows.distinct import FEW_ROWS, Distinct
@@ -62,6 +63,7 @@ def cluster_means(
     if len(chosen) * centers.shape[1] <= SLAB_ELEMENTS:
         rows = rows.take(chosen, weights)
     else:  # all other rows go uncounted, which saves a copy
+        return_freed_memory()  # that of a search, as the sums come on top of its sample
         all_weights, all_labels = np.zeros(rows.shape[0]), np.full(rows.shape[0], UNCOUNTED, np.int32)
         all_weights[chosen], all_labels[chosen] = weights, labels
         rows, labels = replace(rows, weights=read_only(all_weights)), all_labels

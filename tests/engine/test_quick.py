@@ -141,7 +141,9 @@ def test_rows_at_the_middle_are_no_hubs_if_they_hold_much_of_the_weight():
     X, weights = np.random.default_rng(0).normal(size=(6_000, 128)).astype(np.float32), np.ones(6_000)
     X[:10], weights[:10] = 0.6 * X[:10], 3_000
     own_centres = ct.kmeans(X, 100, sample_weight=weights, init=X[:100], max_iter=5)
-    assert ct.kmeans(X, 100, sample_weight=weights, effort="quick").inertia < 1.3 * own_centres.inertia
+    for seed in range(6):
+        result = ct.kmeans(X, 100, sample_weight=weights, effort="quick", random_state=seed)
+        assert result.inertia < 1.05 * own_centres.inertia
 
 
 def test_a_small_group_midway_between_far_ones_is_no_hub():

@@ -21,6 +21,8 @@ from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
 from centroidal.kernels.runtime.vectors import gather, load, minimum, scatter, select, splat, store
 
+_MOST_OF_A_CLUSTER = 2 / 3
+
 
 @kernel
 def accept_seeds(
@@ -133,6 +135,8 @@ def choose_from_shortlists(
         for place, j in enumerate(listed):
             weight = -weights[row] if j == own else weights[row]
             price = _price(measured[place] * per_unit, weight, masses[np.uintp(j)], spherical)
+            if j == own and weights[row] > _MOST_OF_A_CLUSTER * masses[np.uintp(j)]:
+                price = -np.inf  # Any light cluster is cheap for such a row, so several would pick the same one.
             choice, least = place if price < least else choice, min(price, least)
         labels[row], squares[row] = listed[choice], measured[choice]
 

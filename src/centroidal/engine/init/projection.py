@@ -6,11 +6,11 @@ import numpy as np
 
 from centroidal.engine.lloyd.scoring import locate
 from centroidal.kernels.dense.pairs import WIDE_LANES
-from centroidal.kernels.dense.projection import new_space, numbered_directions, orthonormalize, project_rows
+from centroidal.kernels.dense.projection import new_space, orthonormalize, project_rows
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
-from centroidal.kernels.runtime.tiles import aligned, padded
+from centroidal.kernels.runtime.tiles import aligned, padded, padded_numbers
 
 _POWER_STEPS = 2
 _LONGEST_TYPICAL = 4.0  # times the median length
@@ -24,7 +24,7 @@ class Projection(NamedTuple):
     def project(self, X: np.ndarray, n_threads: int) -> np.ndarray:
         """An (n, m + 1) float32 array. Its last column is the length left out."""
         (n, d), m = X.shape, len(self.basis)
-        directions = numbered_directions(m)
+        directions = padded_numbers(m)
         X, out = read_only(X), aligned(n * (m + 1), np.float32).reshape(n, m + 1)
 
         def fill(start: int, stop: int) -> None:

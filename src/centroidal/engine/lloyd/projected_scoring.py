@@ -9,7 +9,7 @@ import numpy as np
 
 from centroidal.engine.lloyd.byte_scoring import ByteScorer, share_of_work
 from centroidal.engine.lloyd.scoring import Scorer, locate, pair_work
-from centroidal.kernels.dense.projection import new_space, numbered_directions, projection_error
+from centroidal.kernels.dense.projection import new_space, projection_error
 from centroidal.kernels.filters.projected import (
     DISTANCE_ERRORS,
     ProjectedTargets,
@@ -21,7 +21,7 @@ from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
-from centroidal.kernels.runtime.tiles import aligned
+from centroidal.kernels.runtime.tiles import aligned, padded_numbers
 from centroidal.rows.blas import one_blas_thread
 
 _BASIS_CENTERS = 2048
@@ -50,7 +50,7 @@ class ProjectedScorer(Scorer):
         self._full, self._n_threads, error = full, n_threads, projection_error(X.shape[1], m)
         basis, short = np.ascontiguousarray(basis[:m], np.float32), self._short.view
         unit = scale * scale * short.unit * (1 + DISTANCE_ERRORS * error)
-        view = ProjectedView(X, origin, scale, basis, numbered_directions(m), short, full.view, unit, error)
+        view = ProjectedView(X, origin, scale, basis, padded_numbers(m), short, full.view, unit, error)
         super().__init__(view, full.k)
 
     @property

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.kernels.dense.nearest import ROUND_DOWN, ROUND_UP, Targets, View, label_tile, take_rows
-from centroidal.kernels.dense.pairs import squared_distance
+from centroidal.kernels.dense.nearest import Targets, View, label_tile, take_rows
+from centroidal.kernels.dense.pairs import ROUND_DOWN, ROUND_UP, squared_distance
 from centroidal.kernels.filters import floats, int8
 from centroidal.kernels.filters.int8 import ByteView
 from centroidal.kernels.filters.scratch import FAR_ROW, FAR_SCORE, SCORED, Scratch

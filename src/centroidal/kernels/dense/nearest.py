@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.kernels.dense.pairs import rough_error, rough_squared_distance, squared_distance
+from centroidal.kernels.dense.pairs import ROUND_DOWN, ROUND_UP, rough_error, rough_squared_distance, squared_distance
 from centroidal.kernels.filters import floats, int8, projected
 from centroidal.kernels.filters.scratch import (
     FAR_ROW,
@@ -37,8 +37,6 @@ from centroidal.kernels.runtime.vectors import (
     sqrt,
     store,
 )
-
-ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
 _AHEAD = 96  # rows. Narrow tiles are scored sooner than memory can deliver the next.
 

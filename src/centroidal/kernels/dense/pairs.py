@@ -12,6 +12,7 @@ from centroidal.kernels.runtime.widening import load_row, load_row_wide
 
 WIDE_LANES = 8  # the same on every host, so that the order of the sum is too
 FLOAT32_ROUNDING = 2.0**-24
+ROUND_UP, ROUND_DOWN = 1 + 2.0**-20, 1 - 2.0**-20
 
 
 @inline

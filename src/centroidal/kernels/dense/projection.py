@@ -20,10 +20,6 @@ def projection_error(d: int, m: int) -> float:
     return ((2 * m**0.5 + 1) * roundings + m + 8) * FLOAT32_ROUNDING
 
 
-def numbered_directions(m: int) -> np.ndarray:
-    return np.minimum(np.arange(padded(m, UNROLL), dtype=np.int32), m - 1)
-
-
 def new_space(d: int, m: int) -> np.ndarray:
     return aligned((d + 2 * padded(m, UNROLL) + 1) * TILE, np.float32)
 

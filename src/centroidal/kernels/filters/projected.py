@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.kernels.dense.pairs import ROUND_DOWN
 from centroidal.kernels.dense.projection import project_tile
 from centroidal.kernels.filters import int8
 from centroidal.kernels.filters.int8 import ByteTargets, ByteTile, ByteView
@@ -21,7 +22,6 @@ from centroidal.kernels.runtime.vectors import bits, gather, lane_numbers, load,
 # With a projection's error e, rounding adds at most 4 e (|x|^2 + |c|^2) to a squared distance. As
 # |c|^2 <= 2 |x|^2 + 2 |x - c|^2, that is at most these multiples of e |x|^2 and of e |x - c|^2, rounded up.
 ROW_ERRORS, DISTANCE_ERRORS = 13, 9
-_ROUND_DOWN = 1 - 2.0**-20
 
 
 class ProjectedView(NamedTuple):
@@ -77,7 +77,7 @@ def _score_in_full(view: ProjectedView, full: ByteTargets, lane: int, j: int, sc
     row, center = codes.facts[np.uintp(lane)], full.codes.facts[np.uintp(j)]
     distance = np.sqrt(int8.quantized_square(codes, lane, full, j, row[NORM] * (1 - view.full.error)))
     blur = row[RESIDUAL] + center[RESIDUAL]
-    least, most = max(distance * _ROUND_DOWN - blur, 0.0), distance + blur
+    least, most = max(distance * ROUND_DOWN - blur, 0.0), distance + blur
     if most * most * unit < scratch.reach[lane]:
         scratch.labels[lane], scratch.reach[lane] = j, most * most * unit
     return least * least * unit

@@ -65,10 +65,9 @@ def _column_packer(width: int) -> Any:
             builder, reader = emit.builder, RowReader(emit, matrix, source)
             numbers = [builder.sext(emit.element(rows_, I64(lane)), I64) for lane in range(TILE)]
             columns = [reader.read(numbers[first::width], f, width) for first in range(width)]
-            if isinstance(origin, types.Array):
-                shift = emit.join([emit.load(zero, f, Vector(matrix.dtype, width))] * (TILE // width))
-                moved = [builder.fmul(builder.fsub(values, shift), emit.splat(by)) for values in columns]
-                columns = [emit.convert(values, matrix.dtype, tile.dtype) for values in moved]
+            shift = emit.join([emit.load(zero, f, Vector(matrix.dtype, width))] * (TILE // width))
+            moved = [builder.fmul(builder.fsub(values, shift), emit.splat(by)) for values in columns]
+            columns = [emit.convert(values, matrix.dtype, tile.dtype) for values in moved]
             for step, values in enumerate(_transpose_fours(emit, columns) if width == 4 else columns):
                 emit.store(out, builder.add(to, builder.mul(builder.add(f, I64(step)), I64(TILE))), values)
 
@@ -84,9 +83,9 @@ _pack_one_column, _pack_four_columns = _column_packer(1), _column_packer(4)
 
 @inline
 def pack_tile(
-    matrix: np.ndarray, rows: np.ndarray, origin: np.ndarray | None, scale: float, tile: np.ndarray, at: int
+    matrix: np.ndarray, rows: np.ndarray, origin: np.ndarray, scale: float, tile: np.ndarray, at: int
 ) -> None:
-    """Write (matrix[rows] - origin) * scale, for TILE rows, as a tile at `tile[at:]`. No origin, no change."""
+    """Write (matrix[rows] - origin) * scale, for TILE rows, as a tile at `tile[at:]`."""
     d = matrix.shape[1]
     if d < 4:
         for column in range(d):
@@ -136,6 +135,11 @@ def _pack_tiles(matrix: np.ndarray, origin: np.ndarray, rows: np.ndarray, tiles:
 
 def padded(count: int, multiple: int = TILE) -> int:
     return -(-count // multiple) * multiple
+
+
+def padded_numbers(count: int) -> np.ndarray:
+    """0 to `count`, for an `accumulator`. The last number fills the last group of UNROLL."""
+    return np.minimum(np.arange(padded(count, UNROLL), dtype=np.int32), count - 1)
 
 
 def as_tiles(matrix: np.ndarray) -> np.ndarray:

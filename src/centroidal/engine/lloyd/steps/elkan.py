@@ -11,7 +11,7 @@ from centroidal.engine.lloyd.scoring import FloatScorer
 from centroidal.engine.lloyd.steps.bounded import BoundedStep
 from centroidal.engine.lloyd.steps.plain import NO_REACHES, Follower, PlainStep, Spans
 from centroidal.kernels.dense.bounds import label_blocks
-from centroidal.kernels.dense.nearest import ROUND_UP
+from centroidal.kernels.dense.pairs import ROUND_UP
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE

@@ -13,8 +13,8 @@ from centroidal.engine.lloyd.steps.hamerly import travelled
 from centroidal.kernels.dense.bounds import overtaken_rows
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
-from centroidal.kernels.runtime.host import TILE, UNROLL
-from centroidal.kernels.runtime.tiles import aligned, padded
+from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.tiles import aligned, padded, padded_numbers
 from centroidal.kernels.sparse import missing
 from centroidal.kernels.sparse import nearest as sparse_nearest
 from centroidal.rows import sparse
@@ -82,7 +82,7 @@ class SparseStep(MarginStep):
 class IncompleteStep(MarginStep):
     def _prepare_centers(self, centers: np.ndarray) -> tuple[Labeller, list[tuple[int, int]]]:
         X, (k, d) = self.rows.values, centers.shape
-        candidates = np.minimum(np.arange(padded(k, UNROLL), dtype=np.int32), k - 1)
+        candidates = padded_numbers(k)
 
         def label(chosen: np.ndarray, leads: np.ndarray) -> None:
             rows, found = np.empty((2, TILE), np.int32)

@@ -1,5 +1,6 @@
 """The shape of the source: what imports what, and how full its folders are."""
 
+import os
 import re
 import subprocess
 import sys
@@ -26,6 +27,19 @@ def test_there_is_no_import_cycle():
 def test_no_folder_has_more_than_18_loose_files():
     folders = [package.parent for package in SOURCE.rglob("__init__.py")]
     assert not [folder for folder in folders if sum(path.is_file() for path in folder.iterdir()) > 18]
+
+
+def test_the_tests_have_the_same_names_in_every_process(request):
+    """Parallel workers refuse to start otherwise, but only on the rare run in which, say, their clocks differ."""
+    listing = subprocess.run(
+        [sys.executable, "-m", "pytest", "--collect-only", "--quiet", "-p", "no:cacheprovider"],
+        cwd=request.config.rootpath,
+        env=os.environ | {"PYTHONHASHSEED": "random"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert not {item.nodeid for item in request.session.items} - set(listing.stdout.split("\n"))
 
 
 def test_only_the_runtime_touches_numba():

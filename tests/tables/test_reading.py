@@ -159,7 +159,7 @@ def test_one_column_of_prose_stays_one(file_of, prose):
         ("land,2020\nA,5\nB,7\n", "header_row=1"),
         ("store,1,2,3\nA,5,9,2\nB,7,1,4\n", "header_row=1"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
-        (gzip.compress(PLAIN.encode())[:-9], "gzip file is damaged"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "gzip file is damaged"),
         (b"PAR1\x15 not really PAR1", "Parquet file is damaged"),
         (b"PK\x03\x04", "damaged workbook"),
         ("<html><table>", "HTML"),

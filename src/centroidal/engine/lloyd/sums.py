@@ -12,6 +12,7 @@ from centroidal.rows.dense import DenseRows
 _UNWEIGHTED = read_only(np.empty(0))
 _MAX_PARTIAL_ELEMENTS = 1 << 17
 _MAX_ELEMENTS_AT_ONCE = 1 << 27  # keeps Ctrl-C prompt
+_CACHED_ELEMENTS = 1 << 19  # of the totals that a thread fills at a time
 _MAX_RECOUNTS = 24  # each moves an anchor at least ten digits nearer its cluster
 
 
@@ -28,7 +29,9 @@ class RunningSums:
         self._weights = _UNWEIGHTED if rows.weights is None else rows.weights
         self.labels = np.full(n, tally.UNCOUNTED, np.int32)
         # With few digits, an anchor leaves sums of whole numbers exact, and so a mean like 2.5 too.
-        self._anchors = (centers.astype(np.float64).view(np.int64) & -(1 << 29)).view(np.float64)
+        self._anchors = centers.astype(np.float64)
+        if centers.dtype == np.float64:
+            self._anchors.view(np.int64)[:] &= -(1 << 29)
 
         spans = threads.split(n, plain_work(d, k), TILE)
         shared = len(spans) > 1 and len(spans) * k * (d + tally.SUMS) > _MAX_PARTIAL_ELEMENTS
@@ -64,7 +67,8 @@ class RunningSums:
         if self.spans:
             threads.run(lambda start, stop: self.record_span(labels, start, stop), self.spans, n_threads)
         else:
-            share = -(-k // n_threads)
+            turns = -(-self._anchors.size // (_CACHED_ELEMENTS * n_threads))
+            share = -(-k // (turns * n_threads))
             clusters = [(low, min(low + share, k)) for low in range(0, k, share)]
             size = -(-_MAX_ELEMENTS_AT_ONCE // self._anchors.shape[1])
             for start in range(0, len(labels), size):

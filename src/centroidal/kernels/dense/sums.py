@@ -5,7 +5,7 @@ import numpy as np
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
-from centroidal.kernels.runtime.vectors import bits, fma, lane_sum, load, load_wide, lowest_bit, store
+from centroidal.kernels.runtime.vectors import bits, fma, lane_sum, load, load_wide, lowest_bit, splat, store
 from centroidal.kernels.runtime.widening import load_row_wide
 
 # A cluster's totals are these, then the weighted sum of (row - anchor). The churn is all that was ever added: it
@@ -13,7 +13,7 @@ from centroidal.kernels.runtime.widening import load_row_wide
 COUNT, WEIGHT, SQUARES, WEIGHT_CHURN, SQUARES_CHURN, SUMS = range(6)
 UNCOUNTED = -1
 
-_LANES = 4
+_LANES, _WIDE_LANES = 4, 16  # the same on every host, so that the order of a sum is too
 _BATCH = 256
 _LOOKAHEAD = 16
 BATCH_SPACE = _BATCH + TILE
@@ -23,17 +23,19 @@ BATCH_SPACE = _BATCH + TILE
 def _add_row(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, j: int, totals: np.ndarray) -> float:
     """Add a row to cluster j, or with a negative weight take it out. Returns the change of its squares."""
     d = X.shape[1]
-    whole, sums = d - d % _LANES, j * (d + SUMS) + SUMS
+    wide, whole, sums = d - d % _WIDE_LANES, d - d % _LANES, j * (d + SUMS) + SUMS
     square = 0.0
-    if whole:
-        diff = load_row_wide(X, i, 0, _LANES) - load_wide(anchors, j * d, _LANES)
-        store(totals, sums, fma(diff, weight, load_wide(totals, sums, _LANES)))
-        squares = diff * diff
-        for f in range(_LANES, whole, _LANES):
-            diff = load_row_wide(X, i, f, _LANES) - load_wide(anchors, j * d + f, _LANES)
-            store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, _LANES)))
-            squares = fma(diff, diff, squares)
+    if wide:
+        squares = splat(load_wide(anchors, 0, _WIDE_LANES), 0)
+        for f in range(0, wide, _WIDE_LANES):
+            diffs = load_row_wide(X, i, f, _WIDE_LANES) - load_wide(anchors, j * d + f, _WIDE_LANES)
+            store(totals, sums + f, fma(diffs, weight, load_wide(totals, sums + f, _WIDE_LANES)))
+            squares = fma(diffs, diffs, squares)
         square = lane_sum(squares)
+    for f in range(wide, whole, _LANES):
+        diff = load_row_wide(X, i, f, _LANES) - load_wide(anchors, j * d + f, _LANES)
+        store(totals, sums + f, fma(diff, weight, load_wide(totals, sums + f, _LANES)))
+        square += lane_sum(diff * diff)
     row, cluster = np.uintp(i), np.uintp(j)
     for f in range(whole, d):
         step = X[row, np.uintp(f)] - anchors[cluster, np.uintp(f)]
@@ -129,8 +131,22 @@ def summarize(
         if recenter and weight > 0:
             for f in range(d):
                 centers[j, f] = anchors[j, f] + totals[j, np.uintp(SUMS + f)] / weight
-        cost = totals[j, SQUARES]
-        for f in range(d):
+        cost, wide = totals[j, SQUARES], d - d % _WIDE_LANES
+        if wide:
+            costs = shifts = splat(load_wide(anchors, 0, _WIDE_LANES), 0)
+            for f in range(0, wide, _WIDE_LANES):
+                at = np.intp(j) * d + f
+                center, sums = (
+                    load_wide(centers, at, _WIDE_LANES),
+                    load_wide(totals, at + (np.intp(j) + 1) * SUMS, _WIDE_LANES),
+                )
+                offsets, steps = (
+                    center - load_wide(anchors, at, _WIDE_LANES),
+                    center - load_wide(before, at, _WIDE_LANES),
+                )
+                costs, shifts = costs + offsets * (offsets * weight - sums * 2), shifts + steps * steps
+            cost, shift = cost + lane_sum(costs), shift + lane_sum(shifts)
+        for f in range(wide, d):
             offset, step = centers[j, f] - anchors[j, f], np.float64(centers[j, f]) - before[j, f]
             cost += offset * (weight * offset - 2 * totals[j, np.uintp(SUMS + f)])
             shift += step * step

@@ -3,9 +3,15 @@
 import numpy as np
 
 
+def order_by_label(labels: np.ndarray, k: int) -> np.ndarray:
+    """Row numbers by their labels below k, then rising. NumPy sorts short integers by radix, many times faster."""
+    return labels.astype(np.min_scalar_type(k)).argsort(kind="stable")
+
+
 def members_of(labels: np.ndarray, k: int = 0) -> list[np.ndarray]:
     """For each label from 0, and for at least k of them, the rising numbers of its rows."""
-    return np.split(labels.argsort(kind="stable"), np.bincount(labels, minlength=k).cumsum()[:-1])
+    sizes = np.bincount(labels, minlength=k)
+    return np.split(order_by_label(labels, len(sizes)), sizes.cumsum()[:-1])
 
 
 def means_of(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None, k: int = 0) -> np.ndarray:

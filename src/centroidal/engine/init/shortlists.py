@@ -19,7 +19,7 @@ from centroidal.kernels.filters.scratch import FAR_ROW, Scratch
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.host import TILE
 from centroidal.rows.dense import DenseRows
-from centroidal.rows.labelled import members_of
+from centroidal.rows.labelled import members_of, order_by_label
 
 _LISTED = 16
 _PASSES = 3
@@ -148,7 +148,11 @@ class ShortlistTrainer:
             self._update(k)
 
     def _place(self, seeds: np.ndarray) -> None:
-        self._targets.centers[: len(seeds)], self._squares[:] = self._rows.dense(self._chosen[seeds]), np.inf
+        def copy(start: int, stop: int) -> None:
+            self._targets.centers[start:stop] = self._rows.dense(self._chosen[seeds[start:stop]])
+
+        threads.run(copy, threads.split(len(seeds), 64 * self._rows.shape[1]), self._rows.n_threads)
+        self._squares[:] = np.inf
         self._scorer.prepare_centers(self._targets.centers)
 
     def _all_pairs(self, first: int, last: int) -> Pairs:
@@ -233,7 +237,7 @@ class ShortlistTrainer:
 
     def _update(self, k: int, sample: np.ndarray | None = None) -> None:
         rows, labels = self._rows, self._labels if sample is None else self._labels[sample]
-        members = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")  # a radix sort, if it is short
+        members = order_by_label(labels, k)
         members = members if sample is None else sample[members].astype(members.dtype)
         edges = np.append(0, np.bincount(labels, minlength=k).cumsum())
 

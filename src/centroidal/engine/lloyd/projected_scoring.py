@@ -12,6 +12,7 @@ from centroidal.engine.lloyd.scoring import Scorer, locate, pair_work
 from centroidal.kernels.dense.projection import new_space, projection_error
 from centroidal.kernels.filters.projected import (
     DISTANCE_ERRORS,
+    DUE_SPACE,
     ProjectedTargets,
     ProjectedTile,
     ProjectedView,
@@ -25,7 +26,6 @@ from centroidal.kernels.runtime.tiles import aligned, padded_numbers
 from centroidal.rows.blas import one_blas_thread
 
 _BASIS_CENTERS = 2048
-_DUE_AT_ONCE = 256
 _BLUR = 1.03  # bytes leave a centre in doubt until it is about this much farther, in squares, than the nearest
 # What things cost, in centres that the float32 filter could score instead: a direction, and a pair scored alone.
 _PROJECTING_COST, _RESCORING_COST = 1.5, 5
@@ -72,7 +72,8 @@ class ProjectedScorer(Scorer):
             space=new_space(d, m),
             points=aligned(TILE * (m + 1), np.float32).reshape(TILE, -1),
             lanes=np.arange(2 * TILE, dtype=np.int32) % TILE,
-            due=np.empty(_DUE_AT_ONCE, np.int32),
+            due=tuple(np.empty((3, DUE_SPACE), np.int32)),
+            squares=np.empty(DUE_SPACE, np.float32),
             short=self._short.new_tile(),
             full=self._full.new_tile(),
         )

@@ -10,12 +10,13 @@ from centroidal.kernels.filters.int8 import (
     ByteTargets,
     ByteView,
     load_tile,
+    paired_squares,
     prepare_target,
-    quantized_square,
     quantized_squares,
 )
-from centroidal.kernels.filters.quantization import NORM, add_row, rotate_back
+from centroidal.kernels.filters.quantization import add_row, rotate_back
 from centroidal.kernels.filters.scratch import Scratch
+from centroidal.kernels.runtime.byte_products import PAIRS, four_of
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
@@ -124,14 +125,13 @@ def choose_from_shortlists(
     measured: np.ndarray,
 ) -> None:
     """Move rows by Hartigan's rule, all at once: a row's own centre is judged as it would be without the row."""
-    words, facts, per_unit = view.codes.words, view.codes.facts, 1 / view.unit if spherical else 1.0
+    words, per_unit = view.codes.words, 1 / view.unit if spherical else 1.0
     for i in range(start, stop):
         prefetch_row(words, i + 2)
         row, least, choice = np.uintp(i), np.inf, 0
         own, listed = labels[row], shortlists[row]
-        # A loop of its own, so that the processor overlaps the products.
-        for place, j in enumerate(listed):
-            measured[place] = quantized_square(view.codes, i, targets, np.intp(j), facts[row, NORM])
+        for place in range(0, len(listed), PAIRS):
+            paired_squares(view.codes, (i, i, i, i), targets, four_of(listed, place), 0.0, measured[place:])
         for place, j in enumerate(listed):
             weight = -weights[row] if j == own else weights[row]
             price = _price(measured[place] * per_unit, weight, masses[np.uintp(j)], spherical)

@@ -19,7 +19,7 @@ from centroidal.kernels.filters.quantization import (
     write_starts,
 )
 from centroidal.kernels.filters.scratch import FAR_CENTER, FAR_SCORE, Scratch, highest_square
-from centroidal.kernels.runtime.byte_products import byte_product, byte_products
+from centroidal.kernels.runtime.byte_products import PAIRS, byte_products, paired_products
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import pack_words, prefetch_row
@@ -69,11 +69,15 @@ def prepare_targets(view: ByteView, start: int, stop: int, rotated: np.ndarray, 
 
 
 @inline
-def quantized_square(codes: Codes, i: int, targets: ByteTargets, j: int, norm: float) -> Any:
-    """What `quantized_squares` gives, for one pair. `norm` stands for the row's own."""
-    step, center = codes.facts[np.uintp(i), STEP], targets.codes.facts[np.uintp(j)]
-    product = np.float32(byte_product(codes.words, i, targets.codes.words, j, targets.starts))
-    return max(product * step * center[STEP] + norm + center[NORM], np.float32(0))
+def paired_squares(
+    codes: Codes, i: tuple[int, ...], targets: ByteTargets, j: tuple[int, ...], error: float, out: np.ndarray
+) -> None:
+    """What `quantized_squares` gives, for PAIRS rows, each with its own centre."""
+    products, kept = paired_products(codes.words, i, targets.codes.words, j, targets.starts), np.float32(1 - error)
+    for pair in range(PAIRS):
+        row, center = codes.facts[np.uintp(i[pair])], targets.codes.facts[np.uintp(j[pair])]
+        square = np.float32(products[pair]) * row[STEP] * center[STEP] + row[NORM] * kept + center[NORM]
+        out[pair] = max(square, np.float32(0))
 
 
 @inline

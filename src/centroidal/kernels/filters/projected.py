@@ -11,17 +11,21 @@ import numpy as np
 from centroidal.kernels.dense.pairs import ROUND_DOWN
 from centroidal.kernels.dense.projection import project_tile
 from centroidal.kernels.filters import int8
-from centroidal.kernels.filters.int8 import ByteTargets, ByteTile, ByteView
+from centroidal.kernels.filters.int8 import ByteTargets, ByteTile, ByteView, paired_squares
 from centroidal.kernels.filters.quantization import FACTS, NORM, RESIDUAL, quantize
 from centroidal.kernels.filters.scratch import Scratch
+from centroidal.kernels.runtime.byte_products import PAIRS, four_of
 from centroidal.kernels.runtime.compiler import inline, kernel
 from centroidal.kernels.runtime.host import TILE
 from centroidal.kernels.runtime.tiles import prefetch_row
-from centroidal.kernels.runtime.vectors import bits, gather, lane_numbers, load, lowest_bit, splat, store
+from centroidal.kernels.runtime.vectors import bits, gather, lane_numbers, load, lowest_bit, prefetch, splat, store
 
 # With a projection's error e, rounding adds at most 4 e (|x|^2 + |c|^2) to a squared distance. As
 # |c|^2 <= 2 |x|^2 + 2 |x - c|^2, that is at most these multiples of e |x|^2 and of e |x - c|^2, rounded up.
 ROW_ERRORS, DISTANCE_ERRORS = 13, 9
+
+_SLOTS_AT_ONCE, _PAIRS_AHEAD = 128, 2 * PAIRS
+DUE_SPACE = _SLOTS_AT_ONCE * TILE + PAIRS + _PAIRS_AHEAD
 
 
 class ProjectedView(NamedTuple):
@@ -46,7 +50,8 @@ class ProjectedTile(NamedTuple):
     space: np.ndarray
     points: np.ndarray  # (TILE, m + 1)
     lanes: np.ndarray  # 0 to TILE, twice
-    due: np.ndarray  # candidates to score in full
+    due: tuple[np.ndarray, ...]  # pairs to score in full: lanes, centres, and places in the scores
+    squares: np.ndarray  # of those pairs
     short: ByteTile
     full: ByteTile
 
@@ -71,16 +76,49 @@ def prepare_targets(view: ProjectedView, start: int, stop: int, short: ByteTarge
 
 
 @inline
-def _score_in_full(view: ProjectedView, full: ByteTargets, lane: int, j: int, scratch: Scratch) -> float:
-    """The pair's score. If the centre seems the nearest so far, it becomes the row's favourite."""
+def _score_in_full(view: ProjectedView, full: ByteTargets, count: int, scratch: Scratch) -> None:
+    """Score the first `count` pairs that are due. A centre that seems a row's nearest so far becomes its favourite."""
+    (lanes, centers, places), squares = scratch.tile.due, scratch.tile.squares
     codes, unit = scratch.tile.full.codes, view.unit / view.full.unit
-    row, center = codes.facts[np.uintp(lane)], full.codes.facts[np.uintp(j)]
-    distance = np.sqrt(int8.quantized_square(codes, lane, full, j, row[NORM] * (1 - view.full.error)))
-    blur = row[RESIDUAL] + center[RESIDUAL]
-    least, most = max(distance * ROUND_DOWN - blur, 0.0), distance + blur
-    if most * most * unit < scratch.reach[lane]:
-        scratch.labels[lane], scratch.reach[lane] = j, most * most * unit
-    return least * least * unit
+    for pair in range(count, count + PAIRS + _PAIRS_AHEAD):
+        lanes[pair] = centers[pair] = 0
+    for pair in range(-_PAIRS_AHEAD, count, PAIRS):
+        for j in four_of(centers, pair + _PAIRS_AHEAD):
+            prefetch_row(full.codes.words, j)
+            prefetch(full.codes.facts, j * FACTS)
+            prefetch(full.starts, j)
+        if pair >= 0:
+            paired_squares(codes, four_of(lanes, pair), full, four_of(centers, pair), view.full.error, squares[pair:])
+    for pair in range(count):
+        lane, j, distance = np.uintp(lanes[pair]), np.uintp(centers[pair]), np.sqrt(squares[pair])
+        blur = codes.facts[lane, RESIDUAL] + full.codes.facts[j, RESIDUAL]
+        least, most = max(distance * ROUND_DOWN - blur, 0.0), distance + blur
+        scratch.scores[np.uintp(places[pair])] = least * least * unit
+        if most * most * unit < scratch.reach[lane]:
+            scratch.labels[lane], scratch.reach[lane] = j, most * most * unit
+
+
+@inline
+def _list_due(limit: Any, slot: int, count: int, scratch: Scratch) -> tuple[int, int]:
+    """List some pairs whose scores are within `limit`, from `slot` on. Returns the next slot, and how many they are.
+
+    Whether a pair is due is hard to guess, so each is written down and then counted or not, without a branch.
+    """
+    (lanes, centers, places), listed, found = scratch.tile.due, 0, 0
+    while slot < count and listed < _SLOTS_AT_ONCE:
+        due = bits(load(scratch.scores, slot * TILE) <= limit)
+        centers[np.uintp(listed)], lanes[np.uintp(listed)] = slot, due
+        listed, slot = listed + (due != 0), slot + 1
+    for entry in range(listed):
+        due, first = np.int64(np.uint32(lanes[entry])), centers[entry] * TILE
+        while due:
+            for _ in range(3):
+                places[np.uintp(found)] = first + lowest_bit(due | 1 << TILE)
+                found, due = found + (due != 0), due & (due - 1)
+    for pair in range(found):
+        place = np.uintp(places[pair])
+        lanes[pair], centers[pair] = place % np.uintp(TILE), scratch.candidates[place // np.uintp(TILE)]
+    return slot, found
 
 
 @inline
@@ -100,23 +138,13 @@ def score_tile(
         quantize(
             view.rows, np.intp(scratch.rows[lane]), view.full.rotation, True, tile.full.rotated, tile.full.codes, lane
         )
-        _score_in_full(view, targets.full, lane, np.intp(labels[lane]), scratch)
-    base, due = norm * (-ROW_ERRORS * view.error), tile.due
-    for first in range(0, count, len(due)):
-        # Listed first, the centres can be on their way from memory together.
-        limit, found = load(reach, 0) - base, 0
-        for slot in range(first, min(first + len(due), count)):
-            due[np.uintp(found)] = slot
-            found += bits(load(scores, slot * TILE) <= limit) != 0
-        for place in range(found):
-            prefetch_row(targets.full.codes.words, candidates[due[min(place + 2, found - 1)]])
-            slot = int(due[place])
-            lanes = bits(load(scores, slot * TILE) <= limit)
-            while lanes:
-                lane = lowest_bit(lanes)
-                lanes &= lanes - 1
-                scores[slot * TILE + lane] = _score_in_full(
-                    view, targets.full, lane, np.intp(candidates[slot]), scratch
-                )
+    lanes, centers, places = tile.due
+    store(lanes, 0, lane_numbers())
+    store(centers, 0, label)
+    store(places, 0, lane_numbers() + count * TILE)  # among the fillers' scores
+    base, found, slot = norm * (-ROW_ERRORS * view.error), TILE, 0
+    while found:
+        _score_in_full(view, targets.full, found, scratch)
+        slot, found = _list_due(load(reach, 0) - base, slot, count, scratch)
     full_norm, in_doubt = gather(tile.full.codes.facts, lane_numbers() * FACTS + NORM), splat(norm, 0)
     return norm + short_norm + full_norm, base, load(labels, 0), in_doubt, in_doubt

@@ -17,6 +17,7 @@ from centroidal.kernels.runtime.vectors import Emitter, emits, lane_sum, load, l
 
 BLOCK = 64  # columns. Rows of codes are whole blocks
 BLOCK_WORDS = BLOCK // 4
+PAIRS = 4
 
 _WORDS, _HALVES, _BYTES = (ir.VectorType(ir.IntType(bits), VECTOR_BITS // bits) for bits in (32, 16, 8))
 
@@ -87,18 +88,39 @@ def _step(_: Any, row: Any, center: Any, total: Any) -> Any:
 
 
 @inline
-def byte_product(rows: np.ndarray, i: int, codes: np.ndarray, j: int, starts: np.ndarray) -> np.int32:
-    """The product of one row of words with one centre's."""
+def _add_block(rows: np.ndarray, row_at: int, codes: np.ndarray, center_at: int, total: Any) -> Any:
+    row, center = load_lanes(rows, row_at, BLOCK_WORDS), load_lanes(codes, center_at, BLOCK_WORDS)
+    if not SUMS_ARE_SHORT:
+        return _step(row, center, total)
+    both = _step(row, center, splat(row, 0))
+    return total + ((both << 16) >> 16) + (both >> 16)
+
+
+@inline
+def four_of(numbers: np.ndarray, at: int) -> tuple[Any, ...]:
+    four = numbers[at:]
+    return np.intp(four[0]), np.intp(four[1]), np.intp(four[2]), np.intp(four[3])
+
+
+@inline
+def paired_products(
+    rows: np.ndarray, i: tuple[int, ...], codes: np.ndarray, j: tuple[int, ...], starts: np.ndarray
+) -> tuple[Any, ...]:
+    """The products of PAIRS rows of words, each with its own centre. One alone would wait for its own sums."""
     width = rows.shape[1]
-    total = zero = splat(load_lanes(rows, 0, BLOCK_WORDS), 0)
+    a = b = c = d = splat(load_lanes(rows, 0, BLOCK_WORDS), 0)
     for word in range(0, width, BLOCK_WORDS):
-        row, center = load_lanes(rows, i * width + word, BLOCK_WORDS), load_lanes(codes, j * width + word, BLOCK_WORDS)
-        if SUMS_ARE_SHORT:
-            both = _step(row, center, zero)
-            total += ((both << 16) >> 16) + (both >> 16)
-        else:
-            total = _step(row, center, total)
-    return np.int32(lane_sum(total) + starts[0, np.uintp(j)])
+        a = _add_block(rows, i[0] * width + word, codes, j[0] * width + word, a)
+        b = _add_block(rows, i[1] * width + word, codes, j[1] * width + word, b)
+        c = _add_block(rows, i[2] * width + word, codes, j[2] * width + word, c)
+        d = _add_block(rows, i[3] * width + word, codes, j[3] * width + word, d)
+    start = starts[0]
+    return (
+        lane_sum(a) + start[np.uintp(j[0])],
+        lane_sum(b) + start[np.uintp(j[1])],
+        lane_sum(c) + start[np.uintp(j[2])],
+        lane_sum(d) + start[np.uintp(j[3])],
+    )
 
 
 @inline

@@ -12,7 +12,7 @@ from allocations import assert_peak_below
 from sklearn.base import clone
 
 import centroidal as ct
-from centroidal.engine.init import shortlists
+from centroidal.engine.init.wide import shortlists
 from centroidal.kernels.runtime import widening
 from centroidal.kernels.runtime.widening import Widened
 from centroidal.rows import checks

@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import centroidal as ct
-from centroidal.engine.init import shortlists
+from centroidal.engine.init.wide import shortlists, training
 from centroidal.engine.lloyd.numbering import ranking
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.dense import DenseRows
@@ -66,8 +66,8 @@ def test_regions_cost_little_inertia_and_keep_a_far_group(monkeypatch):
     X = vectors(6_000, 64)
     X[:5] += 30
     whole = ct.kmeans(X, 512, effort="quick")
-    monkeypatch.setattr(shortlists, "_MAX_AT_ONCE", 100)
-    monkeypatch.setattr(shortlists, "_SEEDS_PER_REGION", 8)
+    monkeypatch.setattr(training, "_MAX_AT_ONCE", 100)
+    monkeypatch.setattr(training, "_SEEDS_PER_REGION", 8)
     result = ct.kmeans(X, 512, effort="quick")
     assert whole.inertia != result.inertia < 1.02 * whole.inertia
     assert not set(result.labels[:5]) & set(result.labels[5:])
@@ -76,14 +76,14 @@ def test_regions_cost_little_inertia_and_keep_a_far_group(monkeypatch):
 def test_seeds_are_drawn_as_by_k_means_plus_plus():
     places, weights = np.array([0.0, 1, 3, 7]), np.array([1.0, 2, 1, 0.5])
     rows = DenseRows(read_only((places[:, None] * np.ones(64)).astype(np.float32)))
-    trainer = shortlists.ShortlistTrainer(rows, np.arange(4, dtype=np.int32), weights, 3)
+    lists = shortlists.Shortlists(rows, np.arange(4, dtype=np.int32), weights, 3)
     expected, seen, rng = np.zeros(4), np.zeros(4), np.random.default_rng(0)
     squares = np.subtract.outer(places, places) ** 2
     for a, b, c in ((a, b, c) for a in range(4) for b in range(4) for c in range(4) if len({a, b, c}) == 3):
         second, third = weights * squares[a], weights * np.minimum(squares[a], squares[b])
         expected[6 - a - b - c] += weights[a] / weights.sum() * second[b] / second.sum() * third[c] / third.sum()
     for _ in range(2_000):
-        seen[6 - trainer.seed("k-means++", rng).sum()] += 1 / 2_000
+        seen[6 - training.seed(lists, "k-means++", rng).sum()] += 1 / 2_000
     np.testing.assert_allclose(seen, expected, atol=0.03)
 
 
@@ -133,7 +133,7 @@ def test_hubs_get_no_centre_of_their_own(effort, monkeypatch):
         return np.mean(squares[:, result.labels[0]] < np.quantile(squares, 0.1, axis=1))
 
     assert searched_by() > 0.1
-    monkeypatch.setattr(shortlists, "_HUB_WEIGHT", 1)
+    monkeypatch.setattr(training, "_HUB_WEIGHT", 1)
     assert searched_by() < 0.01
 
 
@@ -154,10 +154,8 @@ def test_a_small_group_midway_between_far_ones_is_no_hub():
     assert not set(result.labels[:10]) & set(result.labels[10:])
 
 
-def test_the_default_search_ends_with_moves_on_all_wide_rows(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(17_000, 128)).astype(np.float32)
-    result = ct.kmeans(X, 140)
-    oracles.assert_consistent(X, result)
-    np.testing.assert_allclose(ct.kmeans(np.array_split(X[::-1], 2), 140).centers, result.centers, atol=1e-5)
-    monkeypatch.setattr(shortlists, "_MAX_REFINING_BLUR", 0)
-    assert result.inertia < ct.kmeans(X, 140).inertia
+def test_heavy_rows_keep_the_seeds_that_were_drawn_for_them():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(6_000, 128)).astype(np.float32), rng.lognormal(0, 3, 6_000)
+    plain = ct.kmeans(X, 100, sample_weight=weights, effort="plain", init="plain-k-means++", n_init=1)
+    assert ct.kmeans(X, 100, sample_weight=weights, effort="quick").inertia < 1.02 * plain.inertia

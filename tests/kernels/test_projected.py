@@ -78,6 +78,10 @@ def test_it_is_chosen_only_where_few_directions_tell_centres_apart(monkeypatch):
     np.testing.assert_array_equal(model.predict(X)[:50], oracles.nearest(X[:50], centers))
     half = X.astype(np.float16)
     np.testing.assert_array_equal(model.predict(half), model.predict(half.astype(float)))
+    with monkeypatch.context() as patch:  # It would leave all but the nearest to be measured one by one.
+        patch.setattr(ProjectedScorer, "prepare_centers", None)
+        found = model.search(X, 3)[1][:50]
+    np.testing.assert_array_equal(found, oracles.squared_distances(X[:50], centers).argsort(axis=1)[:, :3])
     X[7, 7] = np.nan
     with pytest.raises(ct.InputError, match="NaN"):
         model.predict(X)

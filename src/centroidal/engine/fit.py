@@ -10,7 +10,7 @@ from centroidal.engine.checkpoint import Checkpoint, FitState
 from centroidal.engine.dataset import Dataset, MemoryDataset
 from centroidal.engine.init.exact_1d import exact_centers
 from centroidal.engine.init.seeding import cluster_count, given_centers
-from centroidal.engine.init.starts import coreset_size, find_starts
+from centroidal.engine.init.starts import coreset_size, find_starts, large_coreset_size, searches_bytes
 from centroidal.engine.lloyd.driver import label_only, lloyd
 from centroidal.engine.lloyd.numbering import number_clusters
 from centroidal.engine.options import QUICK_EFFORTS, KMeansOptions, LloydOptions
@@ -18,7 +18,6 @@ from centroidal.engine.result import KMeansResult
 from centroidal.errors import InputError, warn_if_fewer
 from centroidal.files import StrPath
 from centroidal.rows.checks import check_start_columns
-from centroidal.rows.distinct import FEW_ROWS
 
 
 def fit(data: Dataset, k: int, options: KMeansOptions, checkpoint: StrPath | None = None) -> KMeansResult:
@@ -68,15 +67,13 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         size = training_size(data, k, options)
         if size and (trained := train(*data.coreset(k, size, rng), n_distinct, k, options, rng)):
             return FitState(trained, is_trained=True)
-    rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
-    starts = find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng)
-    if effort in ("auto", "thorough") and n_distinct > max(len(coreset.leaders), FEW_ROWS):
-        from centroidal.engine.init.quick import refine, refining_size
+    elif searches_bytes(data, n_distinct, k, init, effort):
+        from centroidal.engine.init.wide.search import search_on_bytes
 
-        del rows, coreset
-        if size := refining_size(data, n_distinct, k, options):
-            starts = refine(*data.coreset(k, size, rng), starts)
-    return FitState(starts)
+        if starts := search_on_bytes(*data.coreset(k, large_coreset_size(k), rng), k, options, rng):
+            return FitState(starts)
+    rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
+    return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
 
 
 def _run_next(data: Dataset, state: FitState, options: LloydOptions, saver: Checkpoint) -> None:

@@ -22,9 +22,11 @@ from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.genetic import genetic_search
 from centroidal.engine.init.seeding import seed, seed_points
 from centroidal.engine.options import QUICK_EFFORTS
+from centroidal.kernels.filters.quantization import MAX_COLUMNS
 from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.byte_products import BLOCK
 from centroidal.rows.base import Rows, Shaped
-from centroidal.rows.distinct import Distinct
+from centroidal.rows.distinct import FEW_ROWS, Distinct
 from centroidal.rows.labelled import members_of
 
 # The search's work, in multiply-adds: at least enough for small inputs, and for large ones some plain passes' worth.
@@ -49,6 +51,10 @@ _ROWS_PER_CENTER = 32
 _CORESET_ROWS_PER_CENTER = 96  # from which the regions draw theirs
 _USUAL_DIMENSION = 16
 
+_LARGE_ROWS_PER_CENTER = 256
+_MIN_BYTE_CENTERS = 64  # with fewer, a shortlist saves little
+_MIN_SEARCHED_ELEMENTS = 1 << 15  # of the centres
+
 
 def starts(
     rows: Rows, distinct: Distinct, k: int, init: Any, effort: str, count: int, rng: np.random.Generator
@@ -66,6 +72,21 @@ def coreset_size(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) 
 
 def _needs_regions(k: int, init: Any, effort: str) -> bool:
     return k > _MAX_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
+
+
+def suits_bytes(rows: Shaped, k: int, init: Any) -> bool:
+    return BLOCK <= rows.shape[1] <= MAX_COLUMNS and k >= _MIN_BYTE_CENTERS and not callable(init) and init != "box"
+
+
+def large_coreset_size(k: int) -> int:
+    return max(_LARGE_ROWS_PER_CENTER * k, FEW_ROWS)
+
+
+def searches_bytes(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) -> bool:
+    """Whether to search a large coreset as bytes. Breathing is as good where it is cheap, or sees all rows."""
+    is_large = n_distinct > FEW_ROWS and k * rows.shape[1] >= _MIN_SEARCHED_ELEMENTS
+    # Seeds drawn by weight alone miss small far groups, and only breathing finds those later.
+    return effort in ("auto", "thorough") and is_large and suits_bytes(rows, k, init) and init != "random"
 
 
 def find_starts(

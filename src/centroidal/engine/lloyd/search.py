@@ -85,7 +85,8 @@ def _search_tiles(rows: DenseRows, centers: np.ndarray, n: int) -> tuple[np.ndar
 
     (m, d), found = rows.shape, _room_for(rows.shape[0], n)
     with np.errstate(invalid="ignore", over="ignore"):
-        scorer = choose_step(rows, centers, "auto" if d >= TILE else "lloyd", passes=1).scorer  # no k-d tree
+        # No k-d tree; and the projected filter scores closely only the rivals of the very nearest.
+        scorer = choose_step(rows, centers, "auto" if d >= TILE else "lloyd", passes=1, may_project=n == 1).scorer
     targets = scorer.prepare_centers(centers)
     spans = threads.split(m, scorer.work_per_row + _MEASURING_COST * n * (d + 16), TILE)
     threads.run(lambda *span: search_rows(scorer.view, targets, *span, *found, scorer.scratch()), spans, rows.n_threads)

@@ -31,7 +31,12 @@ _MAX_PROJECTED_COLUMNS = 1536  # The directions of more take over a second, duri
 
 
 def choose_step(
-    rows: DenseRows, centers: np.ndarray, algorithm: str, passes: int, may_quantize: bool = True
+    rows: DenseRows,
+    centers: np.ndarray,
+    algorithm: str,
+    passes: int,
+    may_quantize: bool = True,
+    may_project: bool = True,
 ) -> PlainStep:
     """A step for at most `passes` assignments, the first to `centers`."""
     X, n_threads = rows.values, rows.n_threads
@@ -42,7 +47,7 @@ def choose_step(
         return PlainStep(FloatScorer(X, k), n_threads)
     if d <= _BOX_COLUMNS and n >= _BOX_ROWS_PER_CENTER * k and (passes > _FEW_PASSES or k > 512):
         return KdTreeStep(FloatScorer(X, k), n_threads)
-    scorer = _byte_scorer_if_it_pays(rows, centers, passes) if may_quantize and d >= BLOCK else None
+    scorer = _byte_scorer_if_it_pays(rows, centers, passes, may_project) if may_quantize and d >= BLOCK else None
     if passes <= _FEW_PASSES:
         return PlainStep(scorer or FloatScorer(X, k), n_threads)
     return (ElkanStep if k >= _MANY_CENTERS else HamerlyStep)(scorer or FloatScorer(X, k), n_threads, may_rest=True)
@@ -53,7 +58,7 @@ def filter_has_failed(scorer: Scorer) -> bool:
     return not isinstance(scorer, FloatScorer) and _MEASURING_COST * scorer.count(MEASURED) > scorer.count(SCORED)
 
 
-def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -> Scorer | None:
+def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int, may_project: bool) -> Scorer | None:
     if len(centers) * rows.shape[0] * rows.shape[1] < _MIN_BYTE_WORK:
         return None
     # Here, so that narrow fits start no later.
@@ -69,7 +74,7 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     work += _MEASURING_COST * k * trial.count(MEASURED) / trial.count(SCORED)
     if work > _WORTH_BYTES * k:
         return None
-    if passes <= 2 and _may_project(len(X), X.shape[1], k):
+    if may_project and passes <= 2 and _is_worth_projecting(len(X), X.shape[1], k):
         from centroidal.engine.lloyd.projected_scoring import projected_scorer_if_it_pays
 
         if scorer := projected_scorer_if_it_pays(X, centers, trial, step.labels, rows.n_threads):
@@ -77,6 +82,6 @@ def _byte_scorer_if_it_pays(rows: DenseRows, centers: np.ndarray, passes: int) -
     return ByteScorer(X, k, rows.n_threads, keeps_codes)
 
 
-def _may_project(n: int, d: int, k: int) -> bool:
+def _is_worth_projecting(n: int, d: int, k: int) -> bool:
     is_large = k >= _CENTERS_PER_COLUMN * d and n * k >= _PAIRS_PER_SCATTER_ELEMENT * d * d
     return is_large and 2 * BLOCK < d <= _MAX_PROJECTED_COLUMNS

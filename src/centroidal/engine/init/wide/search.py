@@ -1,0 +1,85 @@
+"""The search on many wide rows: train three times as many centres as are wanted, on bytes, and merge them.
+
+In many columns a seed says little of where a centre is needed, and moving rows never mends that. With seeds to spare,
+small tight groups get one too, and Ward's rule then takes centres from where they are missed least.
+"""
+
+import numpy as np
+
+from centroidal import progress
+from centroidal.engine.init.ward import merge_down
+from centroidal.engine.init.wide.shortlists import Shortlists, shortlists_for
+from centroidal.engine.init.wide.training import cluster, cluster_from_seeds
+from centroidal.engine.options import KMeansOptions
+from centroidal.rows.base import Rows
+from centroidal.rows.distinct import Distinct
+
+_SEEDS_PER_CENTER = 3
+_MIN_ROWS_PER_SEED = 2
+_MAX_BLUR = 0.002
+_SETTLING_PASSES, _RELISTED_AFTER = 12, 4
+_SETTLED = 0.003  # of the rows, moved in a pass
+_GENERATIONS = 8
+
+
+def search_on_bytes(
+    rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Centres for each start, or none if the rows are too few or bytes do not serve."""
+    count, search = _SEEDS_PER_CENTER * k, _breed if options.effort == "thorough" else _search
+    if len(coreset.leaders) < _MIN_ROWS_PER_SEED * count or (lists := shortlists_for(rows, coreset, count)) is None:
+        return []
+    found = []
+    for _ in range(options.n_starts):
+        if (centers := search(lists, k, options.init, rng)) is None:
+            return []
+        found.append(centers)
+    return found
+
+
+def _search(lists: Shortlists, k: int, init: str, rng: np.random.Generator) -> np.ndarray | None:
+    serves = cluster_from_seeds(lists, k, init, rng) and lists.is_sharp(_MAX_BLUR)
+    return _merge(lists, len(lists.centers), k) if serves else None
+
+
+def _breed(lists: Shortlists, k: int, init: str, rng: np.random.Generator) -> np.ndarray | None:
+    """Search many times. Each outcome is pooled with the best so far and merged down again, as in `genetic`."""
+    if (best := _search(lists, k, init, rng)) is None:
+        return None
+    least = lists.inertia
+    for _ in range(_GENERATIONS):
+        if (other := _search(lists, k, init, rng)) is None:
+            break
+        lists.centers[:k], lists.centers[k : 2 * k] = best, other
+        lists.aim_at(lists.centers)
+        cluster(lists, 2 * k, lists.all_pairs(0, 2 * k))
+        child = _merge(lists, 2 * k, k)
+        if lists.inertia < least:
+            best, least = child, lists.inertia
+    return best
+
+
+def _merge(lists: Shortlists, count: int, k: int) -> np.ndarray:
+    """The k centres that the first `count` clusters settle on, once merged."""
+    masses = np.bincount(lists.labels, lists.weights, count)
+    numbers = merge_down(lists.centers[:count], masses, k, lists.rows.n_threads)
+    lists.aim_at(lists.centers)
+    for labels in (lists.labels, *lists.listed.T):
+        labels[:] = numbers[labels]
+    _settle(lists, k)
+    return lists.centers[:k].copy()
+
+
+def _settle(lists: Shortlists, k: int) -> None:
+    """Hartigan's moves. Lloyd's would creep and stop short, as in many columns each row draws its centre near."""
+    for done in range(_SETTLING_PASSES):
+        progress.report("searching", done, _SETTLING_PASSES)
+        lists.update(k)
+        before = lists.labels.copy()
+        if done == _RELISTED_AFTER:
+            lists.list_nearest(lists.all_pairs(0, k))
+            lists.labels[:] = before  # Hartigan's rule must know which centre a row has drawn to itself.
+        lists.choose()
+        if done >= _RELISTED_AFTER and np.average(lists.labels != before, weights=lists.weights) < _SETTLED:
+            break
+    lists.update(k)

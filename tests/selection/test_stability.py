@@ -40,3 +40,24 @@ def test_refusals(clustered):
         ct.stability(X, labels[1:])
     with pytest.raises(ct.InputError, match="limit"):
         ct.stability(X, np.arange(len(X)))
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(3_000, 2, 60), (3_000, 64, 64)])
+def test_many_cuts_of_one_cloud_are_as_unstable_as_whole_refits_show(n, d, k):
+    rng = np.random.default_rng(0)
+    X, overlaps = rng.random((n, d)) * 0.8 ** np.arange(d), []
+    labels = ct.kmeans(X, k).labels
+    for seed in range(1, 6):
+        counts = np.bincount(rng.integers(n, size=n), minlength=n)
+        found = ct.kmeans(X, k, sample_weight=counts, random_state=seed).labels
+        shared = np.bincount(labels * k + found, counts, k * k).reshape(k, k)
+        overlaps.append((shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared)).max(axis=1))
+    assert ct.stability(X, labels).scores.mean() == pytest.approx(np.mean(overlaps), abs=0.07)
+
+
+@pytest.mark.parametrize(("d", "spread"), [(8, 6), (64, 1.5)])
+def test_many_real_groups_are_stable_whatever_the_seeds_missed(d, spread):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(80, size=4_000)
+    X = spread * rng.normal(size=(80, d))[groups] + rng.normal(size=(4_000, d))
+    assert ct.stability(X, groups).scores.min() > 0.9

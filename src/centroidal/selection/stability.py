@@ -10,19 +10,27 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.arguments import generator, thread_count, whole_number
-from centroidal.engine.init.breathing import local_optimum
+from centroidal.engine.init.breathing import SearchBudget, breathing_search, local_optimum
 from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.plusplus import greedy_trials
+from centroidal.engine.init.starts import suits_bytes
+from centroidal.engine.lloyd.kinds import labels_of
+from centroidal.engine.options import KMeansOptions
 from centroidal.errors import InputError
 from centroidal.kernels.runtime import threads
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.metrics.inputs import encode
 from centroidal.rows.blas import one_blas_thread
+from centroidal.rows.dense import DenseRows
+from centroidal.rows.distinct import Distinct
 from centroidal.rows.opening import checked_rows
 from centroidal.selection.survey import SelectionSample
 
 MAX_CLUSTERS = 256
 _TOLERANCE = 2e-3
-_CLEARLY_WORSE = 0.15  # of an average cluster's inertia
+_CLEAR_GAIN = 0.3  # of an average cluster's inertia
+# A refit ends at its first cycle without such a gain or, while it has done less than this work, after this many.
+_FAILURES, _LEAST_WORK = 3, 1e7
 _MAX_COPIES = 1e12  # the Poisson generator has a limit, and beyond this a resample changes nothing
 
 
@@ -73,25 +81,36 @@ def stability(
         drawn = np.flatnonzero(weights)
         if not len(drawn):
             return np.full(len(clusters), np.nan)
-        return _best_overlaps(DensePoints.of(coordinates[drawn], weights[drawn]), codes[drawn], len(clusters), own)
+        resampled = DenseRows(read_only(coordinates[drawn]), weights[drawn], n_threads=1)
+        return _best_overlaps(resampled, codes[drawn], len(clusters), own)
 
     spans = [(number, number + 1) for number in range(n_resamples)]
     scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
 
 
-def _best_overlaps(points: DensePoints, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """The points come in the order of their `codes`."""
-    coordinates, weights, present = points.arrays.rows, points.arrays.weights[: len(points)], np.unique(codes)
+def _refit(rows: DenseRows, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Labels from a brief search, which keeps an unlucky start from passing for instability.
+
+    It never starts from the given clusters: among many near optima it would stay in theirs, and flatter them.
+    """
+    assert rows.weights is not None
+    if suits_bytes(rows, k, "k-means++"):
+        from centroidal.engine.init.wide.search import search_on_bytes  # here, so that narrow fits start no later
+
+        everyone = np.arange(rows.shape[0], dtype=np.int32)
+        distinct = Distinct(everyone, everyone, everyone, rows.weights, np.empty(0, np.uint64))
+        if starts := search_on_bytes(rows, distinct, k, KMeansOptions(), rng):
+            return labels_of(rows, starts[0])
+    points = DensePoints.of(rows.values, rows.weights)
+    first = local_optimum(points, points.at(points.plus_plus(k, greedy_trials(k), rng)), k, _TOLERANCE)
+    return breathing_search(first, SearchBudget(np.inf, _FAILURES, _CLEAR_GAIN / k, 1, _LEAST_WORK), rng).labels
+
+
+def _best_overlaps(rows: DenseRows, codes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    present = np.unique(codes)
     k = len(present)
-    firsts, weights = codes.searchsorted(present), weights.astype(np.float64)
-    spans = map(slice, firsts, [*firsts[1:], None])
-    means = np.array([weights[own] @ coordinates[own] / weights[own].sum() for own in spans])
-    starts = means, coordinates[points.plus_plus(k, greedy_trials(k), rng)]
-    warm, fresh = (local_optimum(points, start, k, _TOLERANCE) for start in starts)
-    # An unlucky start must not pass for instability. But in a close call, starting from the answer would flatter it.
-    found = warm if fresh.inertia > warm.inertia * (1 + _CLEARLY_WORSE / k) else fresh
-    shared = np.bincount(codes * k + found.labels, weights, n_clusters * k).reshape(n_clusters, k)[present]
+    shared = np.bincount(codes * k + _refit(rows, k, rng), rows.weights, n_clusters * k).reshape(n_clusters, k)[present]
     scores = np.full(n_clusters, np.nan)
     scores[present] = (shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)).max(axis=1)
     return scores

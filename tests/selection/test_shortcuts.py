@@ -75,5 +75,5 @@ def test_wide_rows_have_the_same_valleys_in_single_precision(apart, has_valleys,
     sample = survey.SelectionSample.of(rows, rows.distinct(), 3, rng)
     labels = kmeans(sample.rows.values, 3).labels
     for wide in (0, 200):
-        monkeypatch.setattr(valleys, "_WIDE", wide)
+        monkeypatch.setattr(valleys, "WIDE", wide)
         assert valleys.Valleys(sample, np.arange(200), np.random.default_rng(0)).part(labels, 3) == has_valleys

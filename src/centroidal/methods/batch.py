@@ -79,7 +79,7 @@ def kmeans_batch(
     at_once = min(n_threads, len(left)) if work >= _WORTH_THREADS else 1
     failures: dict[int, InputError] = {}
 
-    def solve(number: int, _: int) -> None:
+    def solve(number: int) -> None:
         if failures and number > min(failures.copy()):
             return
         own = options | {name: values[number] for name, values in each.items()}
@@ -89,7 +89,7 @@ def kmeans_batch(
         except InputError as error:
             failures[number] = error
 
-    threads.run(solve, [(number, number + 1) for number in left], at_once)
+    threads.each(solve, left, at_once)
     if failures:
         error = failures[first := min(failures)]
         raise type(error)(f"In problem {first}: ", *error.args) from error
@@ -155,12 +155,12 @@ def _solve_lines(problems: Any, k: int, n_threads: int) -> list[tuple[list[int],
         for start, stop in threads.split(len(numbers), _WORK_PER_VALUE * kind[0])
     ]
 
-    def solve(group: int, _: int) -> tuple[list[int], Lines]:
+    def solve(group: int) -> tuple[list[int], Lines]:
         numbers = groups[group]
         columns = np.array([problems[at] for at in numbers]) if isinstance(problems, list) else problems[numbers]
         return numbers, exact_lines(np.ascontiguousarray(columns[:, :, 0]), k)
 
-    return threads.run(solve, [(group, group + 1) for group in range(len(groups))], n_threads)
+    return threads.each(solve, range(len(groups)), n_threads)
 
 
 def _stacked(arrays: tuple[np.ndarray, ...], k: int, mode: Any) -> np.ndarray:

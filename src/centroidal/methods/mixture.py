@@ -5,11 +5,13 @@ variance within a cluster can vanish.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from centroidal.errors import InputError
+from centroidal.kernels.runtime import threads
 from centroidal.methods.sampling import slabs, stratified
 from centroidal.methods.whitening import whitened_partitions
 from centroidal.rows.labelled import means_of
@@ -25,6 +27,7 @@ _NO_GAIN = 1e-10  # as rounding can give
 _TRIAL_STEPS = 10  # in which a later start must get clearly ahead of the first
 _MAX_ROUNDING = 1e-4  # of the floor under variances
 _CACHED_ELEMENTS = 1 << 16
+_PARTS = 8  # of the rows, for threads to share out. It is fixed, so that their number changes no bit
 _LEAST_LOG_SHARE = -100.0  # Far smaller shares are subnormal numbers, which are slow.
 _LEAST_SIZE = 1e-15  # of the lightest row's weight, for a cluster that has lost all its rows
 
@@ -109,7 +112,7 @@ def fit_mixture(
     sample, counts, own = stratified(scaled, weights, labels, most)
 
     def run_from(labels: np.ndarray) -> _Run:
-        return _Run(mixture_of(sample, counts, labels, kind, floor), sample, counts, floor, tol)
+        return _Run(mixture_of(sample, counts, labels, kind, floor), sample, counts, floor, tol, n_threads)
 
     first = best = run_from(own).climb(max_iter)
     is_separated = best.converged and best.likelihoods[-1] - best.likelihoods[0] < _GAIN_IF_SEPARATED
@@ -151,7 +154,7 @@ def _normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _em_step_by_moments(
-    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float
+    mixture: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, n_threads: int
 ) -> tuple[float, Mixture]:
     """`em_step` for many clusters near the origin.
 
@@ -164,17 +167,24 @@ def _em_step_by_moments(
     linear = np.einsum("kij,kj->ki", precisions, means)
     quadratic = precisions[:, firsts, seconds] * np.where(firsts == seconds, -0.5, -1.0)
     coefficients = np.vstack([constants - (linear * means).sum(axis=1) / 2, linear.T, quadratic.T])
-    total, sums = 0.0, np.zeros_like(coefficients)
-    for slab in slabs(len(points), k, _CACHED_ELEMENTS):
-        rows = points[slab]
-        moments = np.column_stack([np.ones(len(rows)), rows, rows[:, firsts] * rows[:, seconds]])
-        logs = coefficients.T @ moments.T  # a column for each row, which NumPy reduces faster
-        tops = logs.max(axis=0)
-        logs -= tops
-        joints = np.exp(np.maximum(logs, _LEAST_LOG_SHARE, out=logs), out=logs)
-        totals = joints.sum(axis=0)
-        total += weights[slab] @ (tops + np.log(totals))
-        sums += (moments.T * (weights[slab] / totals)) @ joints.T
+
+    def sum_up(some: list[slice]) -> tuple[float, np.ndarray]:
+        total, sums = 0.0, np.zeros_like(coefficients)
+        for slab in some:
+            rows = points[slab]
+            moments = np.column_stack([np.ones(len(rows)), rows, rows[:, firsts] * rows[:, seconds]])
+            logs = coefficients.T @ moments.T  # a column for each row, which NumPy reduces faster
+            tops = logs.max(axis=0)
+            logs -= tops
+            joints = np.exp(np.maximum(logs, _LEAST_LOG_SHARE, out=logs), out=logs)
+            totals = joints.sum(axis=0)
+            total += weights[slab] @ (tops + np.log(totals))
+            sums += (moments.T * (weights[slab] / totals)) @ joints.T
+        return total, sums
+
+    cut = slabs(len(points), k, _CACHED_ELEMENTS)
+    parts = threads.each(sum_up, [cut[part::_PARTS] for part in range(min(_PARTS, len(cut)))], n_threads)
+    total, sums = sum(total for total, _ in parts), np.sum([sums for _, sums in parts], axis=0)
     squares = sums[d + 1 :].T
     if mixture.has_matrices:
         squares = np.empty((k, d, d))
@@ -202,12 +212,15 @@ def _in_units_of_spread(
 class _Run:
     """EM from one start. `likelihoods` are the mean logarithms, before each step."""
 
-    def __init__(self, start: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float) -> None:
+    def __init__(
+        self, start: Mixture, points: np.ndarray, weights: np.ndarray, floor: float, tol: float, n_threads: int
+    ) -> None:
         self.mixture, self._tol = start, tol
         self.likelihoods: list[float] = []
         # Moments pay where clusters outnumber columns, but far from the origin they cancel.
         is_precise = np.finfo(float).eps * np.abs(points).max() ** 2 < _MAX_ROUNDING * floor
-        step = _em_step_by_moments if len(start.means) > points.shape[1] and is_precise else em_step
+        by_moments = len(start.means) > points.shape[1] and is_precise
+        step = partial(_em_step_by_moments, n_threads=n_threads) if by_moments else em_step
         self._step = lambda mixture: step(mixture, points, weights, floor)
 
     @property

@@ -12,11 +12,10 @@ from centroidal.kernels.runtime import threads
 from centroidal.methods.neighbours import Neighbours
 from centroidal.metrics import silhouette_score
 from centroidal.metrics.widths import score_by_table
-from centroidal.selection.survey import SelectionSample
+from centroidal.selection.survey import WIDE, SelectionSample
 from centroidal.selection.sweep import Solution, Sweep
 
 _SILHOUETTE_ROWS, _SILHOUETTE_WORK = (256, 2_048), 1 << 29
-_WIDE = 128  # columns. In more, rows are measured once for all labellings
 _LINKS, _ROWS_PER_LINK = 20, 5
 _REFERENCES = 4
 _REFERENCE_ROWS = 2_048
@@ -72,7 +71,7 @@ class Scorer:
         labels = labels[self._kept]
         if not 1 < len(np.unique(labels)) < self._copies.sum():
             return None
-        if self._values.shape[1] > _WIDE:
+        if self._values.shape[1] > WIDE:  # Rows are then measured once for all labellings.
             return score_by_table(self._distances, labels, self._weights)
         return silhouette_score(self._values, labels, sample_weight=self._weights, n_threads=self._n_threads)
 
@@ -109,16 +108,13 @@ def gap_statistics(
     sides = np.ptp(coordinates @ np.linalg.eigh((coordinates.T * shares) @ coordinates)[1], axis=0)
     size = min(round(survey.evidence), max(_REFERENCE_ROWS, 8 * ks[-1]))
     usable = [k for k in ks if k < size and inertias[k] > 0]
-    generators = rng.spawn(_REFERENCES)
 
-    def log_mean_costs(number: int, _: int) -> np.ndarray:
-        reference = DensePoints.of(generators[number].random((size, len(sides))) * sides, np.ones(size))
-        sweep = Sweep(reference, generators[number])
+    def log_mean_costs(own: np.random.Generator) -> np.ndarray:
+        reference = DensePoints.of(own.random((size, len(sides))) * sides, np.ones(size))
+        sweep = Sweep(reference, own)
         sweep.climb(k for k in usable if k > 1)
         return np.log([sweep.found[k].inertia / size for k in usable]) - 2 * np.log(reference.scale)
 
-    spans = [(number, number + 1) for number in range(_REFERENCES)]
-    expected = dict(
-        zip(usable, np.mean(threads.run(log_mean_costs, spans, survey.rows.n_threads), axis=0), strict=True)
-    )
+    references = threads.each(log_mean_costs, rng.spawn(_REFERENCES), survey.rows.n_threads)
+    expected = dict(zip(usable, np.mean(references, axis=0), strict=True))
     return [float(expected[k] - np.log(inertias[k] / len(points))) if k in expected else None for k in ks]

@@ -1,6 +1,6 @@
 """The rule: find the groups that valleys part, and go finer if those are more grouped within than clouds would be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from itertools import filterfalse, islice
 from math import ceil
@@ -10,6 +10,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine.init.dense import DensePoints
+from centroidal.kernels.runtime import threads
 from centroidal.selection.clouds import Clouds
 from centroidal.selection.criteria import Scorer, spherical_bic
 from centroidal.selection.indicators import ColumnKinds
@@ -164,8 +165,9 @@ class KSearch:
             k = self._best_parted(ks)
         if k > 1 or self._valleys is None:
             return k, self.labels(k)
-        lone: dict[int, list[int]] = {1: []}
-        lone |= {k: self._valleys.lone(self.labels(k), k) for k in ks if 1 < k <= _MIN_TRIED}
+        valleys, few = self._valleys, [k for k in ks if 1 < k <= _MIN_TRIED]
+        found = threads.each(lambda k: valleys.lone(self.labels(k), k), few, self._survey.at_once)
+        lone = dict(zip([1, *few], [[], *found], strict=True))
         k = max(lone, key=lambda k: (len(lone[k]), -k))
         return k, np.unique(np.where(np.isin(self.labels(k), lone[k]), self.labels(k), k), return_inverse=True)[1]
 
@@ -175,8 +177,8 @@ class KSearch:
         A higher k then has the groups in pieces. If joining those gives more groups that valleys part, and as tight
         a clustering, the sweep takes that one. Returns whether it did.
         """
-        for k in (k for k in ks if n_parted + 1 < k <= _MIN_TRIED):
-            firsts, groups = np.unique(Standing.of(self.separations(k), 1, APART).groups, return_inverse=True)
+        for k, table in self._in_turn(self.separations, [k for k in ks if n_parted + 1 < k <= _MIN_TRIED]):
+            firsts, groups = np.unique(Standing.of(table, 1, APART).groups, return_inverse=True)
             if not n_parted < (n_groups := len(firsts)) < k or n_groups not in ks or self._has_valleys(n_groups):
                 continue
             joined = self.sweep.joined(k, groups)
@@ -243,7 +245,13 @@ class KSearch:
         return sorted(ks or sorted(self.sweep.found), key=self.bic, reverse=True)
 
     def _best_parted(self, ks: list[int] | None = None) -> int:
-        return next(filter(self._has_valleys, self._by_bic(ks)), 1)
+        return next((k for k, is_parted in self._in_turn(self._has_valleys, self._by_bic(ks)) if is_parted), 1)
+
+    def _in_turn(self, figure: Callable[[int], Figure], ks: list[int]) -> Iterator[tuple[int, Figure]]:
+        """Each k with its figure, for a caller that may stop early. Spare threads work ahead."""
+        for first in range(0, len(ks), count := self._survey.at_once):
+            some = ks[first : first + count]
+            yield from zip(some, threads.each(figure, some, count), strict=True)
 
     def _refine(self, k: int) -> bool:
         """Try the k beside this one, or else improve it. Returns whether there was anything left to do."""

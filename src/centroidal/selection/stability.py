@@ -75,8 +75,8 @@ def stability(
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
     codes, coordinates = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).points.arrays.rows
 
-    def resample(number: int, _: int) -> np.ndarray:
-        own, copies = generators[number], np.minimum(survey.copies, _MAX_COPIES)
+    def resample(own: np.random.Generator) -> np.ndarray:
+        copies = np.minimum(survey.copies, _MAX_COPIES)
         weights = survey.weights * own.poisson(copies) / copies
         drawn = np.flatnonzero(weights)
         if not len(drawn):
@@ -84,8 +84,7 @@ def stability(
         resampled = DenseRows(read_only(coordinates[drawn]), weights[drawn], n_threads=1)
         return _best_overlaps(resampled, codes[drawn], len(clusters), own)
 
-    spans = [(number, number + 1) for number in range(n_resamples)]
-    scores = np.ma.masked_invalid(threads.run(resample, spans, rows.n_threads)).mean(axis=0).filled(np.nan)
+    scores = np.ma.masked_invalid(threads.each(resample, generators, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
 
 

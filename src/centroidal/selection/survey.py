@@ -23,6 +23,7 @@ from centroidal.rows.dense import DenseRows
 from centroidal.rows.distinct import Distinct
 
 MIN_GROUP = 5  # rows
+WIDE = 128  # columns. In more, reading the rows is most of the work: float32 pays, and so do threads
 _MAX_OBSERVATIONS = 16_384
 _MAX_ROTATED = 1_024  # rows
 _RIDGE = 1e-11  # It outweighs rounding, so rows that depend on each other still have a factor.
@@ -63,6 +64,11 @@ class SelectionSample:
         """How many equally weighted observations would tell as much (Kish's effective sample size)."""
         shares = self.weights / self.weights.sum()
         return float(1 / (shares**2 / self.copies).sum())
+
+    @property
+    def at_once(self) -> int:
+        """How many clusterings to judge side by side. On narrow rows, threads would wait for each other's Python."""
+        return self.rows.n_threads if self.rows.shape[1] > WIDE else 1
 
     def observations(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The number of each observation's row, in random order, and its weight. The weights have a mean of 1."""

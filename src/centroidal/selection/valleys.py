@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from centroidal.engine.lloyd.kinds import sums_for
 from centroidal.engine.lloyd.predict import distances
+from centroidal.kernels.runtime.compiler import read_only
 from centroidal.rows.dense import DenseRows
 from centroidal.rows.labelled import members_of
 from centroidal.selection.rounding import spread_out
-from centroidal.selection.survey import MIN_GROUP, SelectionSample, lay_out
+from centroidal.selection.survey import MIN_GROUP, WIDE, SelectionSample, lay_out
 
 _MAX_ROWS = 16_384
-_WIDE = 128  # columns. In more, reading the points is most of the work, so they stay float32 where the search's are
 _FOLDS = 5
 _NEIGHBOURS = 4
 _TUBE = 0.9  # the share of a pair's rows that the tube about their line holds
@@ -55,10 +56,10 @@ class _Clusters:
     def __init__(self, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> None:
         self.labels, self.key = labels, labels.tobytes()
         self.members = members = members_of(labels)
-        rows = [points.take(own, axis=0) for own in members]
-        centers = np.array(
-            [_times(weights[own], its) / weights[own].sum() for own, its in zip(members, rows, strict=True)]
-        )
+        near = points[[own[0] for own in members]]
+        sums = sums_for(DenseRows(read_only(points), read_only(weights)), near)
+        sums.record(labels)
+        centers = sums.means(near)[0].astype(np.float64)
         self.squared_distances = np.square(distances(centers, centers, 1))
         np.fill_diagonal(self.squared_distances, np.inf)
         freedom = np.sqrt(centers.size / len(points))
@@ -67,8 +68,9 @@ class _Clusters:
         @cache
         def deviations(cluster: int) -> np.ndarray:
             """A cluster's deviation towards each other one, times their distance."""
-            rows[cluster] -= centers[cluster].astype(points.dtype)
-            return _times(centers - centers[cluster], rows[cluster].T).std(axis=1)
+            offsets = points.take(members[cluster], axis=0)
+            offsets -= centers[cluster].astype(points.dtype)
+            return _times(centers - centers[cluster], offsets.T).std(axis=1)
 
         self._deviations = deviations
 
@@ -100,7 +102,7 @@ class Valleys:
         values = spread_out(survey.rows.values.take(columns, axis=1)[self._origins], rng)
         rows = DenseRows(values, None, survey.rows.n_threads)
         points = lay_out(rows, self._weights, _MAX_ROWS).points.arrays.rows
-        self._points = points if points.shape[1] > _WIDE else points.astype(np.float64)
+        self._points = points if points.shape[1] > WIDE else points.astype(np.float64)
         self._blur = 1e-9 if self._points.dtype == np.float64 else 1e-5  # more than the rounding of a product
         self._folds = [np.ascontiguousarray(self._points[fold::_FOLDS]) for fold in range(_FOLDS)]
         self._fold_squares = [_squares(own) for own in self._folds]

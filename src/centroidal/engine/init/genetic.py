@@ -44,12 +44,12 @@ def genetic_search(
     def raised(start: Callable[[int, np.random.Generator], np.ndarray], count: int) -> list[_Member]:
         generators = rng.spawn(count)
 
-        def raise_one(number: int, _: int) -> _Member:
+        def raise_one(number: int) -> _Member:
             own = generators[number]
             found = breathing_search(local_optimum(points, start(number, own), k, _TOLERANCE), budget, own)
             return _Member(found.inertia, found.centers, found.work)
 
-        return threads.run(raise_one, [(number, number + 1) for number in range(count)], n_threads)
+        return threads.each(raise_one, range(count), n_threads)
 
     def crossed(_: int, own: np.random.Generator) -> np.ndarray:
         return np.concatenate(

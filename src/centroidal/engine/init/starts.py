@@ -179,7 +179,7 @@ def _by_regions(
     shares = _apportion(k, needs, np.array([len(region) for region in regions]))
     generators, alone = rng.spawn(len(regions)), replace(rows, n_threads=1)
 
-    def solve(number: int, _: int) -> np.ndarray:
+    def solve(number: int) -> np.ndarray:
         region, share, own = regions[number], int(shares[number]), generators[number]
         weights = distinct.weights[region]
         if share > _MAX_AT_ONCE:  # the other hubs went to outliers
@@ -197,7 +197,7 @@ def _by_regions(
 
     elements = _ROWS_PER_CENTER * min(int(shares.max()), _MAX_AT_ONCE) * min(rows.shape[1], 256)
     at_once = min(rows.n_threads, max(2, search_elements(rows, len(distinct.leaders)) // elements))
-    return np.concatenate(threads.run(solve, [(number, number + 1) for number in range(len(regions))], at_once))
+    return np.concatenate(threads.each(solve, range(len(regions)), at_once))
 
 
 def _apportion(total: int, needs: np.ndarray, most: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A plain thread pool for serial kernels. OpenMP and `prange` hang after `fork` and abort under concurrent callers."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
@@ -11,6 +11,7 @@ from math import ceil
 from threading import Event
 from typing import Any, TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 512
@@ -88,6 +89,11 @@ def run(task: Callable[..., Result], spans: list[tuple[int, int]], threads: int)
     finally:
         stopped.set()
     return results
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`run` for work that comes in whole pieces."""
+    return run(lambda at, _: task(items[at]), [(at, at + 1) for at in range(len(items))], threads)
 
 
 def give_up_if_stopped() -> None:

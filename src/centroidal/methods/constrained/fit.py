@@ -166,11 +166,11 @@ def _best_run(
         return lloyd(ConstrainedPartition(rows, seeds[0], constraints, unit_labels), seeds[0], options)
     alone, rough = replace(rows, n_threads=1), replace(options, tol=max(options.tol, _SCREENING_TOL))
 
-    def run(number: int, _: int) -> KMeansResult:
+    def run(number: int) -> KMeansResult:
         progress.report("restarts", number, len(seeds))
         return lloyd(ConstrainedPartition(alone, seeds[number], constraints, unit_labels), seeds[number], rough)
 
-    results = threads.run(run, [(number, number + 1) for number in range(len(seeds))], rows.n_threads)
+    results = threads.each(run, range(len(seeds)), rows.n_threads)
     best = min(results, key=lambda result: result.inertia)
     if best.stop_reason != "shift" or rough == options or best.n_iter == options.max_iter:
         return best

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,13 +23,13 @@ from centroidal.selection.choice import Choice, Level, choose_k
 from centroidal.selection.diagnosis import diagnose
 from centroidal.selection.fitting import usual_weights
 from centroidal.selection.stability import MAX_CLUSTERS, stability
+from centroidal.selection.survey import WIDE
 from centroidal.tables.features.base import Feature
 from centroidal.tables.features.prepared import PreparedTable
 from centroidal.workflows.table.options import FitOptions
 
 _SAME_GROUPS = 0.8  # as an adjusted Rand index
 _MAX_COMPARED = 20_000
-_WIDE = 128  # columns
 
 
 class Judgement(NamedTuple):
@@ -118,7 +119,7 @@ def judge(
 def can_judge_while_choosing(prepared: PreparedTable, options: FitOptions) -> bool:
     """On narrow rows the two would mostly wait for each other's Python."""
     is_given = options.k is not None and not options.ks and options.has(Trait.BASELINE)
-    return is_given and prepared.rows.shape[1] > _WIDE and thread_count(options.n_threads) > 1
+    return is_given and prepared.rows.shape[1] > WIDE and thread_count(options.n_threads) > 1
 
 
 @one_blas_thread()
@@ -131,7 +132,7 @@ def judge_while_choosing(
         partial(choose_for, judged, None, options.random_state, n_threads // 2),
         partial(judge, judged, labels, k, None, replace(options, n_threads=n_threads - n_threads // 2)),
     ]
-    choice, judgement = threads.run(lambda at, _: jobs[at](), [(0, 1), (1, 2)], n_threads)
+    choice, judgement = threads.each(call, jobs, n_threads)
     return choice, judgement
 
 

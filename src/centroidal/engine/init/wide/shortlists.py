@@ -92,12 +92,12 @@ class Shortlists:
             for start, stop in self._spans(len(rows), (len(centers) + SWEEP_COST) / 4, multiple=TILE)
         ]
 
-        def score(number: int, _: int) -> None:
-            rows, centers = tasks[number]
+        def score(task: tuple[np.ndarray, np.ndarray]) -> None:
+            rows, centers = task
             with self._coded(rows, self.listed, self.labels, self.squares) as (view, own, state):
                 list_nearest(view, self._targets, own, len(centers), *state, self._scratch(centers))
 
-        threads.run(score, [(number, number + 1) for number in range(len(tasks))], self.rows.n_threads)
+        threads.each(score, tasks, self.rows.n_threads)
 
     def choose(self) -> None:
         """Move each row, by Hartigan's rule, to a centre on its shortlist."""

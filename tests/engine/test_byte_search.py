@@ -1,4 +1,4 @@
-"""The default search on many wide rows: spare seeds on bytes, merged by Ward's rule."""
+"""The default search on wide rows: spare seeds on bytes, merged by Ward's rule."""
 
 import numpy as np
 import oracles
@@ -30,10 +30,12 @@ def test_it_beats_breathing_and_thorough_beats_it(metric, monkeypatch):
     assert thorough.inertia < usual.inertia < ct.kmeans(X, K, metric=metric).inertia
 
 
-def test_every_group_gets_its_own_centre():
-    X, group = topics(K, spread=1)
-    labels = ct.kmeans(X, K).labels
-    assert len(set(zip(group, labels, strict=True))) == len(set(group)) == K
+@pytest.mark.parametrize("k", [1, 2, 30, K])
+def test_every_group_gets_its_own_centre(k, monkeypatch):
+    monkeypatch.setattr(fit, "find_starts", None)
+    X, group = topics(k, spread=1)
+    labels = ct.kmeans(X, k).labels
+    assert len(set(zip(group, labels, strict=True))) == len(set(group)) == k
 
 
 def test_threads_order_repeats_and_storage_change_nothing():
@@ -51,6 +53,14 @@ def test_a_small_far_group_survives(distance, init):
     X[:5] += distance
     labels = ct.kmeans(X, K, init=init, n_init=1).labels
     assert not set(labels[:5]) & set(labels[5:])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_outlier_that_is_worth_a_centre_gets_one(seed):
+    X = topics()[0]
+    X[:100] *= 12
+    labels = ct.kmeans(X, 150, random_state=seed).labels
+    assert (np.bincount(labels)[labels[:100]] == 1).all()
 
 
 def test_groups_too_tight_for_bytes_go_to_breathing(monkeypatch):

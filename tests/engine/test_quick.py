@@ -83,7 +83,7 @@ def test_seeds_are_drawn_as_by_k_means_plus_plus():
         second, third = weights * squares[a], weights * np.minimum(squares[a], squares[b])
         expected[6 - a - b - c] += weights[a] / weights.sum() * second[b] / second.sum() * third[c] / third.sum()
     for _ in range(2_000):
-        seen[6 - training.seed(lists, "k-means++", rng).sum()] += 1 / 2_000
+        seen[6 - training.seed(lists, 3, "k-means++", rng).sum()] += 1 / 2_000
     np.testing.assert_allclose(seen, expected, atol=0.03)
 
 

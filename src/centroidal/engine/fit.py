@@ -67,12 +67,15 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         size = training_size(data, k, options)
         if size and (trained := train(*data.coreset(k, size, rng), n_distinct, k, options, rng)):
             return FitState(trained, is_trained=True)
-    elif searches_bytes(data, n_distinct, k, init, effort):
+    size, drawn = coreset_size(data, n_distinct, k, init, effort), None
+    if searches_bytes(data, n_distinct, k, init, effort):
         from centroidal.engine.init.wide.search import search_on_bytes
 
-        if starts := search_on_bytes(*data.coreset(k, large_coreset_size(k), rng), k, options, rng):
+        drawn = data.coreset(k, large_coreset_size(k), rng)
+        if starts := search_on_bytes(*drawn, k, options, rng):
             return FitState(starts)
-    rows, coreset = data.coreset(k, coreset_size(data, n_distinct, k, init, effort), rng)
+        drawn = drawn if size == large_coreset_size(k) else None
+    rows, coreset = drawn or data.coreset(k, size, rng)
     return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
 
 

@@ -14,6 +14,7 @@ from centroidal.engine.init.coreset import (
     distinct_count,
     draw,
     draw_coreset,
+    is_cheap_to_search,
     sample_size,
     search_elements,
     search_sample,
@@ -53,7 +54,8 @@ _USUAL_DIMENSION = 16
 
 _LARGE_ROWS_PER_CENTER = 256
 _MIN_BYTE_CENTERS = 64  # with fewer, a shortlist saves little
-_MIN_SEARCHED_ELEMENTS = 1 << 15  # of the centres
+_SEEDS_PER_CENTER, _MIN_SEEDS = 3, 384
+_MANY_CENTER_ELEMENTS = 1 << 15
 
 
 def starts(
@@ -74,19 +76,27 @@ def _needs_regions(k: int, init: Any, effort: str) -> bool:
     return k > _MAX_AT_ONCE and effort != "plain" and not callable(init) and init != "box"
 
 
-def suits_bytes(rows: Shaped, k: int, init: Any) -> bool:
-    return BLOCK <= rows.shape[1] <= MAX_COLUMNS and k >= _MIN_BYTE_CENTERS and not callable(init) and init != "box"
+def suits_bytes(rows: Shaped, n_centers: int, init: Any) -> bool:
+    is_wide = BLOCK <= rows.shape[1] <= MAX_COLUMNS
+    return is_wide and n_centers >= _MIN_BYTE_CENTERS and not callable(init) and init != "box"
 
 
 def large_coreset_size(k: int) -> int:
     return max(_LARGE_ROWS_PER_CENTER * k, FEW_ROWS)
 
 
+def seed_count(k: int) -> int:
+    """How many centres a search on bytes trains, before it merges them."""
+    return max(_SEEDS_PER_CENTER * k, _MIN_SEEDS)
+
+
 def searches_bytes(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) -> bool:
-    """Whether to search a large coreset as bytes. Breathing is as good where it is cheap, or sees all rows."""
-    is_large = n_distinct > FEW_ROWS and k * rows.shape[1] >= _MIN_SEARCHED_ELEMENTS
-    # Seeds drawn by weight alone miss small far groups, and only breathing finds those later.
-    return effort in ("auto", "thorough") and is_large and suits_bytes(rows, k, init) and init != "random"
+    """Whether to search a large coreset as bytes. Breathing is as good where it is cheap and sees all columns."""
+    # Seeds drawn by weight alone miss far groups, and only breathing finds those later.
+    if effort not in ("auto", "thorough") or not suits_bytes(rows, seed_count(k), init) or init == "random":
+        return False
+    d = rows.shape[1]
+    return not is_cheap_to_search(n_distinct, d, k) or (n_distinct > FEW_ROWS and k * d >= _MANY_CENTER_ELEMENTS)
 
 
 def find_starts(

@@ -16,7 +16,7 @@ from centroidal.rows.distinct import Distinct
 from centroidal.rows.labelled import members_of
 
 _PASSES = 3
-_ROUGH_ROWS = 32  # for each centre that will be kept
+_ROUGH_ROWS = 32  # for each centre
 _PROBED_ROWS = 256
 # Hubs are among this share of the weight that is nearest the middle, and have at most that share of the usual square.
 _HUB_SHARE, _HUB_SQUARE = 0.005, 0.7
@@ -34,34 +34,35 @@ def train_on_bytes(
         return []
     found = []
     for _ in range(options.n_starts):
-        if not (cluster_from_seeds(lists, k, options.init, rng, lightens_hubs=True) and lists.is_sharp(_MAX_BLUR)):
+        is_filled = cluster_from_seeds(lists, k, _ROUGH_ROWS * k, options.init, rng, lightens_hubs=True)
+        if not (is_filled and lists.is_sharp(_MAX_BLUR)):
             return []
         found.append((lists.centers.copy(), lists.weights))
     return found
 
 
 def cluster_from_seeds(
-    lists: Shortlists, wanted: int, init: str, rng: np.random.Generator, lightens_hubs: bool = False
+    lists: Shortlists, k: int, rough_rows: int, init: str, rng: np.random.Generator, lightens_hubs: bool = False
 ) -> bool:
-    """Fill all centres, of which `wanted` will be kept, and say if bytes could tell that many rows apart."""
-    k, lists.weights = len(lists.centers), lists.true_weights
-    if not lists.norms.max() < FAR_ROW or len(seeds := seed(lists, init, rng)) < k:
+    """Fill the first k centres, and say if bytes could tell that many rows apart."""
+    lists.weights = lists.true_weights
+    if not lists.norms.max() < FAR_ROW or len(seeds := seed(lists, k, init, rng)) < k:
         return False
     pairs = _regions(lists, seeds) if k > _MAX_AT_ONCE else lists.all_pairs(0, k)
     lists.place(seeds)
     if k <= _MAX_AT_ONCE:
-        _move_to_rough_means(lists, seeds, _ROUGH_ROWS * wanted, lightens_hubs)
+        _move_to_rough_means(lists, seeds, rough_rows, lightens_hubs)
     cluster(lists, k, pairs)
     return True
 
 
-def seed(lists: Shortlists, init: str, rng: np.random.Generator) -> np.ndarray:
+def seed(lists: Shortlists, k: int, init: str, rng: np.random.Generator) -> np.ndarray:
     """k-means++ by rejection sampling, which needs few passes over the rows. Fewer seeds, if bytes show no more.
 
     Rows are proposed by their squares as last measured, and accepted by the share of that which is left. The squares
     are measured again when the proposals since have cost as much as that would.
     """
-    n, k, weights, squares = len(lists), len(lists.centers), lists.weights, lists.squares
+    n, weights, squares = len(lists), lists.weights, lists.squares
     ranks = rng.exponential(size=n) / weights
     seeds = (np.argsort(ranks)[:k] if init == "random" else np.full(k, ranks.argmin())).astype(np.int32)
     lists.place(seeds[:1])
@@ -95,7 +96,7 @@ def _move_to_rough_means(lists: Shortlists, seeds: np.ndarray, size: int, lighte
     In a cloud of many dimensions, most rows are nearer the middle than any seed. Means will lie well inward, so rows
     choose among seeds moved halfway there.
     """
-    k, n = len(lists.centers), len(lists)
+    k, n = len(seeds), len(lists)
     probed, sample = _spaced(n, min(_PROBED_ROWS, n)), _spaced(n, min(size, n // 2))
     lists.list_nearest([(probed, np.arange(k))])
     if np.median(lists.squares[probed] - lists.norms[probed]) > 0:

@@ -120,6 +120,9 @@ def test_day_or_month_first(column_of):
         (["AA", "Aa"] * 3, ["AA", "Aa"] * 3),
         (["DE", "NA", "FR"], ["DE", "NA", "FR"]),
         (["MALE", "NA", "FEMALE"], ["MALE", None, "FEMALE"]),
+        (["YES", "NA", "NO"], ["YES", None, "NO"]),
+        (["OK", "NA", "FAIL"], ["OK", None, "FAIL"]),
+        (["NO", "NA", "DK"], ["NO", "NA", "DK"]),
         (["none", "some"], ["none", "some"]),
         (["00021", "10022"], ["00021", "10022"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -158,6 +161,7 @@ def test_months_short_years_and_compact_dates(column_of, cells, first):
         (["15", "120"], "007", 7),
         (["DE", "NA"], "NA", "NA"),
         (["web", "NA"], "NA", None),
+        (["DE", "FR"], "NA", "NA"),
         (["A", "B", "1"], "1", "1"),
     ],
 )

@@ -174,3 +174,28 @@ def test_the_command_writes_the_query(tmp_path, monkeypatch):
     assert CliRunner().invoke(app, "export model.json --to sql --table t --dialect sqlite").exit_code == 0
     got = run_in("sqlite", Path("model.sql").read_text("utf-8"), pl.DataFrame({"x": [99], "cluster": 7}), "t")
     assert got == {"x": [99], "cluster": [7], "cluster_2": [1], "cluster_name": [found.names[1]]}
+
+
+# Each fitted word, with other spellings of it.
+SPELLINGS = {
+    "street": {"Strasse": ["Straße", "STRAẞE"], "Office": ["Oﬃce", "Of\ufb01ce…"], "Maß": ["MASS", "maß"]},
+    "city": {"Istanbul": ["ISTANBUL"], "Οδός": ["ΟΔΌΣ", "οδο\u0301\u03c3"], "서울": ["\u1109\u1165\u110b\u116e\u11af"]},
+    "unit": {"m2": ["m²", "\uff2d\uff12"], "ガス": ["ｶﾞｽ"], "μg x": ["µG\u2003\u3000X", f"\u2002μg{' ' * 40}\vx"]},
+    "sign": {"+": ["'+"], "-": ["'-"], "@home": ["'@Home"]},
+    "gene": {"AA": [], "Aa": [], "aa": []},
+    "member": {"Yes": ["SÍ", "\uff39"], "No": ["\uff2e\uff25\uff29\uff2e"]},
+    "band": {"18-24": ["18—24", "18 24", "\uff118-24"], "25-34": ["25_34"], "groß": ["GROSS"]},
+}
+
+
+@pytest.mark.parametrize("column", SPELLINGS)
+def test_every_spelling_of_a_category_gets_its_label(check, column):
+    words = SPELLINGS[column]
+    order = {column: list(words)} if column == "band" else None
+    found = ct.segment(pl.DataFrame({column: [*words] * 10}), len(words), order=order, columns=[column])
+    cells = {cell: word for word, others in words.items() for cell in (word, *others)}
+    # One word is far commoner, as it must be to absorb another. Only a database's LOWER makes an i of the Turkish İ.
+    table = pl.DataFrame({column: [*cells, *[next(iter(words))] * 20, "İSTANBUL", "é", None]})
+    labels = dict(zip(words, found.labels, strict=False))
+    assert [*found.assign(table, insist=True).labels[: len(cells)]] == [labels[word] for word in cells.values()]
+    check(found, table)

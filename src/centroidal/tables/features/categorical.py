@@ -6,7 +6,6 @@ the 0s and 1s instead would make the rarest category the strongest force in the 
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +19,7 @@ from centroidal.disclosure import MIN_SHARE, may_name
 from centroidal.errors import InputError
 from centroidal.tables.features.base import Feature, InSql, Spelling
 from centroidal.tables.features.options import ColumnOptions
-from centroidal.tables.parsing.categories import TYPOGRAPHIC
+from centroidal.tables.parsing.categories import plain_spelling
 from centroidal.tables.parsing.floats import as_floats
 from centroidal.tables.parsing.missing import FORMULA_GUARD
 from centroidal.wording import counted, option, quoted
@@ -30,7 +29,6 @@ if TYPE_CHECKING:  # SQLGlot is slow to import.
 
 MAX_LEVELS = 30
 _MAX_COUNTED, _UNCOUNTED = 10_000, ""
-_PLAIN = str.maketrans(TYPOGRAPHIC)
 _ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 
 
@@ -95,8 +93,7 @@ def _places(values: pl.Series, missing: int) -> np.ndarray:
 
 
 def _loosely(level: str) -> str:
-    level = re.sub(FORMULA_GUARD, r"\1", level)
-    key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".").translate(_PLAIN)
+    key = plain_spelling(re.sub(FORMULA_GUARD, r"\1", level))
     return _ANSWERS.get(key, key.lstrip("0") or "0" if key.isdigit() else key)
 
 

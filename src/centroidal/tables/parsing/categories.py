@@ -3,6 +3,7 @@
 A flag is a column of yes and no: Y beside Yes and TRUE, or a mark in some rows and nothing in the others.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -19,9 +20,12 @@ Words = TypeVar("Words", pl.Series, pl.Expr)
 
 MAX_CATEGORIES = 1000
 
-TYPOGRAPHIC = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", "\N{EM DASH}": "-"}
+_TYPOGRAPHIC = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", "\N{EM DASH}": "-"}
+_PLAIN = str.maketrans(_TYPOGRAPHIC)
+_CASE_FOLDS = {"ß": "ss", "ς": "\N{GREEK SMALL LETTER SIGMA}"}  # what lower case leaves to fold
 _YES = {"yes", "y", "true", "t", "1", "ja", "oui", "si", "sí", "wahr", "vrai"}
 _NO = {"no", "n", "false", "f", "0", "nein", "non", "nee", "falsch", "faux"}
+_SHORT_ANSWERS, _LONG_ANSWERS = {"NO", "SI", "JA", "OK", "ON", "AM", "PM"}, {"YES", "NEIN"}
 _MARKS = {"x", "*", "✓", "✔", "✔️", "☑", "✅", "√"}
 _MINUSES = ["-", "--", "---", "\N{EN DASH}"]
 _MAX_OTHER_ANSWERS = 2  # such as "maybe"
@@ -31,11 +35,14 @@ _MIN_BLANK_SHARE = 0.05
 def as_words(cells: pl.Series, name: str, like: Mapping[str, Any] | None = None) -> Column:
     """The column as categories, codes or free text. Unless spelled `like` another, it tells if NA and - are values."""
     text = clean_text(cells, like)
-    spelling = {"keeps_na": True} if (text == "NA").any() else {}
+    spelling = {"keeps_na": True} if (text == "NA").any() or _are_codes(text) else {}
     spelling |= {"keeps_signs": True} if text.is_in(_MINUSES).any() else {}
     n_distinct = text.drop_nulls().n_unique()
     if n_distinct <= MAX_CATEGORIES or (2 * n_distinct <= text.count() and _is_mostly_common(text)):
-        merged, respelled = merge_spellings(text)
+        # Which of AA and Aa is the stray cannot be told from a later file, in which either may be rare.
+        merged, respelled = (text, {}) if like and like.get("keeps_case") else merge_spellings(text)
+        levels = merged.drop_nulls().unique()
+        spelling |= {"keeps_case": True} if folded(levels).is_duplicated().any() else {}
         if n_distinct - len(respelled) <= max(10, text.count() // 2):
             return Column("category", merged, _respelling_notes(name, merged, respelled), spelling=spelling)
     is_code = n_distinct == text.count() and not text.str.contains(" ", literal=True).any()
@@ -68,9 +75,7 @@ def clean_text(cells: pl.Series, like: Mapping[str, Any] | None = None) -> pl.Se
         # Beside a plus, as in test results and ratings, a minus is the other answer.
         if like.get("keeps_signs") if like else text.is_in(["+", "++", "+++"]).any():
             text = without_missing(cells, missing := missing_words({"keeps_signs": True}))
-        # Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America.
-        are_codes = text.str.contains("^[A-Z]{2}$").any() and text.str.contains("^[A-Z]{2,5}$").all()
-        if are_codes or (like and like.get("keeps_na")):
+        if like.get("keeps_na") if like else _are_codes(text):
             text = without_missing(cells, missing - {"na"})
         is_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
         return text if is_ascii else text.str.normalize("NFC")
@@ -78,10 +83,28 @@ def clean_text(cells: pl.Series, like: Mapping[str, Any] | None = None) -> pl.Se
     return for_each_spelling(cells, clean)
 
 
-def folded(words: Words) -> Words:
+def _are_codes(text: pl.Series) -> bool:
+    """Among codes such as DE and FR, or EU and APAC, NA is Namibia or North America. Among YES and NO it is not."""
+    if not all(part.str.contains("^[A-Z]{2,5}$").all() for part in (text.head(100), text)):
+        return False
+    words = set(text.drop_nulls().unique())
+    return any(len(word) == 2 for word in words - _SHORT_ANSWERS) and words.isdisjoint(_LONG_ANSWERS)
+
+
+def plain_letters(text: str) -> str:
+    """Without case, width or typography."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
+
+
+def plain_spelling(word: str) -> str:
     """Without what differs among the spellings of one category."""
+    return " ".join(plain_letters(word).split()).rstrip(".")
+
+
+def folded(words: Words) -> Words:
+    """The `plain_spelling` of many words."""
     plain = words.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars_end(".")
-    return plain.str.replace_many(TYPOGRAPHIC)
+    return plain.str.replace_many(_TYPOGRAPHIC | _CASE_FOLDS)
 
 
 def merge_spellings(text: pl.Series) -> tuple[pl.Series, dict[str, str]]:
@@ -121,9 +144,13 @@ def or_flag(column: Column, context: Context) -> Column:
     if len(counts) > len(_YES | _NO):
         return column
     words = counts.sort("count", "word", descending=[True, False])["word"].to_list()
-    if has_blanks and all(_key(word) in _YES | _MARKS for word in words) and {*map(_key, words)} != {"x", "y"}:
+    if (
+        has_blanks
+        and all(plain_spelling(word) in _YES | _MARKS for word in words)
+        and {*map(plain_spelling, words)} != {"x", "y"}
+    ):
         return _respelled(column, context.name, ["yes", "no"], True)
-    yes, no = ([word for word in words if _key(word) in own] for own in (_YES, _NO))
+    yes, no = ([word for word in words if plain_spelling(word) in own] for own in (_YES, _NO))
     others = [word for word in words if word not in yes + no]
     # Among the sizes S, M, N and T, or the codes 0, 1 and A, no value is an answer.
     is_spelled_out = any(len(word) > 1 for word in yes + no) and all(len(word) > 1 for word in others)
@@ -141,7 +168,9 @@ def _respelled(column: Column, name: str, answers: list[str], is_blank_no: bool)
     words = column.values.cast(pl.String)
     meaning = answer_meanings(answers, is_blank_no)
     changes = {
-        word: usual for word in words.drop_nulls().unique().sort() if (usual := meaning.get(_key(word), word)) != word
+        word: usual
+        for word in words.drop_nulls().unique().sort()
+        if (usual := meaning.get(plain_spelling(word), word)) != word
     }
     spelling = column.spelling | {"answers": answers} | ({"blank_is_no": True} if is_blank_no else {})
     if is_blank_no:
@@ -152,7 +181,3 @@ def _respelled(column: Column, name: str, answers: list[str], is_blank_no: bool)
     told = tuple(f"{quoted(word)} as {quoted(usual)}" for word, usual in changes.items())
     notes = [*column.notes, Note(name, ": read the answers {values}.", values=told)]
     return Column("category", words.replace(changes), notes, spelling=spelling)
-
-
-def _key(word: str) -> str:
-    return word.casefold().rstrip(".")

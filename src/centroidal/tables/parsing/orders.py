@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
+from centroidal.tables.parsing.categories import plain_letters
 from centroidal.tables.parsing.missing import MISSING_VALUE
 
 NO_ANSWER = MISSING_VALUE | {
@@ -56,9 +57,7 @@ _SCALES = [
 
 def key_of(level: str) -> str:
     """What two spellings of a level have in common."""
-    words = (
-        level.casefold().replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").replace("\N{EN DASH}", "-")
-    )
+    words = plain_letters(level).replace("_", " ")
     return " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", words).split()).removesuffix(".0").rstrip(".")
 
 
@@ -88,18 +87,18 @@ def numbered_order(levels: Iterable[str]) -> list[str] | None:
 
 
 def levels_by_key(order: Sequence[str], others: Mapping[str, str] | None = None) -> dict[str, str]:
-    """With the synonyms of a usual scale, or else the `others`."""
+    """With the synonyms of a usual scale, or else the `others`. Hyphens are spaces here."""
     known = {key_of(level): level for level in order}
     for scale in _SCALES:
         if known.keys() <= scale.keys():
             steps = {scale[key][0]: level for key, level in known.items()}
             others = {word: steps[at] for word, (at, _) in scale.items() if at in steps}
-    return {**(others or {}), **known}
+    return {key.replace("-", " "): level for key, level in {**(others or {}), **known}.items()}
 
 
 def in_order(text: pl.Series, order: Sequence[str], others: Mapping[str, str] | None = None) -> pl.Series:
     """The cells as an Enum of `order`, with null for any that is no level. `others` are further spellings, by key."""
     levels, known = set(order), levels_by_key(order, others)
     cells = text.drop_nulls().unique()
-    found = [cell if cell in levels else known.get(key_of(cell)) for cell in cells]
+    found = [cell if cell in levels else known.get(key_of(cell).replace("-", " ")) for cell in cells]
     return text.replace_strict(cells, pl.Series(found, dtype=pl.String), default=None).cast(pl.Enum(order))

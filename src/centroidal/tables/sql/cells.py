@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from string import ascii_uppercase
 from typing import Any
 
 from centroidal.tables.parsing import categories, cycles, orders, placeholders, places
@@ -14,8 +15,13 @@ from centroidal.tables.sql.query import Node, Query
 Spelling = Mapping[str, Any]
 
 _MAX_NESTED = 8  # calls. SQLite's parser has a stack of 100
-_SPACES = (9, 10, 13, 160)  # tab, line feed, carriage return and no-break space
+_SPACES = (9, 10, 11, 13, 160)  # tab, line feed, vertical tab, carriage return and no-break space
+_UNGUARDED = "CASE WHEN SUBSTRING(x, 1, 2) IN ('''-', '''+', '''=', '''@') THEN SUBSTRING(x, 2) ELSE x END"
+# Each space is marked with a capital, which folded text has none of. Then the marks go, each with a space that follows.
+_SINGLE_SPACED = "TRIM(REPLACE(REPLACE(REPLACE(x, ' ', ' X'), 'X ', ''), 'X', ''))"
+_SHED = " 0..."  # what a cell may have beyond its key
 _PADDING = "".join(mark for mark in PADDING if mark == " " or ord(mark) > 160)
+_LAST_LETTER = 0xFFFF  # Beyond it lie a thousand styled letters of mathematics, too many to list for each column.
 _FIRST_WEEKDAY = 3  # 1970 began on a Thursday
 _LAST_DAY = """(
     WITH _ct_days AS (SELECT x AS d, CUME_DIST() OVER (ORDER BY x) AS part FROM source WHERE x IS NOT NULL),
@@ -107,9 +113,9 @@ class Cells:
     def rank(self, name: str, levels: Sequence[str], others: Mapping[str, str] | None = None) -> Node:
         """The place among the levels."""
         query, text, place = self.query, self._text(name, MISSING_TEXT), {level: at for at, level in enumerate(levels)}
-        keys = {key.replace("-", " "): place[level] for key, level in orders.levels_by_key(levels, others).items()}
-        key = self._replaced(self._key(text, levels, {"_": " "}), {"-": " "})
-        found = query.case(text, place, query.case(key, _with_floats(keys)))
+        keys = _with_floats({key: place[level] for key, level in orders.levels_by_key(levels, others).items()})
+        key = self._replaced(self._key(text, [*keys, "-"], spaces="_"), {"-": " "})
+        found = query.case(text, place, query.case(key, _apart(keys)))
         return query.let("CAST(x AS DOUBLE)", x=found)
 
     def category(
@@ -127,11 +133,12 @@ class Cells:
             meanings = categories.answer_meanings(answers, spelling.get("blank_is_no", False))
             words |= {word: code_of(answer) for word, answer in meanings.items()}
         words = {word: code for word, code in words.items() if code != other}
-        key = self._key(text, keys, {})
+        exact = {word: own for word, own in words.items() if categories.plain_spelling(word) != word.strip()}
+        loose = _with_floats({word: own for word, own in words.items() if word not in exact})
+        key = self._key(text, loose)
         digits = {word.lstrip("0"): code for word, code in words.items() if word.isdigit()}
         code = query.case(query.of("LTRIM(x, '0')", x=key), digits, other)
-        code = query.case(key, _with_floats({word: own for word, own in words.items() if word == word.lower()}), code)
-        code = query.case(text, {word: own for word, own in words.items() if word != word.lower()}, code)
+        code = query.case(text, exact, query.case(key, _apart(loose), code))
         blank = code_of(answers[1]) if answers and spelling.get("blank_is_no") else None
         return query.let("CASE WHEN x IS NULL THEN blank ELSE code END", x=text, blank=blank, code=code)
 
@@ -144,31 +151,35 @@ class Cells:
         )
         return self.query.let(self.query.first_present([*whole, text]))
 
-    def place_among(self, name: str, keys: Sequence[str]) -> Node:
-        """Which of these results of `categories.folded` the cell has, as an identifier."""
-        key = self._key(self.identifier(name), keys, {}, str.lower)
-        # A capital sigma is lowered here without regard to its place in the word.
-        spellings = {own: at for at, word in enumerate(keys) for own in (word.replace("ς", "\u03c3"), word)}
-        return self.query.case(key, spellings)
+    def place_among(self, name: str, words: Iterable[str]) -> Node:
+        """Which of these words the cell is a spelling of, as an identifier."""
+        keys = {categories.plain_spelling(word): at for at, word in enumerate(words)}
+        return self.query.case(self._key(self.identifier(name), keys), _apart(keys))
 
     def _text(self, name: str, missing: frozenset[str]) -> Node:
         query = self.query
-        text = query.of("CAST(x AS TEXT)", x=query.column(name))
+        text = query.of(_UNGUARDED, x=query.of("CAST(x AS TEXT)", x=query.column(name)))
         for code in _SPACES:
             text = query.of("REPLACE(x, CHR(code), ' ')", x=text, code=code)
         text = query.let("TRIM(x, padding)", x=text, padding=_PADDING)
         return query.let(query.case(None, [(query.among(query.of("LOWER(x)", x=text), sorted(missing)), None)], text))
 
-    def _key(
-        self, text: Node, levels: Iterable[str], more: Mapping[str, str], fold: Callable[[str], str] = str.casefold
-    ) -> Node:
-        """In lower case, with plain spaces and marks. Beyond ASCII, LOWER varies, so the levels' letters are listed."""
-        letters = _letters_of(" ".join(levels))
-        folded = {own: fold(unicodedata.normalize("NFKC", own)) for own in sorted(letters)}
-        apart = {unicodedata.normalize("NFD", own): plain for own, plain in folded.items()}
-        changes = {own: plain for own, plain in (apart | folded).items() if own != plain} | categories.TYPOGRAPHIC
-        text = self._replaced(text, {**changes, **more, **{" " * count: " " for count in (5, 3, 2)}})
-        return self.query.let("RTRIM(LOWER(x), '.')", x=text)
+    def _key(self, text: Node, keys: Iterable[str], spaces: str = "") -> Node:
+        """`plain_spelling` with accents apart, wherever that is one of the `keys`. These marks count as `spaces`.
+
+        Beyond ASCII, LOWER varies and folds too little. So such cells, and only they, go through a list of letters.
+        """
+        query, wanted = self.query, unicodedata.normalize("NFD", "\n".join([_SHED, *keys])) + spaces
+        changes = {own: plain for own, plain in _foldings().items() if plain in wanted or own in ascii_uppercase}
+        changes |= {own: _folding(own) for own in sorted(wanted + wanted.upper()) if ord(own) > _LAST_LETTER}
+        single = {own: plain for own, plain in changes.items() if len(plain) == 1}
+        listed = query.native(query.dialect.translated, text, olds="".join(single), news="".join(single.values()))
+        n_bytes = query.native(query.dialect.n_bytes, text)
+        listed = query.let("CASE WHEN n > LENGTH(x) THEN listed END", n=n_bytes, x=text, listed=listed)
+        listed = self._replaced(listed, {own: plain for own, plain in changes.items() if own not in single})
+        plain = query.let("COALESCE(listed, LOWER(x))", listed=listed, x=text)
+        spaced = query.of(_SINGLE_SPACED, x=self._replaced(plain, dict.fromkeys(spaces, " ")))
+        return query.let("RTRIM(x, '.')", x=spaced)
 
     def _replaced(self, text: Node, changes: Mapping[str, str]) -> Node:
         for at, (old, new) in enumerate(changes.items(), 1):
@@ -177,18 +188,17 @@ class Cells:
         return text
 
 
-def _letters_of(text: str) -> set[str]:
-    """Those beyond ASCII, in every case. Some capitals, such as ẞ and İ, are the `upper` of no letter."""
-    if text.isascii():
-        return set()
-    forms, lowered = {form for own in text for form in (own, own.upper(), own.lower())}, text.lower()
-    forms |= {capital for capital, small in _capitals().items() if small in lowered and not small.isascii()}
-    return {own for own in forms if not own.isascii()}
+def _folding(letter: str) -> str:
+    return " " if letter.isspace() else unicodedata.normalize("NFD", categories.plain_letters(letter))
 
 
 @cache
-def _capitals() -> dict[str, str]:
-    return {own: own.lower() for own in map(chr, range(0x10000)) if own != own.lower()}
+def _foldings() -> dict[str, str]:
+    return {own: plain for own in map(chr, range(ord(" "), _LAST_LETTER + 1)) if (plain := _folding(own)) != own}
+
+
+def _apart(codes: Mapping[str, int]) -> dict[str, int]:
+    return {unicodedata.normalize("NFD", key): code for key, code in codes.items()}
 
 
 def _with_floats(codes: Mapping[str, int]) -> dict[str, int]:

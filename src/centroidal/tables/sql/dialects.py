@@ -16,10 +16,22 @@ class Dialect(NamedTuple):
     month: str = "EXTRACT(MONTH FROM CAST(x AS TIMESTAMP))"
     clock: str = "CAST(CAST(x AS TIME) AS VARCHAR)"  # as hh:mm:ss
     failure: str = "CAST(x AS INT)"  # null if the text is null, and otherwise an error that quotes it
+    n_bytes: str = "OCTET_LENGTH(x)"
+    translated: str = "TRANSLATE(x, olds, news)"
 
+
+# SQLite has no TRANSLATE. A letter that is not listed is found at the end of both lists.
+_LETTER_BY_LETTER = """(
+    WITH RECURSIVE _ct_letters(n, done) AS (
+        SELECT 1, '' UNION ALL
+        SELECT n + 1, done || SUBSTR(news || SUBSTR(x, n, 1), INSTR(olds || SUBSTR(x, n, 1), SUBSTR(x, n, 1)), 1)
+        FROM _ct_letters WHERE n <= LENGTH(x)
+    )
+    SELECT done FROM _ct_letters WHERE n > LENGTH(x)
+)"""
 
 DIALECTS = {
-    "duckdb": Dialect("DuckDB", "EPOCH(CAST(x AS TIMESTAMP)) / 864e2", joins_lists=True),
+    "duckdb": Dialect("DuckDB", "EPOCH(CAST(x AS TIMESTAMP)) / 864e2", joins_lists=True, n_bytes="STRLEN(x)"),
     "postgres": Dialect(
         "PostgreSQL",
         "DATE_PART('epoch', CAST(x AS TIMESTAMP)) / 864e2",
@@ -36,6 +48,8 @@ DIALECTS = {
         month="CAST(STRFTIME('%m', x) AS REAL)",
         clock="TIME(x)",
         failure="JSON_TYPE('{}', x)",
+        n_bytes="LENGTH(CAST(x AS BLOB))",
+        translated=_LETTER_BY_LETTER,
     ),
     "bigquery": Dialect(
         "BigQuery",
@@ -43,6 +57,7 @@ DIALECTS = {
         max_bytes=1_024_000,
         number="CAST(x AS FLOAT64)",
         clock="CAST(CAST(x AS TIME) AS STRING)",
+        n_bytes="BYTE_LENGTH(x)",
     ),
     "snowflake": Dialect(
         "Snowflake", "DATE_PART(EPOCH_MICROSECOND, CAST(x AS TIMESTAMP_NTZ)) / 864e8", max_bytes=10**6

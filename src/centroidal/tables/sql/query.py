@@ -53,9 +53,9 @@ class Query:
         """Our own SQL, with these nodes in place of the names in it."""
         return _filled(_parsed(template, None), operands)
 
-    def native(self, template: str, x: Node) -> Node:
+    def native(self, template: str, x: Node, **operands: Any) -> Node:
         """As `of`, for a template of the dialect."""
-        return _filled(_parsed(template, self.dialect_name), {"x": x})
+        return _filled(_parsed(template, self.dialect_name), {"x": x, **operands})
 
     def over_table(self, template: str, table: Node = None, **operands: Any) -> Node:
         """As `of`, for a subquery that reads the whole table, or a kept one, which it calls `source`."""

@@ -3,10 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
-import polars as pl
-
 from centroidal.tables.cells.names import unused_name
-from centroidal.tables.parsing.categories import folded
 from centroidal.tables.parsing.floats import day_of
 from centroidal.tables.sql.cells import Cells, last_day
 from centroidal.tables.sql.query import Node, Query
@@ -50,7 +47,7 @@ def sum_up_in(query: Query, recipe: Recipe, wanted: Collection[str], as_of: date
         **{own: query.column(name) for own, name in carried.items()},
     }
     if recipe.category:
-        lines["category"] = cells.place_among(recipe.category, folded(pl.Series(list(recipe.shares))).to_list())
+        lines["category"] = cells.place_among(recipe.category, recipe.shares)
     query.continue_with(query.rows_of(lines))
 
     orders = {"id": _SHORTEST} | dict.fromkeys(carried, _LATEST)

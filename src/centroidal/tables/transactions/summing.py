@@ -190,9 +190,9 @@ def _read(reader: ColumnReader, chunk: Table) -> Column:
 
 def _places(cells: pl.Series, categories: list[str]) -> pl.Series:
     """Each cell's place among the categories, however it is spelled, or -1."""
-    cells, known = cells.cast(pl.String), folded(pl.Series(categories))
+    cells, known = cells.cast(pl.String), {key: at for at, key in enumerate(folded(pl.Series(categories)))}
     distinct = cells.unique().drop_nulls()
-    places = folded(as_keys(distinct)).replace_strict(known, range(len(known)), default=-1)
+    places = folded(as_keys(distinct)).replace_strict(known, default=-1)
     return places.cast(pl.Int8).gather(cells.cast(pl.Enum(distinct)).to_physical()).fill_null(-1)
 
 

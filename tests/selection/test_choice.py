@@ -281,3 +281,12 @@ def test_narrow_sparse_rows_equal_their_dense_copy(rng):
 def test_a_cloud_of_many_columns_has_no_groups_also_if_its_rows_have_one_length(rng, n, d, is_unit):
     X = rng.normal(size=(n, d))
     assert ct.choose_k(X / np.linalg.norm(X, axis=1, keepdims=True) if is_unit else X).k == 1
+
+
+@pytest.mark.parametrize("d", [2, 3, 4, 8])
+@pytest.mark.parametrize("shift", [0, 3])
+def test_directions_in_few_columns_form_groups_only_if_they_do(rng, d, shift):
+    X = rng.normal(size=(1_500, d)) + shift * (np.arange(d) == 0)
+    assert ct.choose_k(X, metric="cosine").k == 1
+    X[:, :2] += 9 * np.array([[1, 0], [0, 1], [-1, -1]])[np.arange(1_500) % 3]
+    assert ct.choose_k(X, metric="cosine").k == 3

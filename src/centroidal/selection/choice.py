@@ -22,7 +22,7 @@ from centroidal.selection import criteria
 from centroidal.selection.indicators import ColumnKinds, declared_columns
 from centroidal.selection.outliers import set_aside
 from centroidal.selection.rule import EVERY_K_TO, MAX_K, USUAL_REACH, Decision, KSearch
-from centroidal.selection.spheres import laid_flat
+from centroidal.selection.spheres import filled_in, laid_flat
 from centroidal.selection.standing import APART, Standing
 from centroidal.selection.survey import SelectionSample
 
@@ -186,7 +186,8 @@ def choose_k(
 
     survey, sample = _tidy(survey, lots)
     kinds = ColumnKinds.of(survey.rows.values, declared)
-    search = KSearch(survey, laid_flat(survey, curved), sample.points, kinds, np.random.default_rng(0), lots)
+    flat = laid_flat(survey, curved) if curved else survey if kinds.categories else filled_in(survey)
+    search = KSearch(survey, flat, sample.points, kinds, np.random.default_rng(0), lots)
     if tried:
         search.sweep.cover(tried)
     else:

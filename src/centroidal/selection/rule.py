@@ -64,7 +64,7 @@ def _for_each_clustering(figure: "Callable[[KSearch, int], Figure]") -> "Callabl
 class KSearch:
     """The clusterings of a survey, and the evidence for each. `rng` serves the search, and `lots` the tests.
 
-    The tests for groups are made on `flat`, which has the same rows with circles and globes laid flat.
+    The tests for groups are made on `flat`, which has the same rows with any sphere laid flat or filled in.
     """
 
     def __init__(

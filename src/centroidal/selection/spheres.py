@@ -1,4 +1,4 @@
-"""Times on a circle and places on the globe, laid flat for the tests: the hollow inside would pass for a valley."""
+"""Rows on a circle or a sphere, laid flat or filled in for the tests: the hollow inside would pass for a valley."""
 
 from dataclasses import replace
 
@@ -9,18 +9,32 @@ from centroidal.selection.survey import SelectionSample
 
 _MAX_ROWS, _TRIED_CUTS = 2_000, 200
 _CONCENTRATION = 20  # of the kernel that finds the emptiest spot, which is then about 13 degrees wide
+_MAX_HOLLOW_COLUMNS = 16  # In more, a Gaussian's rows lie near a sphere too.
+_SAME_SQUARE, _ON_THE_SPHERE = 1e-3, 0.9  # of the usual square; of the rows
 
 
 def laid_flat(survey: SelectionSample, spheres: list[list[int]]) -> SelectionSample:
     """Each list of columns becomes a map that keeps lengths on a circle and areas on a globe, and a column of zeros."""
-    if not spheres:
-        return survey
     if any(len(columns) not in (2, 3) for columns in spheres):
         raise InputError("spheres must list two columns for each circle, and three for each globe.")
     values = survey.rows.values.copy()
     for columns in spheres:
         values[:, columns] = _map_of(values[:, columns].astype(np.float64))
     return replace(survey, rows=replace(survey.rows, values=values))
+
+
+def filled_in(survey: SelectionSample) -> SelectionSample:
+    """Rows of one length get the lengths that a Gaussian's have: the more so, the more of the sphere they cover."""
+    values = survey.rows.values
+    if not 1 < (d := values.shape[1]) <= _MAX_HOLLOW_COLUMNS or len(values) <= d + 1:
+        return survey
+    scaled = values.astype(np.float64) / np.abs(values).max()
+    squares = np.square(scaled).sum(axis=1)
+    if np.mean(np.abs(squares - (usual := np.median(squares))) < _SAME_SQUARE * usual) < _ON_THE_SPHERE:
+        return survey
+    coverage = max(1 - np.square(np.average(scaled, axis=0, weights=survey.weights)).sum() / usual, 0.0)
+    factors = (np.random.default_rng(0).chisquare(d, (len(values), 1)) / d) ** (np.sqrt(coverage) / 2)
+    return replace(survey, rows=replace(survey.rows, values=values * factors.astype(values.dtype)))
 
 
 def _map_of(points: np.ndarray) -> np.ndarray:

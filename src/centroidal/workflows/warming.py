@@ -14,7 +14,7 @@ from centroidal.kernels.runtime.cache import writable_folder
 from centroidal.methods.batch import kmeans_batch
 from centroidal.workflows.table.fit import segment
 
-# Rows, columns and k that lead to each assignment step and filter, to hashing and to a projection.
+# Rows, columns and k that lead to each assignment step and filter, to hashing and to each search.
 _SHAPES = [
     (200, 4, 3),
     (300, 1, 3),
@@ -45,6 +45,7 @@ def _jobs() -> Iterator[Callable[[], Any]]:
         wide, k = _groups(*_WIDE, dtype), _WIDE[2]
         yield partial(_fit_and_apply, wide, k, metric="cosine")
         yield partial(kmeans, wide, k, effort="quick-balanced")
+        yield partial(segment, _groups(3_000, 192, 4, dtype))  # The choice of k projects the rows.
         yield partial(kmeans_batch, _groups(2, 100, 2, dtype)[:, :, None], 4)
     far = _groups(5_000, 8, 4, np.float64)
     far[0] = 1e12  # The search then works in float64.

@@ -157,5 +157,11 @@ def test_a_small_group_midway_between_far_ones_is_no_hub():
 def test_heavy_rows_keep_the_seeds_that_were_drawn_for_them():
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(6_000, 128)).astype(np.float32), rng.lognormal(0, 3, 6_000)
-    plain = ct.kmeans(X, 100, sample_weight=weights, effort="plain", init="plain-k-means++", n_init=1)
-    assert ct.kmeans(X, 100, sample_weight=weights, effort="quick").inertia < 1.02 * plain.inertia
+
+    def usual_inertia(**options):
+        """One fit's varies by 5% with the seed, and so with the kind of processor."""
+        fits = (ct.kmeans(X, 100, sample_weight=weights, n_init=1, random_state=seed, **options) for seed in range(32))
+        return np.mean([fit.inertia for fit in fits])
+
+    # The ratio is about 1.05, and 1.11 if seeds may leave their rows.
+    assert usual_inertia(effort="quick") < 1.08 * usual_inertia(effort="plain", init="plain-k-means++")

@@ -52,18 +52,19 @@ def test_ctrl_c_stops_a_fit_within_a_second_and_leaves_the_library_usable(init):
 import os, signal, threading, time, numpy as np, centroidal as ct
 signal.signal(signal.SIGINT, signal.default_int_handler)
 X = np.random.default_rng(0).random((200_000, 64), dtype=np.float32)
-def brief():
-    return ct.kmeans(X[:20_000], 200, n_init=1, max_iter=3, n_threads=2).inertia
+def fit():
+    return ct.kmeans(X, 2000, init={init}, tol=0, max_iter=20, n_threads=2).inertia
 def interrupt():
     global sent
-    sent = time.monotonic()
+    sent = time.process_time()  # which other work on the machine does not stretch
     os.kill(os.getpid(), signal.SIGINT)
-expected = brief()
-threading.Timer(0.3, interrupt).start()
+expected = fit()  # After this, nothing is left to compile or import.
 try:
-    ct.kmeans(X, 2000, init={init}, tol=0, n_threads=2)
+    threading.Timer(0.2, interrupt).start()
+    for _ in range(20):  # A fast machine may end one fit in time.
+        fit()
 except KeyboardInterrupt:
-    print(time.monotonic() - sent < 1, brief() == expected)
+    print(time.process_time() - sent < 1, fit() == expected)
 """
     assert output_of(program) == "True True"
 

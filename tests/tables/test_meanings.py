@@ -1,6 +1,7 @@
 """Cells that do not mean what they seem to: placeholders, dashes, units, short years, flags and saved indexes."""
 
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -162,7 +163,8 @@ def test_the_option_or_the_values_settle_the_order(table_of):
 @pytest.mark.parametrize(
     ("name", "years"), [("dob", [1934, 1935, 1938]), ("x", [1936, 1960, 1999, 2004]), ("x", [2026, 2033, 2045])]
 )
-def test_a_short_year_is_in_the_century_that_makes_sense(table_of, name, years):
+def test_a_short_year_is_in_the_century_that_makes_sense(table_of, monkeypatch, name, years):
+    monkeypatch.setattr("centroidal.tables.parsing.dates.date", SimpleNamespace(today=lambda: date(2026, 6, 1)))
     assert [day.year for day in values(table_of([f"12/25/{year % 100:02}" for year in years], name), name)] == years
 
 

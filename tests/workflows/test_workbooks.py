@@ -2,7 +2,6 @@
 
 import json
 import re
-import tracemalloc
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from allocations import assert_peak_below, peak_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
@@ -209,18 +209,14 @@ def test_a_full_disk_leaves_the_old_workbook_and_nothing_else(step, monkeypatch)
 
 
 def test_memory_does_not_grow_with_the_rows():
-    def peak(n_blocks):
-        tracemalloc.start()
+    def write(n_blocks):
         write_blocks(
             Path("a.xlsx"),
             (pl.DataFrame({"text": [f"{at} {own}" * 30 for own in range(500)]}) for at in range(n_blocks)),
         )
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
 
-    peak(1)
-    assert peak(12) < 1.3 * peak(2)
+    few = min(peak_of(lambda: write(2)) for _ in range(2))
+    assert_peak_below(1.3 * few, lambda: write(12))
 
 
 def test_a_prediction_has_its_own_sizes_and_title():

@@ -52,8 +52,8 @@ def test_ctrl_c_stops_a_fit_within_a_second_and_leaves_the_library_usable(init):
 import os, signal, threading, time, numpy as np, centroidal as ct
 signal.signal(signal.SIGINT, signal.default_int_handler)
 X = np.random.default_rng(0).random((200_000, 64), dtype=np.float32)
-def fit():
-    return ct.kmeans(X, 2000, init={init}, tol=0, max_iter=20, n_threads=2).inertia
+def fit(n_init=1, max_iter=20):
+    return ct.kmeans(X, 2000, init={init}, n_init=n_init, max_iter=max_iter, tol=0, n_threads=2).inertia
 def interrupt():
     global sent
     sent = time.process_time()  # which other work on the machine does not stretch
@@ -61,8 +61,7 @@ def interrupt():
 expected = fit()  # After this, nothing is left to compile or import.
 try:
     threading.Timer(0.2, interrupt).start()
-    for _ in range(20):  # A fast machine may end one fit in time.
-        fit()
+    fit(n_init=10, max_iter=300)
 except KeyboardInterrupt:
     print(time.process_time() - sent < 1, fit() == expected)
 """

@@ -117,3 +117,15 @@ def test_an_address_of_two_lines_is_one_cell(file_of):
 
 def test_our_own_guard_is_no_part_of_a_name(file_of):
     assert ct.read_table(file_of("'=x,'+ve,'@at,'a\n1,2,3,4\n")).columns == ["=x", "+ve", "@at", "'a"]
+
+
+@pytest.mark.parametrize("cell", ["x", '"x,""y""\n,z"'])
+def test_rows_that_end_early_are_noted_and_empty_cells_are_not(file_of, read_both_ways, cell):
+    def notes(rows):
+        table = read_both_ways(file_of(text_of([["Stores"], [], (*NAMES, ""), *rows, [], ["Source: us"]])))
+        return [note for note in table.notes if "too few cells" in note]
+
+    rows = [(region, cell, sales, units if at % 5 else "") for at, (region, _, sales, units) in enumerate(DATA)]
+    assert not notes(rows)
+    rows[6], rows[-1] = rows[6][:2], rows[-1][:3]
+    assert notes(rows)[0].startswith("Found too few cells in 2 rows, starting in row 10,")

@@ -95,12 +95,14 @@ class Grid:
     """Every row of a file as text, in columns called 0, 1 and so on. `blocks` can be read once.
 
     `head` repeats the first rows at their own lengths, which `blocks` pad. `notes` is complete after the last block.
+    With each block, `padded` gains the `number` and `length` of its rows that were padded.
     """
 
     blocks: Iterator[pl.DataFrame]
     head: list[list[str]]
     separator: str | None
     notes: list[str] = field(default_factory=list)
+    padded: list[pl.DataFrame] = field(default_factory=list)
 
     @classmethod
     def of(cls, cells: pl.DataFrame, separator: str | None) -> Self:
@@ -121,8 +123,31 @@ def split_cells(blocks: Iterator[bytes], separator: str | None, n_head: int = HE
         head = list(islice(_records(first, separator), n_head))
     except csv.Error as error:
         raise InputError(f"The file cannot be split into cells: {error}.") from None
-    width = max(map(len, head))
-    return Grid((_split_block(text, separator, width) for text in blocks), head, separator, notes)
+    padded: list[pl.DataFrame] = []
+    return Grid(_split_blocks(blocks, separator, max(map(len, head)), padded), head, separator, notes, padded)
+
+
+def _split_blocks(
+    blocks: Iterable[bytes], separator: str, width: int, padded: list[pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
+    first = 1
+    for text in blocks:
+        cells = _split_block(text, separator, width)
+        # Polars tells no empty cell from an absent one. Without quotes, the number of separators does.
+        if cells[:, -1].has_nulls() and (b'"' in text or _count(text, separator) < len(cells) * (cells.width - 1)):
+            rows = pl.DataFrame({"length": _row_lengths(text, separator)}).with_row_index("number", first)
+            padded.append(rows.filter(pl.col("length") < cells.width))
+        first += len(cells)
+        yield cells
+
+
+def _row_lengths(text: bytes, separator: str) -> np.ndarray:
+    """The cells of each row, if the quoting is strict."""
+    codes = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
+    marks = codes[(codes == ord(separator)) | (codes == ord("\n")) | (codes == ord('"'))]
+    is_quote = marks == ord('"')
+    ends = marks[~(np.logical_xor.accumulate(is_quote) | is_quote)]
+    return np.diff(np.flatnonzero(ends == ord("\n")), prepend=-1)
 
 
 def with_head(blocks: Iterator[bytes], n_head: int = HEAD_ROWS) -> tuple[bytes, Iterator[bytes]]:
@@ -158,7 +183,7 @@ def _strict_blocks(blocks: Iterable[bytes], strays: StrayQuotes, notes: list[str
             rows, rest = text[:end], text[end:]
         else:
             rows, rest = _requote(text, separator, n_lines)
-        n_lines += _count_lines(text) - _count_lines(rest)
+        n_lines += _count(text, "\n") - _count(rest, "\n")
         if rows:
             yield rows
     if rest:
@@ -170,10 +195,10 @@ def _strict_blocks(blocks: Iterable[bytes], strays: StrayQuotes, notes: list[str
         notes.append(f"Took the quotes in {counted(strays.count, 'row')} as text, because they enclose no cell.")
 
 
-def _count_lines(text: bytes) -> int:
+def _count(text: bytes, mark: str) -> int:
     """`bytes.count` takes several times as long, and keeps the other reader waiting."""
     codes = np.frombuffer(text, np.uint8)
-    return sum(int(np.count_nonzero(codes[at : at + _STRETCH] == ord("\n"))) for at in range(0, len(codes), _STRETCH))
+    return sum(int(np.count_nonzero(codes[at : at + _STRETCH] == ord(mark))) for at in range(0, len(codes), _STRETCH))
 
 
 def _end_outside_quotes(text: bytes) -> int:

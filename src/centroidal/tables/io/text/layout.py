@@ -1,5 +1,6 @@
 """Cut the data rows out of a grid and name their columns, in one pass that holds only a block or two at a time."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -71,6 +72,7 @@ class _Pass:
         self.headings[0] = re.sub(r"^# (?!of )(?=\S)", "", self.headings[0])  # NumPy writes its header as a comment.
         self.kept = {at for at, heading in enumerate(self.headings) if heading.strip()}
         self.skipped: list[int] = []
+        self.short = pl.Series(dtype=pl.Int64)  # the numbers of the rows that end before the last named column
         first_row = next(filter(any, grid.head[self.top.first_data :]), [])
         self.joins, self.totals = Joins(self.header or [], first_row), Totals()
         self.n_data = self.n_header = self.n_empty = 0
@@ -103,7 +105,7 @@ class _Pass:
         return Layout(dict(zip(map(str, kept), names, strict=True)), lines, self.grid.separator, self._notes())
 
     def _below_header(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-        first = 1
+        first, n_named = 1, max(self.kept, default=self.width - 1) + 1
         for cells in self.grid.blocks:
             numbers = numbers_from(first, len(cells))
             has_content = ~_is_blank(cells)
@@ -115,6 +117,9 @@ class _Pass:
                 self.skipped.extend(numbers.filter(is_title))
             first += len(cells)
             is_data = has_content & (numbers > self.top.first_data)
+            if self.grid.padded:
+                short = self.grid.padded.pop().filter(pl.col("length") < n_named)["number"].cast(pl.Int64)
+                self.short.append(short.filter(short.is_in(numbers.filter(is_data).cast(pl.Int64).implode())))
             if is_data.any():
                 yield _keep(cells, is_data), numbers.filter(is_data)
 
@@ -156,6 +161,13 @@ class _Pass:
 
     def _notes(self) -> list[str]:
         notes = [*self.grid.notes, *skipped_note(sorted(self.skipped), "titles, units, totals or notes")]
+        # Below a header of fewer names, rows are meant to be shorter.
+        is_data = ~self.short.is_in(self.skipped) & (self.short < min(self.joins.reordered, default=math.inf))
+        if len(short := self.short.filter(is_data)):
+            notes.append(
+                f"Found too few cells in {counted(len(short), 'row')}, starting in row {short[0]}, and took the last"
+                " ones as missing. If an earlier cell was left out, those after it are in the wrong columns."
+            )
         if self.joins.reordered:
             rows = listed(list(map(str, self.joins.reordered)))
             notes.append(f"Matched the columns by name below a further header, at row {rows}.")

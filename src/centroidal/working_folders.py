@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -19,6 +20,8 @@ from pathlib import Path
 PRIVATE = 0o777 if os.name == "nt" else 0o700
 
 _LOCK_NAME = re.compile(r"\.centroidal-[0-9a-f]{16}\.lock")
+_DRAFT_NAME = re.compile(r"\.centroidal-draft-[0-9a-f]{16}")
+_DRAFT_SECONDS = 3600  # far longer than a moment's work takes
 _OLD, _NEW, _JOURNAL = "swap-old", "swap-new", "swap.json"
 _BLOCK_BYTES, _MAX_BLOCKS = 1 << 18, 512
 _NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP)  # on some network disks
@@ -57,10 +60,11 @@ def working_folder(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def brief_folder(parent: Path) -> Iterator[Path]:
-    """A working folder for a moment's work. It has no lock, so no `sweep` removes it, even after a kill."""
+    """A working folder for a moment's work. It has no lock, so after a kill it goes only once it is old."""
+    _sweep_drafts_once(parent.absolute())
     folder = parent / f".centroidal-draft-{os.urandom(8).hex()}"
-    folder.mkdir(PRIVATE)
     try:
+        folder.mkdir(PRIVATE)
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -68,11 +72,9 @@ def brief_folder(parent: Path) -> Iterator[Path]:
 
 def sweep(parent: Path) -> None:
     """Clear what this user's killed runs left in `parent`. What cannot be cleared now stays for a later run."""
-    try:
-        names = os.listdir(parent)
-    except OSError:
-        return
-    for name in {name.removesuffix(".lock") + ".lock" for name in names if name.startswith(".centroidal-")}:
+    names = _hidden_names(parent)
+    _sweep_drafts(parent, names)
+    for name in {name.removesuffix(".lock") + ".lock" for name in names}:
         folder = (parent / name).with_suffix("")
         with suppress(OSError, ValueError):
             if _LOCK_NAME.fullmatch(name) and _is_own_or_absent(folder):
@@ -81,8 +83,23 @@ def sweep(parent: Path) -> None:
                         _clear(folder)
 
 
+def _hidden_names(parent: Path) -> list[str]:
+    try:
+        return [name for name in os.listdir(parent) if name.startswith(".centroidal-")]
+    except OSError:
+        return []
+
+
+def _sweep_drafts(parent: Path, names: Iterable[str]) -> None:
+    for folder in (parent / name for name in names if _DRAFT_NAME.fullmatch(name)):
+        with suppress(OSError):
+            if _is_own_or_absent(folder) and time.time() - folder.stat().st_mtime > _DRAFT_SECONDS:
+                shutil.rmtree(folder)
+
+
 # A program that writes many files into one folder must not list it for each.
 _sweep_once = lru_cache(maxsize=256)(sweep)
+_sweep_drafts_once = lru_cache(maxsize=256)(lambda parent: _sweep_drafts(parent, _hidden_names(parent)))
 
 
 def _is_own_or_absent(folder: Path) -> bool:

@@ -124,3 +124,17 @@ def test_a_new_folder_of_results_has_ordinary_permissions(tmp_path):
     run(tmp_path / "out", {"model.json": ""})
     for name in (".", "model.json"):
         assert Path(tmp_path, "out", name).stat().st_mode == (plain / name).stat().st_mode
+
+
+@pytest.mark.parametrize("is_brief", [True, False])
+def test_a_later_save_removes_the_draft_of_a_killed_one_but_not_of_a_running_one(tmp_path, is_brief):
+    (first := tmp_path / "first").mkdir()
+    with atomic_write(first / "model.json", is_brief=True):
+        killed, running = (shutil.copytree(first, tmp_path / name) for name in ("killed", "running"))
+    (draft,) = killed.iterdir()
+    os.utime(draft, (0, 0))
+    for folder in (killed, running):
+        with atomic_write(folder / "other.json", is_brief):
+            pass
+    assert os.listdir(killed) == ["other.json"]
+    assert (running / draft.name).exists()

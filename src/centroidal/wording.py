@@ -1,5 +1,6 @@
 """Options, counts, shares, lists and users' text, as messages, pages and plots write them."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ _FLAGS = {
     "random_state": "--seed",
     "n_threads": "--threads",
 }
+# A row with a number is one of the file. What stands in quotes is the user's.
+_ROW = re.compile(r"""(?<!\w)(['"])(?:\\.|[^\\])*?\1|\b([Rr])ow(s?)\b(?! [0-9])""")
 _is_command_line = False  # Not a context variable, which worker threads would not see.
 
 
@@ -42,6 +45,12 @@ def option(name: str, value: object = None) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def said_of(member: str, sentence: str) -> str:
+    """A sentence of ours on rows, for rows that each stand for a `member`, such as a customer."""
+    nouns = {"r": member, "R": member.capitalize()}
+    return _ROW.sub(lambda found: nouns[found[2]] + found[3] if found[2] else found[0], sentence)
 
 
 def quoted(cell: object, most: int = 60) -> str:

@@ -49,6 +49,8 @@ def test_chance_labels_are_not_learned_from_many_columns():
     found = deciders(rng.normal(size=(150, 2000)), np.arange(150) % 2)
     assert found["few"]["steps"][-1]["accuracy"] < 0.65
     assert few_line(found).startswith("No few columns suffice")
+    stopped_early = found | {"few": found["few"] | {"steps": found["few"]["steps"][:5]}}
+    assert "would fall short" in few_line(stopped_early)
 
 
 def test_rings_are_decided_by_their_plane():
@@ -75,5 +77,5 @@ def test_a_category_and_a_place_each_count_as_one_column():
     table = {"plan": np.array(["basic", "plus", "pro"])[group], "noise": rng.normal(size=300)}
     table |= {"lat": rng.normal(48, 1, 300), "lon": rng.normal(11, 1, 300)}
     found = ct.segment(pl.DataFrame(table), 3, importance={"plan": 5}).summary["explanation"]["deciders"]
-    assert sorted(columns_of(found["ranking"])) == ["lat and lon", "noise", "plan"]
+    assert sorted(columns_of(found["ranking"])) == ["lat/lon", "noise", "plan"]
     assert found["few"]["steps"] == [{"column": "plan", "accuracy": 1}]

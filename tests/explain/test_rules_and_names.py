@@ -25,7 +25,9 @@ def rows_meeting(text, columns):
         name, tests = clause.split(" ", 1)
         for test in tests.split(" but "):
             words, value = re.fullmatch("(below|at least|before|on or after|is not|is) (.*)", test).groups()
-            if words.startswith("is"):
+            if words == "is" and columns[name].dtype.is_float():
+                meets = columns[name] == float(value.replace(",", ""))
+            elif words.startswith("is"):
                 meets = columns[name].is_in(re.split(", | or ", value)) == (words == "is")
             else:
                 is_date = words in ("before", "on or after")
@@ -92,6 +94,8 @@ def test_names_of_codes_flags_gaps_and_units():
     side = np.arange(100) // 50
     assert clusters_of({"Channel": side + 1}, side)[1]["name"] == "Channel 2"
     assert [one["name"] for one in clusters_of({"loan": side}, side)] == ["no loan", "with loan"]
+    vague = {"quality": np.take(["low", "other"], side)}
+    assert [one["name"] for one in clusters_of(vague, side)] == ["quality low", "quality other"]
     assert clusters_of({"Mass (g)": np.arange(100)}, side)[1]["name"] == "high Mass"
     years = {"tax (2020)": np.arange(100), "tax (2021)": -np.arange(100)}
     assert clusters_of(years, side)[1]["name"] == "high tax (2020), low tax (2021)"
@@ -244,3 +248,10 @@ def test_a_name_says_a_fact_once(name, none, others):
 def test_a_flag_is_named_in_plain_english(column, names):
     side = np.arange(300) % 2
     assert [one["name"] for one in clusters_of({column: side ^ (np.arange(300) % 7 == 0)}, side)] == names
+
+
+@pytest.mark.parametrize(("fraction", "text"), [(0, "jobs is 3"), (0.9, "jobs at least 3 but below 4")])
+def test_a_range_that_holds_one_count_is_said_as_that_count(fraction, text):
+    group = np.arange(300) % 3
+    jobs = 2 + group + fraction * (np.arange(300) % 2)
+    assert clusters_of({"jobs": jobs}, group)[1]["rule"]["text"] == text

@@ -237,3 +237,13 @@ def test_the_roles_are_saved_and_read_a_later_file_spelled_otherwise(tmp_path, m
         with pytest.raises(ct.InputError, match=message):
             model.assign(written(broken), memory=memory)
         assert len(model.assign(written(broken), insist=True, memory=memory).labels) == N
+
+
+def test_codes_are_no_measures_however_many_there_are():
+    many = 61_000 + np.arange(N) % 100 * 37
+    names = ["district", "SIC code", "lines of code", "state"]
+    assert roles_of(dict.fromkeys(names, many) | {"policePrecinct": GROUPS}) == [
+        *["id"] * 2,
+        *["number"] * 2,
+        "category",
+    ]

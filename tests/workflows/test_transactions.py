@@ -410,6 +410,37 @@ def test_choose_k_and_compare_see_the_customers_of_the_fit(lines, found, tmp_pat
     assert ct.compare(lines, 2, methods="kmeans", per="CustomerID").summary["methods"] == compared["methods"]
 
 
+def test_evaluate_judges_the_labels_that_customers_have_on_their_lines(lines, found, tmp_path):
+    tiers = pd.Series(found.labels, found.customers["CustomerID"].cast(pl.Float64).to_numpy())
+    path = saved(lines.assign(tier=lines.CustomerID.map(tiers)), tmp_path / "lines.csv")
+    evaluate = ["evaluate", str(path), "--per", "CustomerID", "--labels"]
+    judged = json.loads(CliRunner().invoke(app, [*evaluate, "tier", "--json"]).stdout)
+    assert judged["sizes"] == found.summary["sizes"]
+    assert judged["silhouette"] == pytest.approx(found.summary["silhouette"])
+    assert "must stay the same in all of a customer's lines" in CliRunner().invoke(app, [*evaluate, "Category"]).stderr
+
+
+def test_every_command_speaks_of_customers_but_cites_the_files_rows(lines, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = saved(lines.replace("Toys", "row boats"), tmp_path / "lines.csv")
+    path.write_text(path.read_text() + "Source: the shop\n")
+    commands = [
+        "fit lines.csv --per CustomerID -k 2-3 --truth Country -o range",
+        "fit lines.csv --per CustomerID -k 3 --method medoids -o out",
+        "edit out --merge 1,2 -o merged",
+        "predict out/model.json lines.csv -o later.csv",
+        "choose-k lines.csv --per CustomerID",
+        "compare lines.csv --per CustomerID --methods gmm",
+        "evaluate lines.csv --per CustomerID --labels Country",
+    ]
+    runs = [CliRunner().invoke(app, own) for own in commands]
+    assert not [run.output for run in runs if run.exit_code]
+    pages = [re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", own.read_text()) for own in tmp_path.glob("*/report.html")]
+    text = " ".join(" ".join([*(run.stdout for run in runs), *pages]).split())
+    assert {*re.findall(r"\w+ rows?\b \w*", text)} == {"of row boats", "1 row of"}
+    assert "customer boats" not in text
+
+
 def test_a_fit_of_the_lines_themselves_points_to_per(lines):
     assert "add per='CustomerID'" in ct.segment(lines.head(1500), 2).summary["warnings"][0]
     assert "per=" not in " ".join(ct.segment(lines.drop_duplicates("CustomerID"), 2).summary["warnings"])

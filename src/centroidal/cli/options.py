@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Option
 
-from centroidal import progress
 from centroidal.errors import InputError
 
 if TYPE_CHECKING:
     from centroidal.tables.cells.table import Table
     from centroidal.tables.features.options import ColumnOptions
     from centroidal.tables.parsing.options import ReadOptions
+    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows.table.resources import Resources
 
 TableFile = Annotated[
@@ -104,12 +104,6 @@ class Reading(NamedTuple):
 
         return ReadOptions(**self._asdict())
 
-    def open(self, file: Path) -> "Table":
-        from centroidal.tables.io.reading import open_table
-
-        progress.report("reading")
-        return open_table(file, self.options())
-
 
 class Lines(NamedTuple):
     """How lines of orders become a row for each customer."""
@@ -129,6 +123,11 @@ class Lines(NamedTuple):
     category_column: Annotated[
         str | None, Option(metavar="COLUMN|none", help="With --per: its kind of product. Default: detected.")
     ] = None
+
+    def options(self, as_of: str | None) -> "PerOptions":
+        from centroidal.tables.transactions.recipe import PerOptions
+
+        return PerOptions(**self._asdict(), as_of=as_of)
 
 
 class Preparing(NamedTuple):

@@ -20,7 +20,7 @@ from centroidal.cli.display import (
 )
 from centroidal.cli.terminal import printable
 from centroidal.methods.registry import Trait, has_trait
-from centroidal.wording import counted, joined, listed, percent, quoted
+from centroidal.wording import counted, joined, listed, percent, quoted, said_of
 
 if TYPE_CHECKING:
     from centroidal.workflows.inputs import Outcome
@@ -81,17 +81,17 @@ def _show_fit(summary: dict[str, Any], outcome: "Outcome") -> None:
 
     _show_totals(summary["explanation"], member)
     if "range" in summary:
-        say("", *range_lines(summary["range"]))
+        say("", *range_lines(summary["range"], member))
 
     if truth := summary.get("truth"):
-        show_truth(truth)
+        show_truth(truth, member=member)
         if summary["noise"]:
-            say("Rows in no cluster are not counted.")
+            say(f"{member.capitalize()}s in no cluster are not counted.")
 
     if like := summary.get("like"):
         _show_moves(like["table"], member)
     show_preparation(summary)
-    say(method["rule"], *([holding_line(method)] if method["rows_held"] else []))
+    say(method["rule"], *([holding_line(method, member)] if method["rows_held"] else []))
 
 
 def _show_totals(facts: dict[str, Any], member: str) -> None:
@@ -103,9 +103,11 @@ def _show_totals(facts: dict[str, Any], member: str) -> None:
         show_by_cluster([(name, [*map(percent, own)]) for name, own in columns])
 
 
-def show_truth(truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = ()) -> None:
+def show_truth(
+    truth: dict[str, Any], measures: Sequence[str] = (), labels: Sequence[TextColumn] = (), member: str = "row"
+) -> None:
     share = f" ({truth['matched'] / truth['rows']:.1%})" if truth["rows"] else ""
-    say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], 'row')} match{share}.")
+    say("", f"Against {truth['column']}: {truth['matched']:,} of {counted(truth['rows'], member)} match{share}.")
     say(*measures)
     counts = [(name, [f"{row[at]:,}" for row in truth["table"]]) for at, name in enumerate(truth["classes"])]
     show_by_cluster([*labels, *counts])
@@ -132,17 +134,18 @@ def _show_moves(table: list[list[int]], member: str) -> None:
 
 
 def show_choice(summary: dict[str, Any], in_full: bool) -> None:
-    say(f"Recommended k: {summary['k']}", f"{_GRADES[summary['grade']]} {summary['reason']}")
+    member = _member_of(summary)
+    say(f"Recommended k: {summary['k']}", f"{said_of(member, _GRADES[summary['grade']])} {summary['reason']}")
     if summary["is_close"]:
-        say("This is a close call: a slightly different set of rows could give another answer.")
+        say(f"This is a close call: a slightly different set of {member}s could give another answer.")
     for coarse, fine in pairwise(summary["levels"]):
         splits = sorted(((share, fine["parents"].count(at)) for at, share in enumerate(coarse["shares"])), reverse=True)
         parts = [f"the group with {percent(share)} splits in {count}" for share, count in splits if count > 1]
-        say(f"From k = {coarse['k']} to {fine['k']}, by share of the rows: {joined(parts)}.")
+        say(f"From k = {coarse['k']} to {fine['k']}, by share of the {member}s: {joined(parts)}.")
     if summary["runners_up"]:
         say(f"Runners-up: {', '.join(map(str, summary['runners_up']))}.")
     if summary["k"] == 1 < summary["elbow"]:
-        say(f"To divide the rows all the same, use the elbow: k = {summary['elbow']}.")
+        say(f"To divide the {member}s all the same, use the elbow: k = {summary['elbow']}.")
     table = {name: [row[name] for row in summary["table"]] for name in summary["table"][0]}
     marks = {"chosen": [summary["k"]], "runner-up": summary["runners_up"], "elbow": [summary["elbow"]]}
     marks["level"] = [level["k"] for level in summary["levels"] if level["k"] != summary["k"]]
@@ -165,7 +168,7 @@ def show_comparison(summary: dict[str, Any]) -> None:
     columns = [
         (title, formatted([one[key] for one in summary["methods"]], form)) for key, (title, form) in measures.items()
     ]
-    sample = f", by a sample of {size:,} rows" if (size := summary["sample_rows"]) else ""
+    sample = f", by a sample of {size:,} {_member_of(summary)}s" if (size := summary["sample_rows"]) else ""
     say(f"Compared on {_scope(summary)}{sample}.", "", *side_by_side(columns), "")
     say("Apart: the clusters that gaps part from all others. The silhouette favours round clusters, and omits noise.")
     if summary["truth"]:

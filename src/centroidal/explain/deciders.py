@@ -15,7 +15,7 @@ from centroidal.explain.variables import ratio
 ENOUGH = 0.9  # the accuracy at which columns suffice
 _AIM = 0.95  # at which no column is added
 _MIN_GAIN, _MIN_LEAD = 0.02, 0.05  # in accuracy: for another column, and for neighbours over means
-_MAX_RANKED, _MAX_TRIED, _MAX_CHOSEN = 100, 20, 6  # columns
+_MAX_RANKED, _MAX_TRIED, MAX_CHOSEN = 100, 20, 6  # columns
 _MIN_ROWS, _MAX_ROWS, _MAX_KNOWN = 30, 3000, 500
 _MAX_PAIRS = 200_000  # of a row and a cluster
 _MAX_CLUSTERS = 100
@@ -77,7 +77,7 @@ def deciders_of(geometry: Geometry) -> dict[str, Any] | None:
 def _spans(geometry: Geometry) -> dict[str, list[int]]:
     """The coordinates of each column. A latitude and its longitude are one."""
     places = [(name, *own["partners"]) for name, own in geometry.data.spellings.items() if "partners" in own]
-    joint = {name: " and ".join(place) for place in places for name in place}
+    joint = {name: "/".join(place) for place in places for name in place}
     spans: dict[str, list[int]] = {}
     for at, name in enumerate(geometry.data.sources):
         spans.setdefault(joint.get(name, name), []).append(at)
@@ -116,7 +116,7 @@ def _margins(trial: _Trial) -> np.ndarray:
 def _choose(trial: _Trial, spans: dict[str, list[int]]) -> dict[str, list[int]]:
     costs = {name: trial.costs(own) for name, own in spans.items()}
     chosen, so_far, reached = dict[str, list[int]](), np.zeros(1), 0.0
-    while costs and len(chosen) < _MAX_CHOSEN and reached < _AIM:
+    while costs and len(chosen) < MAX_CHOSEN and reached < _AIM:
         accuracies = {name: trial.accuracy(so_far + own) for name, own in costs.items()}
         best = max(accuracies, key=accuracies.__getitem__)
         # Short of enough, a column that adds little may still prepare the next one's gain.

@@ -114,6 +114,8 @@ def _measure(conditions: list[_Condition], data: Clustering, cluster: int) -> di
         own = sorted((one for one in conditions if one.axis is axis), key=lambda one: one.test == "<")
         variable = axis.variable
         words = " but ".join(one.words() for one in own)
+        if isinstance(variable, Quantity) and len(own) == 2 and _is_one_count(axis, own[0].value, own[1].value):
+            words = f"is {variable.threshold(own[0].value)}"
         if isinstance(variable, Cyclic) and (variable.kind == "cycle" or variable.cut != variable.cycle.start):
             ends = {">=": variable.cut, "<": variable.cut} | {one.test: one.value for one in own}
             first, last = map(variable.threshold, ends.values())
@@ -132,6 +134,11 @@ def _measure(conditions: list[_Condition], data: Clustering, cluster: int) -> di
         "recall": float(found[cluster] / data.totals[cluster]),
         "precision": float(ratio(found[cluster], found.sum())),
     }
+
+
+def _is_one_count(axis: _Axis, low: float, high: float) -> bool:
+    is_one_step = axis.variable.kind == "number" and high == low + 1 and not low % 1
+    return is_one_step and not np.nan_to_num(axis.cells() % 1).any()
 
 
 class _Search:

@@ -10,6 +10,7 @@ import numpy as np
 from centroidal.explain.circular import Latitude, Located, Longitude
 from centroidal.explain.variables import MIN_CONTRAST, Category, Ordinal, Quantity
 from centroidal.tables.parsing.hints import place_named
+from centroidal.tables.parsing.orders import NO_ANSWER, is_on_a_scale, key_of
 from centroidal.wording import percent, short
 
 _CHANCE = 3  # standard errors that a describing column must stand out by
@@ -18,6 +19,7 @@ _MOSTLY = 0.6
 _STATE = re.compile(
     r"(?i)^(is|was) |(er|or|ed|ive|ant|ian|less|(?<!m)ent|male|citizen|vip|veteran|online|urban|rural)$"
 )
+_VAGUE = NO_ANSWER | {"other", "others", "misc", "all", "both", "some", "mixed", "typical", "true", "false", "off"}
 _LONGEST = 36
 _VERB = re.compile(r"(?i)^(is|was|has|have|had) ")
 _ASIDE = re.compile(r" *(\([^()]*\)|\[[^][]*\]| (mm|cm|km|g|kg|ms|usd|eur|gbp))$")
@@ -184,8 +186,9 @@ def _of_category(variable: Category, cluster: int, name: str, all_levels: Counte
     else:
         place = int(contrasts.argmax())
         level, share, words = variable.levels[place], shares[place], ("", "mostly", "more often")
-        # "mostly app" needs no column name; "mostly 2" does, and so does a word that two columns share.
-        stands_alone = sum(map(str.isalpha, level)) > 2 and all_levels[level] == 1
+        # "mostly app" needs no column name; "mostly 2" and "mostly low" do, as does a word that two columns share.
+        is_vague = is_on_a_scale(level) or key_of(level) in _VAGUE
+        stands_alone = sum(map(str.isalpha, level)) > 2 and all_levels[level] == 1 and not is_vague
         said = spoken(variable.levels[:-1])[level]
         subject = said if stands_alone else f"{name} {said}"
         places = (place,)

@@ -9,7 +9,7 @@ from centroidal.selection.borders import Borders
 from centroidal.selection.diagnosis import Diagnosis
 from centroidal.selection.indicators import ColumnKinds
 from centroidal.selection.standing import APART, HALVES, MAX_CLUSTERS, Standing, separations
-from centroidal.wording import counted, joined, listed, percent, short
+from centroidal.wording import counted, joined, listed, percent, said_of, short
 
 STABLE, SHAKY = 0.85, 0.6  # Hennig's marks for a highly stable cluster, and for one not to be trusted
 _MIN_GROUP = 3
@@ -57,9 +57,9 @@ def verdict_of(
         found = _Finding("other_borders", "separate", f"{k} segments that cut across the natural groups", text)
     if (shape := evidence.diagnosis) and _overrules(shape, found.name):
         headline = f"{counted(k, 'segment')}, but the groups have another shape"
-        found = _Finding("other_shape", "separate", headline, shape.sentence)
+        found = _Finding("other_shape", "separate", headline, said_of(member, shape.sentence))
     elif shape:
-        remarks.append(shape.sentence)
+        remarks.append(said_of(member, shape.sentence))
     if (noise := 1 - sum(one["share"] for one in clusters)) >= _MUCH_NOISE:
         remarks.append(f"{percent(noise)} of the {member}s are in no segment, so the segments describe only the rest.")
     tiny = [one for one in clusters if 0 < one["size"] <= _HANDFUL and one["share"] < _TINY_SHARE]

@@ -1,13 +1,17 @@
 """An explanation's summary as a data frame, and as lines for a terminal."""
 
+from collections.abc import Collection
 from typing import Any
 
 import polars as pl
 
+from centroidal.explain.deciders import MAX_CHOSEN
 from centroidal.tables.transactions.recipe import member_named
-from centroidal.wording import counted, joined, option, percent, short
+from centroidal.wording import counted, joined, option, percent, said_of, short
 
 _MAX_LISTED, _MOST_CITED, _LEADING_TOTALS = 20, 3, 2
+# The keys of a summary that hold sentences, or further such keys.
+_PROSE = ("advice", "choice", "method", "notes", "preparation", "range", "reason", "rule", "treatment", "warnings")
 
 
 def profile_frame(summary: dict[str, Any]) -> pl.DataFrame:
@@ -44,8 +48,8 @@ def method_line(method: dict[str, Any]) -> str:
     return f"{line} Its clusters were then merged: {'; '.join(merges)}." if merges else line
 
 
-def holding_line(method: dict[str, Any]) -> str:
-    rows = counted(method["rows_held"], "row")
+def holding_line(method: dict[str, Any], member: str = "row") -> str:
+    rows = counted(method["rows_held"], member)
     return f"The saved model holds the clustered values of {rows} of the data, so share it only as you would the data."
 
 
@@ -72,11 +76,27 @@ def member_of(fit: dict[str, Any]) -> str:
     return member_named(fit["per"]["customer"]) if "per" in fit else "row"
 
 
+def reworded(facts: dict[str, Any], member: str, of_file: Collection[str] = ()) -> dict[str, Any]:
+    """A summary whose sentences call a row `member`. The notes `of_file` are on rows that were read, and stay."""
+
+    def reword(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(reword, value)]
+        if isinstance(value, dict):
+            return value | {key: reword(value[key]) for key in _PROSE if key in value}
+        return said_of(member, value) if isinstance(value, str) and value not in of_file else value
+
+    return reword(facts)
+
+
 def few_line(deciders: dict[str, Any], member: str = "row") -> str:
     """Which columns would do to assign a new row, and how well."""
     few = deciders["few"]
     names = joined([short(step["column"]) for step in few["steps"]])
     right = f"{percent(few['steps'][-1]['accuracy'])} of {counted(few['held_out'], f'held-out {member}')}"
+    # The choice ends once its own rows are placed well, so further columns may not have been tried.
+    if not few["suffice"] and len(few["steps"]) < min(MAX_CHOSEN, deciders["columns"]):
+        return f"To assign a new {member}, {names} would fall short: {right} get their segment."
     if not few["suffice"]:
         return f"No few columns suffice to assign a new {member}: with {names}, only {right} get their segment."
     if len(few["steps"]) == deciders["columns"]:
@@ -86,10 +106,10 @@ def few_line(deciders: dict[str, Any], member: str = "row") -> str:
     return f"To assign a new {member}, {names} would suffice: {right} get their segment.{but}"
 
 
-def held_line(found: dict[str, Any]) -> str:
+def held_line(found: dict[str, Any], member: str = "row") -> str:
     """After a fit of a range: which k the results hold, why, and how to take another."""
     others = [level["k"] for level in found["levels"] if level["k"] != found["held"]]
-    line = f"The rows and the model hold {counted(found['held'], 'segment')}, because {found['reason']}."
+    line = f"The {member}s and the model hold {counted(found['held'], 'segment')}, because {found['reason']}."
     if not others:
         return line
     return f"{line} To take another number, such as {others[-1]}, fit again with {option('k', others[-1])}."
@@ -105,14 +125,14 @@ def origin(cluster: dict[str, Any], coarser: dict[str, Any]) -> str:
     return joined(parts)
 
 
-def range_lines(found: dict[str, Any]) -> list[str]:
+def range_lines(found: dict[str, Any], member: str = "row") -> list[str]:
     lines = []
     for before, level in zip([None, *found["levels"]], found["levels"], strict=False):
         lines.append(f"k = {level['k']}: {level['headline']}.")
         for one in level["clusters"]:
             source = f", from {parts} at k = {before['k']}" if before and (parts := origin(one, before)) else ""
             lines.append(f"  {one['cluster']:>2}  {one['name']}: {percent(one['share'])}{source}")
-    return [*lines, held_line(found)]
+    return [*lines, held_line(found, member)]
 
 
 def summary_lines(summary: dict[str, Any], member: str = "row") -> list[str]:
@@ -135,7 +155,8 @@ def summary_lines(summary: dict[str, Any], member: str = "row") -> list[str]:
     if summary["noise"]:
         lines.append(f"In no segment, and marked -1: {counted(summary['noise'], member)}.")
     if deciders := summary.get("deciders"):
-        first = [f"{short(one['column'])} ({percent(one['share'])})" for one in deciders["ranking"][:_MOST_CITED]]
+        leading = [one for one in deciders["ranking"][:_MOST_CITED] if one["share"]]
+        first = [f"{short(one['column'])} ({percent(one['share'])})" for one in leading]
         lines += ["", f"Columns that decide most, by share of the difference between segments: {joined(first)}."]
         lines += [few_line(deciders, member)] if deciders["few"] else []
     return lines

@@ -36,10 +36,9 @@ def choose_k(
 ) -> Result:
     """Find how many groups the rows of a table, vectors or a sparse matrix form, if any."""
     from centroidal.tables.io.vectors import VECTOR_COLUMN
-    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows import plots
     from centroidal.workflows.table.options import FitOptions
-    from centroidal.workflows.table.source import open_source
+    from centroidal.workflows.table.source import completed, open_source, with_customers
 
     kind, wanted = input_kind(context, file), None if ks is None else _range(ks)
     plots.check(plot, file, run.force)
@@ -48,21 +47,20 @@ def choose_k(
         from centroidal.workflows.sparse import choose_sparse
 
         choice, scope = choose_sparse(file, wanted, fitting)
+        summary = choice.summary() | scope
     else:
         read = replace(reading.options(), vector_column=VECTOR_COLUMN) if kind.name == "vectors" else reading.options()
-        per = PerOptions(**lines._asdict(), as_of=preparing.as_of)
+        per = lines.options(preparing.as_of)
         with open_source(file, read, streaming.resources(run.threads, Path(), scheduler), per=per) as source:
             source.check(fitting)
-            columns = preparing.for_table(source.chunks[0], weight=weight)
-            columns = source.customers.completed(columns) if source.customers else columns
+            columns = completed(source, preparing.for_table(source.chunks[0], weight=weight))
             prepared = source.prepare(fitting.preparing(columns), run.threads)
             choice = source.choose_k(wanted, fitting)
         scope = {"rows": source.n_clustered, **prepared.summary(), "warnings": prepared.notes}
-        scope |= {"per": source.customers.summary} if source.customers else {}
+        summary = with_customers(source, choice.summary() | scope)
     if plot:
         plots.write_elbow(plot, choice)
 
-    summary = choice.summary() | scope
     last = [f"Drew the elbow in {plot}."] if plot else []
     return Result(summary, lambda summary: show_choice(summary, in_full=wanted is not None), last)
 

@@ -31,7 +31,6 @@ def compare(
 
     A large table is sampled. Nothing is written but the plot.
     """
-    from centroidal.tables.transactions.recipe import PerOptions
     from centroidal.workflows import plots
     from centroidal.workflows.table.compare import compare_table
     from centroidal.workflows.table.options import FitOptions
@@ -40,8 +39,7 @@ def compare(
     fitting = FitOptions(options.cluster_count(k), "auto", seed, run.threads)
     plots.check(plot, file, run.force)
     names = [name.strip() for name in methods.split(",")] if methods else None
-    per = PerOptions(**lines._asdict(), as_of=preparing.as_of)
-    with open_source(file, reading.options(), None, per=per) as source:
+    with open_source(file, reading.options(), None, per=lines.options(preparing.as_of)) as source:
         found = compare_table(source, preparing.for_table(source.sample, weight=weight, truth=truth), fitting, names)
     if plot:
         plots.write_comparison(plot, found)

@@ -18,6 +18,7 @@ def evaluate(
     *,
     labels: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds each row's cluster.")],
     truth: options.Truth = None,
+    lines: options.Lines,
     preparing: options.Preparing,
     describe: options.Describe = None,
     weight: options.Weight = None,
@@ -37,22 +38,26 @@ def evaluate(
     """
     from centroidal.workflows import plots
     from centroidal.workflows.table.evaluate import evaluate_table
+    from centroidal.workflows.table.source import open_source
 
     plots.check(plot, file, run.force)
-    table = reading.open(file)
-    columns = preparing.for_table(table, describe=describe, weight=weight, truth=truth)
-    evaluation = evaluate_table(table, labels, columns, metric, exact or None, seed, run.threads)
+    with open_source(file, reading.options(), None, per=lines.options(preparing.as_of)) as source:
+        columns = preparing.for_table(source.sample, describe=describe, weight=weight, truth=truth)
+        evaluation = evaluate_table(source, labels, columns, metric, exact or None, seed, run.threads)
     if plot:
         plots.write_evaluation(plot, evaluation)
     return Result(evaluation.summary, _show, [f"Wrote {plot}."] if plot else [])
 
 
 def _show(summary: dict[str, Any]) -> None:
-    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], 'row')} in {quoted(summary['labels'])}.")
+    from centroidal.explain.views import member_of
+
+    member = member_of(summary)
+    say(f"{counted(summary['k'], 'cluster')} of {counted(summary['rows'], member)} in {quoted(summary['labels'])}.")
     # The table's own first column counts from 0, which serves only if the labels do.
     is_from_zero = summary["clusters"] == [str(at) for at in range(summary["k"])]
     names = [] if is_from_zero else [("label", [quoted(name, 40) for name in summary["clusters"]])]
-    columns = [*names, *size_columns(summary["sizes"])]
+    columns = [*names, *size_columns(summary["sizes"], unit=f"{member}s")]
     if "wss" in summary:
         say("")
         _show_scatter(summary)
@@ -62,7 +67,7 @@ def _show(summary: dict[str, Any]) -> None:
     say("")
     show_by_cluster(columns)
     if truth := summary.get("truth"):
-        show_truth(truth, _measures(truth), names)
+        show_truth(truth, _measures(truth), names, member)
     show_preparation(summary)
 
 

@@ -206,4 +206,5 @@ def _sizes(amounts: np.ndarray) -> np.ndarray:
 
 
 def _written(number: float, digits: int = 4) -> str:
-    return f"{float(f'{number:.{digits}g}'):,.12g}"
+    rounded = float(f"{number:.{digits}g}")
+    return f"{rounded:,.12g}" if abs(rounded) >= 10_000 else f"{rounded:.12g}"  # Four digits may be a year.

@@ -44,8 +44,10 @@ BIRTH = re.compile(r"\b(dob|born|birth|birthday|birthdate|geburtsdatum|naissance
 FUTURE = re.compile(r"\b(due|expir\w*|renew\w*|maturity|next|until|end|ends|deadline|planned|scheduled)\b")
 _CODE_NAME = re.compile(
     r"\b(region|channel|type|class|category|group|segment|status|gender|sex|code|country|state|province|district"
-    r"|branch|department|brand|colou?r|species|origin|race|ethnicity|occupation)$"
+    r"|branch|department|brand|colou?r|species|origin|race|ethnicity|occupation|precinct|ward|borough)$"
 )
+# Unlike a `state` or a `branch`, which may head a tax or a count of visits, these hold codes however many there are.
+_ONLY_CODE_NAME = re.compile(r"^(school |police |census )?(district|precinct|ward|borough|tract)$|\b(fips|\w+ code)$")
 # "Sales by region" and "number of branch" end like codes, but count or measure.
 _QUANTITY_NAME = re.compile(r"\b(n|num|count|total|sum|per|by|in|of)\b")
 _TEXT_NAME = re.compile(r"^(comment|note|remark)s?$")
@@ -121,6 +123,8 @@ def is_id(name: str, values: pl.Series, is_first: bool, is_measure: Callable[[],
         return False
     words = _words_of(name)
     if _ID_NAME.search(words):
+        return True
+    if _ONLY_CODE_NAME.search(words) and not _QUANTITY_NAME.search(words) and not _has_at_most(_MAX_CODES, values):
         return True
     if _MAYBE_ID_NAME.search(words) or name.endswith(("#", "№")):
         return (is_first and words == "index") or values.drop_nulls().n_unique() == values.count()

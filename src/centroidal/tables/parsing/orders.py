@@ -61,6 +61,10 @@ def key_of(level: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", words).split()).removesuffix(".0").rstrip(".")
 
 
+def is_on_a_scale(level: str) -> bool:
+    return any(key_of(level) in scale for scale in _SCALES)
+
+
 def usual_order(counts: Mapping[str, int]) -> list[str] | None:
     """The levels in order, if they are steps of a usual scale, apart from a hundredth of the rows."""
     keys = {level: key_of(level) for level in sorted(counts, key=lambda level: (-counts[level], level))}

@@ -27,7 +27,7 @@ from centroidal.workflows.methods.fitting import fit_rows
 from centroidal.workflows.table.fit import check_enough_rows
 from centroidal.workflows.table.options import FitOptions, cluster_count
 from centroidal.workflows.table.quality import choose_for, widths_of
-from centroidal.workflows.table.source import TableSource, open_source
+from centroidal.workflows.table.source import TableSource, completed, open_source, with_customers
 
 MAX_ROWS = 4_000
 _MAX_ELEMENTS, _MIN_ROWS = 400_000, 1_000
@@ -101,8 +101,7 @@ def compare_table(
             f"Most methods need whole rows, so a comparison imputes values. Leave out {option('gaps', 'ignore')}."
         )
     runs = [replace(fitting, method=name, k=None) for name in dict.fromkeys([DEFAULT_METHOD, *methods])]
-    customers = source.customers
-    whole = source.prepare(customers.completed(options) if customers else options, fitting.n_threads)
+    whole = source.prepare(completed(source, options), fitting.n_threads)
     prepared, positions = _draw_sample(whole, fitting.random_state)
     check_enough_rows(fitting.k, len(prepared.rows))
     choice = choose_for(prepared, None, fitting.random_state, fitting.n_threads)
@@ -133,9 +132,8 @@ def compare_table(
         "truth": whole.classes and whole.classes[0],
         **whole.summary(),
         "warnings": whole.notes,
-        **({"per": customers.summary} if customers else {}),
     }
-    return Comparison(summary, labels, prepared.rows, positions, whole.preparation.sources)
+    return Comparison(with_customers(source, summary), labels, prepared.rows, positions, whole.preparation.sources)
 
 
 def _draw_sample(prepared: PreparedTable, random_state: int) -> tuple[PreparedTable, np.ndarray]:

@@ -24,6 +24,7 @@ from centroidal.wording import counted, joined, option, quoted
 from centroidal.workflows.methods.fitting import for_gower
 from centroidal.workflows.table.options import FitOptions
 from centroidal.workflows.table.quality import as_judged, widths_of, without_unclustered
+from centroidal.workflows.table.source import TableSource, completed, with_customers
 
 MAX_CLUSTERS = 10_000
 
@@ -38,7 +39,7 @@ class Evaluation:
 
 
 def evaluate_table(
-    table: Table,
+    source: TableSource,
     labels: str,
     options: ColumnOptions,
     metric: str,
@@ -47,20 +48,21 @@ def evaluate_table(
     n_threads: int | None,
 ) -> Evaluation:
     """Columns are chosen and prepared as `segment` does it, over all rows. Then the labelled rows are measured."""
-    labels, options = table.find(labels), options.spelled_as(table.names)
+    table = source.sample
+    labels, options = _find_labels(source, labels), options.spelled_as(table.names)
     truth = options.truth
     if labels in (truth, options.weight, *options.describe, *(options.columns or ())):
         others = joined([option(name) for name in ("columns", "describe", "weight", "truth")], "or")
         raise InputError(f"Column {quoted(labels)} is the {option('labels')}, so it cannot be in {others}.")
     fitting = FitOptions(None, "auto", random_state, n_threads, methods_under(metric)[0], {"metric": metric})
-    options = fitting.preparing(options)
+    options = fitting.preparing(completed(source, replace(options, ignore=[*options.ignore, labels]), metric))
     notes: list[str] = []
     given = _read_labels(table, labels, notes)
     used = given.is_not_null().to_numpy()
 
     prepared, classes, n_usable = None, None, len(used)
     try:
-        prepared = PreparedTable.of(table, replace(options, ignore=[*options.ignore, labels]), n_threads)
+        prepared = source.prepare(options, n_threads)
     except NothingToClusterError:
         if truth is None:
             raise
@@ -120,7 +122,15 @@ def evaluate_table(
             raise InputError(f"No row has both a label and a class in {quoted(truth)}. Name another {option('truth')}.")
         summary["truth"], contingency = agreement.summary(), replace(agreement.contingency, clusters=clusters)
     summary["warnings"] = notes
-    return Evaluation(summary, silhouette, contingency)
+    return Evaluation(with_customers(source, summary), silhouette, contingency)
+
+
+def _find_labels(source: TableSource, name: str) -> str:
+    try:
+        return source.sample.find(name)
+    except InputError as error:
+        why = f" With {option('per')}, the labels must stay the same in all of a customer's lines."
+        raise InputError(f"{error}{why if source.customers else ''}") from None
 
 
 def _read_labels(table: Table, name: str, notes: list[str]) -> pl.Series:

@@ -32,7 +32,7 @@ from centroidal.workflows.table.quality import can_judge_while_choosing, judge_w
 from centroidal.workflows.table.refit import inherit_options, merges_like, moves, renumber_like
 from centroidal.workflows.table.resources import Resources
 from centroidal.workflows.table.result import Segmentation
-from centroidal.workflows.table.source import TableSource, open_source
+from centroidal.workflows.table.source import TableSource, completed, open_source, with_customers
 from centroidal.workflows.table.summary import Findings, summarise
 
 
@@ -146,8 +146,7 @@ def fit_table(
     source.check(fitting)
     head, n_threads, previous = source.chunks[0], fitting.n_threads, None
     options = inherit_options(columns_of(head), old.summary, head) if old else columns_of(head).spelled_as(head.names)
-    if customers := source.customers:
-        options = customers.completed(options, may_weigh=fitting.metric != "gower")
+    options, customers = completed(source, options, fitting.metric), source.customers
     if old:
         earlier = Predictor(old.model, insist, options.as_of or "latest", n_threads)
         previous = earlier.assign(source)
@@ -180,7 +179,7 @@ def fit_table(
     labelled = source.label(fitted, choice)
     model = replace(model, sizes=labelled.sizes)
     method = method_summary(fitted.clusters, fitting, labelled.shown.prepared.weights)
-    member = member_of(per := {"per": customers.summary} if customers else {})
+    member = member_of(with_customers(source, {}))
     found = Findings(labelled, source.n_clustered, fitted.clusters, method, choice, options, fitting, member)
     if merges is not None:
         model, found = merge(model, found, merges)
@@ -196,7 +195,7 @@ def fit_table(
     summary["warnings"][:0] = advice
     result = Segmentation(model, summary, labels, previous, report, labelled.noise, memberships)
     if customers:
-        model, summary = replace(model, recipe=customers.recipe), result.summary | per
+        model, summary = replace(model, recipe=customers.recipe), with_customers(source, result.summary)
         result = replace(result, model=model, summary=summary, customers=customers.table.cells)
     return replace(result, findings=found if keeps_findings else None), labelled.shown
 

@@ -34,7 +34,7 @@ from centroidal.tables.transactions.recipe import Recipe
 from centroidal.wording import counted, listed, option, quoted
 from centroidal.workflows.table.labels import UNLABELLED
 from centroidal.workflows.table.model import Model
-from centroidal.workflows.table.source import TableSource
+from centroidal.workflows.table.source import TableSource, with_customers
 
 _MAX_NEW_SHOWN = 20
 
@@ -113,7 +113,7 @@ class Predictor:
         summary = self.finish(customers.recipe if customers else None)
         if customers is None:
             return Assignment(*results, summary, arrays)
-        summary |= {"per": customers.summary, "as_of": customers.recipe.last_day}
+        summary = with_customers(source, summary) | {"as_of": customers.recipe.last_day}
         return Assignment(*results, summary, arrays, customers.table.cells)
 
     def learn_spellings(self, chunks: Chunks, sample: Table) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from centroidal import progress
+from centroidal.explain.views import member_of, reworded
 from centroidal.selection.choice import Choice
 from centroidal.tables.cells.table import Table
 from centroidal.tables.chunks import Chunks
@@ -143,6 +144,19 @@ def _open_rows(
     else:
         progress.report("reading")
         yield MemorySource(open_table(table, reading))
+
+
+def completed(source: TableSource, options: ColumnOptions, metric: str | None = None) -> ColumnOptions:
+    """The options with the defaults for the source's customers, if it has any."""
+    return source.customers.completed(options, may_weigh=metric != "gower") if source.customers else options
+
+
+def with_customers(source: TableSource, summary: dict[str, Any]) -> dict[str, Any]:
+    """If the rows are customers, the summary speaks of them so, and says how they were summed up."""
+    if source.customers is None:
+        return summary
+    summary = summary | {"per": source.customers.summary}
+    return reworded(summary, member_of(summary), source.customers.table.notes)
 
 
 def write_results(source: TableSource, path: Path, to_frame: Callable[[slice], pl.DataFrame]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from centroidal.explain import Clustering, Explanation, explain
+from centroidal.explain.views import reworded
 from centroidal.methods.registry import Trait
 from centroidal.metrics import Silhouette
 from centroidal.rows.blas import one_blas_thread
@@ -69,10 +70,10 @@ def summarise(found: Findings, judgement: Judgement | None = None) -> tuple[dict
     used = replace(fitting, method=clusters.method)  # A method that chooses may have kept k-means.
     measures, widths = judgement or judge(judged, labels, k, choice, used, is_sample=population is not None)
     evidence = evidence_of(judged, labels, k, choice, used)
-    terms = Terms.of(labelled.shown, k)
+    terms, chosen = Terms.of(labelled.shown, k), reworded(choice.summary(), member)
     explanation = explain(
         _clustering_of(labelled.shown, k, options.label),
-        choice=choice.summary(),
+        choice=chosen,
         stability=measures["stability"],
         evidence=evidence._replace(member=member),
         names=terms.names if terms else None,
@@ -91,7 +92,7 @@ def summarise(found: Findings, judgement: Judgement | None = None) -> tuple[dict
         "centers": {name: values for name, values in centers.items() if not isinstance(values[0], list)},  # no vectors
         **measures,
         "k_chosen": fitting.k is None and fitting.takes_k,
-        "choice": choice.summary(),
+        "choice": chosen,
         "diagnosis": evidence.diagnosis and evidence.diagnosis._asdict(),
         "explanation": explanation.summary,
         **prepared.summary(),

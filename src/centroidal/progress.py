@@ -49,6 +49,23 @@ def watch(listener: Callable[[Event], None]) -> Iterator[None]:
         _listeners.reset(token)
 
 
+@contextmanager
+def within(stage: str) -> Iterator[None]:
+    """Report a stage, and hold back those of the work inside it. Compiling still gets through."""
+    report(stage)
+    outer = _listeners.get()
+
+    def pass_on(event: Event) -> None:
+        for listener in outer if event.stage == COMPILING else ():
+            listener(event)
+
+    token = _listeners.set((pass_on,))
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
 def report(
     stage: str, done: int = 0, total: int | None = None, inertia: float | None = None, rows: Rows | None = None
 ) -> None:

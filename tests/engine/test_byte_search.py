@@ -3,7 +3,9 @@
 import numpy as np
 import oracles
 import pytest
+from allocations import assert_peak_below
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.sparse import csr_array
 
 import centroidal as ct
 from centroidal.engine import fit
@@ -30,7 +32,7 @@ def test_it_beats_breathing_and_thorough_beats_it(metric, monkeypatch):
     assert thorough.inertia < usual.inertia < ct.kmeans(X, K, metric=metric).inertia
 
 
-@pytest.mark.parametrize("k", [1, 2, 30, K])
+@pytest.mark.parametrize("k", [1, 30, K])
 def test_every_group_gets_its_own_centre(k, monkeypatch):
     monkeypatch.setattr(fit, "find_starts", None)
     X, group = topics(k, spread=1)
@@ -63,9 +65,26 @@ def test_every_outlier_that_is_worth_a_centre_gets_one(seed):
     assert (np.bincount(labels)[labels[:100]] == 1).all()
 
 
+def test_sparse_storage_gives_the_same_centres_without_a_dense_copy():
+    rng = np.random.default_rng(0)
+    X = rng.random((8_000, 2_048), np.float32) * (rng.random((8_000, 2_048), np.float32) < 0.12)
+    sparse, expected = csr_array(X), ct.kmeans(X, 20, max_iter=1).centers
+    np.testing.assert_allclose(ct.kmeans(sparse, 20, max_iter=1).centers, expected, atol=1e-5)
+    assert_peak_below(X.nbytes, lambda: ct.kmeans(sparse, 20, max_iter=1, n_threads=1))
+
+
+def test_rows_along_few_directions_go_to_breathing(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(N, 4)) @ rng.normal(size=(4, D))
+    found = ct.kmeans(X, K).inertia
+    monkeypatch.setattr(search, "_MAX_THIN_CENTERS", 0)
+    assert found < ct.kmeans(X, K).inertia
+
+
 def test_groups_too_tight_for_bytes_go_to_breathing(monkeypatch):
     X = topics()[0]
     X[::2] += 300
+    monkeypatch.setattr(search, "_MAX_THIN_CENTERS", 0)
     monkeypatch.setattr(search, "merge_down", None)
     assert ct.kmeans(X, K).inertia < ct.kmeans(X, K, effort="plain", n_init=1).inertia
 

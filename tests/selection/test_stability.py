@@ -3,6 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 import centroidal as ct
+from centroidal import progress
 
 
 @pytest.fixture
@@ -61,3 +62,17 @@ def test_many_real_groups_are_stable_whatever_the_seeds_missed(d, spread):
     groups = rng.integers(80, size=4_000)
     X = spread * rng.normal(size=(80, d))[groups] + rng.normal(size=(4_000, d))
     assert ct.stability(X, groups).scores.min() > 0.9
+
+
+def test_small_groups_beside_large_ones_are_stable_too():
+    rng = np.random.default_rng(0)
+    groups = np.arange(20).repeat(np.geomspace(15, 1_200, 20).astype(int))
+    X = 9 * np.vstack([np.eye(10), -np.eye(10)])[groups] + rng.normal(size=(len(groups), 10))
+    assert ct.stability(X, groups).scores.min() > 0.85
+
+
+def test_the_refits_report_no_stages_of_their_own():
+    X, stages = np.random.default_rng(0).normal(size=(2_000, 64)), set()
+    with progress.watch(lambda event: stages.add(event.stage)):
+        ct.stability(X, np.arange(2_000) % 64, n_resamples=2)
+    assert stages - {progress.COMPILING} == {"resampling"}

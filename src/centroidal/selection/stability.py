@@ -30,7 +30,7 @@ MAX_CLUSTERS = 256
 _TOLERANCE = 2e-3
 _CLEAR_GAIN = 0.3  # of an average cluster's inertia
 # A refit ends at its first cycle without such a gain or, while it has done less than this work, after this many.
-_FAILURES, _LEAST_WORK = 3, 1e7
+_FAILURES, _LEAST_WORK = 12, 3e8
 _MAX_COPIES = 1e12  # the Poisson generator has a limit, and beyond this a resample changes nothing
 
 
@@ -70,7 +70,6 @@ def stability(
     if len(clusters) > MAX_CLUSTERS:
         raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MAX_CLUSTERS}.")
     codes = codes.astype(np.uint8)
-    progress.report("resampling")
     survey = SelectionSample.of(rows, rows.distinct(), len(clusters), rng)
     survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
     codes, coordinates = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).points.arrays.rows
@@ -84,7 +83,8 @@ def stability(
         resampled = DenseRows(read_only(coordinates[drawn]), weights[drawn], n_threads=1)
         return _best_overlaps(resampled, codes[drawn], len(clusters), own)
 
-    scores = np.ma.masked_invalid(threads.each(resample, generators, rows.n_threads)).mean(axis=0).filled(np.nan)
+    with progress.within("resampling"):
+        scores = np.ma.masked_invalid(threads.each(resample, generators, rows.n_threads)).mean(axis=0).filled(np.nan)
     return Stability(clusters, scores, len(survey) if survey.is_sample else None)
 
 

@@ -1,5 +1,7 @@
 """How the 8-bit filter of `kernels.filters.int8` sees rows and centres."""
 
+from typing import Any
+
 import numpy as np
 
 from centroidal.engine.lloyd.scoring import ALL_ROWS, Scorer, locate, pair_work, plain_work
@@ -11,7 +13,7 @@ from centroidal.kernels.runtime.byte_products import BLOCK, PATH, SUMS_ARE_SHORT
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import aligned, padded
 
-_ORIGIN_ROWS = 128
+ORIGIN_ROWS = 128
 
 
 def share_of_work(d: int) -> float:
@@ -19,7 +21,7 @@ def share_of_work(d: int) -> float:
     return (padded(d, BLOCK) / PATH.speed + 10) / pair_work(d) if BLOCK <= d <= MAX_COLUMNS else np.inf
 
 
-def affords_codes(X: np.ndarray, count: int, share: float) -> bool:
+def affords_codes(X: Any, count: int, share: float) -> bool:
     """Whether the codes of `count` rows fit in a share of the input's own size, and a fixed allowance."""
     return count * padded(X.shape[1], BLOCK) <= share * X.nbytes + (32 << 20)
 
@@ -35,43 +37,28 @@ def _rotation_about(points: np.ndarray) -> tuple[Rotation, float]:
     return Rotation(origin, factors.astype(points.dtype)), scale
 
 
-def _new_codes(count: int, width: int) -> Codes:
-    words, facts = aligned(count * width // 4, np.int32), aligned(count * FACTS, np.float32)
-    return Codes(words.reshape(count, width // 4), facts.reshape(count, FACTS))
-
-
 class ByteScorer(Scorer):
-    """Rows as bytes. If it `keeps_codes`, they are quantised once, and take a byte for each value.
+    """Rows as bytes. If it `keeps_codes`, they are quantised once, and take a byte for each value."""
 
-    Kept codes may be those of `chosen` rows alone. They are then numbered by their places, for approximate work only.
-    """
-
-    def __init__(self, X: np.ndarray, k: int, n_threads: int, keeps_codes: bool, chosen: np.ndarray = ALL_ROWS) -> None:
-        n, d = len(chosen) or len(X), X.shape[1]
-        few = slice(None, None, -(-n // _ORIGIN_ROWS))
-        rotation, scale = _rotation_about(X[chosen[few]] if len(chosen) else X[few])
+    def __init__(self, X: np.ndarray, k: int, n_threads: int, keeps_codes: bool) -> None:
+        n, d = X.shape
+        rotation, scale = _rotation_about(X[:: -(-n // ORIGIN_ROWS)])
         self._width, self._n_threads = len(rotation.factors), n_threads
-        codes = _new_codes(n if keeps_codes else 0, self._width)
+        codes = self.new_codes(n if keeps_codes else 0)
 
         def quantize(start: int, stop: int) -> None:
-            quantize_rows(X, chosen, start, stop, rotation, self.new_row(), codes)
+            quantize_rows(X, ALL_ROWS, start, stop, rotation, self.new_row(), codes)
 
         if keeps_codes:
             threads.run(quantize, threads.split(n, 32 * d), n_threads)
         super().__init__(ByteView(X, codes, rotation, scale * scale, norm_error(d)), k)
         starts = np.zeros((1 + SUMS_ARE_SHORT * self._width // BLOCK, k + 1), np.int32)
-        self._prepared = _new_codes(k + 1, self._width), starts
+        self._prepared = self.new_codes(k + 1), starts
 
     @property
     def work_per_row(self) -> int:
         d = self.view.rows.shape[1]
         return int(share_of_work(d) * plain_work(d, self.k))
-
-    def view_of(self, chosen: np.ndarray) -> ByteView:
-        """A view with the codes of these rows alone, numbered by their places."""
-        view, codes = self.view, _new_codes(len(chosen), self._width)
-        quantize_rows(view.rows, chosen, 0, len(chosen), view.rotation, self.new_row(), codes)
-        return view._replace(codes=codes)
 
     def targets_for(self, centers: np.ndarray) -> ByteTargets:
         """Targets that are still to be prepared."""
@@ -86,6 +73,10 @@ class ByteScorer(Scorer):
         )
         return targets
 
+    def new_codes(self, count: int) -> Codes:
+        words, facts = aligned(count * self._width // 4, np.int32), aligned(count * FACTS, np.float32)
+        return Codes(words.reshape(count, self._width // 4), facts.reshape(count, FACTS))
+
     def new_row(self) -> np.ndarray:
         """Room for one rotated row."""
         return aligned(self._width, np.float32)
@@ -95,6 +86,6 @@ class ByteScorer(Scorer):
             words=aligned(self._width // 4 * TILE, np.int32),
             products=aligned(2 * UNROLL * TILE, np.int32),
             rotated=self.new_row(),
-            codes=_new_codes(TILE, self._width),
+            codes=self.new_codes(TILE),
             lanes=np.arange(TILE, dtype=np.int32),
         )

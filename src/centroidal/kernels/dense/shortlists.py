@@ -28,7 +28,8 @@ _MOST_OF_A_CLUSTER = 2 / 3
 @kernel
 def accept_seeds(
     view: ByteView,
-    chosen: np.ndarray,
+    X: np.ndarray,
+    picks: np.ndarray,
     proposals: np.ndarray,
     thresholds: np.ndarray,
     targets: ByteTargets,
@@ -38,7 +39,7 @@ def accept_seeds(
 ) -> int:
     """Make each proposal in turn a seed, and a target, if its square from each new seed exceeds its threshold.
 
-    Returns the new `count` of seeds.
+    The proposals are the rows `picks` of `X`, and `seeds` receives their places. Returns the new `count` of seeds.
     """
     first = count
     for at in range(0, len(proposals), TILE):
@@ -54,8 +55,8 @@ def accept_seeds(
                 store(scratch.reach, 0, minimum(best, load(scratch.reach, 0)))
                 scored = count
             if scratch.reach[lane] > thresholds[at + lane]:
-                seeds[count] = proposals[at + lane]
-                prepare_target(view.rows, np.intp(chosen[seeds[count]]), view, scratch.tile.rotated, targets, count)
+                seeds[count] = at + lane
+                prepare_target(X, np.intp(picks[at + lane]), view, scratch.tile.rotated, targets, count)
                 count += 1
     return count
 

@@ -26,6 +26,10 @@ class Csr(NamedTuple):
     def dtype(self) -> np.dtype:
         return self.data.dtype
 
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes + self.columns.nbytes + self.starts.nbytes
+
 
 @kernel
 def inspect_rows(X: Csr, start: int, stop: int) -> int:

@@ -11,11 +11,12 @@ from centroidal.engine.init.breathing import SearchBudget, breathing_search, loc
 from centroidal.engine.init.dense import DensePoints
 from centroidal.engine.init.starts import seed_count
 from centroidal.engine.init.ward import merge_down
-from centroidal.engine.init.wide.shortlists import Shortlists, shortlists_for
+from centroidal.engine.init.wide.shortlists import Shortlists, has_dense_content
 from centroidal.engine.init.wide.training import cluster, cluster_from_seeds
 from centroidal.engine.options import KMeansOptions
 from centroidal.rows.base import Rows
 from centroidal.rows.distinct import Distinct
+from centroidal.rows.sphere import unit_rows
 
 _MIN_ROWS_PER_SEED = 2
 _LATE_SEEDS = 1 / 8  # of the first ones, at most
@@ -25,24 +26,35 @@ _MAX_BLUR = 0.002
 _SETTLING_PASSES, _RELISTED_AFTER = 12, 4
 _SETTLED = 0.003  # of the rows, moved in a pass
 _GENERATIONS = 8
+_PROBED_ROWS, _THIN_DIMENSION, _MAX_THIN_CENTERS = 48, 12, 256
 _MAX_BREATHING_CENTERS, _BREATHING = 128, SearchBudget(work=4e8, failures=16, tolerance=1e-4)
 
 
 def search_on_bytes(
     rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """Centres for each start, or none if the rows are too few or bytes do not serve."""
+    """Centres for each start, or none where breathing serves better or bytes do not serve."""
     count, search = seed_count(k), _breed if options.effort == "thorough" else _search
-    if len(coreset.leaders) < _MIN_ROWS_PER_SEED * count:
+    if len(chosen := coreset.leaders) < _MIN_ROWS_PER_SEED * count or not has_dense_content(rows, chosen):
         return []
-    if (lists := shortlists_for(rows, coreset, int(count * (1 + _LATE_SEEDS)))) is None:
+    if k <= _MAX_THIN_CENTERS and _is_thin(rows, chosen):
         return []
-    found = []
-    for _ in range(options.n_starts):
+    lists, found = Shortlists(rows, chosen, coreset.weights, int(count * (1 + _LATE_SEEDS))), []
+    for done in range(options.n_starts):
+        if options.n_starts > 1:
+            progress.report("restarts", done, options.n_starts)
         if (centers := search(lists, k, options.init, rng)) is None:
             return []
         found.append(centers)
     return found
+
+
+def _is_thin(rows: Rows, chosen: np.ndarray) -> bool:
+    """Whether the rows spread along few directions. A projection then loses little, and breathing in it ends lower."""
+    few = rows.dense(chosen[:: -(-len(chosen) // _PROBED_ROWS)]).astype(np.float64)
+    directions = unit_rows(few - np.median(few, axis=0))[0]
+    cosines = np.einsum("ij,kj->ik", directions, directions)[np.triu_indices(len(few), 1)]
+    return bool(np.square(cosines).mean() > 1 / _THIN_DIMENSION)
 
 
 def _search(lists: Shortlists, k: int, init: str, rng: np.random.Generator) -> np.ndarray | None:
@@ -84,7 +96,7 @@ def _breed(lists: Shortlists, k: int, init: str, rng: np.random.Generator) -> np
 
 def _merge(lists: Shortlists, count: int, k: int, rng: np.random.Generator) -> np.ndarray:
     """The k centres that the first `count` clusters settle on, once merged."""
-    masses = np.bincount(lists.labels, lists.weights, count)
+    masses = lists.masses[:count] * (np.bincount(lists.labels, minlength=count) > 0)
     numbers = _grouping(lists.centers[:count], masses, k, lists.rows.n_threads, rng)
     lists.aim_at(lists.centers)
     for labels in (lists.labels, *lists.listed.T):

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from centroidal.engine.init.coreset import has_missing_values, is_mostly_zero
-from centroidal.engine.lloyd.byte_scoring import ByteScorer, affords_codes
+from centroidal.engine.lloyd.byte_scoring import ORIGIN_ROWS, ByteScorer, affords_codes
 from centroidal.kernels.dense.shortlists import accept_seeds, choose_from_shortlists, list_nearest, move_to_means
 from centroidal.kernels.filters.int8 import ByteView
-from centroidal.kernels.filters.quantization import NORM, RESIDUAL
+from centroidal.kernels.filters.quantization import NORM, RESIDUAL, Codes, quantize_rows
 from centroidal.kernels.filters.scratch import Scratch
 from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE
+from centroidal.kernels.runtime.widening import Matrix
 from centroidal.rows.base import Rows
 from centroidal.rows.dense import DenseRows
-from centroidal.rows.distinct import Distinct
 from centroidal.rows.labelled import order_by_label
 
 LISTED = 16
@@ -32,16 +32,18 @@ class Shortlists:
     Codes that would outgrow half the input are made anew for each use.
     """
 
-    def __init__(self, rows: DenseRows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
+    def __init__(self, rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int) -> None:
         self.rows, self._chosen = rows, chosen
         self.weights = self.true_weights = weights / weights.mean()
-        self._keeps_codes = affords_codes(rows.values, len(chosen), 0.5)
-        self._scorer = ByteScorer(rows.values, k, rows.n_threads, self._keeps_codes, chosen)
+        few = read_only(rows.dense(chosen[:: -(-len(chosen) // ORIGIN_ROWS)]))
+        self._scorer = ByteScorer(few, k, rows.n_threads, keeps_codes=False)
         self.middle, self.centers = self._scorer.view.rotation.origin, np.zeros((k, rows.shape[1]), rows.dtype)
         self._targets = self._scorer.targets_for(self.centers)
         self.labels, self.squares = np.zeros(len(chosen), np.int32), np.empty(len(chosen), np.float32)
-        self.listed, self._masses = np.empty((len(chosen), LISTED), np.int32), np.ones(k)
-        facts = self._facts()
+        self.listed, self.masses = np.empty((len(chosen), LISTED), np.int32), np.ones(k)
+        self._keeps_codes = affords_codes(rows.values, len(chosen), 0.5)
+        self._kept = self._scorer.new_codes(len(chosen) if self._keeps_codes else 0)
+        facts = self._quantize_all()
         self.norms, self._residuals = facts[:, NORM], facts[:, RESIDUAL]
 
     def __len__(self) -> int:
@@ -74,10 +76,10 @@ class Shortlists:
     def accept(self, proposals: np.ndarray, thresholds: np.ndarray, seeds: np.ndarray, count: int) -> int:
         """Add to `count` seeds each proposal whose squares from the new ones exceed its threshold, and count again."""
         before, scratch = count, self._scratch(np.arange(len(self.centers)))
-        with self._coded(proposals, self._chosen) as (view, own, (chosen,)):
-            count = accept_seeds(view, chosen, own, thresholds, self._targets, count, seeds, scratch)
-        if not self._keeps_codes:
-            seeds[before:count] = proposals[seeds[before:count]]
+        matrix, picks = self._source(proposals)
+        with self._coded(proposals) as (view, own, _):
+            count = accept_seeds(view, matrix, picks, own, thresholds, self._targets, count, seeds, scratch)
+        seeds[before:count] = proposals[seeds[before:count]]
         return count
 
     def all_pairs(self, first: int, last: int) -> Pairs:
@@ -101,7 +103,7 @@ class Shortlists:
 
     def choose(self) -> None:
         """Move each row, by Hartigan's rule, to a centre on its shortlist."""
-        arrays, clusters = (self.weights, self.listed, self.labels, self.squares), (self._masses, self.rows.spherical)
+        arrays, clusters = (self.weights, self.listed, self.labels, self.squares), (self.masses, self.rows.spherical)
 
         def choose(start: int, stop: int) -> None:
             with self._coded(np.arange(start, stop), *arrays) as (view, own, (weights, *state)):
@@ -119,7 +121,7 @@ class Shortlists:
 
         def move(start: int, stop: int) -> None:
             with self._coded(members[edges[start] : edges[stop]], self.weights) as (view, own, (weights,)):
-                state = own, edges - edges[start], weights, rows.spherical, self._masses
+                state = own, edges - edges[start], weights, rows.spherical, self.masses
                 move_to_means(view, self._targets, start, stop, *state, self._scorer.new_row())
 
         threads.run(move, self._spans(k, 8, rows_each=len(labels) / k + 8), rows.n_threads)
@@ -130,10 +132,11 @@ class Shortlists:
     ) -> Iterator[tuple[ByteView, np.ndarray, list[np.ndarray]]]:
         """A view with the codes of the rows at `places`, their numbers in it, and `arrays` by those numbers."""
         if self._keeps_codes:
-            yield self._scorer.view, places, list(arrays)
+            yield self._scorer.view._replace(codes=self._kept), places, list(arrays)
             return
         parts = [array[places] for array in arrays]
-        yield self._scorer.view_of(self._chosen[places]), np.arange(len(places), dtype=places.dtype), parts
+        codes = self._quantize(places, self._scorer.new_codes(len(places)))
+        yield self._scorer.view._replace(codes=codes), np.arange(len(places), dtype=places.dtype), parts
         for array, part in zip(arrays, parts, strict=True):
             array[places] = part
 
@@ -142,13 +145,31 @@ class Shortlists:
         work = work if self._keeps_codes else max(work, _UNKEPT_WORK)
         return threads.split(count, self.rows.shape[1] * rows_each * work, multiple)
 
-    def _facts(self) -> np.ndarray:
-        def facts(start: int, stop: int) -> np.ndarray:
-            return self._scorer.view_of(self._chosen[start:stop]).codes.facts
+    def _source(self, places: np.ndarray | slice) -> tuple[Matrix, np.ndarray]:
+        """A dense matrix that holds these rows, and their numbers in it."""
+        chosen = self._chosen[places]
+        if isinstance(self.rows, DenseRows):
+            return self.rows.values, chosen
+        return read_only(self.rows.dense(chosen)), np.arange(len(chosen), dtype=chosen.dtype)
 
-        if self._keeps_codes:
-            return self._scorer.view.codes.facts
-        return np.concatenate(threads.run(facts, self._spans(len(self), 1), self.rows.n_threads))
+    def _quantize(self, places: np.ndarray | slice, out: Codes) -> Codes:
+        matrix, picks = self._source(places)
+        quantize_rows(matrix, picks, 0, len(picks), self._scorer.view.rotation, self._scorer.new_row(), out)
+        return out
+
+    def _quantize_all(self) -> np.ndarray:
+        """Returns the rows' facts."""
+
+        def quantize(start: int, stop: int) -> np.ndarray:
+            span = slice(start, stop)
+            out = (
+                Codes(*(own[span] for own in self._kept)) if self._keeps_codes else self._scorer.new_codes(stop - start)
+            )
+            return self._quantize(span, out).facts
+
+        is_in_place = self._keeps_codes and isinstance(self.rows, DenseRows)
+        spans = threads.split(len(self), self.rows.shape[1] * (32 if is_in_place else _UNKEPT_WORK))
+        return np.concatenate(threads.run(quantize, spans, self.rows.n_threads))
 
     def _scratch(self, candidates: np.ndarray) -> Scratch:
         scratch = self._scorer.scratch()
@@ -156,12 +177,6 @@ class Shortlists:
         return scratch
 
 
-def shortlists_for(rows: Rows, coreset: Distinct, k: int) -> Shortlists | None:
-    """None for rows that have missing values or are mostly zero."""
-    chosen = coreset.leaders
-    if has_missing_values(rows) or is_mostly_zero(rows, chosen):
-        return None
-    if not isinstance(rows, DenseRows):  # Content decides, so that sparse and dense storage agree.
-        rows = DenseRows(read_only(rows.dense(chosen)), None, rows.n_threads, rows.spherical)
-        chosen = np.arange(len(chosen), dtype=np.int32)
-    return Shortlists(rows, chosen, coreset.weights, k)
+def has_dense_content(rows: Rows, chosen: np.ndarray) -> bool:
+    """Whether shortlists serve. Storage does not count, so that a sparse matrix and its dense copy agree."""
+    return not has_missing_values(rows) and not is_mostly_zero(rows, chosen)

@@ -8,7 +8,7 @@ import numpy as np
 
 from centroidal import progress
 from centroidal.engine.init.plusplus import drawn_by
-from centroidal.engine.init.wide.shortlists import LISTED, SWEEP_COST, Pairs, Shortlists, shortlists_for
+from centroidal.engine.init.wide.shortlists import LISTED, SWEEP_COST, Pairs, Shortlists, has_dense_content
 from centroidal.engine.options import KMeansOptions
 from centroidal.kernels.filters.scratch import FAR_ROW
 from centroidal.rows.base import Rows
@@ -30,9 +30,9 @@ def train_on_bytes(
     rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each start, centres for an index and the rows' weights in training them. Empty if bytes do not serve."""
-    if (lists := shortlists_for(rows, coreset, k)) is None:
+    if not has_dense_content(rows, coreset.leaders):
         return []
-    found = []
+    lists, found = Shortlists(rows, coreset.leaders, coreset.weights, k), []
     for _ in range(options.n_starts):
         is_filled = cluster_from_seeds(lists, k, _ROUGH_ROWS * k, options.init, rng, lightens_hubs=True)
         if not (is_filled and lists.is_sharp(_MAX_BLUR)):

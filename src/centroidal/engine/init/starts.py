@@ -54,7 +54,7 @@ _USUAL_DIMENSION = 16
 
 _LARGE_ROWS_PER_CENTER = 256
 _MIN_BYTE_CENTERS = 64  # with fewer, a shortlist saves little
-_SEEDS_PER_CENTER, _MIN_SEEDS = 3, 384
+_MIN_SEEDS, _MAX_TRIPLED = 384, 4096
 _MANY_CENTER_ELEMENTS = 1 << 15
 
 
@@ -86,8 +86,8 @@ def large_coreset_size(k: int) -> int:
 
 
 def seed_count(k: int) -> int:
-    """How many centres a search on bytes trains, before it merges them."""
-    return max(_SEEDS_PER_CENTER * k, _MIN_SEEDS)
+    """How many centres a search on bytes trains, before it merges them. Merging costs the square of that."""
+    return max((3 if k <= _MAX_TRIPLED else 2) * k, _MIN_SEEDS)
 
 
 def searches_bytes(rows: Shaped, n_distinct: int, k: int, init: Any, effort: str) -> bool:

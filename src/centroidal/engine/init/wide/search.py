@@ -1,4 +1,4 @@
-"""The search on wide rows: train several times as many centres as are wanted, on bytes, and merge them.
+"""The search on wide rows: train two or three times as many centres as are wanted, on bytes, and merge them.
 
 In many columns a seed says little of where a centre is needed, and moving rows never mends that. With seeds to spare,
 small tight groups get one too, and Ward's rule then takes centres from where they are missed least.

@@ -136,14 +136,10 @@ def summarize(
             costs = shifts = splat(load_wide(anchors, 0, _WIDE_LANES), 0)
             for f in range(0, wide, _WIDE_LANES):
                 at = np.intp(j) * d + f
-                center, sums = (
-                    load_wide(centers, at, _WIDE_LANES),
-                    load_wide(totals, at + (np.intp(j) + 1) * SUMS, _WIDE_LANES),
-                )
-                offsets, steps = (
-                    center - load_wide(anchors, at, _WIDE_LANES),
-                    center - load_wide(before, at, _WIDE_LANES),
-                )
+                center = load_wide(centers, at, _WIDE_LANES)
+                sums = load_wide(totals, at + (np.intp(j) + 1) * SUMS, _WIDE_LANES)
+                offsets = center - load_wide(anchors, at, _WIDE_LANES)
+                steps = center - load_wide(before, at, _WIDE_LANES)
                 costs, shifts = costs + offsets * (offsets * weight - sums * 2), shifts + steps * steps
             cost, shift = cost + lane_sum(costs), shift + lane_sum(shifts)
         for f in range(wide, d):

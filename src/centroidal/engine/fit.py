@@ -67,15 +67,18 @@ def _start(data: Dataset, k: int, options: KMeansOptions, rng: np.random.Generat
         size = training_size(data, k, options)
         if size and (trained := train(*data.coreset(k, size, rng), n_distinct, k, options, rng)):
             return FitState(trained, is_trained=True)
-    size, drawn = coreset_size(data, n_distinct, k, init, effort), None
+    size = coreset_size(data, n_distinct, k, init, effort)
     if searches_bytes(data, n_distinct, k, init, effort):
         from centroidal.engine.init.wide.search import search_on_bytes
 
-        drawn = data.coreset(k, large_coreset_size(k), rng)
-        if starts := search_on_bytes(*drawn, k, options, rng):
+        rows, coreset = data.coreset(k, large_coreset_size(k), rng)
+        if starts := search_on_bytes(rows, coreset.leaders, coreset.weights, k, options, rng):
             return FitState(starts)
-        drawn = drawn if size == large_coreset_size(k) else None
-    rows, coreset = drawn or data.coreset(k, size, rng)
+        if size != large_coreset_size(k):
+            del rows, coreset  # The next draw needs their memory.
+            rows, coreset = data.coreset(k, size, rng)
+    else:
+        rows, coreset = data.coreset(k, size, rng)
     return FitState(find_starts(rows, coreset, n_distinct, k, init, effort, options.n_starts, rng))
 
 

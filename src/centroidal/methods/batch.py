@@ -155,12 +155,11 @@ def _solve_lines(problems: Any, k: int, n_threads: int) -> list[tuple[list[int],
         for start, stop in threads.split(len(numbers), _WORK_PER_VALUE * kind[0])
     ]
 
-    def solve(group: int) -> tuple[list[int], Lines]:
-        numbers = groups[group]
+    def solve(numbers: list[int]) -> tuple[list[int], Lines]:
         columns = np.array([problems[at] for at in numbers]) if isinstance(problems, list) else problems[numbers]
         return numbers, exact_lines(np.ascontiguousarray(columns[:, :, 0]), k)
 
-    return threads.each(solve, range(len(groups)), n_threads)
+    return threads.each(solve, groups, n_threads)
 
 
 def _stacked(arrays: tuple[np.ndarray, ...], k: int, mode: Any) -> np.ndarray:

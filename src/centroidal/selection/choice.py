@@ -186,7 +186,11 @@ def choose_k(
 
     survey, sample = _tidy(survey, lots)
     kinds = ColumnKinds.of(survey.rows.values, declared)
-    flat = laid_flat(survey, curved) if curved else survey if kinds.categories else filled_in(survey)
+    flat = survey
+    if curved:
+        flat = laid_flat(survey, curved)
+    elif not kinds.categories:  # One-hot rows have one length too, but are no sphere.
+        flat = filled_in(survey)
     search = KSearch(survey, flat, sample.points, kinds, np.random.default_rng(0), lots)
     if tried:
         search.sweep.cover(tried)

@@ -22,7 +22,7 @@ from centroidal.kernels.runtime.compiler import read_only
 from centroidal.metrics.inputs import encode
 from centroidal.rows.blas import one_blas_thread
 from centroidal.rows.dense import DenseRows
-from centroidal.rows.distinct import Distinct
+from centroidal.rows.labelled import order_by_label
 from centroidal.rows.opening import checked_rows
 from centroidal.selection.survey import SelectionSample
 
@@ -69,13 +69,12 @@ def stability(
     clusters, codes = encode(labels, "labels", rows.shape[0])
     if len(clusters) > MAX_CLUSTERS:
         raise InputError(f"There are {len(clusters):,} clusters, and the limit for stability is {MAX_CLUSTERS}.")
-    codes = codes.astype(np.uint8)
     survey = SelectionSample.of(rows, rows.distinct(), len(clusters), rng)
-    survey = survey.only(np.argsort(codes[survey.chosen], kind="stable"))  # so that bounds can pass over tiles
+    survey = survey.only(order_by_label(codes[survey.chosen], len(clusters)))  # so that bounds can pass over tiles
     codes, coordinates = codes[survey.chosen].astype(np.intp), survey.laid_out(len(clusters)).points.arrays.rows
+    copies = np.minimum(survey.copies, _MAX_COPIES)
 
     def resample(own: np.random.Generator) -> np.ndarray:
-        copies = np.minimum(survey.copies, _MAX_COPIES)
         weights = survey.weights * own.poisson(copies) / copies
         drawn = np.flatnonzero(weights)
         if not len(drawn):
@@ -98,8 +97,7 @@ def _refit(rows: DenseRows, k: int, rng: np.random.Generator) -> np.ndarray:
         from centroidal.engine.init.wide.search import search_on_bytes  # here, so that narrow fits start no later
 
         everyone = np.arange(rows.shape[0], dtype=np.int32)
-        distinct = Distinct(everyone, everyone, everyone, rows.weights, np.empty(0, np.uint64))
-        if starts := search_on_bytes(rows, distinct, k, KMeansOptions(), rng):
+        if starts := search_on_bytes(rows, everyone, rows.weights, k, KMeansOptions(), rng):
             return labels_of(rows, starts[0])
     points = DensePoints.of(rows.values, rows.weights)
     first = local_optimum(points, points.at(points.plus_plus(k, greedy_trials(k), rng)), k, _TOLERANCE)

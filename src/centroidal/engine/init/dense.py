@@ -24,6 +24,7 @@ from centroidal.kernels.runtime import threads
 from centroidal.kernels.runtime.compiler import read_only
 from centroidal.kernels.runtime.host import TILE, UNROLL
 from centroidal.kernels.runtime.tiles import aligned, as_tiles, padded
+from centroidal.rows.labelled import order_by_label
 
 # float32 serves while this many of its roundings fit between typical neighbours, and nothing nears overflow.
 _ROUNDINGS_BETWEEN = 256
@@ -115,7 +116,7 @@ class DensePoints:
         """An order in which the points of a tile share their nearest centres, so that bounds can pass over tiles."""
         k, ranking = len(centers), DenseHartigan(self, centers).rank(0)[1]
         keys = ranking.firsts[: len(self)].astype(np.int64) * k + ranking.seconds[: len(self)]
-        return keys.astype(np.min_scalar_type(k * k)).argsort(kind="stable")  # short keys are sorted by radix
+        return order_by_label(keys, k * k)
 
     def local_search(self, centers: np.ndarray, spare: int) -> "DenseHartigan":
         return DenseHartigan(self, centers, spare)

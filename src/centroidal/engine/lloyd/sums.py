@@ -30,8 +30,7 @@ class RunningSums:
         self.labels = np.full(n, tally.UNCOUNTED, np.int32)
         # With few digits, an anchor leaves sums of whole numbers exact, and so a mean like 2.5 too.
         self._anchors = centers.astype(np.float64)
-        if centers.dtype == np.float64:
-            self._anchors.view(np.int64)[:] &= -(1 << 29)
+        self._anchors.view(np.int64)[:] &= -(1 << 29)
 
         spans = threads.split(n, plain_work(d, k), TILE)
         shared = len(spans) > 1 and len(spans) * k * (d + tally.SUMS) > _MAX_PARTIAL_ELEMENTS

@@ -1,1 +1,1 @@
-"""Starts for wide rows and many centres, found on the rows as bytes."""
+"""Starts for wide rows, found on the rows as bytes."""

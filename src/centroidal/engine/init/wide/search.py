@@ -15,7 +15,6 @@ from centroidal.engine.init.wide.shortlists import Shortlists, has_dense_content
 from centroidal.engine.init.wide.training import cluster, cluster_from_seeds
 from centroidal.engine.options import KMeansOptions
 from centroidal.rows.base import Rows
-from centroidal.rows.distinct import Distinct
 from centroidal.rows.sphere import unit_rows
 
 _MIN_ROWS_PER_SEED = 2
@@ -31,15 +30,15 @@ _MAX_BREATHING_CENTERS, _BREATHING = 128, SearchBudget(work=4e8, failures=16, to
 
 
 def search_on_bytes(
-    rows: Rows, coreset: Distinct, k: int, options: KMeansOptions, rng: np.random.Generator
+    rows: Rows, chosen: np.ndarray, weights: np.ndarray, k: int, options: KMeansOptions, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Centres for each start, or none where breathing serves better or bytes do not serve."""
     count, search = seed_count(k), _breed if options.effort == "thorough" else _search
-    if len(chosen := coreset.leaders) < _MIN_ROWS_PER_SEED * count or not has_dense_content(rows, chosen):
+    if len(chosen) < _MIN_ROWS_PER_SEED * count or not has_dense_content(rows, chosen):
         return []
     if k <= _MAX_THIN_CENTERS and _is_thin(rows, chosen):
         return []
-    lists, found = Shortlists(rows, chosen, coreset.weights, int(count * (1 + _LATE_SEEDS))), []
+    lists, found = Shortlists(rows, chosen, weights, int(count * (1 + _LATE_SEEDS))), []
     for done in range(options.n_starts):
         if options.n_starts > 1:
             progress.report("restarts", done, options.n_starts)
